@@ -1,0 +1,1 @@
+//! Lexical scorers for the rtp test prioritizer.

@@ -1,0 +1,2 @@
+//! The `rtp` binary.
+fn main() {}

@@ -1,0 +1,1 @@
+//! Changes, test suites and the Scorer trait of the rtp test prioritizer.

@@ -1,0 +1,1 @@
+//! Datasets of faults, APFD and its relatives, and comparisons of scorers.

@@ -1,0 +1,1 @@
+//! Change-based mutation testing, over one change or a history.

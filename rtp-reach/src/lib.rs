@@ -1,0 +1,1 @@
+//! Structural scorers for the rtp test prioritizer: edited tests and static reach.

@@ -1,0 +1,1 @@
+//! Runs test suites: environments, scratch copies, time-outs and process groups.

@@ -1,0 +1,1 @@
+//! The store of recorded test runs, and the scorers that read it.
