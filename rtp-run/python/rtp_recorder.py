@@ -354,7 +354,8 @@ class Recorder:
     def __init__(self, root: str, folder: str, coverage: bool) -> None:
         project = _Project(root)
         self._spool = _Spool(folder, project)
-        self._make_tracer = lambda: _best_tracer(project) if coverage else _Tracer(project)
+        self._project = project
+        self._wants_coverage = coverage
         self._tracer = _Tracer(project)
         # Held here because freezegun replaces the clocks that it finds in modules.
         self._clock: Callable[[], float] = time.perf_counter
@@ -362,7 +363,7 @@ class Recorder:
             {project.root: "<root>", root: "<root>", sys.prefix: "<env>"}.items(),
             key=lambda mask: -len(mask[0]),
         )
-        self._collected: list[str] = []
+        self._collected: dict[int, str] = {}
         self._test: dict[str, Any] | None = None
         # The test, then each shared fixture being set up or torn down inside it.
         self._stack = [_Coverage()]
@@ -379,21 +380,24 @@ class Recorder:
         return name.replace("::()", "") + bracket + case
 
     def pytest_itemcollected(self, item: Any) -> None:
-        self._collected.append(self._portable(item.nodeid))
+        # Noted now, because xdist's `--dist loadgroup` later adds the group to the id.
+        self._collected[id(item)] = self._portable(item.nodeid)
 
     def pytest_collection_finish(self) -> None:
         # Tests that were deselected, or cut off by -x, are not new the next time.
-        self._spool.add({"event": "collected", "ids": self._collected})
+        self._spool.add({"event": "collected", "ids": list(self._collected.values())})
         self._spool.flush()
-        self._tracer.close()
-        self._tracer = self._make_tracer()
+        if self._wants_coverage:
+            self._tracer.close()
+            self._tracer = _best_tracer(self._project)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
         self._tracer.take(_Coverage())
         self._stack = [_Coverage()]
         self._shared_seconds = 0.0
-        test: dict[str, Any] = {"event": "test", "id": self._portable(item.nodeid), "seconds": 0.0}
+        node_id = self._collected.get(id(item)) or self._portable(item.nodeid)
+        test: dict[str, Any] = {"event": "test", "id": node_id, "seconds": 0.0}
         self._test = test
         yield
         self._test = None
@@ -474,9 +478,8 @@ class Recorder:
             self._spool.add(event, coverage)
         self._fixture_events.clear()
 
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_sessionfinish(self) -> Generator[None, Any, None]:
-        yield
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
         self._spool_fixtures()
         self._spool.flush()
 

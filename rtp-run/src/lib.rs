@@ -1,1 +1,44 @@
 //! Runs test suites: environments, scratch copies, time-outs and process groups.
+//!
+//! A [`Runner`] runs pytest in a [`Scratch`] copy of a project, with the interpreter of an
+//! [`Environment`], and answers each [`Request`] with a [`Report`]. Whatever the tests do ends
+//! with their run.
+//!
+//! ```no_run
+//! use std::{path::Path, time::Duration};
+//! use rtp_run::{Environment, Limits, Request, Runner, RunnerOptions, Scratch};
+//!
+//! let project = Path::new("my-project");
+//! let environment = Environment::of_project(project)?;
+//! let scratch = Scratch::copy_of(project)?;
+//! let mut runner = Runner::new(scratch, &[], &environment, &RunnerOptions::default())?;
+//! let report = runner.run(&Request::new(Limits::for_control(Duration::from_secs(60))))?;
+//! for test in report.results() {
+//!     println!("{:?} {}", test.status(), test.id());
+//! }
+//! # Ok::<(), rtp_run::Error>(())
+//! ```
+
+mod checkout;
+mod coverage;
+mod date;
+mod environment;
+mod error;
+mod imports;
+mod limits;
+mod report;
+mod runner;
+mod scratch;
+mod server;
+mod tool;
+mod workdir;
+
+pub use checkout::{Checkout, Commit};
+pub use coverage::Coverage;
+pub use date::Date;
+pub use environment::{Environment, Environments};
+pub use error::{Error, Result};
+pub use limits::Limits;
+pub use report::{End, Report, Status, TestResult};
+pub use runner::{Request, Runner, RunnerOptions};
+pub use scratch::Scratch;

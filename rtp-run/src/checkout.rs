@@ -1,0 +1,160 @@
+//! A private clone of the user's repository, for reading its history and checking out commits.
+
+use std::ffi::OsStr;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use crate::error::At;
+use crate::workdir::{WorkDir, canonical};
+use crate::{Date, Result, tool};
+
+/// A commit, and what a walk over history needs to know about it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Commit {
+    id: String,
+    parents: Vec<String>,
+    date: Date,
+}
+
+impl Commit {
+    /// The full hash.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// The parents' hashes; none for a root, or at the edge of a shallow clone.
+    pub fn parents(&self) -> &[String] {
+        &self.parents
+    }
+
+    /// The day that it was committed.
+    pub fn date(&self) -> Date {
+        self.date
+    }
+
+    /// The commit that `revision` names in the repository around `project`.
+    pub fn find(project: &Path, revision: &str) -> Result<Option<Self>> {
+        Ok(log(
+            project,
+            &["--max-count=1"],
+            &format!("{revision}^{{commit}}"),
+        )?
+        .pop())
+    }
+
+    /// `revision` and its ancestors, or a range such as `v1..main`, newest first and without merges.
+    pub fn history(project: &Path, revision: &str) -> Result<Vec<Self>> {
+        log(project, &["--no-merges"], revision)
+    }
+}
+
+fn log(project: &Path, options: &[&str], revision: &str) -> Result<Vec<Commit>> {
+    let mut command = git(project);
+    command
+        .args(["rev-list", "--format=%cs %H %P"])
+        .args(options);
+    let listed = tool::output(command.args(["--end-of-options", revision, "--"]))?;
+    let commits = listed.lines().filter_map(|line| {
+        let mut words = line.split_whitespace();
+        let date = words.next()?.parse().ok()?;
+        let id = words.next()?.to_owned();
+        Some(Commit {
+            id,
+            parents: words.map(str::to_owned).collect(),
+            date,
+        })
+    });
+    Ok(commits.collect())
+}
+
+/// The variables by which a git hook would point our commands at the user's repository.
+pub(crate) const GIT_LOCATION: [&str; 5] = [
+    "GIT_DIR",
+    "GIT_WORK_TREE",
+    "GIT_INDEX_FILE",
+    "GIT_COMMON_DIR",
+    "GIT_OBJECT_DIRECTORY",
+];
+
+fn git(folder: &Path) -> Command {
+    let mut command = Command::new("git");
+    command.current_dir(folder);
+    for name in GIT_LOCATION {
+        command.env_remove(name);
+    }
+    command
+}
+
+/// A clone that borrows the objects of the user's repository, and writes nothing there.
+#[derive(Debug)]
+pub struct Checkout {
+    top: PathBuf,
+    root: PathBuf,
+    _home: WorkDir,
+}
+
+impl Checkout {
+    /// Clones the repository around `project`. It has no files until [`switch`](Self::switch).
+    pub fn of(project: &Path) -> Result<Self> {
+        let ask = |what: &str| {
+            let answer = tool::output(git(project).args(["rev-parse", what]))?;
+            Ok::<_, crate::Error>(answer.trim_end_matches(['\r', '\n']).to_owned())
+        };
+        let original = canonical(Path::new(&ask("--show-toplevel")?))?;
+        let home = WorkDir::new()?;
+        let top = home
+            .path()
+            .join("clone")
+            .join(original.file_name().unwrap_or("root".as_ref()));
+        let mut clone = git(home.path());
+        clone.args([
+            "clone",
+            "--quiet",
+            "--shared",
+            "--no-checkout",
+            "--template=",
+        ]);
+        for setting in [
+            "core.autocrlf=false",
+            "core.hooksPath=no-hooks",
+            "core.fsmonitor=false",
+        ] {
+            clone.args(["--config", setting]);
+        }
+        tool::output(clone.args([OsStr::new("--"), original.as_ref(), top.as_ref()]))?;
+        Ok(Self {
+            root: top.join(ask("--show-prefix")?),
+            top,
+            _home: home,
+        })
+    }
+
+    /// Makes the files exactly those of `commit`, a full hash.
+    pub fn switch(&mut self, commit: &str) -> Result<()> {
+        tool::output(git(&self.top).args(["checkout", "--quiet", "--force", "--detach", commit]))?;
+        self.clean()
+    }
+
+    pub(crate) fn clean(&self) -> Result<()> {
+        tool::output(git(&self.top).args(["clean", "-qffdx"]))?;
+        std::fs::create_dir_all(&self.root).at(&self.root)
+    }
+
+    /// The project's root inside the clone.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The bytes of a file of the project in `commit`.
+    pub fn read(&self, commit: &str, path: &str) -> Result<Vec<u8>> {
+        let object = format!("{commit}:./{path}");
+        tool::bytes(git(&self.root).args(["cat-file", "blob", &object]))
+    }
+
+    /// The project's files, relative to its root: those that git tracks, or all the others.
+    pub(crate) fn files(&self, tracked: bool) -> Result<Vec<String>> {
+        let which = if tracked { "--cached" } else { "--others" };
+        let listed = tool::output(git(&self.root).args(["ls-files", "-z", which]))?;
+        Ok(listed.split_terminator('\0').map(str::to_owned).collect())
+    }
+}

@@ -1,0 +1,330 @@
+//! Works out what a project's tests need from the files where projects say so.
+//!
+//! Only requirements by name are taken. Paths and URLs are left out: they name the project itself
+//! or a branch that has since moved, and no date limit applies to them.
+
+use std::collections::{BTreeSet, HashSet};
+use std::path::{Path, PathBuf};
+
+use toml::{Table, Value};
+
+const TEST_NAMES: [&str; 3] = ["test", "tests", "testing"];
+/// Tools in lists for developers that no test needs, and that often fail to install years later.
+const TOOLS: [&str; 16] = [
+    "alabaster",
+    "black",
+    "codecov",
+    "coveralls",
+    "detox",
+    "flake8",
+    "mypy",
+    "pip-tools",
+    "pre-commit",
+    "pylint",
+    "pyright",
+    "readme-renderer",
+    "ruff",
+    "sphinx",
+    "tox",
+    "twine",
+];
+
+/// Requirement lines, sorted.
+#[derive(Debug, PartialEq)]
+pub(super) struct Wanted {
+    pub(super) runtime: Vec<String>,
+    pub(super) test: Vec<String>,
+}
+
+/// `declared` are the `Requires-Dist` lines of the project's metadata.
+pub(super) fn find(root: &Path, declared: &[String]) -> Wanted {
+    let toml = |name: &str| read(&root.join(name)).parse::<Table>().unwrap_or_default();
+    let mut reader = Reader {
+        root,
+        pyproject: toml("pyproject.toml"),
+        lines: BTreeSet::new(),
+        extras: TEST_NAMES.map(str::to_owned).into(),
+        seen: HashSet::new(),
+    };
+    reader.tox();
+    reader.named(&TEST_NAMES);
+    let for_extras = |reader: &Reader<'_>| -> Vec<String> {
+        let lines = declared.iter().filter(|line| line.contains("extra =="));
+        lines
+            .filter_map(|line| for_extras(line, &reader.extras))
+            .collect()
+    };
+    // Lists for developers hold much else, so they count only when nothing is about tests.
+    let names_pytest = |line: &String| name_of(line).starts_with("pytest");
+    if !reader
+        .lines
+        .iter()
+        .chain(&for_extras(&reader))
+        .any(names_pytest)
+    {
+        reader.extras.insert("dev".to_owned());
+        reader.named(&["dev"]);
+        reader.file(&root.join("requirements.txt"));
+        let pipfile = toml("Pipfile");
+        for section in ["packages", "dev-packages"] {
+            reader.table(pipfile.get(section));
+        }
+        reader.table(
+            reader
+                .setting(&["tool", "poetry", "dev-dependencies"])
+                .as_ref(),
+        );
+    } else if declared.is_empty() {
+        reader.file(&root.join("requirements.txt"));
+    }
+
+    let mut test = reader.lines.clone();
+    test.extend(for_extras(&reader));
+    test.retain(|line| {
+        let name = name_of(line);
+        let is_tool = |tool: &&str| name == *tool || name.starts_with(&format!("{tool}-"));
+        !TOOLS.iter().any(is_tool) && !name.contains("sphinx")
+    });
+    let mut runtime: Vec<String> = declared
+        .iter()
+        .filter(|line| !line.contains("extra =="))
+        .cloned()
+        .collect();
+    if declared.is_empty() {
+        runtime = strings(reader.setting(&["project", "dependencies"]).as_ref());
+    }
+    runtime.retain(|line| is_by_name(line));
+    runtime.sort();
+    Wanted {
+        runtime,
+        test: test.into_iter().filter(|line| is_by_name(line)).collect(),
+    }
+}
+
+struct Reader<'a> {
+    root: &'a Path,
+    pyproject: Table,
+    lines: BTreeSet<String>,
+    /// The extras of the project itself that the tests ask for.
+    extras: BTreeSet<String>,
+    /// Files and groups already read, since they can include each other.
+    seen: HashSet<PathBuf>,
+}
+
+impl Reader<'_> {
+    fn setting(&self, path: &[&str]) -> Option<Value> {
+        let (first, rest) = path.split_first()?;
+        rest.iter()
+            .try_fold(self.pyproject.get(*first)?, |value, key| value.get(key))
+            .cloned()
+    }
+
+    /// What tox installs in every test environment.
+    fn tox(&mut self) {
+        let legacy = self.setting(&["tool", "tox", "legacy_tox_ini"]);
+        let ini = read(&self.root.join("tox.ini")) + "\n" + &strings(legacy.as_ref()).concat();
+        let values = |key: &str| {
+            let mut all = ini_values(&ini, "testenv", key);
+            all.extend(strings(
+                self.setting(&["tool", "tox", "env_run_base", key]).as_ref(),
+            ));
+            all
+        };
+        let (deps, extras, groups) = (
+            values("deps"),
+            values("extras"),
+            values("dependency_groups"),
+        );
+        for line in deps {
+            self.line(&line.replace("{toxinidir}", "."), self.root);
+        }
+        self.extras
+            .extend(extras.iter().flat_map(|line| split_names(line)));
+        groups
+            .iter()
+            .flat_map(|line| split_names(line))
+            .for_each(|name| self.group(&name));
+    }
+
+    /// Groups and files called by one of `names`.
+    fn named(&mut self, names: &[&str]) {
+        for name in names {
+            self.group(name);
+            self.table(
+                self.setting(&["tool", "poetry", "group", name, "dependencies"])
+                    .as_ref(),
+            );
+            for file in [
+                format!("requirements/{name}.txt"),
+                format!("requirements-{name}.txt"),
+                format!("requirements_{name}.txt"),
+                format!("{name}-requirements.txt"),
+                format!("{name}_requirements.txt"),
+                format!("{name}/requirements.txt"),
+            ] {
+                self.file(&self.root.join(file));
+            }
+        }
+    }
+
+    fn group(&mut self, name: &str) {
+        let group = self.setting(&["dependency-groups", name]);
+        if !self.seen.insert(name.into()) {
+            return;
+        }
+        for entry in group
+            .as_ref()
+            .and_then(Value::as_array)
+            .into_iter()
+            .flatten()
+        {
+            match (
+                entry.as_str(),
+                entry.get("include-group").and_then(Value::as_str),
+            ) {
+                (Some(line), _) => self.line(line, self.root),
+                (_, Some(included)) => self.group(included),
+                _ => {}
+            }
+        }
+    }
+
+    /// A table of Pipenv's or Poetry's. Poetry's own operators give way to the date limit.
+    fn table(&mut self, table: Option<&Value>) {
+        for (name, value) in table.and_then(Value::as_table).into_iter().flatten() {
+            if value.get("path").and_then(Value::as_str) == Some(".") {
+                self.extras.extend(strings(value.get("extras")));
+            } else if ["path", "git", "url", "file"]
+                .iter()
+                .all(|key| value.get(key).is_none())
+            {
+                let version = value.as_str().or_else(|| value.get("version")?.as_str());
+                let version = version.filter(|text| text.starts_with(['=', '<', '>', '!']));
+                self.lines
+                    .insert(format!("{name}{}", version.unwrap_or("")));
+            }
+        }
+    }
+
+    fn file(&mut self, path: &Path) {
+        let Ok(real) = path.canonicalize() else {
+            return;
+        };
+        if self.seen.insert(real) {
+            let text = read(path).replace("\r\n", "\n").replace("\\\n", " ");
+            text.lines()
+                .for_each(|line| self.line(line, path.parent().unwrap_or(path)));
+        }
+    }
+
+    fn line(&mut self, line: &str, folder: &Path) {
+        let line = line.split('#').next().unwrap_or("").trim();
+        let option = |names: [&str; 2]| {
+            let value = names.iter().find_map(|name| line.strip_prefix(name))?;
+            Some(value.trim_start_matches([' ', '=']))
+        };
+        if let Some(included) = option(["--requirement", "-r"]) {
+            self.file(&folder.join(included));
+        } else if let Some(extras) = option(["--editable", "-e"])
+            .unwrap_or(line)
+            .strip_prefix(".[")
+        {
+            self.extras
+                .extend(split_names(extras.trim_end_matches(']')));
+        } else {
+            self.lines
+                .insert(line.split(" --").next().unwrap_or("").trim().to_owned());
+        }
+    }
+}
+
+/// A file's text, or nothing. Windows tools write these files as UTF-16 or with a BOM.
+fn read(path: &Path) -> String {
+    encoding_rs::UTF_8
+        .decode(&std::fs::read(path).unwrap_or_default())
+        .0
+        .into_owned()
+}
+
+fn strings(value: Option<&Value>) -> Vec<String> {
+    let items = value.map_or(&[][..], |v| {
+        v.as_array().map_or(std::slice::from_ref(v), Vec::as_slice)
+    });
+    items
+        .iter()
+        .filter_map(|item| Some(item.as_str()?.to_owned()))
+        .collect()
+}
+
+fn split_names(list: &str) -> Vec<String> {
+    list.split(',').map(name_of).collect()
+}
+
+/// The lines of one value in an INI file, but for those under a tox factor (`py27: mock`).
+fn ini_values(text: &str, section: &str, key: &str) -> Vec<String> {
+    let (mut in_section, mut in_value) = (false, false);
+    let mut values = Vec::new();
+    for line in text
+        .lines()
+        .filter(|line| !line.trim().is_empty() && !line.starts_with(['#', ';']))
+    {
+        let mut value = line;
+        if let Some(header) = line.strip_prefix('[') {
+            (in_section, in_value) = (header.trim_end().strip_suffix(']') == Some(section), false);
+        } else if !line.starts_with([' ', '\t']) {
+            let (name, rest) = line.split_once('=').unwrap_or((line, ""));
+            (in_value, value) = (in_section && name.trim() == key, rest);
+        }
+        let value = value.split('#').next().unwrap_or("").trim();
+        if in_value && !value.is_empty() && !value.contains(':') {
+            values.push(value.to_owned());
+        }
+    }
+    values
+}
+
+fn name_length(line: &str) -> usize {
+    line.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c))
+        .unwrap_or(line.len())
+}
+
+/// The normalized name of the package in a requirement.
+pub(super) fn name_of(line: &str) -> String {
+    let line = line.trim();
+    line[..name_length(line)]
+        .to_ascii_lowercase()
+        .replace(['_', '.'], "-")
+}
+
+fn is_by_name(line: &str) -> bool {
+    let before_marker = line.split(';').next().unwrap_or("");
+    line.starts_with(|c: char| c.is_ascii_alphanumeric())
+        && !before_marker.contains(['/', '\\', '@', ':', '{'])
+        && !line.contains(['\n', '\r'])
+}
+
+/// The requirement without its version.
+pub(super) fn unpinned(line: &str) -> String {
+    let (requirement, marker) = line.split_at(line.find(';').unwrap_or(line.len()));
+    let end = requirement
+        .find(']')
+        .map_or(name_length(requirement), |bracket| bracket + 1);
+    format!("{}{marker}", &requirement[..end])
+}
+
+/// A `Requires-Dist` line without its condition on extras, if one of `extras` meets it.
+fn for_extras(line: &str, extras: &BTreeSet<String>) -> Option<String> {
+    let mut pieces = line.split("extra ==");
+    let mut rewritten = pieces.next()?.to_owned();
+    let mut wanted = false;
+    for piece in pieces {
+        let (name, rest) = piece.trim_start().get(1..)?.split_once(['"', '\''])?;
+        wanted |= extras.contains(&name_of(name));
+        // A marker that always holds keeps the rest of the expression well formed.
+        rewritten += &format!("python_version >= '3'{rest}");
+    }
+    wanted.then_some(rewritten)
+}
+
+#[cfg(test)]
+mod tests;
