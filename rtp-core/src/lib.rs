@@ -1,1 +1,53 @@
-//! Changes, test suites and the Scorer trait of the rtp test prioritizer.
+//! The model of rtp, a test prioritizer: changes, suites, and the [`Scorer`] trait between them.
+//!
+//! 1. A [`Workspace`] follows a project and gives [`Snapshot`]s of its sources and its [`Suite`].
+//! 2. A [`Change`] comes from git, a patch, or texts in memory.
+//! 3. A [`Scorer`] prepares for a snapshot, and then answers any number of [`Query`]s.
+//! 4. A [`Ranking`] holds the tests in the order in which they should run.
+//!
+//! This crate never runs a process or uses the network. The scorers are in `rtp-bm25`, `rtp-reach`
+//! and `rtp-trace`, and the crate `rtp` blends them.
+//!
+//! # Features
+//!
+//! - `python` (default) finds definitions and pytest tests. Without it every file is plain text.
+//! - `git` (default) reads changes and old versions from a repository.
+
+// Without a language, the parts of the model that only a language fills are never built.
+#![cfg_attr(not(feature = "python"), allow(dead_code))]
+
+mod cancel;
+mod change;
+mod error;
+#[cfg(feature = "git")]
+mod git;
+mod language;
+mod outline;
+#[cfg(feature = "python")]
+mod python;
+pub mod schedule;
+mod scoring;
+mod snapshot;
+mod source;
+mod state;
+mod suite;
+mod text;
+mod walk;
+mod workspace;
+
+pub use cancel::Cancel;
+pub use change::{Change, Chunk, ChunkKind, FileChange};
+pub use error::{Error, Result, Warning};
+#[cfg(feature = "git")]
+pub use git::{Comparison, Repository};
+pub use outline::DefinitionKind;
+pub use scoring::{
+    Blend, Candidate, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Weight,
+    Weights,
+};
+pub use snapshot::Snapshot;
+pub use source::{Access, Definition, Reference, SourceFile};
+pub use state::StateDir;
+pub use suite::{Suite, TestCase, TestFile};
+pub use text::decode;
+pub use workspace::Workspace;

@@ -1,0 +1,176 @@
+//! A change to a project: its files before and after, and the chunks in which they differ.
+
+mod chunk;
+mod patch;
+mod patch_syntax;
+mod renames;
+
+use std::path::Path;
+
+use rayon::prelude::*;
+
+pub use chunk::{Chunk, ChunkKind};
+
+use crate::{Result, SourceFile, Warning, text};
+
+/// What a programmer changed.
+///
+/// Get one from [`from_texts`](Self::from_texts), [`from_patch`](Self::from_patch) or, with the
+/// `git` feature, from a `Repository`.
+#[derive(Clone, Debug, Default)]
+pub struct Change {
+    description: String,
+    files: Vec<FileChange>,
+    chunks: Vec<Chunk>,
+    warnings: Vec<Warning>,
+}
+
+/// One file's part of a [`Change`].
+#[derive(Clone, Debug)]
+pub struct FileChange {
+    path: String,
+    old_path: Option<String>,
+    before: Option<SourceFile>,
+    after: Option<SourceFile>,
+}
+
+impl FileChange {
+    pub(crate) fn new(path: &str, before: Option<SourceFile>, after: Option<SourceFile>) -> Self {
+        let old_path = before.as_ref().map(|file| file.path().to_owned()).filter(|old| old != path);
+        Self { path: path.to_owned(), old_path, before, after }
+    }
+
+    /// The file's path: the new one if it was renamed.
+    pub fn path(&self) -> &str {
+        &self.path
+    }
+
+    /// The path that it had, if it was renamed.
+    pub fn old_path(&self) -> Option<&str> {
+        self.old_path.as_deref()
+    }
+
+    /// The old version. `None` if the file is new or not text.
+    pub fn before(&self) -> Option<&SourceFile> {
+        self.before.as_ref()
+    }
+
+    /// The new version. `None` if the file was deleted or is not text.
+    pub fn after(&self) -> Option<&SourceFile> {
+        self.after.as_ref()
+    }
+}
+
+impl Change {
+    /// The change between two versions of some files, each given as `(path, before, after)`.
+    /// A side is `None` where the file does not exist.
+    ///
+    /// ```
+    /// let change = rtp_core::Change::from_texts([("tax.py", Some("RATE = 19\n"), Some("RATE = 7\n"))]);
+    /// assert_eq!(change.chunks()[0].added(), "RATE = 7\n");
+    /// ```
+    pub fn from_texts<'a>(files: impl IntoIterator<Item = (&'a str, Option<&'a str>, Option<&'a str>)>) -> Self {
+        let versions = files.into_iter().filter(|(_, before, after)| before != after).map(|(path, before, after)| {
+            let file = |text| SourceFile::new(path, text);
+            FileChange::new(path, before.map(file), after.map(file))
+        });
+        Self::new("texts in memory".to_owned(), versions.collect(), Vec::new())
+    }
+
+    /// The change that a unified diff describes, whose new side is the files under `root`.
+    ///
+    /// It reads the output of `git diff`, `git format-patch` and `diff -u`, and needs no git.
+    pub fn from_patch(patch: &[u8], root: impl AsRef<Path>) -> Result<Self> {
+        let mut warnings = Vec::new();
+        let files = patch::changed_files(patch, root.as_ref(), &mut warnings)?;
+        Ok(Self::new("the patch".to_owned(), files, warnings))
+    }
+
+    pub(crate) fn new(description: String, mut files: Vec<FileChange>, mut warnings: Vec<Warning>) -> Self {
+        // Files that differ only in line ends or encoding are equal once decoded.
+        files.retain(|file| file.before.is_none() || file.before != file.after);
+        renames::pair(&mut files);
+        files.sort_by(|a, b| a.path.cmp(&b.path));
+        warnings.sort();
+        warnings.dedup();
+        let chunks = match files.as_slice() {
+            [only] => chunk::chunks(only),
+            several => several.par_iter().flat_map_iter(chunk::chunks).collect(),
+        };
+        Self { description, files, chunks, warnings }
+    }
+
+    /// What was compared, in words, such as "the working tree against HEAD".
+    pub fn description(&self) -> &str {
+        &self.description
+    }
+
+    /// The files that changed, sorted by path.
+    pub fn files(&self) -> &[FileChange] {
+        &self.files
+    }
+
+    /// Every contiguous edit, by file and then by line.
+    pub fn chunks(&self) -> &[Chunk] {
+        &self.chunks
+    }
+
+    /// Whether nothing changed.
+    pub fn is_empty(&self) -> bool {
+        self.files.is_empty()
+    }
+
+    /// The changed files that were too large or could not be read.
+    pub fn warnings(&self) -> &[Warning] {
+        &self.warnings
+    }
+}
+
+/// One side of a changed file, as it was read.
+pub(crate) enum Content {
+    Missing,
+    TooLarge,
+    Bytes(Vec<u8>),
+}
+
+impl Content {
+    pub fn read(path: &Path) -> std::io::Result<Self> {
+        use std::io::{ErrorKind, Read};
+        let metadata = match std::fs::metadata(path) {
+            Err(error) if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) => {
+                return Ok(Self::Missing);
+            }
+            other => other?,
+        };
+        // Opening a named pipe would wait for ever.
+        if !metadata.is_file() {
+            return Ok(Self::Missing);
+        }
+        if metadata.len() > text::MAX_FILE_BYTES {
+            return Ok(Self::TooLarge);
+        }
+        let mut bytes = Vec::with_capacity(metadata.len() as usize + 1);
+        std::fs::File::open(path)?.take(text::MAX_FILE_BYTES).read_to_end(&mut bytes)?;
+        Ok(Self::Bytes(bytes))
+    }
+
+    /// The change from `self` to `after`, if there is one that can be told.
+    pub fn compare(self, old_path: &str, after: Self, path: &str, warnings: &mut Vec<Warning>) -> Option<FileChange> {
+        match (&self, &after) {
+            (Self::Missing, Self::Missing) => return None,
+            (Self::Bytes(old), Self::Bytes(new)) if old == new && old_path == path => return None,
+            (Self::TooLarge, _) | (_, Self::TooLarge) => {
+                warnings.push(Warning::new(path, text::TOO_LARGE));
+                return None;
+            }
+            _ => {}
+        }
+        let file = |content, path: &str| match content {
+            Self::Bytes(bytes) => {
+                text::decode_owned(bytes).map(|text| SourceFile::with_cache(path.into(), text, |_| None))
+            }
+            _ => None,
+        };
+        Some(FileChange::new(path, file(self, old_path), file(after, path)))
+    }
+}

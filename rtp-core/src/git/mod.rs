@@ -1,0 +1,115 @@
+//! Reads changes and old versions of a project from git, without running git or checking anything out.
+
+mod comparison;
+mod tree;
+mod worktree;
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+
+use gix::ObjectId;
+
+pub use comparison::Comparison;
+pub(crate) use tree::Tree;
+
+use crate::{Change, Error, Result, text};
+
+/// The git repository around a project. Cheap to clone.
+///
+/// The project may be a subfolder of the repository. Then only files in that folder count, and
+/// paths are relative to it.
+#[derive(Clone)]
+pub struct Repository {
+    git: gix::ThreadSafeRepository,
+    root: PathBuf,
+    /// The project's folder inside the repository; empty if it is the top.
+    prefix: String,
+}
+
+fn damaged(error: impl std::error::Error + Send + Sync + 'static) -> Error {
+    Error::Git(Box::new(error))
+}
+
+impl Repository {
+    /// Opens the repository that the project at `root` is in.
+    pub fn discover(root: impl AsRef<Path>) -> Result<Self> {
+        let root = root.as_ref();
+        let root = root.canonicalize().map_err(|cause| Error::io(root, cause))?;
+        let git = gix::discover(&root)
+            .map_err(|error| Error::NoRepository { path: root.clone(), reason: error.to_string() })?;
+        let top = git.workdir().and_then(|top| top.canonicalize().ok());
+        let inside = top.and_then(|top| {
+            Some(root.strip_prefix(top).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
+        });
+        Ok(Self { git: git.into_sync(), root, prefix: inside.unwrap_or_default() })
+    }
+
+    /// The project's root.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The full hash of the commit that `revision` names, also if it exists only under `origin/`.
+    pub fn resolve(&self, revision: &str) -> Result<String> {
+        Ok(self.commit(&self.git.to_thread_local(), revision)?.to_string())
+    }
+
+    /// The change that starts at `revision` and puts `paths` back as its first parent had them.
+    /// [`Workspace::load_revert`](crate::Workspace::load_revert) gives the project after it.
+    pub fn revert<S: AsRef<str>>(&self, revision: &str, paths: &[S]) -> Result<Change> {
+        let description = format!("the undoing of {revision}");
+        self.tree(revision)?.change_to(&self.reverted_tree(revision, paths)?, description)
+    }
+
+    pub(crate) fn tree(&self, revision: &str) -> Result<Tree> {
+        let git = self.git.to_thread_local();
+        Tree::read(self, &git, Some(self.commit(&git, revision)?))
+    }
+
+    pub(crate) fn reverted_tree<S: AsRef<str>>(&self, revision: &str, paths: &[S]) -> Result<Tree> {
+        let git = self.git.to_thread_local();
+        let commit = self.commit(&git, revision)?;
+        let parent = Tree::read(self, &git, self.parent(&git, commit, revision)?)?;
+        Ok(Tree::read(self, &git, Some(commit))?.with_files_of(&parent, paths))
+    }
+
+    fn find(git: &gix::Repository, revision: &str) -> Option<ObjectId> {
+        let object = git.rev_parse_single(revision).ok()?.object().ok()?;
+        Some(object.peel_to_commit().ok()?.id)
+    }
+
+    fn commit(&self, git: &gix::Repository, revision: &str) -> Result<ObjectId> {
+        Self::find(git, revision).or_else(|| Self::find(git, &format!("origin/{revision}"))).ok_or_else(|| {
+            let revision = revision.to_owned();
+            if git.is_shallow().unwrap_or(false) {
+                Error::Shallow { revision }
+            } else {
+                Error::UnknownRevision { revision }
+            }
+        })
+    }
+
+    /// The first parent, or `None` for the first commit of all.
+    fn parent(&self, git: &gix::Repository, commit: ObjectId, revision: &str) -> Result<Option<ObjectId>> {
+        let parent = git.find_commit(commit).map_err(damaged)?.parent_ids().next().map(gix::Id::detach);
+        if parent.is_some_and(|parent| !git.has_object(parent)) {
+            return Err(Error::Shallow { revision: format!("{revision}^") });
+        }
+        Ok(parent)
+    }
+
+    /// The project's path for a path of the repository, if it is in the project.
+    fn project_path<'p>(&self, path: &'p str) -> Option<&'p str> {
+        if self.prefix.is_empty() { Some(path) } else { path.strip_prefix(&self.prefix)?.strip_prefix('/') }
+    }
+}
+
+impl fmt::Debug for Repository {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_tuple("Repository").field(&self.root).finish()
+    }
+}
+
+fn stamp(id: &ObjectId) -> u64 {
+    text::hash(id.as_bytes())
+}

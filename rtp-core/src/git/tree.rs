@@ -1,0 +1,96 @@
+//! The project's files as one commit has them.
+
+use std::collections::BTreeMap;
+
+use gix::ObjectId;
+
+use super::{Repository, damaged};
+use crate::change::{Content, FileChange};
+use crate::text::{MAX_FILE_BYTES, join_path};
+use crate::{Change, Result};
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Object {
+    File(ObjectId),
+    Submodule(ObjectId),
+}
+
+/// Paths relative to the project, and their objects. Symbolic links are left out.
+pub(crate) struct Tree {
+    git: gix::ThreadSafeRepository,
+    pub(super) entries: BTreeMap<String, Object>,
+}
+
+impl Tree {
+    /// Lists a commit's files; with no commit there are none.
+    pub(super) fn read(repository: &Repository, git: &gix::Repository, commit: Option<ObjectId>) -> Result<Self> {
+        let mut pending = Vec::new();
+        if let Some(commit) = commit {
+            let top = git.find_commit(commit).map_err(damaged)?.tree().map_err(damaged)?;
+            if repository.prefix.is_empty() {
+                pending.push((String::new(), top.id));
+            } else if let Some(folder) = top.lookup_entry(repository.prefix.split('/')).map_err(damaged)? {
+                pending.extend(folder.mode().is_tree().then(|| (String::new(), folder.object_id())));
+            }
+        }
+        let mut entries = Vec::new();
+        while let Some((folder, id)) = pending.pop() {
+            for entry in git.find_tree(id).map_err(damaged)?.decode().map_err(damaged)?.entries {
+                let (path, id) = (join_path(&folder, &String::from_utf8_lossy(entry.filename)), entry.oid.to_owned());
+                if entry.mode.is_tree() {
+                    pending.push((path, id));
+                } else if entry.mode.is_blob() {
+                    entries.push((path, Object::File(id)));
+                } else if entry.mode.is_commit() {
+                    entries.push((path, Object::Submodule(id)));
+                }
+            }
+        }
+        Ok(Self { git: repository.git.clone(), entries: entries.into_iter().collect() })
+    }
+
+    pub(super) fn with_files_of<S: AsRef<str>>(mut self, other: &Self, paths: &[S]) -> Self {
+        for path in paths.iter().map(AsRef::as_ref) {
+            match other.entries.get(path) {
+                Some(object) => self.entries.insert(path.to_owned(), *object),
+                None => self.entries.remove(path),
+            };
+        }
+        self
+    }
+
+    /// Each file's path, with a stamp that differs whenever its content does.
+    pub fn files(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.entries.iter().filter_map(|(path, object)| match object {
+            Object::File(id) => Some((path.as_str(), super::stamp(id))),
+            Object::Submodule(_) => None,
+        })
+    }
+
+    /// A reader of files for one thread.
+    pub fn reader(&self) -> impl Fn(&str) -> Result<Content> + '_ {
+        let git = self.git.to_thread_local();
+        move |path| content(&git, self.entries.get(path))
+    }
+
+    pub(super) fn change_to(&self, new: &Self, description: String) -> Result<Change> {
+        let git = self.git.to_thread_local();
+        let (mut files, mut warnings) = (Vec::new(), Vec::new());
+        for path in self.entries.keys().chain(new.entries.keys().filter(|path| !self.entries.contains_key(*path))) {
+            match (self.entries.get(path), new.entries.get(path)) {
+                (old, new) if old == new => {}
+                (_, Some(Object::Submodule(_))) => files.push(FileChange::new(path, None, None)),
+                (old, new) => files.extend(content(&git, old)?.compare(path, content(&git, new)?, path, &mut warnings)),
+            }
+        }
+        Ok(Change::new(description, files, warnings))
+    }
+}
+
+pub(super) fn content(git: &gix::Repository, object: Option<&Object>) -> Result<Content> {
+    let Some(Object::File(id)) = object else { return Ok(Content::Missing) };
+    if git.find_header(*id).map_err(damaged)?.size() > MAX_FILE_BYTES {
+        return Ok(Content::TooLarge);
+    }
+    Ok(Content::Bytes(git.find_blob(*id).map_err(damaged)?.take_data()))
+}

@@ -1,0 +1,210 @@
+//! Follows imports and base classes to the definition that a name means.
+
+use rustc_hash::FxHashMap;
+
+use crate::outline::{DefinitionKind, Import, Role};
+use crate::snapshot::Sources;
+use crate::text::{join_path, split_path};
+use crate::{Definition, SourceFile};
+
+/// How many steps one lookup may take. Real chains take a dozen; cycles end here.
+const MAX_STEPS: u32 = 150;
+
+/// The files that each absolute module name may mean, as positions among the sorted files.
+#[derive(Default)]
+pub(crate) struct Modules {
+    by_name: FxHashMap<String, Vec<usize>>,
+    /// The name that pytest's default import mode gives each file.
+    names: Vec<String>,
+}
+
+impl Modules {
+    pub fn new(files: &[SourceFile]) -> Self {
+        let packages: rustc_hash::FxHashSet<&str> = files
+            .iter()
+            .map(|file| split_path(file.path()))
+            .filter(|(_, name)| *name == "__init__.py")
+            .map(|(folder, _)| folder)
+            .collect();
+        let mut modules = Self::default();
+        for (position, file) in files.iter().enumerate() {
+            let path = file.path().strip_suffix(".py").unwrap_or_default();
+            let path = path.strip_suffix("/__init__").unwrap_or(path);
+            let mut root = split_path(path).0;
+            while !root.is_empty() && packages.contains(root) {
+                root = split_path(root).0;
+            }
+            // Namespace packages have no `__init__.py`, so the project's root and `src` count as roots too.
+            let mut spellings = vec![path[root.len()..].trim_start_matches('/'), path];
+            spellings.extend(path.strip_prefix("src/").or(path.rsplit_once("/src/").map(|(_, rest)| rest)));
+            modules.names.push(spellings[0].replace('/', "."));
+            spellings.sort_unstable();
+            spellings.dedup();
+            for spelling in spellings.into_iter().filter(|spelling| !spelling.is_empty()) {
+                modules.by_name.entry(spelling.replace('/', ".")).or_default().push(position);
+            }
+        }
+        modules
+    }
+}
+
+pub(super) fn module_name<'a>(sources: &'a Sources, file: &SourceFile) -> &'a str {
+    sources.position(file.path()).map_or("", |position| &sources.modules().names[position])
+}
+
+/// The definition that the dotted `name` means at the top level of `file`.
+pub(crate) fn resolve(sources: &Sources, file: &SourceFile, name: &str) -> Option<Definition> {
+    Resolver::new(sources).resolve(&file.module(), name)
+}
+
+/// Looks names up, and remembers the files that it read, since its answers hold only while they do.
+pub(super) struct Resolver<'a> {
+    pub sources: &'a Sources,
+    pub read: Vec<SourceFile>,
+    steps: u32,
+}
+
+impl<'a> Resolver<'a> {
+    pub fn new(sources: &'a Sources) -> Self {
+        Self { sources, read: Vec::new(), steps: 0 }
+    }
+
+    pub fn note(&mut self, file: &SourceFile) {
+        if !self.read.contains(file) {
+            self.read.push(file.clone());
+        }
+    }
+
+    /// The file that `from` means by the module `name`, which may be relative.
+    pub fn module(&self, from: &SourceFile, name: &str) -> Option<&'a SourceFile> {
+        let rest = name.trim_start_matches('.');
+        if rest.len() < name.len() {
+            let folder = (rest.len()..name.len()).fold(from.path(), |path, _| split_path(path).0);
+            return self.module_at(join_path(folder, &rest.replace('.', "/")).trim_end_matches('/'));
+        }
+        // Several folders may each have a `helpers.py`; the nearest is the likely one.
+        let shared =
+            |file: &&SourceFile| file.path().bytes().zip(from.path().bytes()).take_while(|(a, b)| a == b).count();
+        let candidates = self.sources.modules().by_name.get(name)?.iter().rev();
+        candidates.map(|&position| &self.sources.files[position]).max_by_key(shared)
+    }
+
+    fn module_at(&self, path: &str) -> Option<&'a SourceFile> {
+        self.sources.file(&join_path(path, "__init__.py")).or_else(|| self.sources.file(&format!("{path}.py")))
+    }
+
+    /// The definition that the dotted `name` means inside `scope`, a class or a module.
+    pub fn resolve(&mut self, scope: &Definition, name: &str) -> Option<Definition> {
+        self.steps = 0;
+        self.dotted(scope, name)
+    }
+
+    /// What a variable such as `test_b = test_a` stands for; any other definition stands for itself.
+    pub fn unalias(&mut self, definition: Definition) -> Definition {
+        self.steps = 0;
+        self.follow(definition)
+    }
+
+    fn follow(&mut self, definition: Definition) -> Definition {
+        let scope = definition.file().definition(definition.entry().parent);
+        let target = definition.facts(Role::Aliases).next().filter(|target| *target != definition.name());
+        target.and_then(|target| self.dotted(&scope, target)).unwrap_or(definition)
+    }
+
+    fn dotted(&mut self, scope: &Definition, name: &str) -> Option<Definition> {
+        let mut parts = name.split('.').map(str::trim);
+        let first = parts.next()?;
+        let start = match scope.child(first) {
+            Some(found) if self.step() => self.follow(found),
+            _ => self.member(&scope.file().module(), first)?,
+        };
+        parts.try_fold(start, |found, part| self.member(&found, part))
+    }
+
+    fn step(&mut self) -> bool {
+        self.steps += 1;
+        self.steps < MAX_STEPS
+    }
+
+    fn member(&mut self, scope: &Definition, name: &str) -> Option<Definition> {
+        if !self.step() {
+            return None;
+        }
+        let file = scope.file();
+        self.note(file);
+        if let Some(found) = scope.child(name) {
+            return Some(self.follow(found));
+        }
+        if scope.kind() != DefinitionKind::Module {
+            return None;
+        }
+        let outline = file.outline();
+        let bound_to = |name| {
+            outline
+                .find_name(name)
+                .into_iter()
+                .flat_map(|id| outline.imports.iter().filter(move |import| import.binding == id))
+        };
+        (bound_to(name).find_map(|import| self.imported(file, import))).or_else(|| self.submodule(file, name)).or_else(
+            || {
+                bound_to("*").find_map(|import| {
+                    let module = self.module(file, outline.name(import.module))?;
+                    self.member(&module.module(), name)
+                })
+            },
+        )
+    }
+
+    fn submodule(&self, package: &SourceFile, name: &str) -> Option<Definition> {
+        let (folder, file_name) = split_path(package.path());
+        (file_name == "__init__.py").then(|| self.module_at(&join_path(folder, name)))?.map(SourceFile::module)
+    }
+
+    fn imported(&mut self, file: &SourceFile, import: &Import) -> Option<Definition> {
+        let name = file.outline().name(import.module);
+        let module = self.module(file, name);
+        let Some(member) = import.member.map(|member| file.outline().name(member)) else {
+            return module.map(SourceFile::module);
+        };
+        match module {
+            // `from . import json` in a package's own `__init__.py` would find only itself.
+            Some(module) if module == file => self.submodule(file, member),
+            Some(module) => self.member(&module.module(), member),
+            None => {
+                let separator = if name.ends_with('.') { "" } else { "." };
+                self.module(file, &format!("{name}{separator}{member}")).map(SourceFile::module)
+            }
+        }
+    }
+
+    /// A class and its ancestors, nearest first, and whether one of them is a `unittest.TestCase`.
+    pub fn ancestry(&mut self, class: &Definition) -> (Vec<Definition>, bool) {
+        let (mut order, mut is_unittest) = (Vec::new(), false);
+        let mut pending = vec![class.clone()];
+        for _ in 0..MAX_STEPS {
+            let Some(class) = pending.pop() else { break };
+            let scope = class.file().definition(class.entry().parent);
+            let first = pending.len();
+            for base in class.bases() {
+                match self
+                    .resolve(&scope, base)
+                    .filter(|found| *found != class && found.kind() == DefinitionKind::Class)
+                {
+                    Some(found) => pending.insert(first, found),
+                    None => is_unittest |= original_name(class.file(), base).ends_with("TestCase"),
+                }
+            }
+            // A base that two classes share comes after both, as in Python.
+            order.retain(|earlier| *earlier != class);
+            order.push(class);
+        }
+        (order, is_unittest)
+    }
+}
+
+/// The name that `name` had before an `import ... as`.
+fn original_name<'a>(file: &'a SourceFile, name: &'a str) -> &'a str {
+    let outline = file.outline();
+    let import = outline.imports.iter().find(|import| outline.name(import.binding) == name);
+    import.and_then(|import| import.member).map_or(name, |member| outline.name(member))
+}

@@ -1,0 +1,329 @@
+//! Builds a file's [`Outline`] from its logical lines.
+
+use rustc_hash::FxHashMap;
+
+use super::scanner::{Kind, Line, Scanner};
+use crate::outline::{
+    DefinitionId, DefinitionKind, Entry, Fact, Import, MODULE, NameId, Outline, Role, Span, Use, Via,
+};
+
+/// Twice the indentation that CPython itself accepts.
+pub(super) const MAX_NESTING: usize = 200;
+
+pub(super) fn outline(text: &str) -> Outline {
+    let mut builder = Builder { outline: Outline::plain(text), expects_docstring: true, ..Builder::default() };
+    builder.intern("");
+    let mut scanner = Scanner::new(text);
+    while let Some(line) = scanner.next_line() {
+        builder.statement(&line);
+        if builder.open.len() > MAX_NESTING {
+            let skipped = Some(format!("skipped: definitions are nested deeper than the limit of {MAX_NESTING}"));
+            return Outline { skipped, ..Outline::plain(text) };
+        }
+    }
+    builder.finish()
+}
+
+struct Open {
+    id: DefinitionId,
+    indent: u32,
+    /// The outermost function that this definition is, or is in.
+    function: Option<DefinitionId>,
+}
+
+#[derive(Default)]
+struct Builder<'s> {
+    outline: Outline,
+    names: FxHashMap<&'s str, NameId>,
+    open: Vec<Open>,
+    previous: Span,
+    expects_docstring: bool,
+    decorators: Option<Decorators<'s>>,
+}
+
+/// The decorators that wait for their definition.
+struct Decorators<'s> {
+    span: Span,
+    /// Where their uses start, so that these can be handed to the definition.
+    first_use: usize,
+    /// An empty name stands for the name of the function.
+    facts: Vec<(Role, &'s str)>,
+}
+
+fn is_keyword(name: &str) -> bool {
+    matches!(
+        name,
+        "and"
+            | "as"
+            | "assert"
+            | "async"
+            | "await"
+            | "break"
+            | "class"
+            | "continue"
+            | "def"
+            | "del"
+            | "elif"
+            | "else"
+            | "except"
+            | "False"
+            | "finally"
+            | "for"
+            | "from"
+            | "global"
+            | "if"
+            | "import"
+            | "in"
+            | "is"
+            | "lambda"
+            | "None"
+            | "nonlocal"
+            | "not"
+            | "or"
+            | "pass"
+            | "raise"
+            | "return"
+            | "True"
+            | "try"
+            | "while"
+            | "with"
+            | "yield"
+    )
+}
+
+impl<'s> Builder<'s> {
+    fn intern(&mut self, name: &'s str) -> NameId {
+        let next = self.names.len() as NameId;
+        *self.names.entry(name).or_insert(next)
+    }
+
+    fn fact(&mut self, about: DefinitionId, role: Role, name: &'s str) {
+        let name = self.intern(name);
+        self.outline.facts.push(Fact { about, role, name });
+    }
+
+    fn parent(&self) -> DefinitionId {
+        self.open.last().map_or(MODULE, |open| open.id)
+    }
+
+    fn function(&self) -> Option<DefinitionId> {
+        self.open.last().and_then(|open| open.function)
+    }
+
+    fn close(&mut self, indent: u32) {
+        while let Some(open) = self.open.pop_if(|open| open.indent >= indent) {
+            let span = &mut self.outline.definitions[open.id as usize].span;
+            (span.last_line, span.end) = (self.previous.last_line, self.previous.end);
+            self.expects_docstring = false;
+        }
+    }
+
+    fn statement(&mut self, line: &Line<'s, '_>) {
+        self.close(line.indent);
+        self.previous = line.span;
+        let expects_docstring = std::mem::take(&mut self.expects_docstring);
+        let owner = self.function().unwrap_or(self.parent());
+        if line.is(0, b'@') {
+            return self.decorator(line, owner);
+        }
+        let decorators = self.decorators.take();
+        let keyword = usize::from(line.text(0) == "async");
+        match line.text(keyword) {
+            "def" => self.definition(line, keyword + 1, DefinitionKind::Function, decorators),
+            "class" => self.definition(line, keyword + 1, DefinitionKind::Class, decorators),
+            "import" | "from" => self.imports(line),
+            _ if line.is_docstring() => {
+                if expects_docstring && self.function().is_none_or(|id| id == self.parent()) && has_examples(line) {
+                    self.outline.doctests.push((self.parent(), line.span));
+                }
+            }
+            name if self.function().is_none() && is_variable(line) => self.variable(line, name),
+            _ => self.uses(line, 0, owner),
+        }
+    }
+
+    fn add(&mut self, name: &'s str, kind: DefinitionKind, span: Span) -> DefinitionId {
+        let entry = Entry { name: self.intern(name), kind, parent: self.parent(), span };
+        self.outline.definitions.push(entry);
+        self.outline.definitions.len() as DefinitionId - 1
+    }
+
+    fn definition(&mut self, line: &Line<'s, '_>, at: usize, kind: DefinitionKind, decorators: Option<Decorators<'s>>) {
+        let Some(name) = line.name(at) else { return };
+        let id = self.add(name, kind, decorators.as_ref().map_or(line.span, |decorators| decorators.span));
+        let owner = self.function().unwrap_or(id);
+        if let Some(decorators) = decorators {
+            self.outline.uses[decorators.first_use..].iter_mut().for_each(|found| found.owner = owner);
+            for (role, subject) in decorators.facts {
+                self.fact(id, role, if subject.is_empty() { name } else { subject });
+            }
+        }
+        // Type parameters may stand between the name and its parenthesis.
+        let mut outside = (at + 1..line.tokens.len()).filter(|&at| line.tokens[at].depth == 0);
+        if let Some(open) = outside.find(|&at| line.is(at, b'(') || line.is(at, b':')).filter(|&at| line.is(at, b'(')) {
+            for argument in line.arguments(open) {
+                let Some((text, _)) = line.dotted(argument).filter(|_| !has_value(line, argument)) else { continue };
+                if kind == DefinitionKind::Class {
+                    self.fact(id, Role::Extends, text);
+                } else if !matches!(text, "self" | "cls") {
+                    self.fact(id, Role::Requests, text);
+                }
+            }
+        }
+        self.uses(line, at + 1, owner);
+        let function = self.function().or((kind == DefinitionKind::Function).then_some(id));
+        self.open.push(Open { id, indent: line.indent, function });
+        self.expects_docstring = true;
+    }
+
+    fn variable(&mut self, line: &Line<'s, '_>, name: &'s str) {
+        let id = self.add(name, DefinitionKind::Variable, line.span);
+        if let Some((target, _)) = line.dotted(2).filter(|&(_, end)| line.is(1, b'=') && end == line.tokens.len()) {
+            self.fact(id, Role::Aliases, target);
+        }
+        if name == "pytest_plugins" {
+            for plugin in (0..line.tokens.len()).filter_map(|at| line.string(at)) {
+                self.fact(MODULE, Role::LoadsPlugin, plugin);
+            }
+        } else if name == "pytestmark" {
+            for (role, subject) in marks(line) {
+                self.fact(self.parent(), role, subject);
+            }
+        }
+        self.uses(line, 1, id);
+    }
+
+    fn decorator(&mut self, line: &Line<'s, '_>, owner: DefinitionId) {
+        let first_use = self.outline.uses.len();
+        let decorators = self.decorators.get_or_insert(Decorators { span: line.span, first_use, facts: Vec::new() });
+        decorators.facts.extend(marks(line));
+        decorators.facts.extend(fixture(line));
+        self.uses(line, 1, owner);
+    }
+
+    fn uses(&mut self, line: &Line<'s, '_>, from: usize, owner: DefinitionId) {
+        for at in from..line.tokens.len() {
+            let Some(text) = line.name(at).filter(|text| !is_keyword(text)) else { continue };
+            let via = if at > 0 && line.is(at - 1, b'.') {
+                at.checked_sub(2)
+                    .and_then(|at| line.name(at))
+                    .map_or(Via::Expression, |name| Via::Name(self.intern(name)))
+            } else if line.tokens[at].depth > 0 && line.is_assignment(at + 1) {
+                Via::Keyword
+            } else {
+                Via::Bare
+            };
+            let name = self.intern(text);
+            self.outline.uses.push(Use { name, owner, via });
+            if text == "getfixturevalue"
+                && let Some(fixture) = line.string(at + 2)
+            {
+                self.fact(owner, Role::Requests, fixture);
+            }
+        }
+    }
+
+    fn imports(&mut self, line: &Line<'s, '_>) {
+        let Some(keyword) = (0..line.tokens.len()).find(|&at| line.text(at) == "import") else { return };
+        let from = (keyword > 1).then(|| line.text_through(1, keyword - 1));
+        let end = (keyword..line.tokens.len()).find(|&at| line.is(at, b';')).unwrap_or(line.tokens.len());
+        for at in (keyword + 1..end).filter(|&at| at == keyword + 1 || line.is(at - 1, b',') || line.is(at - 1, b'(')) {
+            let Some((name, after)) = line.dotted(at).or(line.is(at, b'*').then_some(("*", at + 1))) else { continue };
+            let alias = line.name(after + 1).filter(|_| line.text(after) == "as");
+            // `import a.b` binds `a`.
+            let (module, member, binding) = match (from, alias) {
+                (Some(module), _) => (module, Some(name), alias.unwrap_or(name)),
+                (None, Some(alias)) => (name, None, alias),
+                (None, None) => (line.text(at), None, line.text(at)),
+            };
+            let import = Import {
+                module: self.intern(module),
+                member: member.map(|member| self.intern(member)),
+                binding: self.intern(binding),
+                at_top_level: self.open.is_empty(),
+                line: line.span.first_line,
+            };
+            self.outline.imports.push(import);
+        }
+    }
+
+    /// Sorts the names, so that one can be found without a hash table, and renumbers what points at them.
+    fn finish(mut self) -> Outline {
+        self.close(0);
+        let mut outline = self.outline;
+        let mut names: Vec<_> = self.names.into_iter().collect();
+        names.sort_unstable();
+        let mut renumbered = vec![0; names.len()];
+        outline.name_ends.clear();
+        for (position, (name, id)) in names.into_iter().enumerate() {
+            renumbered[id as usize] = position as NameId;
+            outline.names.push_str(name);
+            outline.name_ends.push(outline.names.len() as u32);
+        }
+        let renumber = |id: &mut NameId| *id = renumbered[*id as usize];
+        outline.definitions.iter_mut().for_each(|entry| renumber(&mut entry.name));
+        outline.facts.iter_mut().for_each(|fact| renumber(&mut fact.name));
+        for import in &mut outline.imports {
+            [&mut import.module, &mut import.binding].into_iter().chain(&mut import.member).for_each(renumber);
+        }
+        for found in &mut outline.uses {
+            renumber(&mut found.name);
+            if let Via::Name(qualifier) = &mut found.via {
+                renumber(qualifier);
+            }
+        }
+        outline.uses.sort_unstable();
+        outline.uses.dedup();
+        outline.uses.shrink_to_fit();
+        outline.facts.sort_by_key(|fact| fact.about);
+        outline
+    }
+}
+
+fn is_variable(line: &Line<'_, '_>) -> bool {
+    line.name(0).is_some_and(|name| !is_keyword(name))
+        && (line.is_assignment(1) || (line.is(1, b':') && line.tokens.len() > 2))
+}
+
+fn has_examples(line: &Line<'_, '_>) -> bool {
+    line.string(0).is_some_and(|text| text.lines().any(|line| line.trim_start().starts_with(">>>")))
+}
+
+/// Whether the argument at `start` is a keyword argument, or a parameter with a default.
+fn has_value(line: &Line<'_, '_>, start: usize) -> bool {
+    let depth = line.tokens[start].depth;
+    let rest = line.tokens[start..].iter().take_while(|token| token.depth >= depth);
+    let mut own = rest.filter(|token| token.depth == depth).take_while(|token| token.kind != Kind::Symbol(b','));
+    own.any(|token| token.kind == Kind::Symbol(b'='))
+}
+
+/// Where the value of the keyword argument `name` starts, in the call whose bracket is at `open`.
+fn keyword_argument(line: &Line<'_, '_>, open: usize, name: &str) -> Option<usize> {
+    line.arguments(open).find(|&at| line.text(at) == name && line.is_assignment(at + 1)).map(|at| at + 2)
+}
+
+/// What a `@pytest.fixture` decorator provides.
+fn fixture<'s>(line: &Line<'s, '_>) -> Option<(Role, &'s str)> {
+    let (_, open) = line.dotted(1).filter(|(name, _)| name.ends_with("fixture"))?;
+    let always = keyword_argument(line, open, "autouse").is_some_and(|at| line.text(at) != "False");
+    let name = keyword_argument(line, open, "name").and_then(|at| line.string(at));
+    Some((if always { Role::ProvidesAlways } else { Role::Provides }, name.unwrap_or_default()))
+}
+
+/// What the `usefixtures` and `parametrize` marks on a line say.
+fn marks<'s>(line: &Line<'s, '_>) -> Vec<(Role, &'s str)> {
+    let mut found = Vec::new();
+    for open in (1..line.tokens.len()).filter(|&at| line.is(at, b'(')) {
+        let (role, arguments): (_, Vec<usize>) = match line.text(open - 1) {
+            "usefixtures" => (Role::Requests, line.arguments(open).collect()),
+            // An indirect parameter still goes through its fixture.
+            "parametrize" if keyword_argument(line, open, "indirect").is_some() => continue,
+            "parametrize" if line.string(open + 1).is_some() => (Role::Parametrizes, vec![open + 1]),
+            "parametrize" => (Role::Parametrizes, line.arguments(open + 1).collect()),
+            _ => continue,
+        };
+        let names = arguments.into_iter().filter_map(|at| line.string(at)).flat_map(|names| names.split(','));
+        found.extend(names.map(str::trim).filter(|name| !name.is_empty()).map(|name| (role, name)));
+    }
+    found
+}

@@ -1,0 +1,244 @@
+//! The [`Scorer`] trait, and what a scorer is given.
+
+mod baselines;
+mod blend;
+mod ranking;
+mod rerank;
+mod scores;
+
+use std::fmt;
+use std::sync::Arc;
+
+pub use baselines::{FileOrder, Random};
+pub use blend::{Blend, Weight, Weights};
+pub use ranking::{Ranked, Ranking};
+pub use rerank::Rerank;
+pub use scores::Scores;
+
+use crate::suite::NodeId;
+use crate::{Cancel, Change, Error, Result, Snapshot, TestCase, Warning};
+
+/// Says how likely each test is to notice a change.
+///
+/// ```
+/// use rtp_core::{Query, Result, Scorer, Scores};
+///
+/// /// Short tests first.
+/// struct Shortest;
+///
+/// impl Scorer for Shortest {
+///     fn name(&self) -> &str {
+///         "shortest"
+///     }
+///
+///     fn score(&self, query: &Query<'_>) -> Result<Scores> {
+///         let lengths = query.candidates().iter().map(|candidate| candidate.test().map(|test| test.source().len()));
+///         Ok(lengths.map(|length| Some(1.0 / length? as f64)).collect())
+///     }
+/// }
+/// ```
+pub trait Scorer: Send + Sync {
+    /// A short name, for flags, reports and a blend's weights.
+    fn name(&self) -> &str;
+
+    /// Catches up with the project. Work should be proportional to what changed since the last call.
+    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
+        let _ = project;
+        Ok(())
+    }
+
+    /// One score for each of the query's candidates; higher runs sooner.
+    fn score(&self, query: &Query<'_>) -> Result<Scores>;
+}
+
+impl<S: Scorer + ?Sized> Scorer for Box<S> {
+    fn name(&self) -> &str {
+        (**self).name()
+    }
+
+    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
+        (**self).prepare(project)
+    }
+
+    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+        (**self).score(query)
+    }
+}
+
+/// What a scorer has to tell while it prepares.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// Part of a long task is done.
+    #[non_exhaustive]
+    Progress {
+        /// What is being done, such as "embedding tests".
+        task: &'a str,
+        /// How many steps are done.
+        done: usize,
+        /// How many there are.
+        total: usize,
+    },
+    /// Something was skipped or worked around.
+    Warning(Warning),
+}
+
+/// What [`Scorer::prepare`] is given.
+#[derive(Clone)]
+pub struct Prepare<'a> {
+    snapshot: &'a Snapshot,
+    cancel: Cancel,
+    listener: Option<&'a (dyn Fn(Event<'_>) + Sync)>,
+}
+
+impl<'a> Prepare<'a> {
+    /// Asks scorers to catch up with `snapshot`.
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        Self { snapshot, cancel: Cancel::new(), listener: None }
+    }
+
+    /// Lets `cancel` stop the work.
+    pub fn with_cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// Sends progress and warnings to `listener`.
+    pub fn with_listener(self, listener: &'a (dyn Fn(Event<'_>) + Sync)) -> Self {
+        Self { listener: Some(listener), ..self }
+    }
+
+    /// The project.
+    pub fn snapshot(&self) -> &'a Snapshot {
+        self.snapshot
+    }
+
+    /// The token that long work should check.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
+    }
+
+    /// Reports that `done` of `total` steps of `task` are done.
+    pub fn progress(&self, task: &str, done: usize, total: usize) {
+        self.listener.inspect(|listener| listener(Event::Progress { task, done, total }));
+    }
+
+    /// Reports something that the scorer worked around.
+    pub fn warn(&self, warning: Warning) {
+        if let Some(listener) = self.listener {
+            listener(Event::Warning(warning));
+        }
+    }
+}
+
+impl fmt::Debug for Prepare<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Prepare").field("snapshot", self.snapshot).finish_non_exhaustive()
+    }
+}
+
+/// One thing to rank: a node id and, where it is known, its source. Cheap to clone.
+///
+/// Get them from [`Snapshot::candidates`] or [`Snapshot::candidates_for`].
+#[derive(Clone, Debug)]
+pub struct Candidate {
+    id: Arc<str>,
+    test: Option<TestCase>,
+    position: Option<usize>,
+}
+
+impl Candidate {
+    pub(crate) fn new(id: Arc<str>, test: Option<TestCase>, position: Option<usize>) -> Self {
+        Self { id, test, position }
+    }
+
+    /// The node id, exactly as it was given.
+    pub fn id(&self) -> &str {
+        &self.id
+    }
+
+    /// What stands between the id's brackets, for one case of a parametrized test.
+    pub fn parameters(&self) -> Option<&str> {
+        self.id.contains('[').then(|| NodeId::parse(&self.id).parameters)?
+    }
+
+    /// The test, if its source was found.
+    pub fn test(&self) -> Option<&TestCase> {
+        self.test.as_ref()
+    }
+
+    /// The test's position among [`Suite::tests`](crate::Suite::tests), for scorers that index the suite.
+    pub fn position(&self) -> Option<usize> {
+        self.position
+    }
+}
+
+/// What [`Scorer::score`] is given.
+#[derive(Clone, Debug)]
+pub struct Query<'a> {
+    snapshot: &'a Snapshot,
+    change: &'a Change,
+    candidates: &'a [Candidate],
+    wants_reasons: bool,
+    cancel: Cancel,
+}
+
+impl<'a> Query<'a> {
+    /// Asks how likely `candidates`, which came from `snapshot`, are to notice `change`.
+    pub fn new(snapshot: &'a Snapshot, change: &'a Change, candidates: &'a [Candidate]) -> Self {
+        Self { snapshot, change, candidates, wants_reasons: false, cancel: Cancel::new() }
+    }
+
+    /// Asks for a reason with every score. [`Ranking::explain`] is cheaper when only the top is shown.
+    pub fn with_reasons(self) -> Self {
+        Self { wants_reasons: true, ..self }
+    }
+
+    /// Lets `cancel` stop the work.
+    pub fn with_cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// The same question about other candidates.
+    pub fn with_candidates(self, candidates: &'a [Candidate]) -> Self {
+        Self { candidates, ..self }
+    }
+
+    /// The project after the change.
+    pub fn snapshot(&self) -> &'a Snapshot {
+        self.snapshot
+    }
+
+    /// The change.
+    pub fn change(&self) -> &'a Change {
+        self.change
+    }
+
+    /// What is to be scored.
+    pub fn candidates(&self) -> &'a [Candidate] {
+        self.candidates
+    }
+
+    /// Whether anyone will read reasons, so that a scorer can skip writing them.
+    pub fn wants_reasons(&self) -> bool {
+        self.wants_reasons
+    }
+
+    /// The token that long work should check.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
+    }
+
+    /// Asks `scorer`, and checks that it returned one score for each candidate.
+    pub fn ask(&self, scorer: &(impl Scorer + ?Sized)) -> Result<Scores> {
+        self.cancel.check()?;
+        let scores = scorer.score(self)?;
+        if scores.len() != self.candidates.len() {
+            return Err(Error::ScoreCount {
+                scorer: scorer.name().to_owned(),
+                expected: self.candidates.len(),
+                found: scores.len(),
+            });
+        }
+        Ok(scores)
+    }
+}

@@ -1,0 +1,49 @@
+//! Lists the files under a project's root that git does not ignore.
+
+use std::path::Path;
+
+use crate::Warning;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Scope {
+    /// What Python can import: submodules and linked files, but no hidden folders.
+    Project,
+    /// What git could add: hidden folders too, but no other repository and no links.
+    #[cfg_attr(not(feature = "git"), expect(dead_code))]
+    Repository,
+}
+
+/// Paths relative to `root`, with forward slashes, in no particular order.
+pub(crate) fn files(root: &Path, scope: Scope, warnings: &mut Vec<Warning>) -> Vec<String> {
+    let is_wanted = move |entry: &ignore::DirEntry| {
+        let name = entry.file_name();
+        if entry.depth() == 0 || !entry.file_type().is_some_and(|kind| kind.is_dir()) {
+            return name != ".git";
+        }
+        let holds = |marker| entry.path().join(marker).exists();
+        let is_foreign =
+            [".git", ".rtp", "__pycache__", "node_modules", "site-packages"].iter().any(|known| name == *known)
+                || holds("pyvenv.cfg")
+                || (entry.depth() <= 2 && holds("conda-meta"));
+        !is_foreign && if scope == Scope::Project { !name.as_encoded_bytes().starts_with(b".") } else { !holds(".git") }
+    };
+    let relative =
+        |path: &Path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
+    let mut found = Vec::new();
+    for entry in ignore::WalkBuilder::new(root).hidden(false).ignore(false).filter_entry(is_wanted).build() {
+        match entry {
+            Ok(entry)
+                if entry
+                    .file_type()
+                    .is_some_and(|kind| kind.is_file() || (kind.is_symlink() && scope == Scope::Project)) =>
+            {
+                found.push(relative(entry.path()));
+            }
+            Err(ignore::Error::WithPath { path, err }) => {
+                warnings.push(Warning::new(relative(&path), format!("skipped: {err}")))
+            }
+            _ => {}
+        }
+    }
+    found
+}

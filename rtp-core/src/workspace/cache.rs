@@ -1,0 +1,51 @@
+//! Keeps outlines on disk between processes, keyed by the hash of their file's text.
+//!
+//! Files are dealt into shards by path, so that an edit rewrites one shard and not the whole cache.
+
+use rustc_hash::FxHashMap;
+
+use crate::outline::Outline;
+use crate::{SourceFile, StateDir, Warning, text};
+
+pub(super) const SHARDS: usize = 32;
+
+/// Outlines are only as good as the code that made them, so a cache from any other code is a miss.
+const FORMAT: u64 = xxhash_rust::const_xxh3::xxh3_64(
+    concat!(include_str!("../outline.rs"), include_str!("../python/scanner.rs"), include_str!("../python/outliner.rs"))
+        .as_bytes(),
+);
+
+pub(super) fn shard_of(path: &str) -> usize {
+    text::hash(path) as usize % SHARDS
+}
+
+fn name(shard: usize) -> String {
+    format!("cache/outlines-{shard:02}")
+}
+
+/// The outlines in one shard, by hash. A damaged shard is an empty one and a warning.
+pub(super) fn load(state: &StateDir, shard: usize) -> Result<FxHashMap<u64, Outline>, Warning> {
+    let path = state.path().join(name(shard));
+    let Ok(bytes) = std::fs::read(&path) else { return Ok(FxHashMap::default()) };
+    let damaged = || Warning::new(path.display().to_string(), "the cache is damaged, and is being rebuilt");
+    let (checksum, body) = bytes.split_first_chunk().ok_or_else(damaged)?;
+    if u64::from_le_bytes(*checksum) != text::hash(body) {
+        return Err(damaged());
+    }
+    match body.strip_prefix(&FORMAT.to_le_bytes()) {
+        Some(entries) => {
+            postcard::from_bytes::<Vec<(u64, Outline)>>(entries).map(FxHashMap::from_iter).map_err(|_| damaged())
+        }
+        None => Ok(FxHashMap::default()),
+    }
+}
+
+/// Replaces a shard. Failing to is harmless, as in a read-only checkout: the next run scans again.
+pub(super) fn store<'a>(state: &StateDir, shard: usize, files: impl Iterator<Item = &'a SourceFile>) {
+    let entries: Vec<_> = files.filter(|file| file.is_python()).map(|file| (file.hash(), file.outline())).collect();
+    if let Ok(mut bytes) = postcard::to_extend(&entries, [[0; 8], FORMAT.to_le_bytes()].concat()) {
+        let checksum = text::hash(&bytes[8..]);
+        bytes[..8].copy_from_slice(&checksum.to_le_bytes());
+        let _ = state.write(name(shard), &bytes);
+    }
+}

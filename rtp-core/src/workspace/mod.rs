@@ -1,0 +1,244 @@
+//! A project that is kept up to date edit by edit.
+
+mod cache;
+mod origin;
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use rayon::prelude::*;
+
+use crate::change::{Content, FileChange};
+use crate::language::Rules;
+use crate::suite::NodeId;
+use crate::{Cancel, Change, Error, Result, Snapshot, SourceFile, StateDir, Warning, text};
+use origin::{Listed, Origin, Saved};
+
+/// A long-lived view of a project: its saved files, with an editor's unsaved buffers on top.
+///
+/// Tell it what changed, and ask for a [`Snapshot`]; it redoes only what the edits touched.
+/// Paths are relative to the project's root, with forward slashes.
+///
+/// ```
+/// # #[cfg(feature = "python")] {
+/// use rtp_core::{Cancel, Workspace};
+///
+/// let mut workspace = Workspace::in_memory();
+/// workspace.set_buffer("test_cart.py", "def test_total():\n    assert total([]) == 0\n");
+/// let snapshot = workspace.snapshot(&Cancel::new()).unwrap();
+/// assert_eq!(snapshot.suite().tests().next().unwrap().id(), "test_cart.py::test_total");
+/// # }
+/// ```
+pub struct Workspace {
+    origin: Origin,
+    cache: Option<StateDir>,
+    saved: BTreeMap<Arc<str>, Result<Saved, Warning>>,
+    buffers: BTreeMap<Arc<str>, SourceFile>,
+    /// The path and name of each test that a runner reported.
+    expected: BTreeSet<(String, String)>,
+    rules: Arc<Rules>,
+    /// From the last reading of the settings and the last listing of files.
+    warnings: Vec<Warning>,
+    needs_listing: bool,
+    needs_reading: BTreeSet<Arc<str>>,
+    latest: Option<Snapshot>,
+    is_current: bool,
+}
+
+impl Workspace {
+    /// The project in the folder `root`. Nothing is read until the first snapshot.
+    pub fn open(root: impl Into<PathBuf>) -> Self {
+        Self { origin: Origin::Disk(root.into()), ..Self::in_memory() }
+    }
+
+    /// A project with no saved files, to fill with [`set_buffer`](Self::set_buffer).
+    pub fn in_memory() -> Self {
+        Self {
+            origin: Origin::Nowhere,
+            cache: None,
+            saved: BTreeMap::new(),
+            buffers: BTreeMap::new(),
+            expected: BTreeSet::new(),
+            rules: Arc::default(),
+            warnings: Vec::new(),
+            needs_listing: true,
+            needs_reading: BTreeSet::new(),
+            latest: None,
+            is_current: false,
+        }
+    }
+
+    /// Keeps what is learnt of each file under `state`, so that the next process starts warm.
+    pub fn with_cache(self, state: StateDir) -> Self {
+        Self { cache: Some(state), ..self }
+    }
+
+    /// Takes the saved files from a commit from now on, with no checkout.
+    #[cfg(feature = "git")]
+    pub fn load_revision(&mut self, repository: &crate::Repository, revision: &str) -> Result<()> {
+        self.origin = Origin::Commit(Box::new(repository.tree(revision)?));
+        self.refresh();
+        Ok(())
+    }
+
+    /// Likewise, but with `paths` as the commit's first parent had them: the project after
+    /// [`Repository::revert`](crate::Repository::revert).
+    #[cfg(feature = "git")]
+    pub fn load_revert<S: AsRef<str>>(
+        &mut self,
+        repository: &crate::Repository,
+        revision: &str,
+        paths: &[S],
+    ) -> Result<()> {
+        self.origin = Origin::Commit(Box::new(repository.reverted_tree(revision, paths)?));
+        self.refresh();
+        Ok(())
+    }
+
+    /// Notes that any saved file may have changed, appeared or gone, as after a branch switch.
+    pub fn refresh(&mut self) {
+        self.needs_listing = true;
+        self.is_current = false;
+    }
+
+    /// Notes that the saved file at `path` changed, appeared or is gone.
+    pub fn file_changed(&mut self, path: &str) {
+        self.touch(path);
+        // Only a listing can tell whether git ignores a new file.
+        self.needs_listing |=
+            !self.saved.contains_key(path) && (self.rules.wants(path) || path.ends_with(".gitignore"));
+        self.needs_reading.extend(self.saved.get_key_value(path).map(|(path, _)| path.clone()));
+    }
+
+    /// Lays unsaved text over the file at `path`, which need not exist.
+    pub fn set_buffer(&mut self, path: &str, text: impl Into<String>) {
+        self.touch(path);
+        self.buffers.insert(path.into(), SourceFile::new(path, text));
+    }
+
+    /// Drops the unsaved text of `path`, so that its saved file counts again.
+    pub fn close_buffer(&mut self, path: &str) {
+        self.buffers.remove(path);
+        self.file_changed(path);
+    }
+
+    /// Collects tests from the files that these node ids name, whatever pytest's settings and git's
+    /// ignore rules say. This replaces the ids of an earlier call.
+    pub fn expect_tests<S: AsRef<str>>(&mut self, node_ids: impl IntoIterator<Item = S>) {
+        let place = |id: S| {
+            let id = NodeId::parse(id.as_ref());
+            (id.path.into_owned(), id.name.into_owned())
+        };
+        self.expected = node_ids.into_iter().map(place).collect();
+        self.refresh();
+    }
+
+    fn touch(&mut self, path: &str) {
+        self.needs_listing |= Rules::FILES.contains(&path);
+        self.is_current = false;
+    }
+
+    /// The text of any file of the project, unsaved if there is a buffer. `None` if it is missing or binary.
+    pub fn read(&self, path: &str) -> Result<Option<String>> {
+        match self.buffers.get(path) {
+            Some(buffer) => Ok(Some(buffer.text().to_owned())),
+            None => self.read_saved(path),
+        }
+    }
+
+    fn read_saved(&self, path: &str) -> Result<Option<String>> {
+        match self.origin.reader()(path)? {
+            Content::Missing => Ok(None),
+            Content::TooLarge => Err(Error::io(path, std::io::Error::other(text::TOO_LARGE))),
+            Content::Bytes(bytes) => Ok(text::decode_owned(bytes)),
+        }
+    }
+
+    /// `saved`, a change whose new side is the saved files, with the unsaved buffers on top.
+    /// Pass an empty change for the unsaved edits alone.
+    pub fn with_buffers(&self, saved: &Change) -> Result<Change> {
+        let untouched = saved.files().iter().filter(|file| !self.buffers.contains_key(file.path()));
+        let mut files: Vec<FileChange> = untouched.cloned().collect();
+        for (path, buffer) in &self.buffers {
+            let loaded = self.saved.get(path).filter(|_| !self.needs_listing && !self.needs_reading.contains(path));
+            let before = match (saved.files().iter().find(|file| file.path() == &**path), loaded) {
+                (Some(changed), _) => changed.before().cloned(),
+                (None, Some(Ok(loaded))) => Some(loaded.file.clone()),
+                (None, _) => self.read_saved(path)?.map(|text| SourceFile::new(path, text)),
+            };
+            files.push(FileChange::new(path, before, Some(buffer.clone())));
+        }
+        let description = match saved.description() {
+            "" => "unsaved edits".to_owned(),
+            described => format!("{described}, with unsaved edits"),
+        };
+        Ok(Change::new(description, files, saved.warnings().to_vec()))
+    }
+
+    /// The project as it is now. After [`Error::Cancelled`], the next call takes the work up again.
+    pub fn snapshot(&mut self, cancel: &Cancel) -> Result<Snapshot> {
+        if let Some(latest) = self.latest.as_ref().filter(|_| self.is_current) {
+            return Ok(latest.clone());
+        }
+        cancel.check()?;
+        if self.needs_listing {
+            self.list(cancel)?;
+        } else {
+            let listed: Vec<Listed> = self.needs_reading.iter().map(|path| (path.clone(), None)).collect();
+            let (loaded, _) = self.origin.load(&listed, |path| self.saved.get(path)?.as_ref().ok(), None, cancel)?;
+            for ((path, _), loaded) in listed.into_iter().zip(loaded) {
+                match loaded {
+                    Some(loaded) => self.saved.insert(path, loaded),
+                    None => self.saved.remove(&path),
+                };
+            }
+        }
+        self.needs_reading.clear();
+
+        let mut warnings = self.warnings.clone();
+        let mut files = Vec::with_capacity(self.saved.len());
+        for (_, saved) in self.saved.iter().filter(|(path, _)| !self.buffers.contains_key(*path)) {
+            match saved {
+                Ok(saved) => files.push(saved.file.clone()),
+                Err(warning) => warnings.push(warning.clone()),
+            }
+        }
+        files.extend(self.buffers.values().filter(|buffer| self.rules.wants(buffer.path())).cloned());
+        files.sort_by(|a, b| a.path().cmp(b.path()));
+        let snapshot = Snapshot::build(files, self.rules.clone(), warnings, self.latest.as_ref(), cancel)?;
+        self.is_current = true;
+        Ok(self.latest.insert(snapshot).clone())
+    }
+
+    /// Reads the settings, lists the files, and loads those that are new or changed.
+    fn list(&mut self, cancel: &Cancel) -> Result<()> {
+        let mut warnings = Vec::new();
+        let mut rules = Rules::read(|path| self.read(path).ok().flatten(), &mut warnings);
+        self.expected.iter().for_each(|(path, name)| rules.expect(path, name));
+        let mut listed: BTreeMap<_, _> =
+            self.expected.iter().map(|(path, _)| (Arc::from(path.as_str()), None)).collect();
+        listed.extend(self.origin.list(&mut warnings)?);
+        let mut shards = vec![Vec::new(); cache::SHARDS];
+        for (path, stamp) in listed.into_iter().filter(|(path, _)| rules.wants(path)) {
+            shards[cache::shard_of(&path)].push((path, stamp));
+        }
+        let known = |path: &str| self.saved.get(path)?.as_ref().ok();
+        let load = |(shard, listed): (usize, &Vec<Listed>)| {
+            self.origin.load(listed, known, self.cache.as_ref().map(|state| (state, shard)), cancel)
+        };
+        let (loaded, damage): (Vec<_>, Vec<_>) = shards.par_iter().enumerate().map(load).collect::<Result<_>>()?;
+        warnings.extend(damage.into_iter().flatten().next());
+        let files = shards.into_iter().flatten().zip(loaded.into_iter().flatten());
+        self.saved = files.filter_map(|((path, _), loaded)| Some((path, loaded?))).collect();
+        (self.rules, self.warnings, self.needs_listing) = (Arc::new(rules), warnings, false);
+        Ok(())
+    }
+}
+
+impl fmt::Debug for Workspace {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Workspace").field("files", &self.saved.len()).field("buffers", &self.buffers.len()).finish()
+    }
+}

@@ -1,0 +1,132 @@
+//! Where a workspace's saved files come from, and how they are loaded.
+
+use std::path::{Component, Path, PathBuf};
+use std::sync::Arc;
+
+use rustc_hash::FxHashMap;
+
+use super::cache;
+use crate::change::Content;
+use crate::walk::{self, Scope};
+use crate::{Cancel, Error, Result, SourceFile, StateDir, Warning, text};
+
+pub(super) enum Origin {
+    Nowhere,
+    Disk(PathBuf),
+    #[cfg(feature = "git")]
+    Commit(Box<crate::git::Tree>),
+}
+
+/// A path, with a stamp that vouches for its content where the origin has one. The disk has
+/// none: a modification time can lie, and reading and hashing a file costs little more.
+pub(super) type Listed = (Arc<str>, Option<u64>);
+
+#[derive(Clone)]
+pub(super) struct Saved {
+    pub file: SourceFile,
+    stamp: Option<u64>,
+}
+
+/// What loading a file gave: the file, a reason to skip it, or nothing if it is gone.
+pub(super) type Loaded = Option<Result<Saved, Warning>>;
+
+impl Origin {
+    pub fn list(&self, warnings: &mut Vec<Warning>) -> Result<Vec<Listed>> {
+        Ok(match self {
+            Self::Nowhere => Vec::new(),
+            Self::Disk(root) => {
+                std::fs::read_dir(root).map_err(|cause| Error::io(root, cause))?;
+                walk::files(root, Scope::Project, warnings).into_iter().map(|path| (path.into(), None)).collect()
+            }
+            #[cfg(feature = "git")]
+            Self::Commit(tree) => {
+                let is_hidden = |path: &str| text::split_path(path).0.split('/').any(|folder| folder.starts_with('.'));
+                tree.files()
+                    .filter(|(path, _)| !is_hidden(path))
+                    .map(|(path, stamp)| (path.into(), Some(stamp)))
+                    .collect()
+            }
+        })
+    }
+
+    /// A reader of files for one thread. It never leaves the project's folder.
+    pub fn reader(&self) -> Box<dyn Fn(&str) -> Result<Content> + '_> {
+        match self {
+            Self::Nowhere => Box::new(|_| Ok(Content::Missing)),
+            Self::Disk(root) => Box::new(move |path| {
+                if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_))) {
+                    return Ok(Content::Missing);
+                }
+                Content::read(&root.join(path)).map_err(|cause| Error::io(root.join(path), cause))
+            }),
+            #[cfg(feature = "git")]
+            Self::Commit(tree) => Box::new(tree.reader()),
+        }
+    }
+
+    /// Loads the files of one shard, scanning only those that are neither `known` nor cached.
+    pub fn load<'k>(
+        &self,
+        listed: &[Listed],
+        known: impl Fn(&str) -> Option<&'k Saved>,
+        cache: Option<(&StateDir, usize)>,
+        cancel: &Cancel,
+    ) -> Result<(Vec<Loaded>, Option<Warning>)> {
+        let read = self.reader();
+        let (mut cached, mut damage, mut missed) = (None, None, false);
+        let mut lookup = |hash| {
+            let (state, shard) = cache?;
+            let outlines = cached.get_or_insert_with(|| {
+                cache::load(state, shard).unwrap_or_else(|warning| {
+                    damage = Some(warning);
+                    FxHashMap::default()
+                })
+            });
+            outlines.remove(&hash)
+        };
+        let mut loaded: Vec<Loaded> = Vec::with_capacity(listed.len());
+        for (path, stamp) in listed {
+            cancel.check()?;
+            let known = known(path);
+            if stamp.is_some() && known.is_some_and(|known| known.stamp == *stamp) {
+                loaded.push(known.cloned().map(Ok));
+                continue;
+            }
+            let text = match read(path) {
+                Ok(Content::Missing) => None,
+                Ok(Content::Bytes(bytes)) => {
+                    Some(text::decode_owned(bytes).ok_or("skipped: not a text file".to_owned()))
+                }
+                Ok(Content::TooLarge) => Some(Err(text::TOO_LARGE.to_owned())),
+                Err(Error::Io { cause, .. }) => Some(Err(format!("skipped: {cause}"))),
+                Err(error) => return Err(error),
+            };
+            let mut file_of = |text: String| match known.filter(|known| known.file.text() == text) {
+                Some(known) => known.file.clone(),
+                None => SourceFile::with_cache(path.clone(), text, |hash| {
+                    // Identical files, such as empty `__init__.py`s, share one entry.
+                    let twin = || {
+                        loaded
+                            .iter()
+                            .flatten()
+                            .flatten()
+                            .find(|saved| saved.file.hash() == hash && saved.file.is_python())
+                    };
+                    let is_code = crate::language::is_code(path);
+                    let found =
+                        is_code.then(|| lookup(hash).or_else(|| Some(twin()?.file.outline().clone()))).flatten();
+                    missed |= is_code && found.is_none();
+                    found
+                }),
+            };
+            let saved = text.map(|text| {
+                text.map(|text| Saved { file: file_of(text), stamp: *stamp }).map_err(|why| Warning::new(&**path, why))
+            });
+            loaded.push(saved);
+        }
+        if let Some((state, shard)) = cache.filter(|_| missed) {
+            cache::store(state, shard, loaded.iter().flatten().flatten().map(|saved| &saved.file));
+        }
+        Ok((loaded, damage))
+    }
+}
