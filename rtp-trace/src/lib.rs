@@ -1,1 +1,38 @@
 //! The store of recorded test runs, and the scorers that read it.
+//!
+//! The pytest recorder spools a run as JSON Lines, and [`Store::ingest`] adds it to one SQLite file
+//! in the project's state folder. [`Records`] reads that file and makes a scorer for each [`Signal`].
+//!
+//! ```
+//! use rtp_core::{Cancel, Change, Query, Ranking, Workspace};
+//! use rtp_trace::{Records, Signal};
+//!
+//! let snapshot = Workspace::in_memory().snapshot(&Cancel::new())?;
+//! let change = Change::from_texts([("tax.py", Some("RATE = 19\n"), Some("RATE = 7\n"))]);
+//! let candidates = snapshot.candidates_for(["test_tax.py::test_rate"]);
+//!
+//! let coverage = Records::open("never/recorded/.rtp".as_ref()).scorer(Signal::Coverage);
+//! let ranking = Ranking::new(&coverage, &Query::new(&snapshot, &change, &candidates))?;
+//! // A test without a record is unknown, not irrelevant.
+//! assert_eq!(ranking.entries()[0].score(), None);
+//! # Ok::<(), rtp_core::Error>(())
+//! ```
+//!
+//! Coverage is keyed to functions, so a build that ingests and one that ranks should both have
+//! rtp-core's `python` feature. Without it, whole files are the keys.
+
+mod error;
+mod evidence;
+mod history;
+mod probe;
+mod records;
+mod schema;
+mod signal;
+mod spool;
+mod store;
+mod unit;
+
+pub use error::Error;
+pub use records::Records;
+pub use signal::{Signal, SignalScorer};
+pub use store::{Ingested, Store};

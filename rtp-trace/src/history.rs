@@ -1,0 +1,105 @@
+//! The table of tests, held in memory, and how a candidate's id finds its rows.
+
+use std::ops::Range;
+use std::time::Duration;
+
+use rusqlite::Connection;
+use rustc_hash::FxHashMap;
+
+use crate::error::DbError;
+use crate::schema::Outcomes;
+
+pub(crate) struct TestRow {
+    pub id: String,
+    pub duration: Option<Duration>,
+    pub outcomes: Outcomes,
+    pub has_coverage: bool,
+    pub lines: u32,
+    pub exact: bool,
+}
+
+/// How a candidate relates to the rows that stand for it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Kinship {
+    /// They are the test itself, or all the cases of the function that it names.
+    Own,
+    /// It is a case whose id holds a path, which the recorder masked; these are all the cases.
+    Masked,
+    /// It was never seen. The rows, if any, are other cases of its function.
+    Unseen,
+}
+
+#[derive(Clone, Debug)]
+pub(crate) struct Match {
+    pub rows: Range<usize>,
+    pub kinship: Kinship,
+}
+
+#[derive(Default)]
+pub(crate) struct History {
+    /// Sorted by id.
+    pub tests: Vec<TestRow>,
+    /// The row of each live record.
+    pub by_record: FxHashMap<u32, u32>,
+    pub fixtures: FxHashMap<String, Duration>,
+}
+
+impl History {
+    pub fn read(db: &Connection) -> Result<Self, DbError> {
+        let mut history = Self::default();
+        let duration = |seconds: f64| Duration::try_from_secs_f64(seconds.min(1e6)).ok();
+        let mut statement = db.prepare("SELECT id, seconds, outcomes, record, lines, exact FROM tests ORDER BY id")?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            let record: Option<u32> = row.get(3)?;
+            history.by_record.extend(record.zip(Some(history.tests.len() as u32)));
+            history.tests.push(TestRow {
+                id: row.get(0)?,
+                duration: row.get::<_, Option<f64>>(1)?.and_then(duration),
+                outcomes: Outcomes(row.get(2)?),
+                has_coverage: record.is_some(),
+                lines: row.get(4)?,
+                exact: row.get(5)?,
+            });
+        }
+        let mut statement = db.prepare("SELECT key, seconds FROM fixtures")?;
+        let mut rows = statement.query([])?;
+        while let Some(row) = rows.next()? {
+            history.fixtures.insert(row.get(0)?, duration(row.get(1)?).unwrap_or_default());
+        }
+        Ok(history)
+    }
+
+    pub fn find(&self, id: &str) -> Match {
+        if let Ok(row) = self.tests.binary_search_by(|test| test.id.as_str().cmp(id)) {
+            return Match { rows: row..row + 1, kinship: Kinship::Own };
+        }
+        let names = id.find("::").unwrap_or(0);
+        let (function, case) = id.split_at(id[names..].find('[').map_or(id.len(), |bracket| names + bracket));
+        let rows = self.starting_with(&format!("{function}["));
+        let masked = |test: &TestRow| test.id.contains("<root>") || test.id.contains("<env>");
+        let kinship = if rows.is_empty() {
+            Kinship::Unseen
+        } else if case.is_empty() {
+            Kinship::Own
+        } else if case.contains(['/', '\\']) && self.tests[rows.clone()].iter().any(masked) {
+            Kinship::Masked
+        } else {
+            Kinship::Unseen
+        };
+        Match { rows, kinship }
+    }
+
+    pub fn starting_with(&self, prefix: &str) -> Range<usize> {
+        let start = self.tests.partition_point(|test| test.id.as_str() < prefix);
+        start..start + self.tests[start..].partition_point(|test| test.id.starts_with(prefix))
+    }
+
+    /// All of a function's cases together, or for an unknown case the mean of the known ones.
+    pub fn duration(&self, found: &Match) -> Option<Duration> {
+        let known = self.tests[found.rows.clone()].iter().filter_map(|test| test.duration);
+        let (count, sum) = known.fold((0, Duration::ZERO), |(count, sum), each| (count + 1, sum + each));
+        let mean = sum.checked_div(count)?;
+        Some(if found.kinship == Kinship::Own { mean * found.rows.len() as u32 } else { mean })
+    }
+}

@@ -1,0 +1,223 @@
+//! Turns a change into questions for the store: which lines of which functions matter.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+
+use rtp_core::{Chunk, ChunkKind, Definition, DefinitionKind, FileChange, Snapshot, SourceFile};
+
+use crate::unit::{self, Unit};
+
+/// A name with more users than this says little about any of them.
+const MAX_USERS: usize = 40;
+
+/// Why some lines matter.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Role {
+    /// The chunk edits them, or inserts code beside them.
+    Edited,
+    /// The same, in the body of a test, which of course only that test runs.
+    InTest,
+    /// They use a constant or attribute that the chunk edits, or a function that it adds.
+    User,
+}
+
+/// One chunk's lines in one version of a unit, as offsets from the unit's first line.
+#[derive(Debug)]
+pub(crate) struct Edit {
+    pub chunk: usize,
+    pub role: Role,
+    pub lines: Vec<u32>,
+    /// The body of the nested function that holds them, if one does.
+    pub nested: Option<Range<u32>>,
+}
+
+/// A unit as it is on one side of the change. A run may have been recorded on either.
+#[derive(Debug)]
+pub(crate) struct Version {
+    pub path: String,
+    pub unit: Unit,
+    pub edits: Vec<Edit>,
+    /// The hashes of other functions with its name: overloads, or a property's accessors.
+    pub namesakes: Vec<i64>,
+}
+
+/// The versions of each unit that matters, by its file's present path and its name.
+pub(crate) type Probes = BTreeMap<(String, String), Vec<Version>>;
+
+struct Side<'a> {
+    file: &'a SourceFile,
+    lines: Vec<&'a str>,
+}
+
+/// A unit's name and first line, then its end and the chosen lines in it.
+type Groups = BTreeMap<(String, u32), (u32, Vec<u32>)>;
+
+impl<'a> Side<'a> {
+    fn new(file: &'a SourceFile) -> Self {
+        Self { file, lines: file.text().lines().collect() }
+    }
+
+    fn text(&self, line: u32) -> &'a str {
+        self.lines.get((line as usize).wrapping_sub(1)).copied().unwrap_or_default()
+    }
+
+    fn is_code(&self, line: u32) -> bool {
+        self.text(line).trim_start().starts_with(|first| first != '#')
+    }
+
+    fn indent(&self, line: u32) -> usize {
+        self.text(line).len() - self.text(line).trim_start().len()
+    }
+
+    fn group(&self, lines: impl Iterator<Item = u32>) -> Groups {
+        let mut groups = Groups::new();
+        for line in lines.filter(|&line| self.is_code(line)) {
+            let (name, span) = unit::locate(self.file, self.lines.len(), line);
+            groups.entry((name, span.start)).or_insert((span.end, Vec::new())).1.push(line);
+        }
+        groups
+    }
+
+    /// The line that runs whenever code inserted before `at` would, given its indentation and text.
+    fn neighbour(&self, at: u32, indent: usize, inserted: &str) -> Option<u32> {
+        let opens_clause = |text: &str| {
+            let word = text.trim_start().split(|letter: char| !letter.is_alphanumeric() && letter != '_').next();
+            matches!(word, Some("elif" | "else" | "except" | "finally" | "case"))
+        };
+        let next = (at..=self.lines.len() as u32).find(|&line| self.is_code(line));
+        let next = next.filter(|&line| self.indent(line) == indent && !opens_clause(inserted));
+        next.or_else(|| (1..at).rev().find(|&line| self.is_code(line) && self.indent(line) <= indent))
+    }
+
+    fn nested_body(&self, line: u32, unit_start: u32) -> Option<Range<u32>> {
+        let function = unit::enclosing(self.file, line, DefinitionKind::Function).next()?;
+        let span = unit::span(&function);
+        // Its decorators and its `def` line are run by the function around it.
+        let is_header =
+            |&line: &u32| ["def ", "async def "].iter().any(|word| self.text(line).trim_start().starts_with(word));
+        let header = span.clone().find(is_header)?;
+        (span.start > unit_start).then(|| header + 1 - unit_start..span.end - unit_start)
+    }
+}
+
+struct Builder<'a> {
+    snapshot: &'a Snapshot,
+    probes: Probes,
+}
+
+pub(crate) fn probes(snapshot: &Snapshot, files: &[FileChange], chunks: &[Chunk]) -> Probes {
+    let mut builder = Builder { snapshot, probes: Probes::new() };
+    for file in files {
+        let (before, after) = (file.before().map(Side::new), file.after().map(Side::new));
+        let first = chunks.partition_point(|chunk| chunk.path() < file.path());
+        let own = chunks.iter().enumerate().skip(first).take_while(|(_, chunk)| chunk.path() == file.path());
+        for (index, chunk) in own.filter(|(_, chunk)| chunk.kind() == ChunkKind::Code) {
+            let old = before.as_ref().map(|side| (side, chunk.old_lines()));
+            let new = after.as_ref().map(|side| (side, chunk.new_lines()));
+            builder.edited(file.path(), index, old.clone(), new.clone());
+            builder.edited(file.path(), index, new, old);
+            for definition in chunk.definitions().iter().filter(|found| acts_through_users(found, file.before())) {
+                builder.users(index, definition, true);
+            }
+        }
+    }
+    builder.probes
+}
+
+/// A constant runs only at import, and a new function has never run.
+fn acts_through_users(definition: &Definition, before: Option<&SourceFile>) -> bool {
+    let existed = |file: &SourceFile| {
+        file.definitions()
+            .any(|old| old.name() == definition.name() && old.qualified_name() == definition.qualified_name())
+    };
+    match definition.kind() {
+        DefinitionKind::Module => false,
+        DefinitionKind::Function => !before.is_some_and(existed),
+        _ => true,
+    }
+}
+
+impl Builder<'_> {
+    /// Adds one side's lines, and their neighbours on the other side if it has none in that function.
+    fn edited(
+        &mut self,
+        path: &str,
+        chunk: usize,
+        this: Option<(&Side<'_>, Range<u32>)>,
+        other: Option<(&Side<'_>, Range<u32>)>,
+    ) {
+        let Some((side, range)) = this else { return };
+        let theirs = other.as_ref().map(|(other, range)| other.group(range.clone())).unwrap_or_default();
+        for ((name, start), (end, lines)) in side.group(range) {
+            let is_test =
+                self.snapshot.is_test_code(path) && name.rsplit('.').next().is_some_and(|own| own.starts_with("test"));
+            let role = if is_test { Role::InTest } else { Role::Edited };
+            self.add(path, side, &name, start..end, (chunk, role), &lines);
+            if let Some((other, range)) = &other
+                && !name.is_empty()
+                && !theirs.keys().any(|(their_name, _)| *their_name == name)
+                && let Some(line) = other.neighbour(range.start, side.indent(lines[0]), side.text(lines[0]))
+                && let (found, span) = unit::locate(other.file, other.lines.len(), line)
+                && found == name
+            {
+                self.add(path, other, &name, span, (chunk, role), &[line]);
+            }
+        }
+    }
+
+    fn users(&mut self, chunk: usize, definition: &Definition, follow_constants: bool) {
+        let name = definition.name();
+        let in_file = |file: &SourceFile| file.references(name).map(|found| found.user()).collect::<Vec<_>>();
+        let mut users: Vec<Definition> = self.snapshot.files().iter().flat_map(in_file).take(MAX_USERS + 1).collect();
+        if users.len() > MAX_USERS {
+            users = self.snapshot.file(definition.file().path()).map(in_file).unwrap_or_default();
+        }
+        users.sort_by(|a, b| (a.file().path(), a.lines().start()).cmp(&(b.file().path(), b.lines().start())));
+        users.dedup();
+        for user in users.iter().take(MAX_USERS).filter(|&user| user != definition) {
+            match user.kind() {
+                DefinitionKind::Function => {
+                    let side = Side::new(user.file());
+                    let span = unit::span(user);
+                    let words = |line| side.text(line).split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+                    let lines: Vec<u32> = span.clone().filter(|&line| words(line).any(|word| word == name)).collect();
+                    // Under an alias the name is on no line, and then the whole function counts.
+                    let lines = if lines.is_empty() { vec![span.start] } else { lines };
+                    self.add(user.file().path(), &side, &user.qualified_name(), span, (chunk, Role::User), &lines);
+                }
+                DefinitionKind::Module | DefinitionKind::Class => {}
+                _ if follow_constants => self.users(chunk, user, false),
+                _ => {}
+            }
+        }
+    }
+
+    fn add(
+        &mut self,
+        path: &str,
+        side: &Side<'_>,
+        name: &str,
+        span: Range<u32>,
+        (chunk, role): (usize, Role),
+        lines: &[u32],
+    ) {
+        let unit = Unit::new(name, &side.lines, span.clone());
+        let versions = self.probes.entry((path.to_owned(), name.to_owned())).or_default();
+        let known = versions
+            .iter()
+            .position(|version| version.path == side.file.path() && version.unit.fingerprint == unit.fingerprint);
+        let index = known.unwrap_or_else(|| {
+            let namesakes = side.file.definitions().filter(|other| {
+                name.ends_with(other.name()) && unit::span(other) != span && other.qualified_name() == name
+            });
+            let namesakes = namesakes.map(|other| Unit::new(name, &side.lines, unit::span(&other)).hash()).collect();
+            versions.push(Version { path: side.file.path().to_owned(), unit, edits: Vec::new(), namesakes });
+            versions.len() - 1
+        });
+        let nested = side
+            .nested_body(lines[0], span.start)
+            .filter(|body| lines.iter().all(|line| body.contains(&(line - span.start))));
+        let lines = lines.iter().map(|line| line - span.start).collect();
+        versions[index].edits.push(Edit { chunk, role, lines, nested });
+    }
+}

@@ -1,0 +1,194 @@
+//! The reading side of the store: loaded once, shared by every signal, and never an error.
+
+use std::fmt;
+use std::hash::{Hash, Hasher};
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, SystemTime};
+
+use rtp_core::{Prepare, Query, Warning};
+use rusqlite::{Connection, OpenFlags};
+use xxhash_rust::xxh3::Xxh3;
+
+use crate::error::DbError;
+use crate::evidence::{self, Findings};
+use crate::history::{History, Kinship, Match};
+use crate::{Signal, SignalScorer, schema};
+
+/// A ranking waits this long for a run that is being written, and then does without.
+const LOCK_WAIT: Duration = Duration::from_secs(3);
+
+/// A project's recorded runs. Cheap to clone; clones and their scorers share what was read.
+///
+/// A store that is missing, damaged, locked or too new has no records, so its scorers abstain.
+/// They report the cause as a warning when they prepare, which is also when they notice new runs.
+#[derive(Clone)]
+pub struct Records {
+    path: Arc<PathBuf>,
+    state: Arc<Mutex<State>>,
+}
+
+#[derive(Default)]
+struct State {
+    history: Option<Arc<History>>,
+    /// The file's time and count of runs when the history was read.
+    stamp: Option<(Option<SystemTime>, i64)>,
+    findings: Option<(u64, Arc<Findings>)>,
+    matches: Option<(u64, Arc<Vec<Match>>)>,
+    /// A snapshot's version, and the share of its tests that were ever seen.
+    seen_share: Option<(u64, f64)>,
+    problem: Option<String>,
+    reported: Option<String>,
+}
+
+/// What the signals need for one query.
+pub(crate) struct Answers {
+    pub history: Arc<History>,
+    pub findings: Arc<Findings>,
+    pub matches: Arc<Vec<Match>>,
+    pub seen_share: f64,
+}
+
+impl Records {
+    /// The records in a state folder. Nothing is read until it is needed.
+    pub fn open(state_dir: &Path) -> Self {
+        Self { path: Arc::new(state_dir.join(schema::FILE_NAME)), state: Arc::default() }
+    }
+
+    /// The scorer for one signal.
+    pub fn scorer(&self, signal: Signal) -> SignalScorer {
+        SignalScorer::new(self.clone(), signal)
+    }
+
+    /// Whether any run was recorded, with or without coverage.
+    pub fn has_runs(&self) -> bool {
+        !self.history().tests.is_empty()
+    }
+
+    /// Whether any test's coverage was recorded.
+    pub fn has_coverage(&self) -> bool {
+        !self.history().by_record.is_empty()
+    }
+
+    /// How long a test takes, with its own fixtures but without those it shares.
+    pub fn duration(&self, node_id: &str) -> Option<Duration> {
+        let history = self.history();
+        history.duration(&history.find(node_id))
+    }
+
+    /// How long a shared fixture takes to set up and tear down, by the recorder's key for it.
+    pub fn fixture_cost(&self, key: &str) -> Option<Duration> {
+        self.history().fixtures.get(key).copied()
+    }
+
+    /// Why the store could not be read, if it is there and could not.
+    pub fn problem(&self) -> Option<String> {
+        self.history();
+        self.lock().problem.clone()
+    }
+
+    fn lock(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn history(&self) -> Arc<History> {
+        let mut state = self.lock();
+        if state.history.is_none() {
+            self.read(&mut state, |_, _| Ok(()));
+        }
+        state.history.clone().unwrap_or_default()
+    }
+
+    pub(crate) fn refresh(&self, project: &Prepare<'_>) {
+        let mut state = self.lock();
+        self.read(&mut state, |_, _| Ok(()));
+        if state.reported != state.problem {
+            state.reported = state.problem.clone();
+            if let Some(problem) = &state.problem {
+                project.warn(Warning::new(schema::FILE_NAME, format!("recorded runs are ignored: {problem}")));
+            }
+        }
+    }
+
+    /// Brings the history up to date and runs `more` on the very same state of the store.
+    fn read<T>(&self, state: &mut State, more: impl FnOnce(&Connection, &History) -> Result<T, DbError>) -> Option<T> {
+        let attempt = || {
+            let Ok(metadata) = self.path.metadata() else { return Ok(None) };
+            // For writing where that is allowed, so that a killed writer's journal is rolled back.
+            let db = Connection::open_with_flags(&*self.path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            db.busy_timeout(LOCK_WAIT)?;
+            db.execute_batch("BEGIN")?;
+            if !schema::is_created(&db)? {
+                return Ok(None);
+            }
+            let stamp =
+                Some((metadata.modified().ok(), db.query_row("SELECT runs FROM counters", [], |row| row.get(0))?));
+            let history = match &state.history {
+                Some(history) if state.stamp == stamp => history.clone(),
+                _ => Arc::new(History::read(&db)?),
+            };
+            Ok(Some((stamp, more(&db, &history)?, history)))
+        };
+        let outcome: Result<_, DbError> = attempt();
+        let reported = state.reported.take();
+        let (stamp, value, history, problem) = match outcome {
+            Ok(Some((stamp, value, history))) => (stamp, Some(value), history, None),
+            Ok(None) => (None, None, Arc::default(), None),
+            Err(error) => (None, None, Arc::default(), Some(error.at(&self.path).to_string())),
+        };
+        if state.stamp != stamp || stamp.is_none() {
+            *state = State { history: Some(history), stamp, problem, ..State::default() };
+        }
+        state.reported = reported;
+        value
+    }
+
+    pub(crate) fn answers(&self, query: &Query<'_>, needs_coverage: bool) -> Answers {
+        let snapshot = query.snapshot();
+        let change_key = key(|hasher| {
+            snapshot.version().hash(hasher);
+            for file in query.change().files() {
+                let sides = [file.before(), file.after()].map(|side| side.map(|text| text.hash()));
+                (file.path(), file.old_path(), sides).hash(hasher);
+            }
+        });
+        let candidates_key = key(|hasher| query.candidates().iter().for_each(|candidate| candidate.id().hash(hasher)));
+        let needs_coverage = needs_coverage && self.has_coverage();
+        self.history();
+
+        let mut state = self.lock();
+        if needs_coverage && state.findings.as_ref().is_none_or(|(key, _)| *key != change_key) {
+            let findings = self.read(&mut state, |db, history| evidence::gather(db, history, snapshot, query.change()));
+            state.findings = findings.map(|findings| (change_key, Arc::new(findings)));
+        }
+        let history = state.history.clone().unwrap_or_default();
+        let findings = state.findings.clone().filter(|_| needs_coverage).unwrap_or_default().1;
+        let matches = cached(&mut state.matches, candidates_key, || {
+            Arc::new(query.candidates().iter().map(|candidate| history.find(candidate.id())).collect())
+        });
+        let seen_share = cached(&mut state.seen_share, snapshot.version(), || {
+            // A sample is enough to tell a full run from a partial one.
+            let sample = || snapshot.suite().tests().step_by(snapshot.suite().len() / 500 + 1);
+            let seen = sample().filter(|test| history.find(test.id()).kinship != Kinship::Unseen).count();
+            seen as f64 / sample().count().max(1) as f64
+        });
+        Answers { history, findings, matches, seen_share }
+    }
+}
+
+fn key(write: impl FnOnce(&mut Xxh3)) -> u64 {
+    let mut hasher = Xxh3::new();
+    write(&mut hasher);
+    hasher.finish()
+}
+
+fn cached<T: Clone>(slot: &mut Option<(u64, T)>, key: u64, make: impl FnOnce() -> T) -> T {
+    slot.take_if(|(known, _)| *known != key);
+    slot.get_or_insert_with(|| (key, make())).1.clone()
+}
+
+impl fmt::Debug for Records {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_tuple("Records").field(&self.path).finish()
+    }
+}

@@ -1,0 +1,5 @@
+//! Records small projects with real pytest, and asks the scorers about changes to them.
+
+mod project;
+mod signals;
+mod store;
