@@ -48,7 +48,7 @@ pub enum Error {
         /// The dataset.
         path: PathBuf,
     },
-    /// A case contradicts itself, so it was not written.
+    /// A case contradicts itself, or an order does not fit it.
     #[error("commit {commit}: {problem}")]
     InvalidCase {
         /// The case's commit.
@@ -56,13 +56,63 @@ pub enum Error {
         /// What is wrong with it.
         problem: String,
     },
+    /// The clone could not be opened.
+    #[error(transparent)]
+    Clone(rtp_core::Error),
+    /// The clone lacks a commit of the dataset.
+    #[error("{dataset}: {cause} in {}; is that a full clone of the dataset's project?", clone.display())]
+    MissingCommit {
+        /// The dataset's name.
+        dataset: String,
+        /// The clone.
+        clone: PathBuf,
+        /// What git said.
+        cause: rtp_core::Error,
+    },
+    /// A commit could not be read, or a scorer failed on it.
+    #[error("{dataset}, commit {commit}: {cause}")]
+    Commit {
+        /// The dataset's name.
+        dataset: String,
+        /// The commit.
+        commit: String,
+        /// What went wrong.
+        cause: rtp_core::Error,
+    },
+    /// No test fails for any fault of a dataset, so no order is better than another.
+    #[error("{dataset}: no fault has a failing test, so there is nothing to measure; study more commits")]
+    NoFailures {
+        /// The dataset's name.
+        dataset: String,
+    },
+    /// A folder of recorded runs has none for the dataset's commits.
+    #[error("{}: holds no folder named after a commit of {dataset}", path.display())]
+    NoStates {
+        /// The dataset's name.
+        dataset: String,
+        /// The folder.
+        path: PathBuf,
+    },
+    /// What was asked for cannot be done, as when two scorers have one name.
+    #[error("{problem}")]
+    Request {
+        /// Why not.
+        problem: String,
+    },
+    /// The minimiser gave up.
+    #[error("the weights could not be fitted: {problem}")]
+    Fit {
+        /// What it said.
+        problem: String,
+    },
 }
 
 impl Error {
+    pub(crate) fn request(problem: impl Into<String>) -> Self {
+        Self::Request { problem: problem.into() }
+    }
+
     pub(crate) fn io(path: &Path) -> impl Fn(io::Error) -> Self {
-        move |cause| Self::Io {
-            path: path.to_owned(),
-            cause,
-        }
+        move |cause| Self::Io { path: path.to_owned(), cause }
     }
 }

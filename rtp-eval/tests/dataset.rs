@@ -15,10 +15,7 @@ fn case(commit: &str, date: &str) -> Case {
         .with_date(date)
         .with_python("3.12")
         .with_packages_before(date)
-        .with_tests([
-            ("t.py::a[é\n]", Duration::from_micros(1500)),
-            ("t.py::b", Duration::from_secs(2)),
-        ])
+        .with_tests([("t.py::a[é\n]", Duration::from_micros(1500)), ("t.py::b", Duration::from_secs(2))])
         .with_excluded([("t.py::c", "flaky")])
         .with_faults([
             Fault::mutant("number", site.clone(), Outcome::Killed, [1, 0, 1]),
@@ -69,10 +66,7 @@ fn a_line_without_a_version_is_read() {
     let (_dir, path) = file(UNVERSIONED);
     let dataset = Dataset::read(path).unwrap();
     let faults = dataset.cases()[0].faults();
-    assert_eq!(
-        faults[0].site(),
-        Some(&Site::new("a.py", 3, 10..12, "\"\""))
-    );
+    assert_eq!(faults[0].site(), Some(&Site::new("a.py", 3, 10..12, "\"\"")));
     assert_eq!(faults[1].outcome(), Outcome::TimedOut);
 }
 
@@ -98,15 +92,9 @@ fn a_damaged_line_is_named_by_file_and_line() {
         (r#""tests""#, r#""test""#, "missing field `tests`"),
         (UNVERSIONED, "7", "expected a JSON object"),
     ] {
-        let (_dir, path) = file(format!(
-            "{UNVERSIONED}\n\n{}\n",
-            UNVERSIONED.replace(from, to)
-        ));
+        let (_dir, path) = file(format!("{UNVERSIONED}\n\n{}\n", UNVERSIONED.replace(from, to)));
         let message = Dataset::read(&path).unwrap_err().to_string();
-        assert!(
-            message.starts_with(&format!("{}:3: ", path.display())),
-            "{message}"
-        );
+        assert!(message.starts_with(&format!("{}:3: ", path.display())), "{message}");
         assert!(message.contains(problem), "{message}");
     }
 }
@@ -115,14 +103,8 @@ fn a_damaged_line_is_named_by_file_and_line() {
 fn a_newer_format_is_refused_by_name() {
     let (_dir, path) = file("{\"version\":2,\"kind\":[]}\n");
     let message = Dataset::read(&path).unwrap_err().to_string();
-    assert!(
-        message.contains(":1: dataset format 2 is newer"),
-        "{message}"
-    );
-    assert!(matches!(
-        DatasetWriter::open(&path),
-        Err(Error::NewerFormat { .. })
-    ));
+    assert!(message.contains(":1: dataset format 2 is newer"), "{message}");
+    assert!(matches!(DatasetWriter::open(&path), Err(Error::NewerFormat { .. })));
 }
 
 #[test]
@@ -132,14 +114,7 @@ fn a_kill_at_any_byte_loses_only_the_line_in_hand() {
     write(&path, &cases);
     let complete = fs::read(&path).unwrap();
     let first_line = complete.len() / 2;
-    let ends = [
-        0,
-        1,
-        first_line - 1,
-        first_line,
-        first_line + 1,
-        complete.len() - 1,
-    ];
+    let ends = [0, 1, first_line - 1, first_line, first_line + 1, complete.len() - 1];
     for end in ends.into_iter().chain((0..complete.len()).step_by(13)) {
         fs::write(&path, &complete[..end]).unwrap();
         let mut writer = DatasetWriter::open(&path).unwrap();
@@ -155,10 +130,7 @@ fn a_kill_at_any_byte_loses_only_the_line_in_hand() {
 #[test]
 fn a_file_that_is_no_dataset_is_left_alone() {
     let (dir, path) = file("my notes");
-    assert!(matches!(
-        DatasetWriter::open(&path),
-        Err(Error::Damaged { line: 1, .. })
-    ));
+    assert!(matches!(DatasetWriter::open(&path), Err(Error::Damaged { line: 1, .. })));
     let shard = dir.path().join("shard.jsonl");
     write(&shard, &[case("aaaa", "2020-01-01")]);
     assert!(merge(&[shard], &path).is_err());
@@ -169,10 +141,7 @@ fn a_file_that_is_no_dataset_is_left_alone() {
 fn a_second_writer_is_turned_away() {
     let (_dir, path) = file("");
     let _first = DatasetWriter::open(&path).unwrap();
-    assert!(matches!(
-        DatasetWriter::open(&path),
-        Err(Error::Busy { .. })
-    ));
+    assert!(matches!(DatasetWriter::open(&path), Err(Error::Busy { .. })));
 }
 
 #[test]
@@ -190,13 +159,7 @@ fn shards_merge_newest_first_and_nothing_is_lost() {
     let (old, new) = (case("aaaa", "2018-01-01"), case("bbbb", "2021-01-01"));
     let shards = [dir.path().join("1.jsonl"), dir.path().join("2.jsonl")];
     write(&shards[0], &[old.clone(), new.clone()]);
-    write(
-        &shards[1],
-        &[
-            Case::new(Kind::Mutation, "aaaa").with_skipped("no interpreter"),
-            new.clone(),
-        ],
-    );
+    write(&shards[1], &[Case::new(Kind::Mutation, "aaaa").with_skipped("no interpreter"), new.clone()]);
 
     assert_eq!(merge(&shards, &output).unwrap(), 3);
     let merged = Dataset::read(&output).unwrap();

@@ -49,19 +49,8 @@ pub struct Site {
 
 impl Site {
     /// The `bytes` of `file`, which begin on `line`, become `replacement`.
-    pub fn new(
-        file: impl Into<String>,
-        line: u32,
-        bytes: Range<usize>,
-        replacement: impl Into<String>,
-    ) -> Self {
-        Self {
-            file: file.into(),
-            line,
-            start: bytes.start,
-            end: bytes.end,
-            replacement: replacement.into(),
-        }
+    pub fn new(file: impl Into<String>, line: u32, bytes: Range<usize>, replacement: impl Into<String>) -> Self {
+        Self { file: file.into(), line, start: bytes.start, end: bytes.end, replacement: replacement.into() }
     }
 
     /// The file, relative to the project's root.
@@ -104,11 +93,7 @@ impl Fault {
         outcome: Outcome,
         failed: impl IntoIterator<Item = usize>,
     ) -> Self {
-        Self {
-            site: Some(site),
-            operator: operator.into(),
-            ..Self::revert(outcome, failed)
-        }
+        Self { site: Some(site), operator: operator.into(), ..Self::revert(outcome, failed) }
     }
 
     /// The fault of a [`Kind::Revert`] case, which is the change itself.
@@ -116,12 +101,7 @@ impl Fault {
         let mut failed: Vec<usize> = failed.into_iter().collect();
         failed.sort_unstable();
         failed.dedup();
-        Self {
-            site: None,
-            operator: "revert".to_owned(),
-            outcome,
-            failed,
-        }
+        Self { site: None, operator: "revert".to_owned(), outcome, failed }
     }
 
     /// Where the mutant is; `None` for a revert.
@@ -237,30 +217,17 @@ impl Case {
 
     /// Sets the tests that passed the control run, in the runner's order, with their durations.
     #[must_use]
-    pub fn with_tests(
-        mut self,
-        tests: impl IntoIterator<Item = (impl Into<String>, Duration)>,
-    ) -> Self {
-        (self.tests, self.ms) = tests
-            .into_iter()
-            .map(|(id, took)| (id.into(), took.as_micros() as f64 / 1000.0))
-            .unzip();
+    pub fn with_tests(mut self, tests: impl IntoIterator<Item = (impl Into<String>, Duration)>) -> Self {
+        (self.tests, self.ms) =
+            tests.into_iter().map(|(id, took)| (id.into(), took.as_micros() as f64 / 1000.0)).unzip();
         self
     }
 
     /// Sets the tests that were left out after the control run, each as a node id and a reason.
     #[must_use]
-    pub fn with_excluded(
-        mut self,
-        tests: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>,
-    ) -> Self {
-        self.excluded = tests
-            .into_iter()
-            .map(|(id, reason)| Exclusion {
-                id: id.into(),
-                reason: reason.into(),
-            })
-            .collect();
+    pub fn with_excluded(mut self, tests: impl IntoIterator<Item = (impl Into<String>, impl Into<String>)>) -> Self {
+        self.excluded =
+            tests.into_iter().map(|(id, reason)| Exclusion { id: id.into(), reason: reason.into() }).collect();
         self
     }
 
@@ -342,10 +309,7 @@ impl Case {
     pub(crate) fn check(&self) -> Result<(), String> {
         // The commit also names a state folder, so it must not be able to name any other path.
         if self.commit.len() < 4 || !self.commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(format!(
-                "`commit` is {:?}, which is not a hash",
-                self.commit
-            ));
+            return Err(format!("`commit` is {:?}, which is not a hash", self.commit));
         }
         let count = self.tests.len();
         if self.ms.len() != count {
@@ -365,9 +329,7 @@ impl Case {
             let mut seen = HashSet::with_capacity(fault.failed.len());
             for &test in &fault.failed {
                 if test >= count {
-                    return Err(format!(
-                        "`failed` names test {test}, but there are {count} tests"
-                    ));
+                    return Err(format!("`failed` names test {test}, but there are {count} tests"));
                 }
                 if !seen.insert(test) {
                     return Err(format!("`failed` names test {test} twice"));

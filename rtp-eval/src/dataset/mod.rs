@@ -36,10 +36,7 @@ impl Dataset {
     pub fn new(name: impl Into<String>, cases: impl IntoIterator<Item = Case>) -> Result<Self> {
         let cases: Vec<Case> = cases.into_iter().collect();
         cases.iter().try_for_each(checked)?;
-        Ok(Self {
-            name: name.into(),
-            cases: distinct(cases, |case| case),
-        })
+        Ok(Self { name: name.into(), cases: distinct(cases, |case| case) })
     }
 
     /// Reads a file. The dataset is named after it.
@@ -52,19 +49,9 @@ impl Dataset {
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
         let bytes = fs::read(path).map_err(Error::io(path))?;
-        let cases = parse(path, &bytes)?
-            .into_iter()
-            .map(|line| line.case)
-            .collect();
-        let name = path
-            .file_stem()
-            .unwrap_or_default()
-            .to_string_lossy()
-            .into_owned();
-        Ok(Self {
-            name,
-            cases: distinct(cases, |case| case),
-        })
+        let cases = parse(path, &bytes)?.into_iter().map(|line| line.case).collect();
+        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        Ok(Self { name, cases: distinct(cases, |case| case) })
     }
 
     /// Gives it another name in reports.
@@ -92,25 +79,16 @@ struct Line {
 }
 
 fn checked(case: &Case) -> Result<()> {
-    case.check().map_err(|problem| Error::InvalidCase {
-        commit: case.commit().to_owned(),
-        problem,
-    })
+    case.check().map_err(|problem| Error::InvalidCase { commit: case.commit().to_owned(), problem })
 }
 
 fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<Line>> {
     let mut lines = Vec::new();
     for (index, text) in bytes.split(|&byte| byte == b'\n').enumerate() {
         // On any line, because shards may have been joined with `cat`.
-        let text = text
-            .strip_prefix(BYTE_ORDER_MARK)
-            .unwrap_or(text)
-            .trim_ascii();
+        let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).trim_ascii();
         if !text.is_empty() {
-            lines.push(Line {
-                case: parse_line(path, index + 1, text)?,
-                text: text.to_vec(),
-            });
+            lines.push(Line { case: parse_line(path, index + 1, text)?, text: text.to_vec() });
         }
     }
     Ok(lines)
@@ -123,31 +101,16 @@ fn parse_line(path: &Path, line: usize, text: &[u8]) -> Result<Case> {
         version: Option<u64>,
     }
 
-    let damaged = |problem| Error::Damaged {
-        path: path.to_owned(),
-        line,
-        problem,
-    };
+    let damaged = |problem| Error::Damaged { path: path.to_owned(), line, problem };
     let invalid = |error: serde_json::Error| {
         if error.is_eof() {
             return damaged("it is cut short; if a study was interrupted, resume it".to_owned());
         }
-        damaged(
-            error
-                .to_string()
-                .replace(" at line 1 column ", " at column "),
-        )
+        damaged(error.to_string().replace(" at line 1 column ", " at column "))
     };
     // The version is read alone, since a newer line may differ in any other way.
-    match serde_json::from_slice::<Versioned>(text)
-        .map_err(invalid)?
-        .version
-    {
-        Some(version) if version > FORMAT_VERSION => Err(Error::NewerFormat {
-            path: path.to_owned(),
-            line,
-            version,
-        }),
+    match serde_json::from_slice::<Versioned>(text).map_err(invalid)?.version {
+        Some(version) if version > FORMAT_VERSION => Err(Error::NewerFormat { path: path.to_owned(), line, version }),
         _ => {
             let case: Case = serde_json::from_slice(text).map_err(invalid)?;
             case.check().map_err(damaged)?;

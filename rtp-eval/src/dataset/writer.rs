@@ -39,21 +39,9 @@ impl DatasetWriter {
         let mut bytes = Vec::new();
         file.read_to_end(&mut bytes).map_err(&failed)?;
         let whole = without_torn_line(&bytes);
-        let cases = parse(path, whole)?
-            .into_iter()
-            .map(|line| line.case)
-            .collect();
-        let mut writer = Self {
-            path: path.to_owned(),
-            file,
-            length: whole.len() as u64,
-            cases,
-        };
-        let ending: &[u8] = if whole.last().is_some_and(|&byte| byte != b'\n') {
-            b"\n"
-        } else {
-            b""
-        };
+        let cases = parse(path, whole)?.into_iter().map(|line| line.case).collect();
+        let mut writer = Self { path: path.to_owned(), file, length: whole.len() as u64, cases };
+        let ending: &[u8] = if whole.last().is_some_and(|&byte| byte != b'\n') { b"\n" } else { b"" };
         writer.write(ending).map_err(&failed)?;
         Ok(writer)
     }
@@ -65,9 +53,7 @@ impl DatasetWriter {
 
     /// Whether the file has a case, measured or skipped, of this kind for this commit.
     pub fn contains(&self, kind: Kind, commit: &str) -> bool {
-        self.cases
-            .iter()
-            .any(|case| case.kind() == kind && case.commit() == commit)
+        self.cases.iter().any(|case| case.kind() == kind && case.commit() == commit)
     }
 
     /// Adds a case, and returns once it is on the disk.
@@ -84,16 +70,13 @@ impl DatasetWriter {
         }
 
         checked(&case)?;
-        serde_json::to_vec(&Versioned {
-            version: FORMAT_VERSION,
-            case: &case,
-        })
-        .map_err(io::Error::from)
-        .and_then(|mut line| {
-            line.push(b'\n');
-            self.write(&line)
-        })
-        .map_err(Error::io(&self.path))?;
+        serde_json::to_vec(&Versioned { version: FORMAT_VERSION, case: &case })
+            .map_err(io::Error::from)
+            .and_then(|mut line| {
+                line.push(b'\n');
+                self.write(&line)
+            })
+            .map_err(Error::io(&self.path))?;
         self.cases.push(case);
         Ok(())
     }
@@ -126,9 +109,7 @@ pub fn merge(shards: &[impl AsRef<Path>], output: impl AsRef<Path>) -> Result<us
     let output = output.as_ref();
     let mut existing = open_locked(output)?;
     let mut bytes = Vec::new();
-    existing
-        .read_to_end(&mut bytes)
-        .map_err(Error::io(output))?;
+    existing.read_to_end(&mut bytes).map_err(Error::io(output))?;
     let mut lines = parse(output, without_torn_line(&bytes))?;
     lines.extend(incoming);
     let mut lines = distinct(lines, |line| &line.case);
@@ -137,15 +118,12 @@ pub fn merge(shards: &[impl AsRef<Path>], output: impl AsRef<Path>) -> Result<us
     let replace = || -> io::Result<()> {
         // Through any link, so that the file it names is the one replaced.
         let target = fs::canonicalize(output)?;
-        let mut merged =
-            tempfile::NamedTempFile::new_in(target.parent().unwrap_or(Path::new(".")))?;
+        let mut merged = tempfile::NamedTempFile::new_in(target.parent().unwrap_or(Path::new(".")))?;
         for line in &lines {
             merged.write_all(&line.text)?;
             merged.write_all(b"\n")?;
         }
-        merged
-            .as_file()
-            .set_permissions(existing.metadata()?.permissions())?;
+        merged.as_file().set_permissions(existing.metadata()?.permissions())?;
         merged.as_file().sync_data()?;
         merged.persist(target)?;
         Ok(())
@@ -162,17 +140,10 @@ fn open_locked(path: &Path) -> Result<File> {
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).map_err(Error::io(folder))?;
     }
-    let file = File::options()
-        .read(true)
-        .write(true)
-        .create(true)
-        .truncate(false)
-        .open(path)
-        .map_err(Error::io(path))?;
+    let file =
+        File::options().read(true).write(true).create(true).truncate(false).open(path).map_err(Error::io(path))?;
     match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(Error::Busy {
-            path: path.to_owned(),
-        }),
+        Err(TryLockError::WouldBlock) => Err(Error::Busy { path: path.to_owned() }),
         // Some cluster file systems have no locks, and a study must still run there.
         Ok(()) | Err(TryLockError::Error(_)) => Ok(file),
     }
@@ -180,15 +151,8 @@ fn open_locked(path: &Path) -> Result<File> {
 
 /// Drops an unfinished last line, but only one of ours: a file that is no dataset must not be cut.
 fn without_torn_line(bytes: &[u8]) -> &[u8] {
-    let start = bytes
-        .iter()
-        .rposition(|&byte| byte == b'\n')
-        .map_or(0, |at| at + 1);
+    let start = bytes.iter().rposition(|&byte| byte == b'\n').map_or(0, |at| at + 1);
     let (whole, last) = bytes.split_at(start);
     let ours = last.starts_with(LINE_START) || LINE_START.starts_with(last);
-    if ours && serde_json::from_slice::<IgnoredAny>(last).is_err() {
-        whole
-    } else {
-        bytes
-    }
+    if ours && serde_json::from_slice::<IgnoredAny>(last).is_err() { whole } else { bytes }
 }

@@ -1,0 +1,189 @@
+//! The result of an evaluation: each scorer's figures on each dataset, and the ways to show them.
+
+mod cells;
+mod html;
+mod json;
+mod plots;
+mod profile;
+mod text;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+pub(crate) use profile::Sizes;
+
+use crate::bootstrap::{Estimate, estimate};
+use crate::metrics::{mean, median};
+use crate::{Case, Detection, Kind, Metric};
+
+/// How one scorer did on one case.
+#[derive(Clone, Debug)]
+pub(crate) struct Attempt {
+    pub(crate) ranking: Duration,
+    /// One for each of the case's detected faults.
+    pub(crate) detections: Vec<Detection>,
+}
+
+/// A case, and how every scorer did on it.
+#[derive(Clone, Debug)]
+pub(crate) struct Trial {
+    pub(crate) case: Case,
+    pub(crate) sizes: Sizes,
+    /// In the order of [`Report::scorers`].
+    pub(crate) attempts: Vec<Attempt>,
+}
+
+/// How each scorer did. Mutants and reverts are never averaged together, since reverts are the harder faults.
+#[derive(Clone, Debug)]
+pub struct Report {
+    scorers: Vec<String>,
+    groups: Vec<Group>,
+}
+
+/// The faults of one [`Kind`] in one dataset, or the mean over several such.
+#[derive(Clone, Debug)]
+pub struct Group {
+    dataset: Option<String>,
+    kind: Kind,
+    scorers: Vec<String>,
+    /// One list for each dataset.
+    trials: Vec<Arc<[Trial]>>,
+}
+
+impl Report {
+    pub(crate) fn new(scorers: Vec<String>, datasets: &[(String, Vec<Trial>)]) -> Self {
+        let mut groups = Vec::new();
+        for kind in [Kind::Mutation, Kind::Revert] {
+            let group = |dataset, trials| Group { dataset, kind, scorers: scorers.clone(), trials };
+            let mut all = Vec::new();
+            for (name, trials) in datasets {
+                let trials: Arc<[Trial]> = trials.iter().filter(|trial| trial.case.kind() == kind).cloned().collect();
+                if !trials.is_empty() {
+                    groups.push(group(Some(name.clone()), vec![trials.clone()]));
+                    all.push(trials);
+                }
+            }
+            if all.len() > 1 {
+                groups.push(group(None, all));
+            }
+        }
+        Self { scorers, groups }
+    }
+
+    /// The scorers' names, in the order in which they were given.
+    pub fn scorers(&self) -> &[String] {
+        &self.scorers
+    }
+
+    /// For mutants and then for reverts: each dataset that has some, and the mean if there are several.
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    /// Tables for a terminal.
+    pub fn to_text(&self) -> String {
+        text::render(self)
+    }
+
+    /// Every figure, and the rank of every fault, as one versioned JSON object.
+    pub fn to_json(&self) -> String {
+        json::render(self)
+    }
+
+    /// One page with tables and plots, which loads nothing and runs no script.
+    pub fn to_html(&self) -> String {
+        html::render(self)
+    }
+
+    /// The groups that are not means, each with its trials.
+    fn datasets(&self) -> impl Iterator<Item = (&Group, &[Trial])> {
+        self.groups.iter().filter(|group| group.dataset.is_some()).map(|group| (group, &*group.trials[0]))
+    }
+}
+
+impl Group {
+    /// The dataset's name; `None` for the mean over datasets.
+    pub fn dataset(&self) -> Option<&str> {
+        self.dataset.as_deref()
+    }
+
+    /// Whether its faults are mutants or reverts.
+    pub fn kind(&self) -> Kind {
+        self.kind
+    }
+
+    /// How many commits have a fault that some test detects.
+    pub fn commits(&self) -> usize {
+        self.trials.iter().map(|trials| trials.len()).sum()
+    }
+
+    /// How many faults some test detects.
+    pub fn faults(&self) -> usize {
+        self.trials.iter().flat_map(|trials| trials.iter()).map(|trial| trial.case.detected().count()).sum()
+    }
+
+    /// A scorer's figure; `None` if no scorer has that name.
+    pub fn estimate(&self, scorer: &str, metric: Metric) -> Option<Estimate> {
+        Some(self.figure(self.position(scorer)?, metric))
+    }
+
+    /// The figure of `scorer` less that of `other`, fault by fault, so that what makes a commit hard for both cancels.
+    pub fn difference(&self, scorer: &str, other: &str, metric: Metric) -> Option<Estimate> {
+        Some(self.lead(self.position(scorer)?, self.position(other)?, metric))
+    }
+
+    fn position(&self, scorer: &str) -> Option<usize> {
+        self.scorers.iter().position(|name| name == scorer)
+    }
+
+    fn figure(&self, scorer: usize, metric: Metric) -> Estimate {
+        self.resample(|trial, fault| trial.attempts[scorer].detections[fault].value(metric))
+    }
+
+    fn lead(&self, scorer: usize, other: usize, metric: Metric) -> Estimate {
+        self.resample(|trial, fault| {
+            let value = |scorer: usize| trial.attempts[scorer].detections[fault].value(metric);
+            value(scorer) - value(other)
+        })
+    }
+
+    fn resample(&self, value: impl Fn(&Trial, usize) -> f64) -> Estimate {
+        let tally = |trial: &Trial| (0..trial.case.detected().count()).map(|fault| value(trial, fault)).collect();
+        let datasets: Vec<Vec<_>> = self.trials.iter().map(|trials| trials.iter().map(tally).collect()).collect();
+        estimate(&datasets)
+    }
+
+    fn median_rank(&self, scorer: usize) -> f64 {
+        mean(self.trials.iter().map(|trials| median(detections(trials, scorer).map(|found| found.rank() as f64))))
+    }
+
+    fn ranking_seconds(&self, scorer: usize) -> f64 {
+        let seconds = |trial: &Trial| trial.attempts[scorer].ranking.as_secs_f64();
+        mean(self.trials.iter().map(|trials| mean(trials.iter().map(seconds))))
+    }
+
+    fn noun(&self) -> &'static str {
+        match self.kind {
+            Kind::Mutation => "mutants",
+            Kind::Revert => "reverts",
+        }
+    }
+
+    /// A short heading that tells it from every other group.
+    fn title(&self) -> String {
+        match &self.dataset {
+            Some(name) if name.contains(self.noun()) => name.clone(),
+            Some(name) => format!("{name}, {}", self.noun()),
+            None => format!("mean of {} datasets, {}", self.trials.len(), self.noun()),
+        }
+    }
+
+    fn size(&self) -> String {
+        let counted = |count, noun| format!("{count} {noun}{}", if count == 1 { "" } else { "s" });
+        format!("{} in {}", counted(self.faults(), "fault"), counted(self.commits(), "commit"))
+    }
+}
+
+fn detections(trials: &[Trial], scorer: usize) -> impl Iterator<Item = &Detection> {
+    trials.iter().flat_map(move |trial| &trial.attempts[scorer].detections)
+}
