@@ -1,2 +1,59 @@
-//! The `rtp` binary.
-fn main() {}
+//! The `rtp` binary: it reads arguments, calls the libraries, prints, and picks the exit code.
+
+mod change;
+mod failure;
+mod output;
+mod plugin;
+mod project;
+mod rank;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{CommandFactory, Parser, Subcommand, ValueHint};
+
+use failure::Failure;
+use project::Project;
+
+/// Ranks the tests that will notice a code change
+#[derive(Parser)]
+#[command(name = "rtp", version)]
+struct Cli {
+    /// The project's root, which test ids are relative to [default: found from the current folder]
+    #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    repo: Option<PathBuf>,
+    #[command(subcommand)]
+    command: Command,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Rank the tests by how likely they are to notice a change
+    Rank(rank::Args),
+    /// Serve the pytest plugin
+    #[command(hide = true)]
+    Pytest(plugin::Args),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
+}
+
+fn run(Cli { repo, command }: Cli) -> Result<ExitCode, Failure> {
+    let project = Project::find(repo)?;
+    match command {
+        Command::Rank(args) => rank::run(args, &project),
+        Command::Pytest(args) => plugin::run(args, &project),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "rtp", &mut script);
+            output::print(&String::from_utf8_lossy(&script))?;
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}
+
+fn main() -> ExitCode {
+    run(Cli::parse()).unwrap_or_else(|failure| {
+        output::error(&failure);
+        failure.exit_code()
+    })
+}

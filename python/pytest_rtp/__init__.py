@@ -1,0 +1,1 @@
+"""The pytest side of rtp: `pytest --rtp` runs the tests that will notice your change first."""

@@ -1,0 +1,74 @@
+"""Describes the fixtures that tests share, so that the schedule can price rebuilding them."""
+
+from __future__ import annotations
+
+import sys
+from typing import Any
+
+import pytest
+
+from .recorder import fixture_key, shared_fixtures
+
+
+class SharedFixtures:
+    """Numbers each instance: one definition, in one class or module, with one set of parameters."""
+
+    def __init__(self) -> None:
+        self._numbers: dict[tuple[str, str, tuple[int, ...]], int] = {}
+        self._values: dict[str, list[Any]] = {}
+
+    def described(self) -> list[dict[str, str]]:
+        return [{"key": key, "within": within} for key, within, _ in self._numbers]
+
+    def used_by(self, item: Any) -> list[int]:
+        used = []
+        for definition in shared_fixtures(item):
+            within = _lifetime(item, definition)
+            if within is not None and not _does_nothing(item, definition):
+                instance = (fixture_key(definition), within, self._parameters(item, definition))
+                used.append(self._numbers.setdefault(instance, len(self._numbers)))
+        return used
+
+    def _parameters(self, item: Any, definition: Any) -> tuple[int, ...]:
+        """A fixture is rebuilt for a new parameter of its own, or of one that it asks for."""
+        params = getattr(getattr(item, "callspec", None), "params", None)
+        if not params:
+            return ()
+        names = [definition.argname, *definition.argnames]
+        for name in names:
+            for asked in item._fixtureinfo.name2fixturedefs.get(name, ()):
+                names.extend(each for each in asked.argnames if each not in names)
+        return tuple(self._value_number(name, params[name]) for name in names if name in params)
+
+    def _value_number(self, name: str, value: Any) -> int:
+        known = self._values.setdefault(name, [])
+        for number, other in enumerate(known):
+            # Only plain values are compared: `==` on an array or a model runs the project's code.
+            if other is value or (
+                type(value) in (str, int) and type(other) is type(value) and other == value
+            ):
+                return number
+        known.append(value)
+        return len(known) - 1
+
+
+def _lifetime(item: Any, definition: Any) -> str | None:
+    """The node id that the fixture lives as long as: empty for the session, None for one test."""
+    if definition.scope == "session":
+        return ""
+    if definition.scope == "package":
+        folder = str(definition.baseid).rpartition("/__init__.py")[0] or definition.baseid
+        return "" if folder == "." or ".py" in folder else folder
+    node = item.getparent(pytest.Class if definition.scope == "class" else pytest.Module)
+    return None if node is None else str(node.nodeid)
+
+
+def _does_nothing(item: Any, definition: Any) -> bool:
+    """Spots fixtures that pytest makes up, which would count as costly until they were timed."""
+    if definition.func.__name__ == "get_direct_param_fixture_func":
+        return True
+    return "setUpClass_fixture" in definition.argname and not any(
+        "setUpClass" in vars(base) or "tearDownClass" in vars(base)
+        for base in item.cls.__mro__
+        if base is not sys.modules["unittest"].TestCase
+    )

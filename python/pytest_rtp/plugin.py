@@ -1,0 +1,79 @@
+"""The entry point, loaded by every pytest run: it declares the options and nothing else."""
+
+from __future__ import annotations
+
+import argparse
+import re
+from typing import Any, Callable
+
+_SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0}
+_KEEP = ("module", "class")
+# These ask for something by themselves; the other options only say how to do it.
+_SWITCHES = ("rtp", "rtp_record", "rtp_top", "rtp_budget", "rtp_replay", "rtp_save_order")
+
+
+def count(text: str) -> int:
+    if not re.fullmatch(r"0*[1-9][0-9]{0,8}", text):
+        raise argparse.ArgumentTypeError(f"{text!r} is not a number of tests, such as 20")
+    return int(text)
+
+
+def duration(text: str) -> float:
+    if not re.fullmatch(r"[0-9.]{1,12}|([0-9.]{1,12} ?(ms|s|m|h) ?)+", text):
+        seconds = 0.0
+    else:
+        parts = re.findall(r"([0-9.]+) ?(ms|s|m|h|)", text)
+        try:
+            seconds = sum(float(number) * _SECONDS[unit or "s"] for number, unit in parts)
+        except ValueError:
+            seconds = 0.0
+    if seconds <= 0:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a time, such as 500ms, 10s or 1m30s")
+    return seconds
+
+
+def keep(text: str) -> str:
+    if text not in _KEEP:
+        raise argparse.ArgumentTypeError(f"{text!r} is neither 'module' nor 'class'")
+    return text
+
+
+_SETTINGS: dict[str, tuple[Callable[[str], object], str, str]] = {
+    "base": (str, "REV", "rank for the working tree against its merge base with REV"),
+    "scorer": (str, "NAME", "the scorer, as for `rtp rank` (default: auto)"),
+    "top": (count, "N", "run only the best N tests"),
+    "budget": (duration, "TIME", "run only the best tests that fit in TIME, such as 10s"),
+    "keep": (keep, "module|class", "keep each module's or class's tests together and in order"),
+}
+
+
+def pytest_addoption(parser: Any) -> None:
+    group = parser.getgroup("rtp", "running the tests that will notice a change first")
+    group.addoption("--rtp", action="store_true", help="run the likeliest failures first")
+    record = "also record the lines that each test runs, to rank better from then on"
+    group.addoption("--rtp-record", action="store_true", help=record)
+    parser.addini("rtp_record", record, type="bool", default=False)
+    for name, (parse, metavar, text) in _SETTINGS.items():
+        group.addoption(f"--rtp-{name}", type=parse, metavar=metavar, help=text)
+        parser.addini(f"rtp_{name}", text, default="")
+    group.addoption("--rtp-save-order", metavar="FILE", help="write the order, one id a line")
+    group.addoption("--rtp-replay", metavar="FILE", help="run in the order that FILE lists")
+
+
+def pytest_configure(config: Any) -> None:
+    if not any(getattr(config.option, name) for name in _SWITCHES):
+        return
+    import pytest
+
+    from .session import RankedSession
+
+    options = config.option
+    options.rtp_record = options.rtp_record or config.getini("rtp_record")
+    for name, (parse, _, _) in _SETTINGS.items():
+        key = f"rtp_{name}"
+        try:
+            if getattr(options, key) is None and str(config.getini(key)):
+                setattr(options, key, parse(str(config.getini(key))))
+        except (argparse.ArgumentTypeError, TypeError) as error:
+            raise pytest.UsageError(f"{key}: {error}") from None
+    config.pluginmanager.register(RankedSession(config), "rtp-session")

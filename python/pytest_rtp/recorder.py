@@ -1,0 +1,1 @@
+../../rtp-run/python/rtp_recorder.py

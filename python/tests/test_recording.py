@@ -1,0 +1,121 @@
+"""`--rtp-record`, alone and beside other tracers."""
+
+import json
+import sys
+
+import pytest
+
+needs_monitoring = pytest.mark.skipif(sys.version_info < (3, 12), reason="needs sys.monitoring")
+
+
+@pytest.fixture
+def obscure(project):
+    """No name links the last test to the code that it runs."""
+    project.commit(
+        test_a="""
+        import shop
+
+        def test_one():
+            shop.greet("price discount")
+
+        def test_two():
+            shop.shipping(1)
+
+        def test_three():
+            getattr(shop, "tnuocsid"[::-1])(1)
+        """
+    )
+    return project
+
+
+def best_by_coverage(project):
+    return project.rank("--scorer=coverage", "--format=ids", "--top=1").strip().partition("::")[2]
+
+
+def test_a_record_finds_what_names_cannot(obscure):
+    assert "recorded the coverage of 3 of 3 tests" in obscure.pytest("--rtp-record").output
+    obscure.touch_discount()
+    assert obscure.pytest("--rtp-top=1", "--rtp-scorer=coverage").ran == ["three"]
+
+
+def test_a_plain_run_keeps_durations_and_earlier_coverage(obscure):
+    obscure.pytest("--rtp-record")
+    obscure.edit('return "Hello', "__import__('time').sleep(0.3)\n    return \"Hello")
+    obscure.commit()
+    obscure.pytest("--rtp")
+    obscure.touch_discount()
+    assert obscure.pytest("--rtp", "--rtp-scorer=fastest").ran[-1] == "one"
+    assert best_by_coverage(obscure) == "test_three"
+
+
+@pytest.mark.parametrize("core", ["ctrace", "pytrace"])
+def test_branch_coverage_is_the_same_with_recording(obscure, core):
+    obscure.edit("return weight", "if weight > 9:\n        weight = 9\n    return weight")
+    obscure.commit()
+    reports = []
+    for extra in ([], ["--rtp-record"]):
+        arguments = ["--cov=shop", "--cov-branch", "--cov-report=json:../cov.json", *extra]
+        run = obscure.pytest(*arguments, plugins=["pytest_cov.plugin"], COVERAGE_CORE=core)
+        assert run.code == 0 and "Warning" not in run.output
+        reports.append(json.loads((obscure.outside / "cov.json").read_text())["files"])
+    assert reports[0] == reports[1] and reports[0]["shop.py"]["summary"]["num_partial_branches"]
+    obscure.touch_discount()
+    assert best_by_coverage(obscure) == "test_three"
+
+
+def test_a_debugger_can_step_and_recording_goes_on(obscure):
+    obscure.edit("    shop.shipping", "    breakpoint()\n    shop.shipping", "test_a.py")
+    obscure.commit()
+    commands = "b shop.shipping\nc\np weight + 41\nclear 1\nc\n"
+    run = obscure.pytest("--rtp-record", "--rtp-scorer=file-order", stdin=commands)
+    assert run.code == 0 and "42" in run.output.partition("Pdb")[2]
+    obscure.touch_discount()
+    assert best_by_coverage(obscure) == "test_three"
+
+
+def test_tests_may_change_the_world(obscure):
+    obscure.commit(
+        test_0="""
+        import os, pytest, shop
+
+        def test_moves(tmp_path):
+            os.chdir(tmp_path)
+            os.environ["PATH"] = os.environ["RTP_DIR"] = str(tmp_path)
+
+        def test_forks():
+            if os.fork() == 0:
+                shop.greet("child")
+                os._exit(0)
+            os.wait()
+
+        def test_recurses():
+            with pytest.raises(RecursionError):
+                def forever(): forever()
+                forever()
+        """
+    )
+    run = obscure.pytest("--rtp-record", "--rtp-scorer=file-order")
+    assert run.code == 0 and "coverage of 6 of 6 tests" in run.output
+    obscure.touch_discount()
+    assert best_by_coverage(obscure) == "test_three"
+
+
+def test_an_installed_copy_stands_for_the_source(obscure):
+    source = (obscure.root / "shop.py").read_text()
+    obscure.git("rm", "-q", "shop.py")
+    obscure.commit(**{"src/shop": source})
+    obscure.write("../site-packages/shop.py", source)
+    path = f"{obscure.env['PYTHONPATH']}:{obscure.outside / 'site-packages'}"
+    obscure.pytest("--rtp-record", PYTHONPATH=path)
+    obscure.edit("price - 5", "price", "src/shop.py")
+    assert best_by_coverage(obscure) == "test_three"
+
+
+@needs_monitoring
+def test_a_data_file_finds_the_test_that_opened_it(obscure):
+    obscure.write("rates.json", "[1]")
+    obscure.edit("    shop.shipping(1)", "    open('rates.json').close()", "test_a.py")
+    obscure.commit()
+    obscure.pytest("--rtp-record")
+    obscure.write("rates.json", "[2]")
+    assert best_by_coverage(obscure) == "test_two"
