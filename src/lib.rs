@@ -1,1 +1,61 @@
-//! rtp.
+//! rtp ranks the tests that will notice a code change.
+//!
+//! This crate gathers the others behind feature flags, and adds what belongs to none of them:
+//! [scorers by name](scorer), the default ranking `auto`, and a project's [`Settings`].
+//! Everything in `rtp-core` is re-exported at the top level.
+//!
+//! ```no_run
+//! # #[cfg(feature = "git")]
+//! # fn main() -> Result<(), Box<dyn std::error::Error>> {
+//! use rtp::{Cancel, Comparison, Prepare, Query, Ranking, Repository, ScorerOptions, Workspace};
+//!
+//! let change = Repository::discover(".")?.change(&Comparison::new())?;
+//! let snapshot = Workspace::open(".").snapshot(&Cancel::new())?;
+//!
+//! let mut scorer = rtp::scorer("auto", &ScorerOptions::new())?;
+//! scorer.prepare(&Prepare::new(&snapshot))?;
+//! let ranking = Ranking::new(&scorer, &Query::new(&snapshot, &change, &snapshot.candidates()))?;
+//! ranking.ids().take(10).for_each(|id| println!("{id}"));
+//! # Ok(())
+//! # }
+//! # #[cfg(not(feature = "git"))]
+//! # fn main() {}
+//! ```
+//!
+//! # Features
+//!
+//! All of these are on by default, and each builds alone.
+//!
+//! | Feature | Adds |
+//! |---|---|
+//! | `python` | Python sources and pytest suites |
+//! | `git` | Changes and old versions from a repository |
+//! | `bm25` | The module `bm25`, the scorer of that name, and the lexical signals of `auto` |
+//! | `reach` | The module `reach`, and the structural signals of `auto` |
+//! | `trace` | The module `trace`, the scorers `coverage` and `fastest`, and the recorded signals of `auto` |
+//! | `mutate` | The module `mutate`: change-based mutation testing |
+//! | `eval` | The module `eval`: datasets, APFD and fitting |
+
+mod auto;
+mod error;
+mod scorers;
+mod settings;
+mod weights;
+
+pub use auto::{Profile, signals};
+pub use error::SetupError;
+pub use scorers::{SCORERS, ScorerOptions, scorer};
+pub use settings::Settings;
+pub use weights::AutoWeights;
+
+#[cfg(feature = "bm25")]
+pub use rtp_bm25 as bm25;
+pub use rtp_core::*;
+#[cfg(feature = "eval")]
+pub use rtp_eval as eval;
+#[cfg(feature = "mutate")]
+pub use rtp_mutate as mutate;
+#[cfg(feature = "reach")]
+pub use rtp_reach as reach;
+#[cfg(feature = "trace")]
+pub use rtp_trace as trace;

@@ -49,6 +49,10 @@ mod plain {
             Self
         }
 
+        pub fn is_configured(_: impl Fn(&str) -> Option<String>) -> bool {
+            false
+        }
+
         pub fn expect(&mut self, _: &str, _: &str) {}
 
         pub fn fitted_to<'a>(&self, _: impl Iterator<Item = &'a str>) -> Self {

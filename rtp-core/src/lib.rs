@@ -42,7 +42,7 @@ pub use error::{Error, Result, Warning};
 pub use git::{Comparison, Repository};
 pub use outline::DefinitionKind;
 pub use scoring::{
-    Blend, Candidate, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Weight,
+    Blend, Candidate, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread, Weight,
     Weights,
 };
 pub use snapshot::Snapshot;

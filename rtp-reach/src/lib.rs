@@ -1,1 +1,41 @@
-//! Structural scorers for the rtp test prioritizer: edited tests and static reach.
+//! Structural scorers for rtp: the tests that a change edited, and the tests that can reach it.
+//!
+//! ```
+//! use rtp_core::{Cancel, Change, Query, Ranking, Workspace};
+//! use rtp_reach::Reach;
+//!
+//! let (before, after) = ("RATE = 19\ndef gross(n): return n * RATE\n", "RATE = 7\ndef gross(n): return n * RATE\n");
+//! let mut workspace = Workspace::in_memory();
+//! workspace.set_buffer("tax.py", after);
+//! workspace.set_buffer("test_it.py", "import tax\ndef test_a(): pass\ndef test_b(): tax.gross(1)\n");
+//! let snapshot = workspace.snapshot(&Cancel::new())?;
+//! let change = Change::from_texts([("tax.py", Some(before), Some(after))]);
+//!
+//! let candidates = snapshot.candidates();
+//! let ranking = Ranking::new(&Reach::new(), &Query::new(&snapshot, &change, &candidates).with_reasons())?;
+//! assert_eq!(ranking.entries()[0].reasons(), ["reaches RATE through gross"]);
+//! # Ok::<(), rtp_core::Error>(())
+//! ```
+
+mod edited;
+mod reach;
+mod users;
+
+pub use edited::Edited;
+pub use reach::Reach;
+
+use rtp_core::Scorer;
+
+/// The structural signals of rtp's default ranking.
+pub fn signals() -> Vec<Box<dyn Scorer>> {
+    let mut all: Vec<Box<dyn Scorer>> =
+        vec![Box::new(Edited::tests()), Box::new(Edited::support()), Box::new(Edited::files())];
+    for depth in [1, 2, 8] {
+        for alpha in [0.0, 0.5, 1.0] {
+            for sum in [false, true] {
+                all.push(Box::new(Reach { name: format!("reach-{depth}-{alpha}-{sum}"), depth, alpha, sum }));
+            }
+        }
+    }
+    all
+}

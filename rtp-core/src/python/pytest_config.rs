@@ -11,7 +11,7 @@ pub(super) const FILES: [&str; 7] =
 /// Each setting as a list of words.
 pub(super) type Options = BTreeMap<String, Vec<String>>;
 
-pub(super) fn read(read_file: impl Fn(&str) -> Option<String>, warnings: &mut Vec<Warning>) -> Options {
+pub(super) fn read(read_file: impl Fn(&str) -> Option<String>, warnings: &mut Vec<Warning>) -> Option<Options> {
     for name in FILES {
         let Some(text) = read_file(name) else { continue };
         let found = match name {
@@ -27,10 +27,10 @@ pub(super) fn read(read_file: impl Fn(&str) -> Option<String>, warnings: &mut Ve
         };
         // The files that carry pytest's name count even when they are empty.
         if found.is_some() || name.contains("pytest") {
-            return found.unwrap_or_default();
+            return Some(found.unwrap_or_default());
         }
     }
-    Options::new()
+    None
 }
 
 fn words(value: &str) -> Vec<String> {

@@ -130,7 +130,7 @@ impl Rules {
     pub const FILES: [&str; 7] = pytest_config::FILES;
 
     pub fn read(read_file: impl Fn(&str) -> Option<String>, warnings: &mut Vec<Warning>) -> Self {
-        let mut options = pytest_config::read(read_file, warnings);
+        let mut options = pytest_config::read(read_file, warnings).unwrap_or_default();
         let mut take = |key, default: &[&str]| {
             options.remove(key).unwrap_or_else(|| default.iter().map(|word| word.to_string()).collect())
         };
@@ -152,6 +152,11 @@ impl Rules {
             doctest_modules: flags.iter().any(|flag| flag == "--doctest-modules"),
             expected: BTreeMap::new(),
         }
+    }
+
+    /// Whether a folder has a file with pytest's settings, which makes it pytest's rootdir.
+    pub fn is_configured(read_file: impl Fn(&str) -> Option<String>) -> bool {
+        pytest_config::read(read_file, &mut Vec::new()).is_some()
     }
 
     /// Notes that pytest collected `name` from the file at `path`.

@@ -5,6 +5,7 @@ mod blend;
 mod ranking;
 mod rerank;
 mod scores;
+mod spread;
 
 use std::fmt;
 use std::sync::Arc;
@@ -14,6 +15,7 @@ pub use blend::{Blend, Weight, Weights};
 pub use ranking::{Ranked, Ranking};
 pub use rerank::Rerank;
 pub use scores::Scores;
+pub use spread::Spread;
 
 use crate::suite::NodeId;
 use crate::{Cancel, Change, Error, Result, Snapshot, TestCase, Warning};

@@ -5,7 +5,7 @@ mod origin;
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use rayon::prelude::*;
@@ -68,6 +68,20 @@ impl Workspace {
             latest: None,
             is_current: false,
         }
+    }
+
+    /// The root of the project around the absolute path `folder`: the nearest folder with rtp's or
+    /// pytest's settings, else with a `pyproject.toml` or `setup.py`, else the top of the git checkout.
+    pub fn find_root(folder: &Path) -> PathBuf {
+        let top = folder.ancestors().position(|folder| folder.join(".git").exists());
+        let folders = || folder.ancestors().take(top.map_or(usize::MAX, |top| top + 1));
+        let is_configured = |folder: &&Path| {
+            let workspace = Self::open(folder);
+            folder.join("rtp.toml").is_file() || Rules::is_configured(|path| workspace.read(path).ok().flatten())
+        };
+        let is_package = |folder: &&Path| ["pyproject.toml", "setup.py"].iter().any(|name| folder.join(name).is_file());
+        let found = folders().find(is_configured).or_else(|| folders().find(is_package));
+        found.or_else(|| folder.ancestors().nth(top?)).unwrap_or(folder).to_owned()
     }
 
     /// Keeps what is learnt of each file under `state`, so that the next process starts warm.

@@ -1,0 +1,66 @@
+//! The options that say which change a command is about.
+
+use std::path::PathBuf;
+
+use clap::ValueHint;
+use rtp::{Change, Comparison, Settings, Workspace};
+
+use crate::project::{Project, read_input};
+use crate::{Failure, output};
+
+#[derive(clap::Args, Clone, Default)]
+#[command(next_help_heading = "The change (by default: uncommitted work, else the branch, else the last commit)")]
+pub struct ChangeArgs {
+    /// Compare with the merge base of REV and the new side
+    #[arg(long, value_name = "REV")]
+    pub base: Option<String>,
+    /// Read the new side, the tests and the settings from this commit, with no checkout
+    #[arg(long, value_name = "REV")]
+    pub head: Option<String>,
+    /// A unified diff whose new side is the files on disk; `-` reads standard input
+    #[arg(long, value_name = "FILE", conflicts_with_all = ["base", "head"], value_hint = ValueHint::FilePath)]
+    pub diff: Option<PathBuf>,
+}
+
+impl ChangeArgs {
+    /// The project on the change's new side.
+    pub fn workspace(&self, project: &Project) -> Result<Workspace, Failure> {
+        let mut workspace = project.workspace();
+        if let Some(head) = &self.head {
+            workspace.load_revision(&project.repository()?, head)?;
+        }
+        Ok(workspace)
+    }
+
+    /// Reads the change, printing its warnings.
+    pub fn read(&self, project: &Project, settings: &Settings) -> Result<Change, Failure> {
+        let change = match &self.diff {
+            Some(path) => Change::from_patch(&read_input(path)?, project.root())?,
+            None => {
+                // The setting is about work in progress; a commit that is named has its own parent.
+                let base = self.base.as_deref().or(settings.base().filter(|_| self.head.is_none()));
+                let comparison = base.into_iter().fold(Comparison::new(), Comparison::base);
+                project.repository()?.change(&self.head.iter().fold(comparison, Comparison::head))?
+            }
+        };
+        change.warnings().iter().for_each(output::warn);
+        Ok(change)
+    }
+}
+
+/// Such as "the working tree against HEAD: 3 chunks in 2 files".
+pub fn summary(change: &Change) -> String {
+    if change.is_empty() {
+        return format!("{}: nothing changed, so the tests keep their order", change.description());
+    }
+    format!(
+        "{}: {} in {}",
+        change.description(),
+        count(change.chunks().len(), "chunk"),
+        count(change.files().len(), "file")
+    )
+}
+
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}

@@ -1,0 +1,80 @@
+//! The project that a command works on, and the steps that every ranking command takes with it.
+
+use std::io::Read;
+use std::path::{Path, PathBuf};
+
+use rtp::{Cancel, Event, Prepare, Repository, Scorer, Settings, Snapshot, StateDir, Workspace};
+
+use crate::{Failure, output};
+
+/// Lists of ids and patches larger than this are refused.
+const MAX_INPUT_BYTES: u64 = 256 << 20;
+
+pub struct Project {
+    root: PathBuf,
+}
+
+impl Project {
+    /// The folder that `--repo` names, or else the one that pytest would take for its rootdir.
+    pub fn find(repo: Option<PathBuf>) -> Result<Self, Failure> {
+        let start = repo.as_deref().unwrap_or(Path::new("."));
+        let unusable =
+            |reason: String| Failure::input(format!("cannot use {} as the project: {reason}", start.display()));
+        let folder = start.canonicalize().map_err(|error| unusable(error.to_string()))?;
+        if !folder.is_dir() {
+            return Err(unusable("it is not a folder".to_owned()));
+        }
+        Ok(Self { root: if repo.is_some() { folder } else { Workspace::find_root(&folder) } })
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    pub fn state(&self) -> StateDir {
+        StateDir::locate(&self.root)
+    }
+
+    pub fn repository(&self) -> Result<Repository, Failure> {
+        Ok(Repository::discover(&self.root)?)
+    }
+
+    /// The files on disk, with the disk cache.
+    pub fn workspace(&self) -> Workspace {
+        Workspace::open(&self.root).with_cache(self.state())
+    }
+
+    /// The settings on disk.
+    pub fn settings(&self) -> Result<Settings, Failure> {
+        Ok(Settings::load(&self.workspace())?)
+    }
+}
+
+/// Takes a snapshot and prepares `scorer` for it, printing the warnings of both.
+pub fn prepare(workspace: &mut Workspace, scorer: &mut dyn Scorer) -> Result<Snapshot, Failure> {
+    let snapshot = workspace.snapshot(&Cancel::new())?;
+    snapshot.warnings().iter().for_each(output::warn);
+    let listener = |event: Event<'_>| {
+        if let Event::Warning(warning) = event {
+            output::warn(warning);
+        }
+    };
+    scorer.prepare(&Prepare::new(&snapshot).with_listener(&listener))?;
+    Ok(snapshot)
+}
+
+/// The bytes of a file that an option names, where `-` is standard input.
+pub fn read_input(path: &Path) -> Result<Vec<u8>, Failure> {
+    let read = || {
+        let source: Box<dyn Read> =
+            if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
+        let mut bytes = Vec::new();
+        source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
+        if bytes.len() as u64 > MAX_INPUT_BYTES {
+            Err(std::io::Error::other("it is larger than the limit of 256 MiB"))
+        } else {
+            Ok(bytes)
+        }
+    };
+    read().map_err(|error| Failure::input(format!("cannot read {}: {error}", path.display())))
+}

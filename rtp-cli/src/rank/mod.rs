@@ -1,0 +1,111 @@
+//! `rtp rank`.
+
+mod json;
+mod table;
+
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+
+use clap::ValueHint;
+use clap::builder::PossibleValuesParser;
+use rtp::{Query, Ranking, Settings};
+
+use crate::change::{ChangeArgs, count, summary};
+use crate::project::{Project, prepare, read_input};
+use crate::{Failure, output};
+
+/// How many tests the table shows unless it is told otherwise.
+const TABLE_ROWS: usize = 20;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How to rank [default: auto]
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(rtp::SCORERS))]
+    scorer: Option<String>,
+    /// Rank exactly these node ids, one a line; `-` reads standard input
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    tests: Option<PathBuf>,
+    /// Show only the first N tests [default: 20 in a table of the whole suite, else all]
+    #[arg(long, value_name = "N")]
+    top: Option<usize>,
+    /// Show the chunks, and every score and reason
+    #[arg(long)]
+    explain: bool,
+    /// What to print
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Seed for the scorer `random`
+    #[arg(long, value_name = "N")]
+    seed: Option<u64>,
+    /// Weights for the scorer `auto`, as `rtp tune` writes them
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    weights: Option<PathBuf>,
+    #[command(flatten)]
+    change: ChangeArgs,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// A table: rank, test, place, why
+    #[default]
+    Text,
+    /// One node id a line
+    Ids,
+    /// One versioned object
+    Json,
+}
+
+pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
+    let stdin = Some(Path::new("-"));
+    if args.tests.as_deref() == stdin && args.change.diff.as_deref() == stdin {
+        return Err(Failure::input("`--tests` and `--diff` cannot both read standard input"));
+    }
+    let mut workspace = args.change.workspace(project)?;
+    let settings = Settings::load(&workspace)?;
+    let options = args.seed.into_iter().fold(settings.scorer_options(project.root()), rtp::ScorerOptions::with_seed);
+    let options = args.weights.iter().fold(options, rtp::ScorerOptions::with_weights_file);
+    let mut scorer = rtp::scorer(args.scorer.as_deref().unwrap_or(settings.scorer()), &options)?;
+    let ids = args.tests.as_deref().map(read_ids).transpose()?;
+    workspace.expect_tests(ids.iter().flatten());
+
+    let change = args.change.read(project, &settings)?;
+    output::note(summary(&change));
+    let snapshot = prepare(&mut workspace, &mut scorer)?;
+    let candidates = ids.as_ref().map_or_else(|| snapshot.candidates(), |ids| snapshot.candidates_for(ids));
+    if candidates.is_empty() && ids.is_none() {
+        output::warn(format!("no tests were found in {}", project.root().display()));
+    }
+    let query = Query::new(&snapshot, &change, &candidates);
+    let mut ranking = Ranking::new(&scorer, &query)?;
+    if !candidates.is_empty() && ranking.entries().iter().all(|entry| entry.score().is_none()) {
+        output::warn(format!(
+            "`{}` knows none of these tests, so they keep their order; record a run with `pytest --rtp-record`",
+            scorer.name()
+        ));
+    }
+
+    let is_cut_by_default = args.format == Format::Text && ids.is_none();
+    let top = args.top.unwrap_or(if is_cut_by_default { TABLE_ROWS } else { usize::MAX }).min(candidates.len());
+    if !change.is_empty() && (args.format == Format::Text || (args.format == Format::Json && args.explain)) {
+        ranking.explain(&scorer, &query, top)?;
+    }
+    let shown = &ranking.entries()[..top];
+    output::print(&match args.format {
+        Format::Text if args.explain => table::explained(&change, shown),
+        Format::Text => table::plain(shown),
+        Format::Ids => shown.iter().flat_map(|entry| [entry.id(), "\n"]).collect(),
+        Format::Json => json::render(&change, scorer.name(), shown, candidates.len(), args.explain)?,
+    })?;
+    if args.top.is_none() && top < candidates.len() {
+        output::note(format!("{top} of {} shown; `--top N` shows more", count(candidates.len(), "test")));
+    }
+    // The process is about to end, and freeing a large project piece by piece takes a tenth of its time.
+    std::mem::forget((workspace, snapshot, scorer));
+    Ok(ExitCode::SUCCESS)
+}
+
+fn read_ids(path: &Path) -> Result<Vec<String>, Failure> {
+    let text = rtp::decode(&read_input(path)?)
+        .ok_or_else(|| Failure::input(format!("{} is not a text file of node ids", path.display())))?;
+    Ok(text.lines().map(str::trim).filter(|id| !id.is_empty()).map(str::to_owned).collect())
+}

@@ -1,0 +1,181 @@
+//! Scores tests by how directly they lead to the changed code.
+
+use std::collections::BinaryHeap;
+
+use rtp_core::{ChunkKind, Definition, DefinitionKind, Query, Result, Scorer, Scores, Snapshot};
+use rustc_hash::FxHashMap;
+
+use crate::users::{mentioning, users};
+
+/// What is left of a path's weight after each step.
+const DECAY: f64 = 0.7;
+/// What is left when a fixture, and not the test itself, leads to the change.
+const THROUGH_FIXTURE: f64 = 0.5;
+/// The search asks for the users of at most this many definitions, the most promising first.
+const MAX_EXPANSIONS: usize = 200;
+
+/// Static reach: follows imports, calls and fixtures backwards from the changed definitions.
+///
+/// A path counts for less the longer it is, the less certain its steps are, and the more users
+/// the definitions on it have, since code that everything uses singles out no test. A changed
+/// template or data file is reached by the code that names it.
+#[derive(Clone, Debug)]
+pub struct Reach {
+    pub(crate) name: String,
+    pub(crate) depth: u32,
+    pub(crate) alpha: f64,
+    pub(crate) sum: bool,
+}
+
+impl Reach {
+    /// `reach`: paths of any length.
+    pub fn new() -> Self {
+        Self { name: "reach".into(), depth: 8, alpha: 0.5, sum: false }
+    }
+}
+
+impl Default for Reach {
+    fn default() -> Self {
+        Self::new()
+    }
+}
+
+/// The best path found from a definition to the change.
+struct Step {
+    definition: Definition,
+    weight: f64,
+    total: f64,
+    depth: u32,
+    /// The step nearer to the change.
+    next: Option<usize>,
+    /// The chunk that the path ends in.
+    chunk: usize,
+}
+
+#[derive(Default)]
+struct Paths {
+    steps: Vec<Step>,
+    positions: FxHashMap<Definition, usize>,
+    /// Positive floats are ordered like their bits.
+    pending: BinaryHeap<(u64, usize)>,
+}
+
+impl Paths {
+    fn offer(&mut self, snapshot: &Snapshot, mut step: Step) {
+        let at = *self.positions.entry(step.definition.clone()).or_insert(self.steps.len());
+        if let Some(known) = self.steps.get_mut(at) {
+            known.total += step.total;
+            step.total = known.total;
+            if known.weight >= step.weight {
+                return;
+            }
+        }
+        let is_test =
+            step.definition.name().starts_with("test") && snapshot.is_test_code(step.definition.file().path());
+        if !is_test {
+            self.pending.push((step.weight.to_bits(), at));
+        }
+        match self.steps.get_mut(at) {
+            Some(known) => *known = step,
+            None => self.steps.push(step),
+        }
+    }
+
+    fn of(&self, definition: &Definition) -> Option<&Step> {
+        self.positions.get(definition).map(|&at| &self.steps[at])
+    }
+
+    /// Such as "reaches Cart.total through checkout, invoice".
+    fn describe(&self, query: &Query<'_>, from: &Step, include_first: bool) -> String {
+        let path: Vec<&Step> =
+            std::iter::successors(Some(from), |step| Some(&self.steps[step.next?])).take(self.steps.len()).collect();
+        let chunk = &query.change().chunks()[from.chunk];
+        let mut names: Vec<String> =
+            path.iter().skip(usize::from(!include_first)).map(|step| step.definition.qualified_name()).collect();
+        let target = if chunk.definitions().is_empty() { None } else { names.pop().filter(|name| !name.is_empty()) };
+        let target = target.unwrap_or_else(|| chunk.path().to_owned());
+        names.retain(|name| !name.is_empty());
+        if names.is_empty() {
+            format!("uses {target}")
+        } else {
+            format!("reaches {target} through {}", names.join(", "))
+        }
+    }
+}
+
+impl Reach {
+    fn search(&self, query: &Query<'_>) -> Result<Paths> {
+        let (snapshot, mut paths) = (query.snapshot(), Paths::default());
+        let mut previous_file = "";
+        for (chunk, edit) in query.change().chunks().iter().enumerate() {
+            let is_data = matches!(edit.kind(), ChunkKind::Text | ChunkKind::File) && edit.definitions().is_empty();
+            let seeds = match is_data {
+                true if std::mem::replace(&mut previous_file, edit.path()) != edit.path() => {
+                    mentioning(snapshot, edit.path())
+                }
+                // Edited tests, fixtures and helpers have signals of their own.
+                _ if snapshot.is_test_code(edit.path()) => continue,
+                _ => edit.definitions().to_vec(),
+            };
+            for seed in seeds {
+                // A nested function runs only if the outermost one does.
+                let around = std::iter::successors(Some(seed.clone()), Definition::parent);
+                let definition = around.filter(|outer| outer.kind() == DefinitionKind::Function).last().unwrap_or(seed);
+                paths.offer(snapshot, Step { definition, weight: 1.0, total: 1.0, depth: 0, next: None, chunk });
+            }
+        }
+        let mut expansions = 0;
+        while let Some((weight, at)) = paths.pending.pop().filter(|_| expansions < MAX_EXPANSIONS) {
+            let Step { depth, chunk, .. } = paths.steps[at];
+            if depth >= self.depth || weight != paths.steps[at].weight.to_bits() {
+                continue;
+            }
+            query.cancel().check()?;
+            expansions += 1;
+            let used = paths.steps[at].definition.clone();
+            let found = users(snapshot, &used);
+            let crowd: f64 = found.iter().map(|(_, certainty)| certainty).sum();
+            let share = f64::from_bits(weight) * DECAY / crowd.max(1.0).powf(self.alpha);
+            for (definition, certainty) in found.into_iter().filter(|(user, _)| user.kind() != DefinitionKind::Module) {
+                let depth = depth + u32::from(used.parent().as_ref() != Some(&definition));
+                paths.offer(
+                    snapshot,
+                    Step {
+                        definition,
+                        weight: share * certainty,
+                        total: share * certainty,
+                        depth,
+                        next: Some(at),
+                        chunk,
+                    },
+                );
+            }
+        }
+        Ok(paths)
+    }
+}
+
+impl Scorer for Reach {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+        let paths = self.search(query)?;
+        let mut scores = Scores::zeros(query.candidates().len());
+        for (at, test) in
+            query.candidates().iter().enumerate().filter_map(|(at, candidate)| Some((at, candidate.test()?)))
+        {
+            let value = |step: &Step| if self.sum { step.total } else { step.weight };
+            let own = paths.of(test.definition()).map(|step| (value(step), step, test.is_doctest()));
+            let support = test.fixtures().iter().chain(test.helpers()).filter_map(|support| paths.of(support));
+            let routes = support.map(|step| (value(step) * THROUGH_FIXTURE, step, true)).chain(own);
+            let Some((weight, step, include_first)) = routes.max_by(|a, b| a.0.total_cmp(&b.0)) else { continue };
+            scores.set(at, weight);
+            if query.wants_reasons() {
+                scores.explain(at, paths.describe(query, step, include_first));
+            }
+        }
+        Ok(scores)
+    }
+}

@@ -1,0 +1,167 @@
+//! Finds the code that uses a definition, and how sure that is.
+//!
+//! Names are followed through imports exactly. Python does not say what a receiver is, so a use of
+//! `x.name` is only likely: the more classes define `name`, the less.
+
+use rtp_core::{Access, Definition, DefinitionKind, Reference, Snapshot, SourceFile};
+
+/// How sure it is that using a class runs one of its special methods, or any other member.
+const SPECIAL_METHOD: f64 = 0.5;
+const ANY_MEMBER: f64 = 0.1;
+/// Likewise for a module's top-level code, given one of its definitions.
+const TOP_LEVEL_CODE: f64 = 0.3;
+/// How sure a keyword argument is to set a class attribute, and an unknown module to hold a function.
+const LOOSE: f64 = 0.3;
+
+/// Methods of built-in types: on an unknown receiver they are seldom the project's own.
+const BUILT_IN: [&str; 24] = [
+    "add",
+    "append",
+    "clear",
+    "close",
+    "copy",
+    "decode",
+    "encode",
+    "extend",
+    "format",
+    "get",
+    "index",
+    "items",
+    "join",
+    "keys",
+    "pop",
+    "read",
+    "remove",
+    "replace",
+    "setdefault",
+    "split",
+    "strip",
+    "update",
+    "values",
+    "write",
+];
+
+/// The definitions that use `used`, each once, with a probability above 0.
+pub(crate) fn users(snapshot: &Snapshot, used: &Definition) -> Vec<(Definition, f64)> {
+    let name = used.name();
+    let mut found = match used.parent() {
+        _ if used.kind() == DefinitionKind::Module => used.children().map(|child| (child, TOP_LEVEL_CODE)).collect(),
+        None => references(snapshot, name, |file, reference| top_level_use(snapshot, file, reference, used)),
+        Some(function) if function.kind() == DefinitionKind::Function => vec![(function, 1.0)],
+        Some(class) if matches!(name, "__init__" | "__new__" | "__post_init__") => vec![(class, 1.0)],
+        Some(class) if name.starts_with("__") && name.ends_with("__") => vec![(class, SPECIAL_METHOD)],
+        Some(class) => {
+            let namesakes = snapshot
+                .files()
+                .iter()
+                .flat_map(|file| file.definitions_named(name))
+                .filter(|other| other.parent().is_some());
+            let guess =
+                if BUILT_IN.contains(&name) { ANY_MEMBER } else { 1.0 } / (namesakes.count().max(1) as f64).sqrt();
+            let mut found =
+                references(snapshot, name, |_, reference| member_use(snapshot, reference, used, &class, guess));
+            // A member that nothing names is called by a framework, or by a name made at run time.
+            found.push((class, if found.is_empty() { SPECIAL_METHOD } else { ANY_MEMBER }));
+            found
+        }
+    };
+    found.retain(|(user, _)| user != used);
+    found
+}
+
+/// The definitions whose source names a file such as a template.
+pub(crate) fn mentioning(snapshot: &Snapshot, path: &str) -> Vec<Definition> {
+    let name = path.rsplit('/').next().unwrap_or(path);
+    let mut found = Vec::new();
+    for file in snapshot.files().iter().filter(|file| file.is_python() && file.text().contains(name)) {
+        let is_quoted =
+            |line: &str| line.match_indices(name).any(|(at, _)| line[..at].ends_with(['"', '\'', '/', '\\']));
+        let lines = (1..).zip(file.text().lines()).filter(|(_, line)| is_quoted(line));
+        found.extend(lines.map(|(number, _)| file.definition_at(number).unwrap_or(file.module())));
+    }
+    found
+}
+
+fn references(
+    snapshot: &Snapshot,
+    name: &str,
+    certainty: impl Fn(&SourceFile, Reference<'_>) -> f64,
+) -> Vec<(Definition, f64)> {
+    let mut found: Vec<(Definition, f64)> = Vec::new();
+    for file in snapshot.files() {
+        // Uses that are written alike in one file mean the same, unless they go through `self`.
+        let mut known: Option<(Access<'_>, f64)> = None;
+        for reference in file.references(name) {
+            let access = reference.access();
+            let alike = known.filter(|(earlier, _)| *earlier == access && matches!(access, Access::Bare(_)));
+            let certainty = alike.map_or_else(|| certainty(file, reference), |(_, certainty)| certainty);
+            known = Some((access, certainty));
+            if certainty > 0.0 {
+                match (found.last_mut(), reference.user()) {
+                    (Some(last), user) if last.0 == user => last.1 = last.1.max(certainty),
+                    (_, user) => found.push((user, certainty)),
+                }
+            }
+        }
+    }
+    found
+}
+
+/// Whether two definitions are one, perhaps in two versions of its file.
+fn is_same(a: &Definition, b: &Definition) -> bool {
+    a.name() == b.name() && a.file().path() == b.file().path()
+}
+
+fn top_level_use(snapshot: &Snapshot, file: &SourceFile, reference: Reference<'_>, used: &Definition) -> f64 {
+    // What is left of a deleted definition is a name that resolves to nothing.
+    let was_deleted = snapshot.file(used.file().path()) != Some(used.file());
+    let (found, unresolved) = match reference.access() {
+        Access::Bare(name) => (snapshot.resolve(file, name), if was_deleted { 1.0 } else { 0.0 }),
+        Access::Attribute(Some("self" | "cls")) => return 0.0,
+        Access::Attribute(Some(module)) => {
+            let names_its_file = used.file().path().split(['/', '.']).any(|part| part == module);
+            (
+                snapshot.resolve(file, &format!("{module}.{}", used.name())),
+                if names_its_file { 1.0 } else { ANY_MEMBER },
+            )
+        }
+        _ => return 0.0,
+    };
+    found.map_or(unresolved, |found| f64::from(is_same(&found, used)))
+}
+
+fn member_use(snapshot: &Snapshot, reference: Reference<'_>, used: &Definition, class: &Definition, guess: f64) -> f64 {
+    let user = reference.user();
+    match reference.access() {
+        Access::Attribute(Some("self" | "cls")) => {
+            let related = |own: Definition| inherits(snapshot, &own, class) || inherits(snapshot, class, &own);
+            f64::from(user.parent().is_some_and(related))
+        }
+        // `cart.total` is likely that of a `Cart` or a `ShoppingCart`.
+        Access::Attribute(Some(receiver))
+            if receiver.len() > 2
+                && class.name().to_lowercase().contains(&receiver.replace('_', "").to_lowercase()) =>
+        {
+            1.0
+        }
+        Access::Attribute(_) if user.file().references(class.name()).next().is_some() => guess.sqrt(),
+        Access::Attribute(_) => guess,
+        Access::Keyword if used.kind() == DefinitionKind::Variable => LOOSE * guess,
+        Access::Bare(_) => f64::from(user.kind() == DefinitionKind::Variable && user.parent().as_ref() == Some(class)),
+        _ => 0.0,
+    }
+}
+
+/// Whether `class` is `ancestor` or descends from it.
+fn inherits(snapshot: &Snapshot, class: &Definition, ancestor: &Definition) -> bool {
+    let mut pending = vec![class.clone()];
+    // The bound ends a cycle of bases.
+    for _ in 0..32 {
+        let Some(class) = pending.pop() else { break };
+        if is_same(&class, ancestor) {
+            return true;
+        }
+        pending.extend(class.bases().filter_map(|base| snapshot.resolve(class.file(), base)));
+    }
+    false
+}

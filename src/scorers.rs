@@ -1,0 +1,99 @@
+//! Scorers by name.
+
+use std::path::PathBuf;
+
+use rtp_core::{FileOrder, Random, Scorer, StateDir};
+
+use crate::auto::Auto;
+use crate::{AutoWeights, SetupError};
+
+/// The names that [`scorer`] takes.
+pub const SCORERS: &[&str] = &["auto", "bm25", "coverage", "fastest", "random", "file-order"];
+
+/// What the scorers that [`scorer`] makes may be told.
+#[derive(Clone, Debug, Default)]
+pub struct ScorerOptions {
+    pub(crate) state: Option<StateDir>,
+    seed: u64,
+    weights: Option<WeightsSource>,
+    #[cfg(feature = "bm25")]
+    bm25: rtp_bm25::Parameters,
+}
+
+#[derive(Clone, Debug)]
+enum WeightsSource {
+    File(PathBuf),
+    Given(AutoWeights),
+}
+
+impl ScorerOptions {
+    /// No recorded runs, the shipped weights, and seed 0.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Reads recorded runs, and the weights that `rtp tune` saved, from this folder.
+    pub fn with_state(self, state: StateDir) -> Self {
+        Self { state: Some(state), ..self }
+    }
+
+    /// Seeds `random`.
+    pub fn with_seed(self, seed: u64) -> Self {
+        Self { seed, ..self }
+    }
+
+    /// Gives `auto` the weights in this file.
+    pub fn with_weights_file(self, path: impl Into<PathBuf>) -> Self {
+        Self { weights: Some(WeightsSource::File(path.into())), ..self }
+    }
+
+    /// Gives `auto` these weights.
+    pub fn with_weights(self, weights: AutoWeights) -> Self {
+        Self { weights: Some(WeightsSource::Given(weights)), ..self }
+    }
+
+    /// Sets the parameters of `bm25`.
+    #[cfg(feature = "bm25")]
+    pub fn with_bm25(self, parameters: rtp_bm25::Parameters) -> Self {
+        Self { bm25: parameters, ..self }
+    }
+
+    /// The weights that `auto` will use: those given here, else those in the state folder, else the shipped ones.
+    pub fn weights(&self) -> Result<AutoWeights, SetupError> {
+        let tuned =
+            self.state.as_ref().map(|state| state.path().join(AutoWeights::FILE_NAME)).filter(|path| path.exists());
+        match &self.weights {
+            Some(WeightsSource::Given(weights)) => Ok(weights.clone()),
+            Some(WeightsSource::File(path)) => AutoWeights::read(path),
+            None => tuned.map_or_else(|| Ok(AutoWeights::shipped()), AutoWeights::read),
+        }
+    }
+
+    /// Without a state folder these are the records of a place where none can be.
+    #[cfg(feature = "trace")]
+    pub(crate) fn records(&self) -> rtp_trace::Records {
+        rtp_trace::Records::open(self.state.as_ref().map_or(std::path::Path::new("\0"), StateDir::path))
+    }
+}
+
+/// Makes one of the [`SCORERS`].
+pub fn scorer(name: &str, options: &ScorerOptions) -> Result<Box<dyn Scorer>, SetupError> {
+    Ok(match name {
+        "auto" => Box::new(Auto::new(options)?),
+        "random" => Box::new(Random::new(options.seed)),
+        "file-order" => Box::new(FileOrder::new()),
+        #[cfg(feature = "bm25")]
+        "bm25" => Box::new(rtp_bm25::Bm25::with_parameters(options.bm25)),
+        #[cfg(feature = "trace")]
+        "coverage" => Box::new(options.records().scorer(rtp_trace::Signal::Coverage)),
+        #[cfg(feature = "trace")]
+        "fastest" => Box::new(options.records().scorer(rtp_trace::Signal::Fastest)),
+        _ if SCORERS.contains(&name) => {
+            return Err(SetupError::FeatureOff {
+                name: name.to_owned(),
+                feature: if name == "bm25" { "bm25" } else { "trace" },
+            });
+        }
+        _ => return Err(SetupError::UnknownScorer { name: name.to_owned() }),
+    })
+}

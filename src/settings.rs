@@ -1,0 +1,112 @@
+//! A project's settings, from `rtp.toml` or `[tool.rtp]` in `pyproject.toml`.
+
+use std::path::{Path, PathBuf};
+
+use rtp_core::{StateDir, Workspace};
+use serde::Deserialize;
+
+use crate::{ScorerOptions, SetupError};
+
+/// A project's settings. `docs/cli.md` lists them.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+pub struct Settings {
+    scorer: Option<String>,
+    base: Option<String>,
+    seed: u64,
+    weights: Option<PathBuf>,
+    bm25: Bm25,
+    max_changed_lines: Option<usize>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "bm25"), expect(dead_code))]
+struct Bm25 {
+    preset: Preset,
+    k1: Option<f64>,
+    k2: Option<f64>,
+    b: Option<f64>,
+}
+
+#[derive(Clone, Copy, Debug, Default, Deserialize)]
+#[serde(rename_all = "lowercase")]
+enum Preset {
+    #[default]
+    Paper,
+    Repir,
+}
+
+#[cfg(feature = "bm25")]
+impl Bm25 {
+    fn parameters(&self) -> Option<rtp_bm25::Parameters> {
+        let preset = match self.preset {
+            Preset::Paper => rtp_bm25::Parameters::default(),
+            Preset::Repir => rtp_bm25::Parameters::REPIR,
+        };
+        rtp_bm25::Parameters::new(
+            self.k1.unwrap_or(preset.k1()),
+            self.k2.unwrap_or(preset.k2()),
+            self.b.unwrap_or(preset.b()),
+        )
+    }
+}
+
+#[derive(Deserialize)]
+struct PyProject {
+    #[serde(default)]
+    tool: Tools,
+}
+
+#[derive(Default, Deserialize)]
+struct Tools {
+    #[serde(default)]
+    rtp: Settings,
+}
+
+impl Settings {
+    /// Reads `rtp.toml` if the project has one, and else `pyproject.toml`. An unknown setting is an error.
+    pub fn load(workspace: &Workspace) -> Result<Self, SetupError> {
+        let read = |name| workspace.read(name).map_err(|error| SetupError::file(name, error));
+        let (name, parsed) = match read("rtp.toml")? {
+            Some(text) => ("rtp.toml", toml::from_str::<Self>(&text)),
+            // A `pyproject.toml` that says nothing to rtp may be as broken as it likes.
+            None => match read("pyproject.toml")?.filter(|text| text.contains("rtp")) {
+                Some(text) => ("pyproject.toml", toml::from_str::<PyProject>(&text).map(|project| project.tool.rtp)),
+                None => return Ok(Self::default()),
+            },
+        };
+        let settings = parsed.map_err(|error| SetupError::file(name, error))?;
+        #[cfg(feature = "bm25")]
+        if settings.bm25.parameters().is_none() {
+            return Err(SetupError::file(name, "in `bm25`, `k1` and `k2` must be above 0, and `b` from 0 to 1"));
+        }
+        Ok(settings)
+    }
+
+    /// The name of the scorer to use.
+    pub fn scorer(&self) -> &str {
+        self.scorer.as_deref().unwrap_or("auto")
+    }
+
+    /// The revision that work is compared with, if one is set.
+    pub fn base(&self) -> Option<&str> {
+        self.base.as_deref()
+    }
+
+    /// The size past which a study skips a commit, if one is set.
+    pub fn max_changed_lines(&self) -> Option<usize> {
+        self.max_changed_lines
+    }
+
+    /// The scorers' options for the project at `root`, with its state folder.
+    pub fn scorer_options(&self, root: impl AsRef<Path>) -> ScorerOptions {
+        let mut options = ScorerOptions::new().with_state(StateDir::locate(&root)).with_seed(self.seed);
+        if let Some(weights) = &self.weights {
+            options = options.with_weights_file(root.as_ref().join(weights));
+        }
+        #[cfg(feature = "bm25")]
+        let options = options.with_bm25(self.bm25.parameters().unwrap_or_default());
+        options
+    }
+}

@@ -1,0 +1,99 @@
+//! The weights of `auto`, and the file that holds them.
+
+use std::path::Path;
+
+use rtp_core::Weights;
+use serde::Deserialize;
+
+use crate::{Profile, SetupError};
+
+const FORMAT_VERSION: u32 = 1;
+
+/// The weights of `auto`: one set for each [`Profile`].
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct AutoWeights {
+    cold: Weights,
+    warm: Weights,
+}
+
+#[derive(Deserialize)]
+struct Header {
+    version: u32,
+}
+
+#[derive(Deserialize)]
+struct Sets {
+    cold: Option<Weights>,
+    warm: Option<Weights>,
+}
+
+impl AutoWeights {
+    /// The name of the file in a state folder that replaces the shipped weights.
+    pub const FILE_NAME: &str = "weights.toml";
+
+    /// The weights that rtp comes with.
+    pub fn shipped() -> Self {
+        // A test holds that the file parses.
+        Self::parse(include_str!("weights.toml"), Self::default).unwrap_or_default()
+    }
+
+    /// Reads a weights file. A set that it leaves out is the shipped one.
+    pub fn read(path: impl AsRef<Path>) -> Result<Self, SetupError> {
+        let path = path.as_ref();
+        let bytes = std::fs::read(path).map_err(|error| SetupError::file(path, error))?;
+        let text = rtp_core::decode(&bytes).ok_or_else(|| SetupError::file(path, "not a text file"))?;
+        Self::parse(&text, Self::shipped).map_err(|reason| SetupError::file(path, reason))
+    }
+
+    fn parse(text: &str, fallback: impl Fn() -> Self) -> Result<Self, String> {
+        let Header { version } = toml::from_str(text).map_err(|error| error.to_string())?;
+        if version > FORMAT_VERSION {
+            return Err(format!(
+                "these weights have format version {version}, and this rtp reads up to {FORMAT_VERSION}; upgrade rtp"
+            ));
+        }
+        let Sets { cold, warm } = toml::from_str(text).map_err(|error| error.to_string())?;
+        let weights =
+            Self { cold: cold.unwrap_or_else(|| fallback().cold), warm: warm.unwrap_or_else(|| fallback().warm) };
+        let mut all = weights.cold.iter().chain(weights.warm.iter());
+        if let Some((signal, _)) =
+            all.find(|(_, weight)| !(weight.linear() + weight.sqrt() + weight.absent()).is_finite())
+        {
+            return Err(format!("the weight of `{signal}` is not a finite number"));
+        }
+        drop(all);
+        Ok(weights)
+    }
+
+    /// One set of weights.
+    pub fn get(&self, profile: Profile) -> &Weights {
+        match profile {
+            Profile::Cold => &self.cold,
+            Profile::Warm => &self.warm,
+        }
+    }
+
+    /// Replaces one set of weights.
+    pub fn set(&mut self, profile: Profile, weights: Weights) {
+        match profile {
+            Profile::Cold => self.cold = weights,
+            Profile::Warm => self.warm = weights,
+        }
+    }
+
+    /// The text of a weights file, with one signal a line, rounded to three decimals. `comment` heads it.
+    pub fn to_toml(&self, comment: &str) -> String {
+        let mut text: String =
+            comment.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " "))).collect();
+        text += &format!("version = {FORMAT_VERSION}\n");
+        for (name, weights) in [("cold", &self.cold), ("warm", &self.warm)] {
+            text += &format!("\n[{name}]\n");
+            for (signal, weight) in weights.iter() {
+                let (linear, sqrt, absent) = (weight.linear(), weight.sqrt(), weight.absent());
+                let signal = toml::Value::from(signal);
+                text += &format!("{signal} = {{ linear = {linear:.3}, sqrt = {sqrt:.3}, absent = {absent:.3} }}\n");
+            }
+        }
+        text
+    }
+}
