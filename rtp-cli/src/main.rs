@@ -1,11 +1,15 @@
 //! The `rtp` binary: it reads arguments, calls the libraries, prints, and picks the exit code.
 
 mod change;
+mod eval;
 mod failure;
+mod mutate;
 mod output;
 mod plugin;
 mod project;
 mod rank;
+mod study;
+mod tune;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -30,6 +34,14 @@ struct Cli {
 enum Command {
     /// Rank the tests by how likely they are to notice a change
     Rank(rank::Args),
+    /// Try the change's mutants: would the tests notice if it were wrong?
+    Mutate(mutate::Args),
+    /// Seed faults into past commits, and write which tests fail as a dataset
+    Study(study::Args),
+    /// Measure how soon each scorer finds the faults of a dataset
+    Eval(eval::Args),
+    /// Fit the default ranking to a dataset
+    Tune(tune::Args),
     /// Serve the pytest plugin
     #[command(hide = true)]
     Pytest(plugin::Args),
@@ -41,6 +53,10 @@ fn run(Cli { repo, command }: Cli) -> Result<ExitCode, Failure> {
     let project = Project::find(repo)?;
     match command {
         Command::Rank(args) => rank::run(args, &project),
+        Command::Mutate(args) => mutate::run(args, &project),
+        Command::Study(args) => study::run(args, &project),
+        Command::Eval(args) => eval::run(args, &project),
+        Command::Tune(args) => tune::run(args, &project),
         Command::Pytest(args) => plugin::run(args, &project),
         Command::Completions { shell } => {
             let mut script = Vec::new();

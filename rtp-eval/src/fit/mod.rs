@@ -68,7 +68,8 @@ impl Fit {
         Ok(signals.unflatten(&self.vector(signals, |_, _| true)?, &self.start))
     }
 
-    /// Fits the weights, and compares them with the starting ones on what was held out.
+    /// Fits the weights, and compares them with the starting ones on what was held out. Both sets are judged
+    /// by the order of their [`Blend`](rtp_core::Blend) inside a [`Spread`](rtp_core::Spread).
     ///
     /// # Errors
     ///

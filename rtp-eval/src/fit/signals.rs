@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use rtp_core::{Blend, Query, Scorer, Scores, Weight, Weights};
+use rtp_core::{Blend, Query, Scorer, Scores, Spread, Weight, Weights};
 
 use crate::report::Attempt;
 use crate::subject::{Scene, distinct_names, replay};
@@ -110,12 +110,12 @@ impl Signals {
 }
 
 impl Answers {
-    /// Ranks the case through a real [`Blend`], so that the figures are those of the product.
+    /// Ranks the case through a real [`Blend`] and [`Spread`], so that the figures are those of `auto`.
     pub(super) fn attempt(&self, vector: &[f64]) -> Result<Attempt> {
         let signals = self.scores.iter().zip(triples(vector));
         let blend =
             signals.fold(Blend::new("fitted"), |blend, (scores, weight)| blend.with(Echo(scores.clone()), weight));
-        let order = self.scene.order(&blend).map_err(|error| Error::Fit { problem: error.to_string() })?;
+        let order = self.scene.order(&Spread::new(blend)).map_err(|error| Error::Fit { problem: error.to_string() })?;
         self.scene.attempt(&self.case, &order, self.scoring)
     }
 }

@@ -34,7 +34,7 @@ impl History {
         let write = |path: &str, text: &str| fs::write(dir.path().join(path), text).unwrap();
         for number in 0..MODULES {
             write(&module(number), "VALUE = 1\n");
-            write(&format!("test_{}", module(number)), "def test_value():\n\n    pass\n");
+            write(&format!("test_{}", module(number)), &format!("def test_value():\n\n    assert {number}\n"));
         }
         git(&["init", "-q"]);
         git(&["add", "-A"]);
