@@ -1,1 +1,34 @@
 //! Change-based mutation testing, over one change or a history.
+//!
+//! A [`Campaign`] answers "would my tests notice if this change were wrong?". A [`Study`] seeds
+//! faults into past commits and writes which tests failed, as a dataset for `rtp-eval`. Both work
+//! in scratch copies and never write in the user's checkout, and both **run altered code**.
+//!
+//! ```
+//! use rtp_mutate::{Mutant, basic_operators};
+//!
+//! let source = b"def net(price):\n    return price - tax(price)\n".to_vec();
+//! let mutants = Mutant::in_file("shop.py", source, &[1..2, 2..3], &basic_operators());
+//! assert_eq!(mutants[0].diff(), "-    return price - tax(price)\n+    return price + tax(price)\n");
+//! ```
+
+mod campaign;
+mod control;
+mod error;
+mod mutant;
+mod operator;
+mod options;
+mod pool;
+mod python;
+mod study;
+
+pub use campaign::{Campaign, CampaignEvent, Findings, Verdict};
+pub use control::LeftOut;
+pub use error::{Error, Result};
+pub use mutant::Mutant;
+pub use operator::{Operator, SiteKind, all_operators, basic_operators};
+pub use options::Options;
+pub use rtp_eval::{Case, Dataset, Kind, Outcome, merge};
+/// The environments and runners that campaigns use.
+pub use rtp_run as run;
+pub use study::{Commits, Shard, Study, StudyEvent};

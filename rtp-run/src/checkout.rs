@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::error::At;
 use crate::workdir::{WorkDir, canonical};
-use crate::{Date, Result, tool};
+use crate::{Date, Error, Result, tool};
 
 /// A commit, and what a walk over history needs to know about it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -33,13 +33,10 @@ impl Commit {
     }
 
     /// The commit that `revision` names in the repository around `project`.
-    pub fn find(project: &Path, revision: &str) -> Result<Option<Self>> {
-        Ok(log(
-            project,
-            &["--max-count=1"],
-            &format!("{revision}^{{commit}}"),
-        )?
-        .pop())
+    pub fn find(project: &Path, revision: &str) -> Result<Self> {
+        let found = log(project, &["--max-count=1"], &format!("{revision}^{{commit}}"))?.pop();
+        let message = format!("it listed no commit for {revision}");
+        found.ok_or(Error::Tool { command: "git rev-list".to_owned(), message })
     }
 
     /// `revision` and its ancestors, or a range such as `v1..main`, newest first and without merges.
@@ -50,31 +47,20 @@ impl Commit {
 
 fn log(project: &Path, options: &[&str], revision: &str) -> Result<Vec<Commit>> {
     let mut command = git(project);
-    command
-        .args(["rev-list", "--format=%cs %H %P"])
-        .args(options);
+    command.args(["rev-list", "--format=%cs %H %P"]).args(options);
     let listed = tool::output(command.args(["--end-of-options", revision, "--"]))?;
     let commits = listed.lines().filter_map(|line| {
         let mut words = line.split_whitespace();
         let date = words.next()?.parse().ok()?;
         let id = words.next()?.to_owned();
-        Some(Commit {
-            id,
-            parents: words.map(str::to_owned).collect(),
-            date,
-        })
+        Some(Commit { id, parents: words.map(str::to_owned).collect(), date })
     });
     Ok(commits.collect())
 }
 
 /// The variables by which a git hook would point our commands at the user's repository.
-pub(crate) const GIT_LOCATION: [&str; 5] = [
-    "GIT_DIR",
-    "GIT_WORK_TREE",
-    "GIT_INDEX_FILE",
-    "GIT_COMMON_DIR",
-    "GIT_OBJECT_DIRECTORY",
-];
+pub(crate) const GIT_LOCATION: [&str; 5] =
+    ["GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY"];
 
 fn git(folder: &Path) -> Command {
     let mut command = Command::new("git");
@@ -98,35 +84,20 @@ impl Checkout {
     pub fn of(project: &Path) -> Result<Self> {
         let ask = |what: &str| {
             let answer = tool::output(git(project).args(["rev-parse", what]))?;
-            Ok::<_, crate::Error>(answer.trim_end_matches(['\r', '\n']).to_owned())
+            Ok::<_, Error>(answer.trim_end_matches(['\r', '\n']).to_owned())
         };
         let original = canonical(Path::new(&ask("--show-toplevel")?))?;
         let home = WorkDir::new()?;
-        let top = home
-            .path()
-            .join("clone")
-            .join(original.file_name().unwrap_or("root".as_ref()));
+        let top = home.path().join("clone").join(original.file_name().unwrap_or("root".as_ref()));
         let mut clone = git(home.path());
-        clone.args([
-            "clone",
-            "--quiet",
-            "--shared",
-            "--no-checkout",
-            "--template=",
-        ]);
-        for setting in [
-            "core.autocrlf=false",
-            "core.hooksPath=no-hooks",
-            "core.fsmonitor=false",
-        ] {
+        clone.args(["clone", "--quiet", "--shared", "--no-checkout", "--template="]);
+        for setting in ["core.autocrlf=false", "core.hooksPath=no-hooks", "core.fsmonitor=false"] {
             clone.args(["--config", setting]);
         }
         tool::output(clone.args([OsStr::new("--"), original.as_ref(), top.as_ref()]))?;
-        Ok(Self {
-            root: top.join(ask("--show-prefix")?),
-            top,
-            _home: home,
-        })
+        let root = top.join(ask("--show-prefix")?);
+        std::fs::create_dir_all(&root).at(&root)?;
+        Ok(Self { root, top, _home: home })
     }
 
     /// Makes the files exactly those of `commit`, a full hash.

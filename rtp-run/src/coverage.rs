@@ -46,10 +46,7 @@ pub struct Coverage {
 impl Coverage {
     /// Reads what [`Runner::record`](crate::Runner::record) returned.
     pub fn read(report: &Report, spool: &Path) -> Result<Self> {
-        let mut coverage = Self {
-            import_lines: report.import_lines.clone(),
-            ..Self::default()
-        };
+        let mut coverage = Self { import_lines: report.import_lines.clone(), ..Self::default() };
         for entry in fs::read_dir(spool).at(spool)? {
             let path = entry.at(spool)?.path();
             coverage.add(&String::from_utf8_lossy(&fs::read(&path).at(&path)?));
@@ -63,10 +60,7 @@ impl Coverage {
         let mut paths = Vec::new();
         let mut shared: HashMap<u64, Vec<usize>> = HashMap::new();
         let mut tests = Vec::new();
-        for event in spool
-            .lines()
-            .filter_map(|line| serde_json::from_str(line).ok())
-        {
+        for event in spool.lines().filter_map(|line| serde_json::from_str(line).ok()) {
             match event {
                 Event::File { path } => paths.push(path),
                 Event::Trace { file, lines } => {
@@ -80,10 +74,7 @@ impl Coverage {
         }
         // A fixture's teardown comes after the tests that used it.
         for (id, ran, fixtures) in tests {
-            let by_fixtures = fixtures
-                .iter()
-                .filter_map(|instance| shared.get(instance))
-                .flatten();
+            let by_fixtures = fixtures.iter().filter_map(|instance| shared.get(instance)).flatten();
             let traces = ran.iter().chain(by_fixtures).map(|trace| first + trace);
             self.tests.entry(id).or_default().extend(traces);
         }
@@ -91,25 +82,15 @@ impl Coverage {
 
     /// Whether any of these lines ran while the suite was imported and collected.
     pub fn ran_on_import(&self, path: &str, lines: &RangeInclusive<u32>) -> bool {
-        self.import_lines
-            .get(path)
-            .is_some_and(|ran| ran.iter().any(|line| lines.contains(line)))
+        self.import_lines.get(path).is_some_and(|ran| ran.iter().any(|line| lines.contains(line)))
     }
 
     /// Answers whether a test, given by its id, may have run any of these lines. One that was not
     /// recorded may have.
-    pub fn reach(
-        &self,
-        path: &str,
-        lines: &RangeInclusive<u32>,
-    ) -> impl Fn(&str) -> bool + use<'_> {
+    pub fn reach(&self, path: &str, lines: &RangeInclusive<u32>) -> impl Fn(&str) -> bool + use<'_> {
         let traces = self.traces.get(path).into_iter().flatten();
         let touching = traces.filter(|(_, ran)| ran.iter().any(|line| lines.contains(line)));
         let numbers: Vec<usize> = touching.map(|(number, _)| *number).collect();
-        move |id| {
-            self.tests
-                .get(id)
-                .is_none_or(|ran| numbers.iter().any(|n| ran.contains(n)))
-        }
+        move |id| self.tests.get(id).is_none_or(|ran| numbers.iter().any(|n| ran.contains(n)))
     }
 }

@@ -15,11 +15,7 @@ pub struct Date {
 
 impl Date {
     pub(crate) const fn first_of(year: u16, month: u8) -> Self {
-        Self {
-            year,
-            month,
-            day: 1,
-        }
+        Self { year, month, day: 1 }
     }
 
     /// The limit on packages for a commit of this day: the first of the next month, so that a
@@ -50,10 +46,7 @@ impl FromStr for Date {
 
     fn from_str(text: &str) -> Result<Self, Error> {
         let parsed = text.parse::<toml::value::Datetime>().ok();
-        match parsed
-            .filter(|parsed| parsed.time.is_none())
-            .and_then(|parsed| parsed.date)
-        {
+        match parsed.filter(|parsed| parsed.time.is_none()).and_then(|parsed| parsed.date) {
             Some(toml::value::Date { year, month, day }) => Ok(Self { year, month, day }),
             None => Err(Error::Date(text.to_owned())),
         }
@@ -79,23 +72,13 @@ mod tests {
             ("2024-11-01", "2024-12-01", 12),
         ] {
             let found = day.parse::<Date>().unwrap().package_limit();
-            assert_eq!(
-                (found.to_string().as_str(), found.settled_python()),
-                (limit, minor)
-            );
+            assert_eq!((found.to_string().as_str(), found.settled_python()), (limit, minor));
         }
     }
 
     #[test]
     fn only_real_days_parse() {
-        for text in [
-            "",
-            "2021",
-            "2021-13-01",
-            "2021-02-30",
-            "2021-06-01T10:00:00Z",
-            "June",
-        ] {
+        for text in ["", "2021", "2021-13-01", "2021-02-30", "2021-06-01T10:00:00Z", "June"] {
             assert!(text.parse::<Date>().is_err(), "{text}");
         }
     }

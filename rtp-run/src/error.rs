@@ -84,9 +84,6 @@ pub(crate) trait At<T> {
 
 impl<T> At<T> for io::Result<T> {
     fn at(self, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::Io {
-            path: path.to_owned(),
-            cause,
-        })
+        self.map_err(|cause| Error::Io { path: path.to_owned(), cause })
     }
 }

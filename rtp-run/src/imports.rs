@@ -12,10 +12,7 @@ pub(crate) fn roots(root: &Path, declared: &[PathBuf], sources: &[&str]) -> Vec<
     roots.push(root.to_owned());
     for source in sources {
         let path = root.join(source);
-        let inside = path
-            .ancestors()
-            .skip(1)
-            .take_while(|folder| *folder != root);
+        let inside = path.ancestors().skip(1).take_while(|folder| *folder != root);
         // Below `src`, a folder without `__init__.py` is a namespace and not another root.
         if !path.starts_with(root.join("src")) {
             let outermost = inside.filter(|folder| is_package(folder)).last();
@@ -27,18 +24,10 @@ pub(crate) fn roots(root: &Path, declared: &[PathBuf], sources: &[&str]) -> Vec<
     roots
 }
 
-pub(crate) fn check(
-    report: &Report,
-    scratch: &Scratch,
-    roots: &[PathBuf],
-    sources: &[&str],
-) -> Result<()> {
+pub(crate) fn check(report: &Report, scratch: &Scratch, roots: &[PathBuf], sources: &[&str]) -> Result<()> {
     let refuse = |file: &Path, imported: &Path| {
         let file = file.to_string_lossy().replace('\\', "/");
-        Err(Error::WrongImport {
-            file,
-            imported: imported.to_owned(),
-        })
+        Err(Error::WrongImport { file, imported: imported.to_owned() })
     };
     for module in &report.modules {
         if let Ok(file) = module.strip_prefix(scratch.origin())

@@ -24,12 +24,7 @@ impl Limits {
     /// For a control run, of which nothing is known: no test may take longer than `patience`.
     pub fn for_control(patience: Duration) -> Self {
         let quiet = patience.as_secs_f64();
-        Self {
-            total: 7.0 * 86_400.0,
-            quiet,
-            memory: u64::MAX,
-            output: GIBIBYTE,
-        }
+        Self { total: 7.0 * 86_400.0, quiet, memory: u64::MAX, output: GIBIBYTE }
     }
 
     /// For altered code: a few times what `control` took, and at least `slack` more.
@@ -41,28 +36,19 @@ impl Limits {
         Self {
             total: allow(control.elapsed) + slack.as_secs_f64(),
             quiet: allow(longest),
-            memory: control
-                .peak_memory
-                .saturating_mul(2)
-                .saturating_add(GIBIBYTE),
+            memory: control.peak_memory.saturating_mul(2).saturating_add(GIBIBYTE),
             output: 64 << 20,
         }
     }
 
     /// Limits the resident memory of all the run's processes together.
     pub fn with_memory(self, bytes: u64) -> Self {
-        Self {
-            memory: bytes,
-            ..self
-        }
+        Self { memory: bytes, ..self }
     }
 
     /// Limits what one test may print.
     pub fn with_output(self, bytes: u64) -> Self {
-        Self {
-            output: bytes,
-            ..self
-        }
+        Self { output: bytes, ..self }
     }
 
     /// When to give up on the supervisor, which should have ended the run long before.

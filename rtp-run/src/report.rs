@@ -96,23 +96,12 @@ struct Broken {
 #[derive(Deserialize)]
 #[serde(tag = "event", rename_all = "lowercase")]
 enum Event {
-    Imported {
-        lines: HashMap<String, Vec<u32>>,
-    },
-    Collected {
-        ids: Vec<String>,
-        broken: Vec<Broken>,
-    },
-    Started {
-        id: String,
-    },
+    Imported { lines: HashMap<String, Vec<u32>> },
+    Collected { ids: Vec<String>, broken: Vec<Broken> },
+    Started { id: String },
     Result(TestResult),
-    Modules {
-        files: Vec<PathBuf>,
-    },
-    Finished {
-        status: i32,
-    },
+    Modules { files: Vec<PathBuf> },
+    Finished { status: i32 },
 }
 
 /// The results of one run, as far as it got.
@@ -150,10 +139,7 @@ impl Report {
             modules: Vec::new(),
         };
         // A run that is killed may leave half a line.
-        for event in events
-            .lines()
-            .filter_map(|line| serde_json::from_str(line).ok())
-        {
+        for event in events.lines().filter_map(|line| serde_json::from_str(line).ok()) {
             report.apply(event);
         }
         report.end = stopped.unwrap_or(report.end);
@@ -194,9 +180,7 @@ impl Report {
 
     /// The files that could not be collected, each with one line on why.
     pub fn collection_errors(&self) -> impl Iterator<Item = (&str, &str)> {
-        self.broken
-            .iter()
-            .map(|broken| (broken.id.as_str(), broken.message.as_str()))
+        self.broken.iter().map(|broken| (broken.id.as_str(), broken.message.as_str()))
     }
 
     /// The tests that ran to their end, in order.

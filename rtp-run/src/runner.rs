@@ -59,10 +59,7 @@ impl RunnerOptions {
 
     /// Stops the current run, with [`Error::Cancelled`], soon after `cancelled` returns true.
     pub fn with_cancellation(self, cancelled: impl Fn() -> bool + Send + Sync + 'static) -> Self {
-        Self {
-            cancelled: Some(Arc::new(cancelled)),
-            ..self
-        }
+        Self { cancelled: Some(Arc::new(cancelled)), ..self }
     }
 
     fn is_cancelled(&self) -> bool {
@@ -83,31 +80,18 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// Every test, in pytest's order.
     pub fn new(limits: Limits) -> Self {
-        Self {
-            limits,
-            tests: None,
-            known: &[],
-            fail_fast: false,
-            spool: None,
-        }
+        Self { limits, tests: None, known: &[], fail_fast: false, spool: None }
     }
 
     /// Only `tests`, in this order. Altered code can rename a parametrized case; then the cases of
     /// that test that are not among `known` run in its place.
     pub fn only(self, tests: &'a [&'a str], known: &'a [String]) -> Self {
-        Self {
-            tests: Some(tests),
-            known,
-            ..self
-        }
+        Self { tests: Some(tests), known, ..self }
     }
 
     /// Stops at the first failure.
     pub fn fail_fast(self) -> Self {
-        Self {
-            fail_fast: true,
-            ..self
-        }
+        Self { fail_fast: true, ..self }
     }
 
     fn message(&self, swap: Option<&str>) -> Value {
@@ -136,18 +120,11 @@ pub struct Runner {
 
 impl Runner {
     /// `sources` are the files that will be altered, whose packages must come from the copy.
-    pub fn new(
-        scratch: Scratch,
-        sources: &[&str],
-        environment: &Environment,
-        options: &RunnerOptions,
-    ) -> Result<Self> {
+    pub fn new(scratch: Scratch, sources: &[&str], environment: &Environment, options: &RunnerOptions) -> Result<Self> {
         for (name, text) in PYTHON_FILES {
             let path = scratch.home().join("lib").join(name);
             let folder = path.parent().unwrap_or(&path);
-            fs::create_dir_all(folder)
-                .and_then(|()| fs::write(&path, text))
-                .at(&path)?;
+            fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).at(&path)?;
         }
         Ok(Self {
             fresh: None,
@@ -164,13 +141,16 @@ impl Runner {
         &mut self.scratch
     }
 
+    /// The environment that the tests run in.
+    pub fn environment(&self) -> &Environment {
+        &self.environment
+    }
+
     /// Imports the project as the copy now has it, and runs the tests.
     pub fn run(&mut self, request: &Request<'_>) -> Result<Report> {
         let mut server = match self.fresh.take().filter(|server| !server.is_lost()) {
             Some(server) => server,
-            None => self
-                .start("a", &[])?
-                .map_err(|reason| self.unusable(reason))?,
+            None => self.start("a", &[])?.map_err(|reason| self.unusable(reason))?,
         };
         let report = self.send(&mut server, request, None)?;
         self.fresh = Some(server);
@@ -183,10 +163,7 @@ impl Runner {
         let spool = self.scratch.home().join("spool");
         let _ = fs::remove_dir_all(&spool);
         fs::create_dir(&spool).at(&spool)?;
-        let report = self.run(&Request {
-            spool: Some(&spool),
-            ..*request
-        })?;
+        let report = self.run(&Request { spool: Some(&spool), ..*request })?;
         Ok((report, spool))
     }
 
@@ -203,11 +180,7 @@ impl Runner {
     /// Runs tests without importing or collecting again: the functions of the file `edited` get
     /// their code from the copy. The edited lines must not be ones that run during collection.
     /// Returns `None` when that would not equal a [`run`](Self::run).
-    pub fn run_collected(
-        &mut self,
-        request: &Request<'_>,
-        edited: Option<&str>,
-    ) -> Result<Option<Report>> {
+    pub fn run_collected(&mut self, request: &Request<'_>, edited: Option<&str>) -> Result<Option<Report>> {
         let Some(mut server) = self.collected.take().filter(|server| !server.is_lost()) else {
             return Ok(None);
         };
@@ -216,30 +189,19 @@ impl Runner {
         Ok(report)
     }
 
-    /// Checks that a run of every test imported `sources`, and the rest of the project, from the copy.
+    /// Checks that a run imported `sources`, and the rest of the project, from the copy. One that
+    /// was to stop at the first failure does not list its imports.
     pub fn check_imports(&self, report: &Report, sources: &[&str]) -> Result<()> {
         imports::check(report, &self.scratch, &self.import_roots, sources)
     }
 
     fn unusable(&self, reason: String) -> Error {
-        Error::Unusable {
-            python: self.environment.python().to_owned(),
-            reason,
-        }
+        Error::Unusable { python: self.environment.python().to_owned(), reason }
     }
 
-    fn send(
-        &self,
-        server: &mut Server,
-        request: &Request<'_>,
-        swap: Option<&str>,
-    ) -> Result<Option<Report>> {
+    fn send(&self, server: &mut Server, request: &Request<'_>, swap: Option<&str>) -> Result<Option<Report>> {
         let cancelled = || self.options.is_cancelled();
-        server.run(
-            &request.message(swap),
-            request.limits.backstop(),
-            &cancelled,
-        )
+        server.run(&request.message(swap), request.limits.backstop(), &cancelled)
     }
 
     /// The folder's name is short because tests put sockets, whose paths are limited, inside it.
@@ -270,34 +232,20 @@ impl Runner {
                 command
             }
         };
-        command
-            .args(["-m", "rtp_runner"])
-            .current_dir(self.scratch.root());
+        command.args(["-m", "rtp_runner"]).current_dir(self.scratch.root());
 
         let mut imports = self.import_roots.clone();
         imports.push(self.scratch.home().join("lib"));
         imports.extend(self.environment.package().map(Path::to_owned));
-        let programs = self
-            .environment
-            .package()
-            .map(|package| package.join("bin"));
-        let programs = programs
-            .into_iter()
-            .chain(python.parent().map(Path::to_owned));
+        let programs = self.environment.package().map(|package| package.join("bin"));
+        let programs = programs.into_iter().chain(python.parent().map(Path::to_owned));
         command.env("PYTHONPATH", self.prepended("PYTHONPATH", imports)?);
         command.env("PATH", self.prepended("PATH", programs.collect())?);
         command.env("RTP_DIR", self.scratch.home().join("state"));
         // Sets then iterate alike in every run, and so do the cases made from them.
-        command.env(
-            "PYTHONHASHSEED",
-            std::env::var_os("PYTHONHASHSEED").unwrap_or("0".into()),
-        );
+        command.env("PYTHONHASHSEED", std::env::var_os("PYTHONHASHSEED").unwrap_or("0".into()));
         // Without bytecode, every run would compile the project and rewrite its tests again.
-        let unwanted = [
-            "PYTHONDONTWRITEBYTECODE",
-            "PYTHONPYCACHEPREFIX",
-            "RTP_SPOOL",
-        ];
+        let unwanted = ["PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "RTP_SPOOL"];
         for name in unwanted.into_iter().chain(GIT_LOCATION) {
             command.env_remove(name);
         }

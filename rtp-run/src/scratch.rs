@@ -16,15 +16,7 @@ use crate::{Error, Result};
 /// `_version.py`, a built extension), and large ones are data or build trees.
 const LARGEST_IGNORED: u64 = 64 << 20;
 
-const NEVER_COPIED: &[&str] = &[
-    ".git",
-    ".hg",
-    ".rtp",
-    ".tox",
-    ".nox",
-    "__pycache__",
-    "node_modules",
-];
+const NEVER_COPIED: &[&str] = &[".git", ".hg", ".rtp", ".tox", ".nox", "__pycache__", "node_modules"];
 
 /// A copy of a project in a temporary folder. Nothing done to it reaches the original.
 #[derive(Debug)]
@@ -51,22 +43,14 @@ impl Scratch {
     pub fn copy_of(project: &Path) -> Result<Self> {
         let source = canonical(project)?;
         let mut scratch = Self::empty(&source, &source)?;
-        let wanted: HashSet<PathBuf> = walk(&source, true)
-            .flatten()
-            .map(DirEntry::into_path)
-            .collect();
+        let wanted: HashSet<PathBuf> = walk(&source, true).flatten().map(DirEntry::into_path).collect();
         let home = scratch.home.path().to_owned();
         let filter = move |entry: &DirEntry| {
             let path = entry.path();
             let inside_ignored = path.parent().is_some_and(|parent| !wanted.contains(parent));
-            path != home
-                && is_project_entry(entry)
-                && (wanted.contains(path) || inside_ignored || is_small(path))
+            path != home && is_project_entry(entry) && (wanted.contains(path) || inside_ignored || is_small(path))
         };
-        let entries = WalkBuilder::new(&source)
-            .standard_filters(false)
-            .filter_entry(filter)
-            .build();
+        let entries = WalkBuilder::new(&source).standard_filters(false).filter_entry(filter).build();
         scratch.fill(entries)?;
         Ok(scratch)
     }
@@ -81,20 +65,10 @@ impl Scratch {
     fn empty(source: &Path, origin: &Path) -> Result<Self> {
         let home = WorkDir::new()?;
         // Some suites depend on the name of the project's folder.
-        let root = home
-            .path()
-            .join("copy")
-            .join(source.file_name().unwrap_or("root".as_ref()));
+        let root = home.path().join("copy").join(source.file_name().unwrap_or("root".as_ref()));
         fs::create_dir_all(&root).at(&root)?;
         let (source, origin) = (source.to_owned(), origin.to_owned());
-        Ok(Self {
-            home,
-            root,
-            source,
-            origin,
-            entries: HashMap::new(),
-            writes: 0,
-        })
+        Ok(Self { home, root, source, origin, entries: HashMap::new(), writes: 0 })
     }
 
     /// Copies every entry. One that cannot be read is left out: the tests could not read it either.
@@ -137,20 +111,14 @@ impl Scratch {
             },
             Err(_) => {
                 let dangling = fs::read_link(from).at(from)?;
-                let inside = dangling
-                    .strip_prefix(&self.source)
-                    .map(|path| self.root.join(path));
+                let inside = dangling.strip_prefix(&self.source).map(|path| self.root.join(path));
                 inside.unwrap_or(dangling)
             }
         };
         #[cfg(unix)]
         return std::os::unix::fs::symlink(target, to).at(to);
         #[cfg(not(unix))]
-        if from.is_file() {
-            fs::copy(from, to).map(drop).at(to)
-        } else {
-            Ok(drop(target))
-        }
+        if from.is_file() { fs::copy(from, to).map(drop).at(to) } else { Ok(drop(target)) }
     }
 
     /// Python trusts bytecode whose source has the same size and second, as two mutants often
@@ -160,10 +128,7 @@ impl Scratch {
             self.writes += 1;
             let seconds = 1_000_000_000 + 2 * u64::from(self.writes);
             let time = SystemTime::UNIX_EPOCH + Duration::from_secs(seconds);
-            let file = File::options()
-                .write(true)
-                .open(path)
-                .or_else(|_| File::open(path));
+            let file = File::options().write(true).open(path).or_else(|_| File::open(path));
             file.and_then(|file| file.set_modified(time)).at(path)?;
         }
         Ok(())
@@ -192,9 +157,7 @@ impl Scratch {
         let permissions = fs::metadata(&full).at(&full)?.permissions();
         fs::remove_file(&full).at(&full)?;
         let mut file = File::create_new(&full).at(&full)?;
-        file.write_all(content)
-            .and_then(|()| file.set_permissions(permissions))
-            .at(&full)?;
+        file.write_all(content).and_then(|()| file.set_permissions(permissions)).at(&full)?;
         self.date(&full)
     }
 
@@ -203,8 +166,7 @@ impl Scratch {
         let mut intact = HashSet::new();
         for entry in walk(&self.root, false).flatten().skip(1) {
             let path = entry.path();
-            let (Ok(relative), Ok(about)) = (path.strip_prefix(&self.root), entry.metadata())
-            else {
+            let (Ok(relative), Ok(about)) = (path.strip_prefix(&self.root), entry.metadata()) else {
                 continue;
             };
             match self.entries.get(relative) {
@@ -217,12 +179,7 @@ impl Scratch {
                 _ => drop(fs::remove_file(path)),
             }
         }
-        let mut lost: Vec<PathBuf> = self
-            .entries
-            .keys()
-            .filter(|path| !intact.contains(*path))
-            .cloned()
-            .collect();
+        let mut lost: Vec<PathBuf> = self.entries.keys().filter(|path| !intact.contains(*path)).cloned().collect();
         lost.sort();
         lost.iter().try_for_each(|path| self.copy_entry(path))
     }
@@ -239,24 +196,14 @@ impl Scratch {
 
 fn walk(root: &Path, skip_ignored: bool) -> ignore::Walk {
     let mut builder = WalkBuilder::new(root);
-    builder
-        .standard_filters(skip_ignored)
-        .hidden(false)
-        .ignore(false);
+    builder.standard_filters(skip_ignored).hidden(false).ignore(false);
     builder.filter_entry(is_project_entry).build()
 }
 
 fn is_project_entry(entry: &DirEntry) -> bool {
     let is_generated = || {
-        let markers = [
-            "pyvenv.cfg",
-            "conda-meta",
-            "CACHEDIR.TAG",
-            "rtp-scratch.lock",
-        ];
-        markers
-            .iter()
-            .any(|marker| entry.path().join(marker).exists())
+        let markers = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "rtp-scratch.lock"];
+        markers.iter().any(|marker| entry.path().join(marker).exists())
     };
     let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
     !(NEVER_COPIED.iter().any(|name| entry.file_name() == *name) || is_folder && is_generated())

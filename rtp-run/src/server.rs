@@ -46,58 +46,34 @@ impl Server {
         patience: Duration,
         cancelled: Cancelled<'_>,
     ) -> Result<Result<Self, String>> {
-        let (events, output, temp) = (
-            folder.join("events"),
-            folder.join("out"),
-            folder.join("tmp"),
-        );
+        let (events, output, temp) = (folder.join("events"), folder.join("out"), folder.join("tmp"));
         fs::create_dir_all(&temp).at(&temp)?;
         for (name, path) in [("events", &events), ("output", &output), ("temp", &temp)] {
             settings[name] = path.to_string_lossy().into();
         }
-        let log = File::options()
-            .create(true)
-            .append(true)
-            .open(&output)
-            .at(&output)?;
-        command
-            .env("TMPDIR", &temp)
-            .stdin(Stdio::piped())
-            .stdout(Stdio::piped())
-            .stderr(log);
+        let log = File::options().create(true).append(true).open(&output).at(&output)?;
+        command.env("TMPDIR", &temp).stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
         // Ctrl-C must not kill the supervisor: it sees its input end, and stops the run first.
         #[cfg(unix)]
         std::os::unix::process::CommandExt::process_group(&mut command, 0);
-        let mut process = command.spawn().map_err(|cause| Error::Start {
-            program: command.get_program().to_string_lossy().into_owned(),
-            cause,
-        })?;
+        let mut process = command
+            .spawn()
+            .map_err(|cause| Error::Start { program: command.get_program().to_string_lossy().into_owned(), cause })?;
 
         let (sender, replies) = channel();
         if let Some(stdout) = process.stdout.take() {
             std::thread::spawn(move || {
-                let lines = BufReader::new(stdout)
-                    .split(b'\n')
-                    .map_while(|line| line.ok());
+                let lines = BufReader::new(stdout).split(b'\n').map_while(|line| line.ok());
                 lines
                     .filter_map(|line| serde_json::from_slice(line.strip_prefix(MARK)?).ok())
                     .try_for_each(|reply| sender.send(reply))
             });
         }
-        let mut server = Self {
-            process,
-            replies,
-            events,
-            output,
-            lost: false,
-        };
+        let mut server = Self { process, replies, events, output, lost: false };
         Ok(match server.exchange(&settings, patience, cancelled)? {
             Some(Reply::Ready) => Ok(server),
             Some(Reply::Refused { reason }) => Err(reason),
-            _ => Err(format!(
-                "it stopped before it ran a test\n{}",
-                server.printed()
-            )),
+            _ => Err(format!("it stopped before it ran a test\n{}", server.printed())),
         })
     }
 
@@ -121,11 +97,7 @@ impl Server {
                 };
                 (stopped, status, peak)
             }
-            _ => (
-                Some(End::Crashed("took its supervisor down".to_owned())),
-                0,
-                0,
-            ),
+            _ => (Some(End::Crashed("took its supervisor down".to_owned())), 0, 0),
         };
         let elapsed = started.elapsed();
         let events = fs::read(&self.events).unwrap_or_default();
@@ -139,12 +111,7 @@ impl Server {
         self.lost
     }
 
-    fn exchange(
-        &mut self,
-        message: &Value,
-        patience: Duration,
-        cancelled: Cancelled<'_>,
-    ) -> Result<Option<Reply>> {
+    fn exchange(&mut self, message: &Value, patience: Duration, cancelled: Cancelled<'_>) -> Result<Option<Reply>> {
         self.lost = true;
         if let Some(input) = &mut self.process.stdin {
             // If it has died, its replies end too.

@@ -16,10 +16,7 @@ pub(crate) fn bytes(command: &mut Command) -> Result<Vec<u8>> {
         if program == "uv" && cause.kind() == ErrorKind::NotFound {
             Error::NoUv
         } else {
-            Error::Start {
-                program: program.clone(),
-                cause,
-            }
+            Error::Start { program: program.clone(), cause }
         }
     })?;
     if done.status.success() {
@@ -36,9 +33,6 @@ pub(crate) fn bytes(command: &mut Command) -> Result<Vec<u8>> {
 /// The end of a program's output, which is where it says why it stopped.
 pub(crate) fn last_lines(text: &str) -> String {
     const KEPT: usize = 15;
-    let lines: Vec<&str> = text
-        .lines()
-        .filter(|line| !line.trim().is_empty())
-        .collect();
+    let lines: Vec<&str> = text.lines().filter(|line| !line.trim().is_empty()).collect();
     lines[lines.len().saturating_sub(KEPT)..].join("\n")
 }

@@ -26,21 +26,14 @@ impl WorkDir {
         static SWEEP: Once = Once::new();
         let temp = std::env::temp_dir();
         SWEEP.call_once(|| sweep(&temp));
-        let folder = tempfile::Builder::new()
-            .prefix(PREFIX)
-            .tempdir()
-            .at(&temp)?;
+        let folder = tempfile::Builder::new().prefix(PREFIX).tempdir().at(&temp)?;
         let path = canonical(folder.path())?;
         let mut lock = File::create(path.join(LOCK)).at(&path)?;
         // An empty lock file means "not locked yet" or "cannot be locked here", and is left alone.
         if lock.try_lock().is_ok() {
             lock.write_all(b"held").at(&path)?;
         }
-        Ok(Self {
-            path,
-            _lock: lock,
-            _folder: folder,
-        })
+        Ok(Self { path, _lock: lock, _folder: folder })
     }
 
     pub(crate) fn path(&self) -> &Path {

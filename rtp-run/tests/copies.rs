@@ -16,17 +16,11 @@ fn a_copy_has_small_ignored_files_but_no_environments_or_caches() {
          --- env/pyvenv.cfg\n--- data/big\n--- .hidden",
     );
     git(root.path(), &["init", "-q"]);
-    fs::File::create(root.path().join("data/big"))
-        .unwrap()
-        .set_len(100 << 20)
-        .unwrap();
+    fs::File::create(root.path().join("data/big")).unwrap().set_len(100 << 20).unwrap();
     let scratch = Scratch::copy_of(root.path()).unwrap();
     let has = |path: &str| scratch.root().join(path).exists();
     assert_eq!(["pkg/_version.py", ".hidden"].map(has), [true; 2]);
-    assert_eq!(
-        [".git", "pkg/__pycache__", "env", "data"].map(has),
-        [false; 4]
-    );
+    assert_eq!([".git", "pkg/__pycache__", "env", "data"].map(has), [false; 4]);
 }
 
 #[test]
@@ -37,16 +31,8 @@ fn no_write_reaches_the_original_and_reset_undoes_them_all() {
     let mut scratch = original.duplicate().unwrap();
     let copy = scratch.root().to_owned();
 
-    for path in [
-        "alias/a.py",
-        "../a.py",
-        "missing.py",
-        root.path().join("c.txt").to_str().unwrap(),
-    ] {
-        assert!(
-            matches!(scratch.write(path, b""), Err(Error::Outside(_))),
-            "{path}"
-        );
+    for path in ["alias/a.py", "../a.py", "missing.py", root.path().join("c.txt").to_str().unwrap()] {
+        assert!(matches!(scratch.write(path, b""), Err(Error::Outside(_))), "{path}");
     }
     scratch.write("pkg/a.py", b"mutant").unwrap();
     fs::write(copy.join("alias/junk"), "").unwrap();
@@ -57,10 +43,7 @@ fn no_write_reaches_the_original_and_reset_undoes_them_all() {
 
     for folder in [root.path(), original.root(), &copy] {
         let read = |path: &str| fs::read_to_string(folder.join(path)).unwrap();
-        assert_eq!(
-            ["pkg/a.py", "pkg/deep/b.txt", "c.txt"].map(read),
-            ["A\n", "B\n", "C\n"]
-        );
+        assert_eq!(["pkg/a.py", "pkg/deep/b.txt", "c.txt"].map(read), ["A\n", "B\n", "C\n"]);
         assert!(!folder.join("pkg/junk").exists());
     }
     drop(scratch);
@@ -79,24 +62,15 @@ fn a_checkout_gives_any_commit_of_a_project_in_a_subfolder() {
 
     let history = Commit::history(&root, "HEAD").unwrap();
     assert_eq!(history[0].parents(), [history[1].id()]);
-    assert_eq!(
-        Commit::find(&root, "HEAD~").unwrap().as_ref(),
-        Some(&history[1])
-    );
+    assert_eq!(Commit::find(&root, "HEAD~").unwrap(), history[1]);
     assert!(Commit::find(&root, "--all").is_err());
 
     let mut checkout = Checkout::of(&root).unwrap();
     checkout.switch(history[0].id()).unwrap();
     fs::write(checkout.root().join("junk"), "").unwrap();
     checkout.switch(history[1].id()).unwrap();
-    assert_eq!(
-        fs::read(checkout.root().join("tests/a.py")).unwrap(),
-        b"old\n"
-    );
-    assert_eq!(
-        checkout.read(history[0].id(), "tests/a.py").unwrap(),
-        b"new\n"
-    );
+    assert_eq!(fs::read(checkout.root().join("tests/a.py")).unwrap(), b"old\n");
+    assert_eq!(checkout.read(history[0].id(), "tests/a.py").unwrap(), b"new\n");
     assert!(!checkout.root().join("junk").exists());
     assert_eq!(git(top.path(), &["status", "--porcelain"]), "");
 
@@ -119,19 +93,12 @@ fn an_old_commit_gets_the_packages_of_its_date_and_its_own_metadata() {
     git(root.path(), &["add", "."]);
     git(root.path(), &["commit", "-qm", "one"]);
     let mut checkout = Checkout::of(root.path()).unwrap();
-    checkout
-        .switch(&git(root.path(), &["rev-parse", "HEAD"]))
-        .unwrap();
+    checkout.switch(&git(root.path(), &["rev-parse", "HEAD"])).unwrap();
     let cache = tempfile::tempdir().unwrap();
     let environments = Environments::default().with_cache(cache.path());
-    let environment = environments
-        .for_checkout(&checkout, "2018-03-04".parse().unwrap())
-        .unwrap();
+    let environment = environments.for_checkout(&checkout, "2018-03-04".parse().unwrap()).unwrap();
     let scratch = Scratch::copy_of(checkout.root()).unwrap();
     let mut runner = rtp_run::Runner::new(scratch, &[], &environment, &Default::default()).unwrap();
     let report = runner.run(&common::everything()).unwrap();
-    assert_eq!(
-        common::statuses(&report),
-        [("test_it", rtp_run::Status::Passed)]
-    );
+    assert_eq!(common::statuses(&report), [("test_it", rtp_run::Status::Passed)]);
 }

@@ -48,10 +48,7 @@ fn assert_all_gone(root: &Path) {
     let pids = std::fs::read_to_string(root.join("pids")).unwrap();
     assert_eq!(pids.split_whitespace().count(), 2);
     for pid in pids.split_whitespace() {
-        assert!(
-            !Path::new("/proc").join(pid).exists(),
-            "process {pid} is left"
-        );
+        assert!(!Path::new("/proc").join(pid).exists(), "process {pid} is left");
     }
 }
 
@@ -59,26 +56,14 @@ fn assert_all_gone(root: &Path) {
 fn each_kind_of_runaway_is_told_apart_and_leaves_no_process() {
     let root = project(SUITE);
     for spawn in [false, true] {
-        let mut runner = runner(
-            root.path(),
-            &[],
-            &RunnerOptions::default().with_spawn(spawn),
-        );
+        let mut runner = runner(root.path(), &[], &RunnerOptions::default().with_spawn(spawn));
         let good = everything().only(&["test_it.py::test_good"], &[]);
         let control = runner.run(&good).unwrap();
         let patient = Limits::for_control(Duration::from_secs(60));
         for (name, limits, end) in [
             ("daemon", patient, End::Finished),
-            (
-                "hang",
-                Limits::after(&control, Duration::from_millis(500)),
-                End::TimedOut,
-            ),
-            (
-                "exit",
-                patient,
-                End::Crashed("exited with status 0 before the end".into()),
-            ),
+            ("hang", Limits::after(&control, Duration::from_millis(500)), End::TimedOut),
+            ("exit", patient, End::Crashed("exited with status 0 before the end".into())),
             ("signal", patient, End::Crashed("died of signal 9".into())),
             ("flood", patient.with_output(500_000), End::Flooded),
             ("memory", patient.with_memory(180_000_000), End::OutOfMemory),
@@ -87,16 +72,10 @@ fn each_kind_of_runaway_is_told_apart_and_leaves_no_process() {
             let id = format!("test_it.py::test_{name}");
             let report = runner.run(&Request::new(limits).only(&[&id], &[])).unwrap();
             assert_eq!(report.end(), &end, "{name}: {}", report.output());
-            assert_eq!(
-                report.interrupted_test(),
-                Some(&*id).filter(|_| end != End::Finished)
-            );
+            assert_eq!(report.interrupted_test(), Some(&*id).filter(|_| end != End::Finished));
             assert_all_gone(runner.scratch().root());
         }
-        assert_eq!(
-            statuses(&runner.run(&good).unwrap()),
-            [("test_good", Status::Passed)]
-        );
+        assert_eq!(statuses(&runner.run(&good).unwrap()), [("test_good", Status::Passed)]);
     }
 }
 
@@ -105,16 +84,8 @@ fn cancelling_stops_the_run_at_once() {
     let root = project(SUITE);
     let pids = Arc::new(std::sync::OnceLock::<std::path::PathBuf>::new());
     let watched = Arc::clone(&pids);
-    let hanging = move || {
-        watched
-            .get()
-            .is_some_and(|path| path.metadata().is_ok_and(|m| m.len() > 0))
-    };
-    let mut runner = runner(
-        root.path(),
-        &[],
-        &RunnerOptions::default().with_cancellation(hanging),
-    );
+    let hanging = move || watched.get().is_some_and(|path| path.metadata().is_ok_and(|m| m.len() > 0));
+    let mut runner = runner(root.path(), &[], &RunnerOptions::default().with_cancellation(hanging));
     pids.set(runner.scratch().root().join("pids")).unwrap();
     let result = runner.run(&everything().only(&["test_it.py::test_hang"], &[]));
     assert!(matches!(result, Err(Error::Cancelled)));

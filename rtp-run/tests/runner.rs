@@ -39,11 +39,7 @@ def test_path(path): pass
 fn results_are_the_same_by_fork_and_by_spawn() {
     let root = project(MIXED);
     for spawn in [false, true] {
-        let mut runner = runner(
-            root.path(),
-            &[],
-            &RunnerOptions::default().with_spawn(spawn),
-        );
+        let mut runner = runner(root.path(), &[], &RunnerOptions::default().with_spawn(spawn));
         let report = runner.run(&everything()).unwrap();
         assert_eq!(report.end(), &End::Finished, "{}", report.output());
         assert_eq!(
@@ -61,18 +57,9 @@ fn results_are_the_same_by_fork_and_by_spawn() {
         let broken: Vec<_> = report.collection_errors().collect();
         assert!(matches!(broken[..], [("test_broken.py", why)] if why.contains("no_such_module")));
 
-        let order = [
-            "test_a.py::test_passes",
-            "test_a.py::test_fails",
-            "test_a.py::test_skipped",
-        ];
-        let report = runner
-            .run(&everything().only(&order, &[]).fail_fast())
-            .unwrap();
-        assert_eq!(
-            statuses(&report),
-            [("test_passes", Passed), ("test_fails", Failed)]
-        );
+        let order = ["test_a.py::test_passes", "test_a.py::test_fails", "test_a.py::test_skipped"];
+        let report = runner.run(&everything().only(&order, &[]).fail_fast()).unwrap();
+        assert_eq!(statuses(&report), [("test_passes", Passed), ("test_fails", Failed)]);
         assert_eq!(report.end(), &End::Finished);
     }
 }
@@ -109,18 +96,11 @@ fn edit(runner: &mut Runner, from: &str, to: &str) {
     runner.scratch().reset().unwrap();
     let text = std::fs::read_to_string(runner.scratch().root().join(CALC)).unwrap();
     assert!(text.contains(from));
-    runner
-        .scratch()
-        .write(CALC, text.replace(from, to).as_bytes())
-        .unwrap();
+    runner.scratch().write(CALC, text.replace(from, to).as_bytes()).unwrap();
 }
 
 fn failures(report: &rtp_run::Report) -> Vec<&str> {
-    statuses(report)
-        .into_iter()
-        .filter(|test| test.1 == Failed)
-        .map(|test| test.0)
-        .collect()
+    statuses(report).into_iter().filter(|test| test.1 == Failed).map(|test| test.0).collect()
 }
 
 #[test]
@@ -129,19 +109,13 @@ fn edits_of_the_same_size_within_a_second_never_meet_stale_bytecode() {
     let mut runner = runner(root.path(), &[CALC], &RunnerOptions::default());
     let control = runner.run(&everything()).unwrap();
     let known = control.collected();
-    let tests = [
-        "tests/test_calc.py::test_base",
-        "tests/test_calc.py::test_case[1]",
-    ];
+    let tests = ["tests/test_calc.py::test_base", "tests/test_calc.py::test_case[1]"];
     for base in [2, 1, 3] {
         edit(&mut runner, "BASE = 1", &format!("BASE = {base}"));
         let report = runner.run(&everything().only(&tests, known)).unwrap();
         let status = if base == 1 { Passed } else { Failed };
         let renamed = format!("test_case[{base}]");
-        assert_eq!(
-            statuses(&report),
-            [("test_base", status), (&renamed, status)]
-        );
+        assert_eq!(statuses(&report), [("test_base", status), (&renamed, status)]);
     }
 }
 
@@ -153,33 +127,14 @@ fn a_collected_suite_takes_edited_functions_and_declines_the_rest() {
     runner.collect(&[CALC]).unwrap();
 
     edit(&mut runner, "y + 1", "y - 1");
-    let swapped = runner
-        .run_collected(&everything(), Some(CALC))
-        .unwrap()
-        .unwrap();
-    assert_eq!(
-        failures(&swapped),
-        ["test_first", "test_second", "test_subprocess"]
-    );
-    assert_eq!(
-        statuses(&swapped),
-        statuses(&runner.run(&everything()).unwrap())
-    );
+    let swapped = runner.run_collected(&everything(), Some(CALC)).unwrap().unwrap();
+    assert_eq!(failures(&swapped), ["test_first", "test_second", "test_subprocess"]);
+    assert_eq!(statuses(&swapped), statuses(&runner.run(&everything()).unwrap()));
 
     // Module-level code has run, and a live closure cannot lose a variable.
-    for (from, to) in [
-        ("BASE = 1", "BASE = 2"),
-        ("lambda: x", "lambda: 0"),
-        ("+ 1", "+"),
-    ] {
+    for (from, to) in [("BASE = 1", "BASE = 2"), ("lambda: x", "lambda: 0"), ("+ 1", "+")] {
         edit(&mut runner, from, to);
-        assert!(
-            runner
-                .run_collected(&everything(), Some(CALC))
-                .unwrap()
-                .is_none(),
-            "{to}"
-        );
+        assert!(runner.run_collected(&everything(), Some(CALC)).unwrap().is_none(), "{to}");
     }
     runner.scratch().reset().unwrap();
     let clean = runner.run_collected(&everything(), None).unwrap().unwrap();
@@ -208,11 +163,7 @@ fn environment_with_path(folder: &std::path::Path, entry: &std::path::Path) -> E
 venv.create(sys.argv[1], symlinks=True)
 site = next(pathlib.Path(sys.argv[1]).glob('lib/*/site-packages'))
 (site / 'editable.pth').write_text(f'{sys.argv[2]}\\n{pathlib.Path(pytest.__file__).parent.parent}\\n')";
-    let made = Command::new(python())
-        .args(["-c", script])
-        .arg(folder)
-        .arg(entry)
-        .status();
+    let made = Command::new(python()).args(["-c", script]).arg(folder).arg(entry).status();
     assert!(made.unwrap().success());
     Environment::existing(folder.to_str().unwrap()).unwrap()
 }
@@ -225,19 +176,13 @@ fn an_editable_install_of_the_checkout_is_pointed_at_the_copy() {
          def test_there(): subprocess.run([sys.executable, '-c', 'import solo; assert solo.VALUE == 2'], check=True)",
     );
     let source = "packages/one/solo.py";
-    let environment = environment_with_path(
-        &root.path().join(".venv"),
-        &root.path().join("packages/one"),
-    );
+    let environment = environment_with_path(&root.path().join(".venv"), &root.path().join("packages/one"));
     let scratch = Scratch::copy_of(root.path()).unwrap();
     assert!(!scratch.root().join(".venv").exists());
     let mut runner = Runner::new(scratch, &[source], &environment, &Default::default()).unwrap();
     runner.scratch().write(source, b"VALUE = 2\n").unwrap();
     let report = runner.run(&everything()).unwrap();
-    assert_eq!(
-        statuses(&report),
-        [("test_here", Passed), ("test_there", Passed)]
-    );
+    assert_eq!(statuses(&report), [("test_here", Passed), ("test_there", Passed)]);
     runner.check_imports(&report, &[source]).unwrap();
 }
 
@@ -249,12 +194,9 @@ fn tests_that_import_the_checkout_or_an_installed_twin_are_refused() {
         let conftest = format!("\n--- conftest.py\nimport sys; sys.path.insert(0, {other:?})");
         write(root.path(), &conftest);
         let mut runner = runner(root.path(), &[CALC], &RunnerOptions::default());
-        let report = runner.run(&everything().fail_fast()).unwrap();
+        let report = runner.run(&everything()).unwrap();
         let error = runner.check_imports(&report, &[CALC]).unwrap_err();
-        assert!(
-            matches!(&error, Error::WrongImport { file, .. } if file == CALC),
-            "{error}"
-        );
+        assert!(matches!(&error, Error::WrongImport { file, .. } if file == CALC), "{error}");
         assert!(!root.path().join("src/calc/__pycache__").exists());
     }
 }
@@ -276,16 +218,12 @@ fn the_wrapper_surrounds_every_run_and_may_print() {
     let root = project("\n--- test_it.py\nimport os\ndef test_it(): assert os.environ['BOXED']");
     let wrap = ["sh", "-c", "printf entering; BOXED=1 exec \"$@\"", "sh"].map(String::from);
     let options = RunnerOptions::default().with_wrap(wrap.to_vec());
-    let report = runner(root.path(), &[], &options)
-        .run(&everything())
-        .unwrap();
+    let report = runner(root.path(), &[], &options).run(&everything()).unwrap();
     assert_eq!(statuses(&report), [("test_it", Passed)]);
 
     let wrap = ["sh", "-c", "echo no room >&2"].map(String::from);
     let options = RunnerOptions::default().with_wrap(wrap.to_vec());
-    let error = runner(root.path(), &[], &options)
-        .run(&everything())
-        .unwrap_err();
+    let error = runner(root.path(), &[], &options).run(&everything()).unwrap_err();
     assert!(error.to_string().contains("no room"), "{error}");
 }
 
@@ -293,15 +231,10 @@ fn the_wrapper_surrounds_every_run_and_may_print() {
 fn a_missing_or_old_pytest_is_named() {
     for (module, cause) in [
         ("raise ImportError('gone')", "cannot import pytest"),
-        (
-            "__version__ = '3.10.1'",
-            "pytest 3.10.1, and 4.6 is the oldest",
-        ),
+        ("__version__ = '3.10.1'", "pytest 3.10.1, and 4.6 is the oldest"),
     ] {
         let root = project(&format!("\n--- pytest.py\n{module}"));
-        let error = runner(root.path(), &[], &Default::default())
-            .run(&everything())
-            .unwrap_err();
+        let error = runner(root.path(), &[], &Default::default()).run(&everything()).unwrap_err();
         assert!(error.to_string().contains(cause), "{error}");
     }
 }

@@ -177,7 +177,7 @@ class Session:
             self._session.shouldfail = "stopping at the first failure"
 
     def finish(self, status: int) -> None:
-        if self._request and self._request["tests"] is None:
+        if self._request and not self._request["fail_fast"]:
             # Reading `__file__` in the usual way would wake lazy modules.
             spaces = (_namespace(module) for module in list(sys.modules.values()))
             files = {file for file in (s.get("__file__") for s in spaces) if isinstance(file, str)}

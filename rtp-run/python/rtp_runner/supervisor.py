@@ -16,11 +16,11 @@ import subprocess
 import sys
 import threading
 import time
-from typing import Any, Callable, Dict, NoReturn  # noqa: UP035
+from typing import Any, Callable, Dict, NoReturn
 
 from rtp_runner import processes
 
-Message = Dict[str, Any]  # noqa: UP006
+Message = Dict[str, Any]
 
 _MARK = b"\nrtp-runner "
 _TICK = 0.05

@@ -45,7 +45,7 @@ def _own(code: CodeType) -> tuple[object, ...]:
 
 
 def _differences(old: CodeType, new: CodeType) -> list[tuple[CodeType, CodeType | None]]:
-    """Each code object that the edit altered or that holds one, with its successor if it has one."""
+    """Each code object that was altered or holds one that was, with its successor if any."""
     before, after = _nested(old), _nested(new)
     inner: list[tuple[CodeType, CodeType | None]]
     if [code.co_name for code in before] == [code.co_name for code in after]:

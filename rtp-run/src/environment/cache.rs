@@ -17,24 +17,13 @@ pub(super) struct Cache {
 
 impl Cache {
     pub(super) fn new(chosen: Option<&Path>) -> Result<Self> {
-        let variable = |name| {
-            var_os(name)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
-        };
-        let root = chosen
-            .map(Path::to_owned)
-            .or(variable("RTP_CACHE_DIR"))
-            .unwrap_or_else(|| {
-                let home = || std::env::home_dir().map(|home| home.join(".cache"));
-                let caches = variable("XDG_CACHE_HOME")
-                    .or(variable("LOCALAPPDATA"))
-                    .or_else(home);
-                caches.unwrap_or_else(std::env::temp_dir).join("rtp")
-            });
-        Ok(Self {
-            root: std::path::absolute(&root).at(&root)?,
-        })
+        let variable = |name| var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
+        let root = chosen.map(Path::to_owned).or(variable("RTP_CACHE_DIR")).unwrap_or_else(|| {
+            let home = || std::env::home_dir().map(|home| home.join(".cache"));
+            let caches = variable("XDG_CACHE_HOME").or(variable("LOCALAPPDATA")).or_else(home);
+            caches.unwrap_or_else(std::env::temp_dir).join("rtp")
+        });
+        Ok(Self { root: std::path::absolute(&root).at(&root)? })
     }
 
     /// The folder for `key`, filled by `make` if nobody has finished it yet. It is made in place,

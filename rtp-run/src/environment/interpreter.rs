@@ -49,33 +49,16 @@ impl Interpreter {
 
     pub(super) fn of_project(root: &Path) -> Result<Self> {
         let root = std::path::absolute(root).at(root)?;
-        let top = root
-            .ancestors()
-            .position(|folder| folder.join(".git").exists())
-            .unwrap_or(0);
-        let beside = root
-            .ancestors()
-            .take(top + 1)
-            .flat_map(|f| [f.join(".venv"), f.join("venv")]);
-        let active = |name| {
-            var_os(name)
-                .filter(|value| !value.is_empty())
-                .map(PathBuf::from)
-        };
+        let top = root.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
+        let beside = root.ancestors().take(top + 1).flat_map(|f| [f.join(".venv"), f.join("venv")]);
+        let active = |name| var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         // conda's base environment is active in every shell, so it says less than a `.venv`.
-        let folders = active("VIRTUAL_ENV")
-            .into_iter()
-            .chain(beside)
-            .chain(active("CONDA_PREFIX"));
-        match folders
-            .map(|folder| inside(&folder))
-            .find(|python| python.is_file())
-        {
+        let folders = active("VIRTUAL_ENV").into_iter().chain(beside).chain(active("CONDA_PREFIX"));
+        match folders.map(|folder| inside(&folder)).find(|python| python.is_file()) {
             Some(python) => Self::probe(&python),
-            None => ["python3", "python"]
-                .iter()
-                .find_map(|name| Self::probe(Path::new(name)).ok())
-                .ok_or(Error::NoPython),
+            None => {
+                ["python3", "python"].iter().find_map(|name| Self::probe(Path::new(name)).ok()).ok_or(Error::NoPython)
+            }
         }
     }
 
@@ -83,10 +66,7 @@ impl Interpreter {
     pub(super) fn of_date(date: Date) -> Result<Self> {
         let usual = date.settled_python();
         let near = [usual, (usual - 1).max(8), usual + 1, (usual - 2).max(8)];
-        match near
-            .iter()
-            .find_map(|minor| Self::installed(&format!("3.{minor}")))
-        {
+        match near.iter().find_map(|minor| Self::installed(&format!("3.{minor}"))) {
             Some(found) => Ok(found),
             None => Self::of_version(&format!("3.{usual}")),
         }
@@ -119,10 +99,7 @@ impl Interpreter {
     }
 
     fn probe(python: &Path) -> Result<Self> {
-        let unusable = |reason: String| Error::Unusable {
-            python: python.to_owned(),
-            reason,
-        };
+        let unusable = |reason: String| Error::Unusable { python: python.to_owned(), reason };
         // Without the current folder, no module of the project stands in for the standard library.
         let mut command = Command::new(python);
         command.args(["-B", "-c", &format!("import sys; del sys.path[0]; {PROBE}")]);
@@ -134,18 +111,9 @@ impl Interpreter {
         let [version, has_pytest, path] = words[..] else {
             return Err(unusable("it does not answer like Python".to_owned()));
         };
-        match version
-            .strip_prefix("3.")
-            .and_then(|minor| minor.parse::<u16>().ok())
-        {
-            Some(7..) => Ok(Self {
-                path: path.into(),
-                version: version.to_owned(),
-                has_pytest: has_pytest == "True",
-            }),
-            _ => Err(unusable(format!(
-                "it is Python {version}, and 3.7 is the oldest that works"
-            ))),
+        match version.strip_prefix("3.").and_then(|minor| minor.parse::<u16>().ok()) {
+            Some(7..) => Ok(Self { path: path.into(), version: version.to_owned(), has_pytest: has_pytest == "True" }),
+            _ => Err(unusable(format!("it is Python {version}, and 3.7 is the oldest that works"))),
         }
     }
 }

@@ -20,6 +20,7 @@ pub struct Environment {
     interpreter: Interpreter,
     packages_before: Option<Date>,
     package: Option<Package>,
+    build_error: Option<String>,
 }
 
 impl Environment {
@@ -35,11 +36,7 @@ impl Environment {
     }
 
     fn with(interpreter: Interpreter) -> Self {
-        Self {
-            interpreter,
-            packages_before: None,
-            package: None,
-        }
+        Self { interpreter, packages_before: None, package: None, build_error: None }
     }
 
     /// The interpreter's path.
@@ -55,6 +52,11 @@ impl Environment {
     /// The date that its packages were limited to, if it was made here.
     pub fn packages_before(&self) -> Option<Date> {
         self.packages_before
+    }
+
+    /// Why the project could not be built, if so. Then only its requirement files were installed.
+    pub fn build_error(&self) -> Option<&str> {
+        self.build_error.as_deref()
     }
 
     /// The folder with the project's own metadata and scripts, if the environment lacks them.
@@ -79,27 +81,18 @@ pub struct Environments {
 impl Environments {
     /// Keeps the environments in `folder`, in place of `RTP_CACHE_DIR` or the user's cache folder.
     pub fn with_cache(self, folder: impl Into<PathBuf>) -> Self {
-        Self {
-            cache: Some(folder.into()),
-            ..self
-        }
+        Self { cache: Some(folder.into()), ..self }
     }
 
     /// Chooses the interpreter: a version such as `3.8`, or a path. One that already has pytest is
     /// used as it is, unless a date or further packages are asked for.
     pub fn with_python(self, python: impl Into<String>) -> Self {
-        Self {
-            python: Some(python.into()),
-            ..self
-        }
+        Self { python: Some(python.into()), ..self }
     }
 
     /// Limits packages to those published before `date`, whatever the commit's date.
     pub fn with_packages_before(self, date: Date) -> Self {
-        Self {
-            packages_before: Some(date),
-            ..self
-        }
+        Self { packages_before: Some(date), ..self }
     }
 
     /// Installs these requirements too, for a project whose metadata leaves some out.
@@ -109,17 +102,19 @@ impl Environments {
 
     /// Takes `python` and `packages_before` where nothing was chosen yet.
     pub fn or(self, python: Option<&str>, packages_before: Option<Date>) -> Self {
-        let is_path = self
-            .python
-            .as_deref()
-            .is_some_and(|name| !interpreter::is_version(name));
+        let is_path = self.python.as_deref().is_some_and(|name| !interpreter::is_version(name));
         Self {
             python: self.python.or(python.map(str::to_owned)),
-            packages_before: self
-                .packages_before
-                .or(packages_before.filter(|_| !is_path)),
+            packages_before: self.packages_before.or(packages_before.filter(|_| !is_path)),
             ..self
         }
+    }
+
+    /// Whether a version, a date or a package was chosen, which no existing environment answers.
+    pub fn asks_for_new(&self) -> bool {
+        self.packages_before.is_some()
+            || !self.extra.is_empty()
+            || self.python.as_deref().is_some_and(interpreter::is_version)
     }
 
     /// The environment for the files now in `checkout`, which were committed on `date`. Files that
@@ -131,85 +126,49 @@ impl Environments {
             Some(version) if interpreter::is_version(version) => Interpreter::of_version(version)?,
             Some(name) => {
                 let named = Interpreter::named(name)?;
-                if named.has_pytest && self.packages_before.is_none() && self.extra.is_empty() {
+                if named.has_pytest && !self.asks_for_new() {
                     return Ok(Environment::with(named));
                 }
                 named
             }
         };
         let cache = Cache::new(self.cache.as_deref())?;
-        let package = Package::build(checkout, &base, before, &cache)?;
-        let declared = package
-            .as_ref()
-            .map_or(&[][..], |package| &package.requires);
+        let (package, build_error) = match Package::build(checkout, &base, before, &cache) {
+            Err(error) if is_about_packages(&error) => (None, Some(error.to_string())),
+            built => (built?, None),
+        };
+        let declared = package.as_ref().map_or(&[][..], |package| &package.requires);
         let wanted = requirements::find(checkout.root(), declared);
 
         let mut key = vec![base.path.to_string_lossy().into_owned(), before.to_string()];
-        key.extend(
-            wanted
-                .runtime
-                .iter()
-                .chain(&wanted.test)
-                .chain(&self.extra)
-                .cloned(),
-        );
+        key.extend(wanted.runtime.iter().chain(&wanted.test).chain(&self.extra).cloned());
         let name = format!("{}-{before}", base.version);
-        let folder = cache.entry("environments", &name, &key, |folder| {
-            self.install(folder, &base, before, &wanted)
-        })?;
-        let interpreter = Interpreter {
-            path: interpreter::inside(&folder),
-            ..base
-        };
-        Ok(Environment {
-            interpreter,
-            packages_before: Some(before),
-            package,
-        })
+        let folder = cache.entry("environments", &name, &key, |folder| self.install(folder, &base, before, &wanted))?;
+        let interpreter = Interpreter { path: interpreter::inside(&folder), ..base };
+        Ok(Environment { interpreter, packages_before: Some(before), package, build_error })
     }
 
-    fn install(
-        &self,
-        folder: &Path,
-        base: &Interpreter,
-        before: Date,
-        wanted: &requirements::Wanted,
-    ) -> Result<()> {
+    fn install(&self, folder: &Path, base: &Interpreter, before: Date, wanted: &requirements::Wanted) -> Result<()> {
         let mut create = Command::new("uv");
-        create.args([
-            "venv",
-            "--quiet",
-            "--no-project",
-            "--allow-existing",
-            "--python",
-        ]);
+        create.args(["venv", "--quiet", "--no-project", "--allow-existing", "--python"]);
         tool::output(create.arg(&base.path).arg(folder).current_dir(folder))?;
 
         let attempt = |test: &[String]| {
             let list = folder.join("requirements.txt");
             let all = wanted.runtime.iter().chain(test).chain(&self.extra);
             // Environments of the time had setuptools, and suites rely on its `pkg_resources`.
-            let text = all.fold("pytest>=4.6\nsetuptools\n".to_owned(), |all, one| {
-                all + one + "\n"
-            });
+            let text = all.fold("pytest>=4.6\nsetuptools\n".to_owned(), |all, one| all + one + "\n");
             std::fs::write(&list, text).at(&list)?;
             let mut install = uv_install(&interpreter::inside(folder), before);
             // Its old files were deleted from PyPI, and pytest before 5.3 needs it.
-            install.args([
-                "--exclude-newer-package",
-                "atomicwrites=2022-08-01T00:00:00Z",
-            ]);
+            install.args(["--exclude-newer-package", "atomicwrites=2022-08-01T00:00:00Z"]);
             tool::output(install.arg("--requirement").arg(list).current_dir(folder)).map(drop)
         };
         // Pins may hold pytest under the floor, or name releases that are gone or no longer build.
         let unpin = |only_pytest: bool| -> Vec<String> {
             let chosen = |line: &str| !only_pytest || requirements::name_of(line) == "pytest";
             let relax = |line: &String| {
-                if chosen(line) {
-                    requirements::unpinned(line)
-                } else {
-                    line.clone()
-                }
+                if chosen(line) { requirements::unpinned(line) } else { line.clone() }
             };
             wanted.test.iter().map(relax).collect()
         };
@@ -218,7 +177,7 @@ impl Environments {
         let mut first_error = None;
         for test in attempts {
             match attempt(&test) {
-                Err(error @ Error::Tool { .. }) => drop(first_error.get_or_insert(error)),
+                Err(error) if is_about_packages(&error) => drop(first_error.get_or_insert(error)),
                 done => return done,
             }
         }
@@ -226,11 +185,16 @@ impl Environments {
     }
 }
 
+/// Whether uv failed for a lasting reason. Working around an outage would leave a different
+/// environment in the cache for good.
+fn is_about_packages(error: &Error) -> bool {
+    const OUTAGE: [&str; 4] = ["Failed to fetch", "Request failed", "error sending request", "network timeout"];
+    matches!(error, Error::Tool { message, .. } if !OUTAGE.iter().any(|sign| message.contains(sign)))
+}
+
 fn uv_install(python: &Path, before: Date) -> Command {
     let mut command = Command::new("uv");
-    command
-        .args(["pip", "install", "--quiet", "--python"])
-        .arg(python);
+    command.args(["pip", "install", "--quiet", "--python"]).arg(python);
     command.args(["--exclude-newer", &before.timestamp()]);
     command
 }

@@ -9,7 +9,7 @@ use super::cache::Cache;
 use super::interpreter::Interpreter;
 use super::uv_install;
 use crate::error::At;
-use crate::{Checkout, Date, Error, Result, tool};
+use crate::{Checkout, Date, Result, tool};
 
 const METADATA_FILES: [&str; 3] = ["pyproject.toml", "setup.py", "setup.cfg"];
 const NATIVE_SOURCES: [&str; 7] = ["c", "cc", "cpp", "h", "pyx", "pxd", "rs"];
@@ -27,7 +27,7 @@ pub(super) struct Package {
 }
 
 impl Package {
-    /// `None` for a project that cannot be built: its requirement files may well be enough.
+    /// `None` for a project that is not a package.
     pub(super) fn build(
         checkout: &Checkout,
         python: &Interpreter,
@@ -50,18 +50,12 @@ impl Package {
                 key.push(path.into_bytes());
             }
         }
-        let built = cache.entry("packages", &python.version, &key, |folder| {
+        let folder = cache.entry("packages", &python.version, &key, |folder| {
             let mut install = uv_install(&python.path, before.max(OLDEST_TOOLS));
-            install
-                .args(["--no-deps", "--target"])
-                .arg(folder.join("site"));
+            install.args(["--no-deps", "--target"]).arg(folder.join("site"));
             tool::output(install.arg("--editable").arg(root).current_dir(folder))?;
             keep_results(checkout, folder)
-        });
-        let folder = match built {
-            Err(Error::Tool { .. }) => return Ok(None),
-            other => other?,
-        };
+        })?;
 
         let list = |name: &str| fs::read_to_string(folder.join(name)).unwrap_or_default();
         for path in list("generated.txt").lines() {
@@ -80,8 +74,7 @@ fn keep_results(checkout: &Checkout, folder: &Path) -> Result<()> {
     let site = folder.join("site");
     for entry in fs::read_dir(&site).at(&site)? {
         let path = entry.at(&site)?.path();
-        let text =
-            |path: &Path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
+        let text = |path: &Path| String::from_utf8_lossy(&fs::read(path).unwrap_or_default()).into_owned();
         match path.extension().and_then(|extension| extension.to_str()) {
             Some("dist-info") => {
                 let metadata = text(&path.join("METADATA"));
@@ -99,11 +92,7 @@ fn keep_results(checkout: &Checkout, folder: &Path) -> Result<()> {
         }
     }
     // A script names the bare interpreter that built it; the environment's comes first on PATH.
-    for script in fs::read_dir(site.join("bin"))
-        .into_iter()
-        .flatten()
-        .flatten()
-    {
+    for script in fs::read_dir(site.join("bin")).into_iter().flatten().flatten() {
         if let Ok(text) = fs::read_to_string(script.path())
             && let Some((first, rest)) = text.split_once('\n')
             && first.contains("python")
@@ -115,25 +104,16 @@ fn keep_results(checkout: &Checkout, folder: &Path) -> Result<()> {
     let mut generated = checkout.files(false)?;
     generated.retain(|path| {
         let by_product = |part: &str| part.ends_with(".egg-info") || part == "__pycache__";
-        !["build/", "target/", ".eggs/"]
-            .iter()
-            .any(|folder| path.starts_with(folder))
+        !["build/", "target/", ".eggs/"].iter().any(|folder| path.starts_with(folder))
             && !path.split('/').any(by_product)
             && checkout.root().join(path).is_file()
     });
     for path in &generated {
-        copy(
-            &checkout.root().join(path),
-            &folder.join("generated").join(path),
-        )?;
+        copy(&checkout.root().join(path), &folder.join("generated").join(path))?;
     }
     // The commit that was built must look like those that get the cached result.
     checkout.clean()?;
-    for (name, lines) in [
-        ("roots", roots),
-        ("requires", requires),
-        ("generated", generated),
-    ] {
+    for (name, lines) in [("roots", roots), ("requires", requires), ("generated", generated)] {
         fs::write(folder.join(format!("{name}.txt")), lines.join("\n")).at(folder)?;
     }
     Ok(())
@@ -143,8 +123,5 @@ fn copy(from: &Path, to: &Path) -> Result<()> {
     if to.symlink_metadata().is_ok() {
         return Ok(());
     }
-    fs::create_dir_all(to.parent().unwrap_or(to))
-        .and_then(|()| fs::copy(from, to))
-        .map(drop)
-        .at(to)
+    fs::create_dir_all(to.parent().unwrap_or(to)).and_then(|()| fs::copy(from, to)).map(drop).at(to)
 }

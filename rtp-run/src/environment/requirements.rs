@@ -50,18 +50,11 @@ pub(super) fn find(root: &Path, declared: &[String]) -> Wanted {
     reader.named(&TEST_NAMES);
     let for_extras = |reader: &Reader<'_>| -> Vec<String> {
         let lines = declared.iter().filter(|line| line.contains("extra =="));
-        lines
-            .filter_map(|line| for_extras(line, &reader.extras))
-            .collect()
+        lines.filter_map(|line| for_extras(line, &reader.extras)).collect()
     };
     // Lists for developers hold much else, so they count only when nothing is about tests.
     let names_pytest = |line: &String| name_of(line).starts_with("pytest");
-    if !reader
-        .lines
-        .iter()
-        .chain(&for_extras(&reader))
-        .any(names_pytest)
-    {
+    if !reader.lines.iter().chain(&for_extras(&reader)).any(names_pytest) {
         reader.extras.insert("dev".to_owned());
         reader.named(&["dev"]);
         reader.file(&root.join("requirements.txt"));
@@ -69,11 +62,7 @@ pub(super) fn find(root: &Path, declared: &[String]) -> Wanted {
         for section in ["packages", "dev-packages"] {
             reader.table(pipfile.get(section));
         }
-        reader.table(
-            reader
-                .setting(&["tool", "poetry", "dev-dependencies"])
-                .as_ref(),
-        );
+        reader.table(reader.setting(&["tool", "poetry", "dev-dependencies"]).as_ref());
     } else if declared.is_empty() {
         reader.file(&root.join("requirements.txt"));
     }
@@ -85,20 +74,13 @@ pub(super) fn find(root: &Path, declared: &[String]) -> Wanted {
         let is_tool = |tool: &&str| name == *tool || name.starts_with(&format!("{tool}-"));
         !TOOLS.iter().any(is_tool) && !name.contains("sphinx")
     });
-    let mut runtime: Vec<String> = declared
-        .iter()
-        .filter(|line| !line.contains("extra =="))
-        .cloned()
-        .collect();
+    let mut runtime: Vec<String> = declared.iter().filter(|line| !line.contains("extra ==")).cloned().collect();
     if declared.is_empty() {
         runtime = strings(reader.setting(&["project", "dependencies"]).as_ref());
     }
     runtime.retain(|line| is_by_name(line));
     runtime.sort();
-    Wanted {
-        runtime,
-        test: test.into_iter().filter(|line| is_by_name(line)).collect(),
-    }
+    Wanted { runtime, test: test.into_iter().filter(|line| is_by_name(line)).collect() }
 }
 
 struct Reader<'a> {
@@ -114,9 +96,7 @@ struct Reader<'a> {
 impl Reader<'_> {
     fn setting(&self, path: &[&str]) -> Option<Value> {
         let (first, rest) = path.split_first()?;
-        rest.iter()
-            .try_fold(self.pyproject.get(*first)?, |value, key| value.get(key))
-            .cloned()
+        rest.iter().try_fold(self.pyproject.get(*first)?, |value, key| value.get(key)).cloned()
     }
 
     /// What tox installs in every test environment.
@@ -125,35 +105,22 @@ impl Reader<'_> {
         let ini = read(&self.root.join("tox.ini")) + "\n" + &strings(legacy.as_ref()).concat();
         let values = |key: &str| {
             let mut all = ini_values(&ini, "testenv", key);
-            all.extend(strings(
-                self.setting(&["tool", "tox", "env_run_base", key]).as_ref(),
-            ));
+            all.extend(strings(self.setting(&["tool", "tox", "env_run_base", key]).as_ref()));
             all
         };
-        let (deps, extras, groups) = (
-            values("deps"),
-            values("extras"),
-            values("dependency_groups"),
-        );
+        let (deps, extras, groups) = (values("deps"), values("extras"), values("dependency_groups"));
         for line in deps {
             self.line(&line.replace("{toxinidir}", "."), self.root);
         }
-        self.extras
-            .extend(extras.iter().flat_map(|line| split_names(line)));
-        groups
-            .iter()
-            .flat_map(|line| split_names(line))
-            .for_each(|name| self.group(&name));
+        self.extras.extend(extras.iter().flat_map(|line| split_names(line)));
+        groups.iter().flat_map(|line| split_names(line)).for_each(|name| self.group(&name));
     }
 
     /// Groups and files called by one of `names`.
     fn named(&mut self, names: &[&str]) {
         for name in names {
             self.group(name);
-            self.table(
-                self.setting(&["tool", "poetry", "group", name, "dependencies"])
-                    .as_ref(),
-            );
+            self.table(self.setting(&["tool", "poetry", "group", name, "dependencies"]).as_ref());
             for file in [
                 format!("requirements/{name}.txt"),
                 format!("requirements-{name}.txt"),
@@ -172,16 +139,8 @@ impl Reader<'_> {
         if !self.seen.insert(name.into()) {
             return;
         }
-        for entry in group
-            .as_ref()
-            .and_then(Value::as_array)
-            .into_iter()
-            .flatten()
-        {
-            match (
-                entry.as_str(),
-                entry.get("include-group").and_then(Value::as_str),
-            ) {
+        for entry in group.as_ref().and_then(Value::as_array).into_iter().flatten() {
+            match (entry.as_str(), entry.get("include-group").and_then(Value::as_str)) {
                 (Some(line), _) => self.line(line, self.root),
                 (_, Some(included)) => self.group(included),
                 _ => {}
@@ -194,14 +153,10 @@ impl Reader<'_> {
         for (name, value) in table.and_then(Value::as_table).into_iter().flatten() {
             if value.get("path").and_then(Value::as_str) == Some(".") {
                 self.extras.extend(strings(value.get("extras")));
-            } else if ["path", "git", "url", "file"]
-                .iter()
-                .all(|key| value.get(key).is_none())
-            {
+            } else if ["path", "git", "url", "file"].iter().all(|key| value.get(key).is_none()) {
                 let version = value.as_str().or_else(|| value.get("version")?.as_str());
                 let version = version.filter(|text| text.starts_with(['=', '<', '>', '!']));
-                self.lines
-                    .insert(format!("{name}{}", version.unwrap_or("")));
+                self.lines.insert(format!("{name}{}", version.unwrap_or("")));
             }
         }
     }
@@ -212,8 +167,7 @@ impl Reader<'_> {
         };
         if self.seen.insert(real) {
             let text = read(path).replace("\r\n", "\n").replace("\\\n", " ");
-            text.lines()
-                .for_each(|line| self.line(line, path.parent().unwrap_or(path)));
+            text.lines().for_each(|line| self.line(line, path.parent().unwrap_or(path)));
         }
     }
 
@@ -225,35 +179,22 @@ impl Reader<'_> {
         };
         if let Some(included) = option(["--requirement", "-r"]) {
             self.file(&folder.join(included));
-        } else if let Some(extras) = option(["--editable", "-e"])
-            .unwrap_or(line)
-            .strip_prefix(".[")
-        {
-            self.extras
-                .extend(split_names(extras.trim_end_matches(']')));
+        } else if let Some(extras) = option(["--editable", "-e"]).unwrap_or(line).strip_prefix(".[") {
+            self.extras.extend(split_names(extras.trim_end_matches(']')));
         } else {
-            self.lines
-                .insert(line.split(" --").next().unwrap_or("").trim().to_owned());
+            self.lines.insert(line.split(" --").next().unwrap_or("").trim().to_owned());
         }
     }
 }
 
 /// A file's text, or nothing. Windows tools write these files as UTF-16 or with a BOM.
 fn read(path: &Path) -> String {
-    encoding_rs::UTF_8
-        .decode(&std::fs::read(path).unwrap_or_default())
-        .0
-        .into_owned()
+    encoding_rs::UTF_8.decode(&std::fs::read(path).unwrap_or_default()).0.into_owned()
 }
 
 fn strings(value: Option<&Value>) -> Vec<String> {
-    let items = value.map_or(&[][..], |v| {
-        v.as_array().map_or(std::slice::from_ref(v), Vec::as_slice)
-    });
-    items
-        .iter()
-        .filter_map(|item| Some(item.as_str()?.to_owned()))
-        .collect()
+    let items = value.map_or(&[][..], |v| v.as_array().map_or(std::slice::from_ref(v), Vec::as_slice));
+    items.iter().filter_map(|item| Some(item.as_str()?.to_owned())).collect()
 }
 
 fn split_names(list: &str) -> Vec<String> {
@@ -264,10 +205,7 @@ fn split_names(list: &str) -> Vec<String> {
 fn ini_values(text: &str, section: &str, key: &str) -> Vec<String> {
     let (mut in_section, mut in_value) = (false, false);
     let mut values = Vec::new();
-    for line in text
-        .lines()
-        .filter(|line| !line.trim().is_empty() && !line.starts_with(['#', ';']))
-    {
+    for line in text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with(['#', ';'])) {
         let mut value = line;
         if let Some(header) = line.strip_prefix('[') {
             (in_section, in_value) = (header.trim_end().strip_suffix(']') == Some(section), false);
@@ -284,16 +222,13 @@ fn ini_values(text: &str, section: &str, key: &str) -> Vec<String> {
 }
 
 fn name_length(line: &str) -> usize {
-    line.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c))
-        .unwrap_or(line.len())
+    line.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).unwrap_or(line.len())
 }
 
 /// The normalized name of the package in a requirement.
 pub(super) fn name_of(line: &str) -> String {
     let line = line.trim();
-    line[..name_length(line)]
-        .to_ascii_lowercase()
-        .replace(['_', '.'], "-")
+    line[..name_length(line)].to_ascii_lowercase().replace(['_', '.'], "-")
 }
 
 fn is_by_name(line: &str) -> bool {
@@ -306,9 +241,7 @@ fn is_by_name(line: &str) -> bool {
 /// The requirement without its version.
 pub(super) fn unpinned(line: &str) -> String {
     let (requirement, marker) = line.split_at(line.find(';').unwrap_or(line.len()));
-    let end = requirement
-        .find(']')
-        .map_or(name_length(requirement), |bracket| bracket + 1);
+    let end = requirement.find(']').map_or(name_length(requirement), |bracket| bracket + 1);
     format!("{}{marker}", &requirement[..end])
 }
 

@@ -11,10 +11,7 @@ use tempfile::TempDir;
 pub fn python() -> String {
     let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../.venv/bin/python");
     let python = std::env::var_os("RTP_TEST_PYTHON").map_or(beside, PathBuf::from);
-    assert!(
-        python.exists(),
-        "these tests need pytest: run scripts/test, or set RTP_TEST_PYTHON"
-    );
+    assert!(python.exists(), "these tests need pytest: run scripts/test, or set RTP_TEST_PYTHON");
     python.to_string_lossy().into_owned()
 }
 
@@ -36,31 +33,15 @@ pub fn project(fixture: &str) -> TempDir {
 
 pub fn git(root: &Path, arguments: &[&str]) -> String {
     let mut command = Command::new("git");
-    command
-        .args(["-c", "user.name=t", "-c", "user.email=t@example.org"])
-        .args(arguments);
-    let done = command
-        .env("GIT_CONFIG_GLOBAL", "/dev/null")
-        .current_dir(root)
-        .output()
-        .unwrap();
-    assert!(
-        done.status.success(),
-        "{}",
-        String::from_utf8_lossy(&done.stderr)
-    );
+    command.args(["-c", "user.name=t", "-c", "user.email=t@example.org"]).args(arguments);
+    let done = command.env("GIT_CONFIG_GLOBAL", "/dev/null").current_dir(root).output().unwrap();
+    assert!(done.status.success(), "{}", String::from_utf8_lossy(&done.stderr));
     String::from_utf8(done.stdout).unwrap().trim().to_owned()
 }
 
 pub fn runner(root: &Path, sources: &[&str], options: &RunnerOptions) -> Runner {
     let environment = Environment::existing(&python()).unwrap();
-    Runner::new(
-        Scratch::copy_of(root).unwrap(),
-        sources,
-        &environment,
-        options,
-    )
-    .unwrap()
+    Runner::new(Scratch::copy_of(root).unwrap(), sources, &environment, options).unwrap()
 }
 
 pub fn everything() -> Request<'static> {
@@ -70,7 +51,5 @@ pub fn everything() -> Request<'static> {
 /// Each result as the last part of its id, with its status.
 pub fn statuses(report: &Report) -> Vec<(&str, Status)> {
     let results = report.results().iter();
-    results
-        .map(|test| (test.id().split_once("::").unwrap().1, test.status()))
-        .collect()
+    results.map(|test| (test.id().split_once("::").unwrap().1, test.status())).collect()
 }

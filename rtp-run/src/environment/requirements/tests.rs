@@ -9,51 +9,23 @@ fn wanted(files: &[(&str, &[u8])], declared: &[&str]) -> Wanted {
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
         std::fs::write(path, content).unwrap();
     }
-    find(
-        root.path(),
-        &declared
-            .iter()
-            .map(|line| (*line).to_owned())
-            .collect::<Vec<_>>(),
-    )
+    find(root.path(), &declared.iter().map(|line| (*line).to_owned()).collect::<Vec<_>>())
 }
 
 #[test]
 fn tox_gives_its_unconditional_lines_files_and_extras() {
-    let tox =
-        b"[tox]\nenvlist = py\n[testenv]\nextras = fast\ndeps =\n    -r{toxinidir}/lists/a.txt\n\
+    let tox = b"[tox]\nenvlist = py\n[testenv]\nextras = fast\ndeps =\n    -r{toxinidir}/lists/a.txt\n\
         \n    blinker  # signals: optional\n    lowest: six==1.0\n    examples/demo[test]\n\
         commands = pytest\n[testenv:docs]\ndeps = furo\n";
     let files: [(&str, &[u8]); 4] = [
         ("tox.ini", tox),
-        (
-            "lists/a.txt",
-            b"-r b.txt\npytest==6.2.4 \\\n  --hash=sha256:00\n--index-url x\n",
-        ),
-        (
-            "lists/b.txt",
-            b"-r a.txt\ngit+https://example.org/x.git#egg=x\nattrs\n",
-        ),
+        ("lists/a.txt", b"-r b.txt\npytest==6.2.4 \\\n  --hash=sha256:00\n--index-url x\n"),
+        ("lists/b.txt", b"-r a.txt\ngit+https://example.org/x.git#egg=x\nattrs\n"),
         ("requirements-dev.txt", b"ipython\n"),
     ];
-    let found = wanted(
-        &files,
-        &[
-            "idna (<3)",
-            "ujson ; extra == 'fast'",
-            "furo; extra == \"docs\"",
-        ],
-    );
+    let found = wanted(&files, &["idna (<3)", "ujson ; extra == 'fast'", "furo; extra == \"docs\""]);
     assert_eq!(found.runtime, ["idna (<3)"]);
-    assert_eq!(
-        found.test,
-        [
-            "attrs",
-            "blinker",
-            "pytest==6.2.4",
-            "ujson ; python_version >= '3'"
-        ]
-    );
+    assert_eq!(found.test, ["attrs", "blinker", "pytest==6.2.4", "ujson ; python_version >= '3'"]);
 }
 
 #[test]
@@ -75,10 +47,7 @@ fn lists_for_developers_count_last_and_without_their_tools() {
         dev-packages = { pytest = ">=2.8", sphinx = "*", flake8-docs = "*", mock = "*" }
         packages.e1839a8 = { path = ".", extras = ["socks"] }"#;
     let found = wanted(&[("Pipfile", pipfile)], &["PySocks ; extra == 'socks'"]);
-    assert_eq!(
-        found.test,
-        ["PySocks ; python_version >= '3'", "mock", "pytest>=2.8"]
-    );
+    assert_eq!(found.test, ["PySocks ; python_version >= '3'", "mock", "pytest>=2.8"]);
 }
 
 #[test]
@@ -86,18 +55,12 @@ fn a_list_reads_the_same_however_it_was_saved() {
     let text = "\u{feff}pytest<9\r\n-e .[socks]\r\ntrustme\r\n\r\n";
     let utf16: Vec<u8> = text.encode_utf16().flat_map(u16::to_le_bytes).collect();
     for content in [text.as_bytes(), &utf16] {
-        assert_eq!(
-            wanted(&[("requirements.txt", content)], &[]).test,
-            ["pytest<9", "trustme"]
-        );
+        assert_eq!(wanted(&[("requirements.txt", content)], &[]).test, ["pytest<9", "trustme"]);
     }
 }
 
 #[test]
 fn unpinning_keeps_extras_and_markers() {
     assert_eq!(unpinned("pytest>=2.8.0,<=3.10.1"), "pytest");
-    assert_eq!(
-        unpinned("a.b[c,d] (==1) ; os_name == 'nt'"),
-        "a.b[c,d]; os_name == 'nt'"
-    );
+    assert_eq!(unpinned("a.b[c,d] (==1) ; os_name == 'nt'"), "a.b[c,d]; os_name == 'nt'");
 }

@@ -1,0 +1,115 @@
+//! The options for running a suite against mutants, which `rtp mutate` and `rtp study` share.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use clap::ValueHint;
+use indicatif::{ProgressBar, ProgressStyle};
+use rtp::mutate::run::{self, Date, Environments, RunnerOptions};
+use rtp::mutate::{self, Options};
+
+use crate::Failure;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Running the tests")]
+pub struct SuiteArgs {
+    /// An interpreter that has pytest, or a version such as 3.8 to make an environment with
+    #[arg(long, value_name = "PYTHON", value_hint = ValueHint::CommandName)]
+    pub python: Option<String>,
+    /// Make an environment from the packages published before this day
+    #[arg(long, value_name = "YYYY-MM-DD")]
+    packages_before: Option<Date>,
+    /// Make an environment that has this package too
+    #[arg(long, value_name = "REQUIREMENT")]
+    with: Vec<String>,
+    /// Run the tests inside this sandbox command; mutants run altered code
+    #[arg(long, value_name = "CMD")]
+    wrap: Option<String>,
+    /// How many suites run at once
+    #[arg(long, short, value_name = "N", default_value = "1")]
+    jobs: NonZeroUsize,
+    /// Leave files that match this pattern alone
+    #[arg(long, value_name = "GLOB")]
+    exclude: Vec<String>,
+    /// How often the unaltered code is run; it takes two to notice a flaky test
+    #[arg(long, value_name = "N", default_value = "2")]
+    control_runs: NonZeroUsize,
+    /// How long one test may take in a control run
+    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = seconds)]
+    control_timeout: Duration,
+    /// What a mutant may take beyond three times the control run's time
+    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = seconds)]
+    slack: Duration,
+    /// Start a new interpreter for each run
+    #[arg(long)]
+    no_fork: bool,
+    /// Further arguments for pytest
+    #[arg(last = true, value_name = "PYTEST_ARGS")]
+    pytest: Vec<String>,
+}
+
+#[derive(Clone, Copy, clap::ValueEnum)]
+pub enum Operators {
+    /// binary, string, number, condition
+    Basic,
+    /// Those, and boundary, logic, not, return
+    All,
+}
+
+fn seconds(text: &str) -> Result<Duration, String> {
+    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    time.filter(|time| !time.is_zero()).ok_or_else(|| "expected a number of seconds above 0".to_owned())
+}
+
+impl SuiteArgs {
+    pub fn options(&self, operators: Operators) -> Result<Options, Failure> {
+        let wrap = shlex::split(self.wrap.as_deref().unwrap_or(""));
+        // An empty variable in a script must not quietly take the sandbox away.
+        let wrap = wrap.filter(|words| words.is_empty() == self.wrap.is_none());
+        let wrap = wrap.ok_or_else(|| Failure::input("`--wrap` needs a command, with its quotes closed"))?;
+        let mut options = Options::default();
+        if let Operators::All = operators {
+            options.operators = mutate::all_operators();
+        }
+        options.exclude.clone_from(&self.exclude);
+        (options.jobs, options.control_runs) = (self.jobs.get(), self.control_runs.get());
+        (options.patience, options.slack) = (self.control_timeout, self.slack);
+        options.runner = RunnerOptions::default()
+            .with_wrap(wrap)
+            .with_pytest_arguments(self.pytest.clone())
+            .with_spawn(self.no_fork);
+        Ok(options)
+    }
+
+    pub fn environments(&self) -> Environments {
+        let environments = Environments::default().with_packages(self.with.clone());
+        let environments = self.python.iter().fold(environments, Environments::with_python);
+        self.packages_before.into_iter().fold(environments, Environments::with_packages_before)
+    }
+}
+
+/// A bar on standard error, which is drawn only on a terminal.
+pub fn progress_bar(message: &'static str) -> ProgressBar {
+    let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len}, {eta} left");
+    ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message(message)
+}
+
+impl From<run::Error> for Failure {
+    fn from(error: run::Error) -> Self {
+        match error {
+            run::Error::Date(_) => Self::input(error),
+            _ => Self::environment(error),
+        }
+    }
+}
+
+impl From<mutate::Error> for Failure {
+    fn from(error: mutate::Error) -> Self {
+        match error {
+            mutate::Error::Core(error) => error.into(),
+            mutate::Error::Run(error) => error.into(),
+            mutate::Error::Pattern(_) | mutate::Error::Shard(_) | mutate::Error::Dataset(_) => Self::input(error),
+            _ => Self::environment(error),
+        }
+    }
+}

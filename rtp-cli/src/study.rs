@@ -1,0 +1,212 @@
+//! `rtp study`.
+
+use std::collections::BTreeMap;
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::{Mutex, PoisonError};
+
+use clap::ValueHint;
+use indicatif::{HumanDuration, ProgressBar};
+use rtp::mutate::{Case, Commits, Dataset, Kind, Outcome, Shard, Study, StudyEvent};
+
+use crate::change::count;
+use crate::mutate::suite::{Operators, SuiteArgs, progress_bar};
+use crate::{Failure, Project, output};
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// Commits, or ranges such as v1.0..main [default: the history of HEAD, newest first]
+    #[arg(value_name = "COMMIT")]
+    commits: Vec<String>,
+    /// The dataset to write, or to go on with [default: .rtp/study.jsonl]
+    #[arg(long, short, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    output: Option<PathBuf>,
+    /// Add real faults: undo each commit's source change, and keep its tests
+    #[arg(long)]
+    reverts: bool,
+    /// Try only those real faults, and no mutants
+    #[arg(long)]
+    only_reverts: bool,
+    /// Stop after N commits that have a fault to try
+    #[arg(long, short = 'n', value_name = "N")]
+    limit: Option<NonZeroUsize>,
+    /// Skip commits that add and remove more lines of Python [default: 50]
+    #[arg(long, value_name = "N")]
+    max_changed_lines: Option<usize>,
+    /// Try at most N of a commit's mutants, the same ones in every run
+    #[arg(long, value_name = "N")]
+    max_mutants: Option<NonZeroUsize>,
+    /// Which mutation operators to use
+    #[arg(long, value_enum, default_value = "basic")]
+    operators: Operators,
+    /// Do only part I of N, counting from 1
+    #[arg(long, value_name = "I/N")]
+    shard: Option<Shard>,
+    /// Join these shards' datasets into the output, and run nothing
+    #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["commits", "from", "shard"])]
+    merge: Vec<PathBuf>,
+    /// Repeat a study: its commits and faults, each with its `python` and `packages_before`
+    #[arg(long, value_name = "DATASET", conflicts_with_all = ["commits", "reverts", "only_reverts"])]
+    from: Option<PathBuf>,
+    /// Only record the states for that dataset, and try no fault
+    #[arg(long, requires = "from", conflicts_with_all = ["output", "no_state"])]
+    record_only: bool,
+    /// Where to keep a recorded run from before each change [default: beside the dataset, in NAME.states]
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    state: Option<PathBuf>,
+    /// Record no runs
+    #[arg(long, conflicts_with = "state")]
+    no_state: bool,
+    #[command(flatten)]
+    suite: SuiteArgs,
+}
+
+pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
+    let output = match (&args.output, &args.from) {
+        (Some(path), _) => path.clone(),
+        (None, Some(path)) if args.record_only => path.clone(),
+        _ => project.state().create().map(|()| project.state().path().join("study.jsonl"))?,
+    };
+    if !args.merge.is_empty() {
+        rtp::mutate::merge(&args.merge, &output).map_err(Failure::input)?;
+        output::print(&summary(&output, Dataset::read(&output).map_err(Failure::input)?.cases()))?;
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let study = describe(&args, project, &output)?;
+    let progress = Progress::new(!args.commits.is_empty() && !args.commits.iter().any(|one| one.contains("..")));
+    let listener = |event: StudyEvent<'_>| progress.show(event);
+    let cases = match &study.commits {
+        Commits::Repeat(dataset) if args.record_only => {
+            study.record(project.root(), dataset, &listener).map(|()| dataset.cases().to_vec())
+        }
+        _ => study.run(project.root(), &output, &listener),
+    };
+    progress.bar.finish_and_clear();
+    let cases = cases?;
+    output::print(&summary(&output, &cases))?;
+
+    let failures = progress.failures.into_inner();
+    let in_vain = match args.record_only {
+        true => failures >= progress.commits.into_inner(),
+        false => cases.iter().all(|case| case.skipped().is_some()),
+    };
+    if failures > 0 && in_vain {
+        return Err(Failure::environment("no commit's tests could be run"));
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn describe(args: &Args, project: &Project, output: &Path) -> Result<Study, Failure> {
+    let mut study = Study::default();
+    study.options = args.suite.options(args.operators)?;
+    study.environments = args.suite.environments();
+    study.commits = match &args.from {
+        Some(path) => Commits::Repeat(Dataset::read(path).map_err(Failure::input)?),
+        None if args.commits.is_empty() => Commits::History,
+        None => Commits::Listed(args.commits.clone()),
+    };
+    if args.only_reverts {
+        study.kinds = vec![Kind::Revert];
+    } else if args.reverts {
+        study.kinds.push(Kind::Revert);
+    }
+    if let Some(lines) = args.max_changed_lines.or(project.settings()?.max_changed_lines()) {
+        study.max_changed_lines = lines;
+    }
+    study.max_mutants = args.max_mutants.map(NonZeroUsize::get);
+    study.limit = args.limit.map(NonZeroUsize::get);
+    study.shard = args.shard;
+    study.states = (!args.no_state).then(|| args.state.clone().unwrap_or_else(|| output.with_extension("states")));
+    Ok(study)
+}
+
+/// A bar for a terminal, and a line for each case, which a log needs.
+struct Progress {
+    bar: ProgressBar,
+    names_skipped: bool,
+    skipped: Mutex<BTreeMap<String, usize>>,
+    commits: AtomicUsize,
+    failures: AtomicUsize,
+}
+
+impl Progress {
+    fn new(names_skipped: bool) -> Self {
+        let (skipped, commits, failures) = Default::default();
+        Self { bar: progress_bar("reading the history"), names_skipped, skipped, commits, failures }
+    }
+
+    fn show(&self, event: StudyEvent<'_>) {
+        let bar = &self.bar;
+        let skipped = || self.skipped.lock().unwrap_or_else(PoisonError::into_inner);
+        let warn = |commit: &str, what: String| {
+            self.failures.fetch_add(1, Relaxed);
+            bar.suspend(|| output::warn(format!("{commit:.8} {what}")));
+        };
+        match event {
+            StudyEvent::Examined(commit, Some(reason)) if self.names_skipped => {
+                bar.suspend(|| output::note(format!("skipped {commit:.8}: {reason}")));
+            }
+            StudyEvent::Examined(_, Some(reason)) => {
+                *skipped().entry(reason.to_owned()).or_default() += 1;
+                bar.tick();
+            }
+            StudyEvent::Planned(commits, runs) => {
+                bar.suspend(|| {
+                    for (reason, number) in skipped().iter() {
+                        output::note(format!("skipped {}: {reason}", count(*number, "commit")));
+                    }
+                    output::note(format!("{} to do, in at most {}", count(commits, "commit"), count(runs, "run")));
+                });
+                self.commits.store(commits, Relaxed);
+                bar.set_message("runs");
+                bar.set_length(runs as u64);
+                bar.reset();
+            }
+            StudyEvent::Advanced(runs) => bar.inc(runs as u64),
+            StudyEvent::Measured(case) => {
+                let (done, all) = (bar.position(), bar.length().unwrap_or(0));
+                let left = bar.elapsed().mul_f64(all.saturating_sub(done) as f64 / done.max(1) as f64);
+                let (commit, faults) = (case.commit(), outcomes(&[case], case.kind()));
+                bar.suspend(|| {
+                    output::note(format!("{commit:.8} {faults}; {done} of {all} runs, {} left", HumanDuration(left)));
+                });
+            }
+            StudyEvent::Failed(commit, error) => warn(commit, format!("is skipped: {error}")),
+            StudyEvent::NotRecorded(commit, error) => warn(commit, format!("has no recorded state: {error}")),
+            _ => {}
+        }
+    }
+}
+
+/// Such as "3 mutants: 2 killed, 1 survived".
+fn outcomes(cases: &[&Case], kind: Kind) -> String {
+    let faults = || cases.iter().flat_map(|case| case.faults());
+    let names = [
+        (Outcome::Killed, "killed"),
+        (Outcome::Survived, "survived"),
+        (Outcome::TimedOut, "timed out"),
+        (Outcome::Crashed, "crashed"),
+    ];
+    let tally = names.map(|(outcome, name)| (faults().filter(|fault| fault.outcome() == outcome).count(), name));
+    let tally: Vec<_> = tally.iter().filter(|(number, _)| *number > 0).map(|(n, name)| format!("{n} {name}")).collect();
+    let noun = if kind == Kind::Revert { "revert" } else { "mutant" };
+    format!("{}: {}", count(faults().count(), noun), tally.join(", "))
+}
+
+fn summary(path: &Path, cases: &[Case]) -> String {
+    let (measured, skipped): (Vec<&Case>, Vec<&Case>) = cases.iter().partition(|case| case.skipped().is_none());
+    let mut text = format!("{}: {}", path.display(), count(measured.len(), "case"));
+    if !skipped.is_empty() {
+        text += &format!(", and {} whose tests could not be run", skipped.len());
+    }
+    for kind in [Kind::Mutation, Kind::Revert] {
+        let of_kind: Vec<&Case> = measured.iter().copied().filter(|case| case.kind() == kind).collect();
+        if !of_kind.is_empty() {
+            text += &format!("\n{}", outcomes(&of_kind, kind));
+        }
+    }
+    text + "\n"
+}

@@ -1,0 +1,163 @@
+//! Mutants: single edits to the bytes of a file, on the lines that a change touched.
+
+use std::ops::{Range, RangeInclusive};
+use std::sync::Arc;
+
+use crate::Operator;
+use crate::python::Module;
+
+/// A file as it is stored, and as it reads.
+#[derive(Debug)]
+pub(crate) struct Source {
+    path: String,
+    bytes: Vec<u8>,
+    text: String,
+    /// Where each line starts in `text`, and in `bytes`.
+    lines: Vec<(usize, usize)>,
+}
+
+impl Source {
+    fn new(path: &str, bytes: Vec<u8>) -> Option<Self> {
+        let text = rtp_core::decode(&bytes)?;
+        let ends_line = |at: &usize| bytes[*at] == b'\n' || bytes[*at] == b'\r' && bytes.get(at + 1) != Some(&b'\n');
+        let first = if bytes.starts_with("\u{feff}".as_bytes()) { 3 } else { 0 };
+        let ends = text.match_indices('\n').map(|(at, _)| at).zip((0..bytes.len()).filter(ends_line));
+        let lines = [(0, first)].into_iter().chain(ends.map(|(a, b)| (a + 1, b + 1))).collect();
+        Some(Self { path: path.to_owned(), bytes, text, lines })
+    }
+
+    /// The 0-based line of an offset into the text.
+    fn row(&self, offset: usize) -> usize {
+        self.lines.partition_point(|(start, _)| *start <= offset) - 1
+    }
+
+    /// Where an offset into the text lies in the bytes.
+    fn stored_offset(&self, offset: usize) -> Option<usize> {
+        let (start, stored_start) = self.lines[self.row(offset)];
+        let before = &self.text.as_bytes()[start..offset];
+        if self.bytes[stored_start..].starts_with(before) {
+            return Some(stored_start + before.len());
+        }
+        // In a legacy encoding, only the decoder knows how many bytes these characters took.
+        let last = self.bytes.len().min(stored_start + 4 * before.len());
+        let wanted = Some(&self.text[..offset]);
+        (stored_start..=last).find(|end| rtp_core::decode(&self.bytes[..*end]).as_deref() == wanted)
+    }
+}
+
+/// One fault, seeded into one file.
+#[derive(Clone, Debug)]
+pub struct Mutant {
+    source: Arc<Source>,
+    operator: String,
+    line: u32,
+    span: Range<usize>,
+    stored_span: Range<usize>,
+    replacement: String,
+    pub(crate) statement: RangeInclusive<u32>,
+    pub(crate) runs_once: bool,
+}
+
+impl Mutant {
+    /// The mutants of a Python file that touch the `changed` lines, which count from 1, in the
+    /// order of the source. A file that is not text has none.
+    pub fn in_file(path: &str, bytes: Vec<u8>, changed: &[Range<u32>], operators: &[Arc<dyn Operator>]) -> Vec<Self> {
+        let Some(source) = Source::new(path, bytes).map(Arc::new) else { return Vec::new() };
+        let Some(mut module) = Module::parse(&source.text) else { return Vec::new() };
+        let mut mutants = Vec::new();
+        for site in module.sites() {
+            let rows = source.row(site.span.start)..=source.row(site.span.end - 1);
+            let mut lines = rows.filter_map(|row| u32::try_from(row + 1).ok());
+            let Some(line) = lines.find(|line| changed.iter().any(|lines| lines.contains(line))) else {
+                continue;
+            };
+            let stored = [site.span.start, site.span.end].map(|at| source.stored_offset(at));
+            let [Some(start), Some(end)] = stored else { continue };
+            let original = &source.text[site.span.clone()];
+            for operator in operators {
+                for proposal in operator.replacements(site.kind, original) {
+                    if proposal != original
+                        && proposal.is_ascii()
+                        && let Some(replacement) = module.fit(&site.span, &proposal)
+                    {
+                        mutants.push(Self {
+                            source: Arc::clone(&source),
+                            operator: operator.name().to_owned(),
+                            line,
+                            span: site.span.clone(),
+                            stored_span: start..end,
+                            replacement,
+                            statement: site.statement.clone(),
+                            runs_once: site.runs_once,
+                        });
+                    }
+                }
+            }
+        }
+        mutants
+    }
+
+    /// The file, relative to the project's root.
+    pub fn path(&self) -> &str {
+        &self.source.path
+    }
+
+    /// The first changed line that it touches.
+    pub fn line(&self) -> u32 {
+        self.line
+    }
+
+    /// The name of the operator that made it.
+    pub fn operator(&self) -> &str {
+        &self.operator
+    }
+
+    /// The bytes of the file that it replaces.
+    pub fn bytes(&self) -> Range<usize> {
+        self.stored_span.clone()
+    }
+
+    /// The code that it replaces.
+    pub fn original(&self) -> &str {
+        &self.source.text[self.span.clone()]
+    }
+
+    /// What it puts there.
+    pub fn replacement(&self) -> &str {
+        &self.replacement
+    }
+
+    /// The whole file with the fault in it. Every other byte is as it was.
+    pub fn apply(&self) -> Vec<u8> {
+        let (bytes, span) = (&self.source.bytes, &self.stored_span);
+        [&bytes[..span.start], self.replacement.as_bytes(), &bytes[span.end..]].concat()
+    }
+
+    /// The lines that it alters, each after a `-`, then what they become, each after a `+`.
+    pub fn diff(&self) -> String {
+        let text = self.text();
+        let before = text[..self.span.start].rsplit('\n').next().unwrap_or("");
+        let after = text[self.span.end..].split('\n').next().unwrap_or("");
+        let mut diff = String::new();
+        for (mark, code) in [('-', self.original()), ('+', self.replacement())] {
+            for line in [before, code, after].concat().lines() {
+                diff.extend([&mark.to_string(), line, "\n"]);
+            }
+        }
+        diff
+    }
+
+    /// The decoded file.
+    pub(crate) fn text(&self) -> &str {
+        &self.source.text
+    }
+
+    /// The line and column, from 1, of its start and of its end. Columns count as in JavaScript.
+    pub(crate) fn corners(&self) -> [(usize, usize); 2] {
+        [self.span.start, self.span.end].map(|offset| {
+            let row = self.source.row(offset);
+            let before = &self.source.text[self.source.lines[row].0..offset];
+            (row + 1, before.encode_utf16().count() + 1)
+        })
+    }
+}

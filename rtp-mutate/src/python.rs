@@ -1,0 +1,223 @@
+//! Everything that mutation knows about Python: where the sites are, and what still parses.
+
+use std::ops::{Range, RangeInclusive};
+
+use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
+
+use crate::SiteKind;
+
+/// A place that may be mutated. Offsets are into the decoded text.
+pub(crate) struct Site {
+    pub(crate) kind: SiteKind,
+    pub(crate) span: Range<usize>,
+    /// The lines of its statement, or of the head of its block. Python reports a statement as run
+    /// on some of its lines, not on all.
+    pub(crate) statement: RangeInclusive<u32>,
+    /// It runs once for all tests, or its result is cached, so one test's coverage says nothing.
+    pub(crate) runs_once: bool,
+}
+
+/// What the nodes around a node say about it.
+#[derive(Clone)]
+struct Context {
+    statement: RangeInclusive<u32>,
+    runs_once: bool,
+    in_string: bool,
+    decides_branch: bool,
+    /// The node is a function with a caching decorator.
+    cached: bool,
+}
+
+pub(crate) struct Module<'a> {
+    text: &'a str,
+    parser: Parser,
+    tree: Tree,
+    errors: usize,
+}
+
+impl<'a> Module<'a> {
+    pub(crate) fn parse(text: &'a str) -> Option<Self> {
+        let mut parser = Parser::new();
+        parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok()?;
+        let tree = parser.parse(text, None)?;
+        Some(Self { text, parser, errors: count_errors(&tree), tree })
+    }
+
+    /// Every site, in the order of the source.
+    pub(crate) fn sites(&self) -> Vec<Site> {
+        let top = Context { statement: 1..=1, runs_once: true, in_string: false, decides_branch: false, cached: false };
+        let mut sites = Vec::new();
+        // A stack of our own, because generated code nests deeper than a thread's.
+        let mut waiting = vec![(self.tree.root_node(), top)];
+        while let Some((node, context)) = waiting.pop() {
+            let Context { statement, runs_once, .. } = &context;
+            sites.extend(self.sites_of(node, &context).into_iter().map(|(kind, span)| Site {
+                kind,
+                span,
+                statement: statement.clone(),
+                runs_once: *runs_once,
+            }));
+            let mut cursor = node.walk();
+            let mut more = cursor.goto_first_child();
+            while more {
+                let (child, field) = (cursor.node(), cursor.field_name());
+                if child.is_named() && !is_excluded(node, child, field) {
+                    waiting.push((child, self.context_of(node, child, field, &context)));
+                }
+                more = cursor.goto_next_sibling();
+            }
+        }
+        sites.sort_by_key(|site| (site.span.start, site.span.end));
+        sites
+    }
+
+    fn context_of(&self, parent: Node, child: Node, field: Option<&str>, outer: &Context) -> Context {
+        let mut context = Context { cached: false, ..outer.clone() };
+        let starts_statement = matches!(parent.kind(), "module" | "block")
+            || matches!(child.kind(), "elif_clause" | "except_clause" | "except_group_clause");
+        if starts_statement {
+            context.statement = head_lines(child);
+        }
+        match (parent.kind(), field) {
+            ("decorated_definition", Some("definition")) => {
+                let decorators = self.text[parent.start_byte()..child.start_byte()].to_lowercase();
+                context.cached = decorators.contains("cache") || decorators.contains("memo");
+            }
+            ("function_definition", Some("body")) => context.runs_once = outer.cached,
+            ("string" | "concatenated_string", _) => context.in_string = true,
+            _ => {}
+        }
+        context.decides_branch = match parent.kind() {
+            "if_statement" | "elif_clause" => field == Some("condition"),
+            "if_clause" => true,
+            "conditional_expression" => operands(parent).get(1) == Some(&child),
+            "boolean_operator" | "not_operator" | "parenthesized_expression" => outer.decides_branch,
+            _ => false,
+        };
+        context
+    }
+
+    fn sites_of(&self, node: Node, context: &Context) -> Vec<(SiteKind, Range<usize>)> {
+        let whole = |kind| vec![(kind, node.byte_range())];
+        let tokens = |field: &str, kind| -> Vec<_> {
+            let mut cursor = node.walk();
+            let found = node.children_by_field_name(field, &mut cursor);
+            found.map(|token| (kind, token.byte_range())).collect()
+        };
+        match node.kind() {
+            _ if node.has_error() => Vec::new(),
+            "binary_operator" => tokens("operator", SiteKind::Arithmetic),
+            "boolean_operator" => tokens("operator", SiteKind::Logic),
+            "integer" | "float" => whole(SiteKind::Number),
+            "comparison_operator" => {
+                let mut sites = tokens("operators", SiteKind::Comparison);
+                sites.extend(whole(SiteKind::Condition).pop().filter(|_| context.decides_branch));
+                sites
+            }
+            "not_operator" => {
+                let after = &self.text[node.start_byte() + "not".len()..];
+                let end = self.text.len() - after.trim_start_matches(' ').len();
+                vec![(SiteKind::Negation, node.start_byte()..end)]
+            }
+            "return_statement" => operands(node).iter().map(|value| (SiteKind::Returned, value.byte_range())).collect(),
+            // Before Python 3.12, a string inside an f-string cannot use just any quotes.
+            "string" | "concatenated_string" if !context.in_string => {
+                let parts = if node.kind() == "string" { vec![node] } else { operands(node) };
+                let prefix = self.text[node.byte_range()].split(['"', '\'']).next().unwrap_or("");
+                match parts.iter().any(|part| part.named_child_count() > 2) {
+                    false => Vec::new(),
+                    true if prefix.contains(['b', 'B']) => whole(SiteKind::Bytes),
+                    true => whole(SiteKind::Text),
+                }
+            }
+            _ => Vec::new(),
+        }
+    }
+
+    /// `replacement` as it must be written at `span`, or `None` if the result does not parse.
+    pub(crate) fn fit(&mut self, span: &Range<usize>, replacement: &str) -> Option<String> {
+        let (before, after) = (&self.text[..span.start], &self.text[span.end..]);
+        let is_word = |c: char| c.is_alphanumeric() || c == '_';
+        let mut fitted = replacement.to_owned();
+        // In `42.real`, the dot would belong to the number.
+        if after.starts_with('.') && fitted.parse::<u64>().is_ok() {
+            fitted = format!("({fitted})");
+        }
+        if before.ends_with(is_word) && fitted.starts_with(is_word) {
+            fitted.insert(0, ' ');
+        }
+        if after.starts_with(is_word) && fitted.ends_with(is_word) {
+            fitted.push(' ');
+        }
+
+        let mutated = [before, &fitted, after].concat();
+        let new_end = span.start + fitted.len();
+        let mut tree = self.tree.clone();
+        tree.edit(&InputEdit {
+            start_byte: span.start,
+            old_end_byte: span.end,
+            new_end_byte: new_end,
+            start_position: point(self.text, span.start),
+            old_end_position: point(self.text, span.end),
+            new_end_position: point(&mutated, new_end),
+        });
+        let reparsed = self.parser.parse(&mutated, Some(&tree))?;
+        (count_errors(&reparsed) <= self.errors).then_some(fitted)
+    }
+}
+
+fn is_excluded(parent: Node, child: Node, field: Option<&str>) -> bool {
+    match (parent.kind(), child.kind()) {
+        (_, "type" | "type_parameter" | "ERROR") => true,
+        ("while_statement", _) => field == Some("condition"),
+        // The compiler holds these patterns to rules that the grammar does not know.
+        (_, "complex_pattern") => true,
+        ("dict_pattern", _) => field == Some("key"),
+        (_, "expression_statement") => is_docstring(child),
+        _ => false,
+    }
+}
+
+/// A string on its own, wherever it stands: attributes have docstrings too.
+fn is_docstring(mut node: Node) -> bool {
+    while let [only] = operands(node)[..] {
+        match only.kind() {
+            "parenthesized_expression" => node = only,
+            kind => return matches!(kind, "string" | "concatenated_string"),
+        }
+    }
+    false
+}
+
+/// The named children, without comments and line continuations.
+fn operands(node: Node<'_>) -> Vec<Node<'_>> {
+    node.named_children(&mut node.walk()).filter(|child| !child.is_extra()).collect()
+}
+
+fn head_lines(statement: Node) -> RangeInclusive<u32> {
+    let head = statement.child_by_field_name("definition").unwrap_or(statement);
+    let colon = head.children(&mut head.walk()).find(|child| child.kind() == ":");
+    let is_block =
+        head.kind().ends_with("_statement") || head.kind().ends_with("_clause") || head.kind().ends_with("_definition");
+    let last = colon.filter(|_| is_block).unwrap_or(statement);
+    let line = |point: Point| u32::try_from(point.row + 1).unwrap_or(u32::MAX);
+    line(statement.start_position())..=line(last.end_position())
+}
+
+fn point(text: &str, offset: usize) -> Point {
+    let before = &text[..offset];
+    let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
+    Point::new(before.matches('\n').count(), offset - line_start)
+}
+
+fn count_errors(tree: &Tree) -> usize {
+    let mut count = 0;
+    let mut waiting = vec![tree.root_node()];
+    while let Some(node) = waiting.pop() {
+        if node.has_error() {
+            count += 1;
+            waiting.extend(node.children(&mut node.walk()));
+        }
+    }
+    count
+}

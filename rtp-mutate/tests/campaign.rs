@@ -1,0 +1,173 @@
+//! Campaigns over small projects, with real pytest.
+
+mod common;
+
+use std::path::Path;
+
+use rtp_core::{Cancel, Change, FileOrder, Query, Scorer, Scores, Workspace};
+use rtp_mutate::run::{Environment, RunnerOptions};
+use rtp_mutate::{Campaign, Error, Findings, Options, Outcome};
+
+/// Runs the tests last to first.
+struct Backwards;
+
+impl Scorer for Backwards {
+    fn name(&self) -> &str {
+        "backwards"
+    }
+
+    fn score(&self, query: &Query<'_>) -> rtp_core::Result<Scores> {
+        let mut scores = Scores::absent(query.candidates().len());
+        (0..query.candidates().len()).for_each(|index| scores.set(index, index as f64));
+        Ok(scores)
+    }
+}
+
+/// A campaign on the change that adds `lib.py`.
+fn campaign(root: &Path, options: &Options, scorer: &dyn Scorer) -> Result<Findings, Error> {
+    let text = std::fs::read_to_string(root.join("lib.py")).unwrap();
+    let change = Change::from_texts([("lib.py", None, Some(text.as_str()))]);
+    let snapshot = Workspace::open(root).snapshot(&Cancel::new()).unwrap();
+    let environment = Environment::existing(&common::python()).unwrap();
+    Campaign::new(root, &change, &snapshot, options)?.run(&environment, scorer, &|_| ())
+}
+
+/// For each mutant: its line, outcome, killer, and how many tests ran.
+fn summary(findings: &Findings) -> Vec<(u32, Outcome, &str, usize)> {
+    let verdicts = findings.verdicts().iter();
+    verdicts
+        .map(|verdict| {
+            let killer = verdict.killer().map_or("", |id| id.split_once("::").unwrap().1);
+            (verdict.mutant().line(), verdict.outcome(), killer, verdict.tests_run())
+        })
+        .collect()
+}
+
+const EVERY_OUTCOME: &str = r#"
+--- lib.py
+import functools, os, time
+LIMIT = 3
+def checked(a, b): pass
+def killed(a, b):
+    return a + b
+def survives(a, b):
+    return a + b
+def unreached(a, b):
+    return a + b
+def hangs():
+    time.sleep(0)
+def exits(a, b):
+    if a + b: return
+    os._exit(a)
+@functools.lru_cache()
+def cached(a, b):
+    return a + b
+def on_import(a, b):
+    return a / b
+RATIO = on_import(LIMIT, LIMIT)
+def elsewhere(a, b):
+    return a + b
+--- test_lib.py
+import subprocess, sys, lib
+def test_fills_cache(): lib.cached(1, 1)
+def test_reads_cache(): assert lib.cached(1, 1) == 2
+def test_first(): assert lib.killed(1, 1) == 2
+def test_second(): assert lib.killed(1, 2) == 3
+def test_weak(): assert lib.survives(1, 0) == 1
+def test_hang(): lib.hangs()
+def test_exit(): lib.exits(1, 1)
+def test_limit(): assert lib.LIMIT == 3
+def test_ratio(): assert lib.RATIO == 1
+def test_process():
+    subprocess.run([sys.executable, "-Sc", "import lib; assert lib.elsewhere(1, 1)"], check=True)
+"#;
+
+#[test]
+fn every_outcome_is_told_apart_with_the_fewest_tests() {
+    use Outcome::{Crashed, Killed, Survived, TimedOut};
+    let root = common::project(EVERY_OUTCOME);
+    let mut options = Options::default();
+    options.slack = std::time::Duration::from_secs(1);
+    for (jobs, spawn) in [(1, false), (3, true)] {
+        (options.jobs, options.runner) = (jobs, RunnerOptions::default().with_spawn(spawn));
+        let findings = campaign(root.path(), &options, &Backwards).unwrap();
+        assert_eq!(
+            summary(&findings),
+            [
+                (2, Killed, "test_limit", 3),
+                (5, Killed, "test_second", 1),
+                (7, Survived, "", 2),
+                (9, Survived, "", 1),
+                (11, TimedOut, "", 1),
+                (13, Crashed, "", 1),
+                (17, Killed, "test_reads_cache", 10),
+                (19, Killed, "test_ratio", 2),
+                (22, Killed, "test_process", 1),
+            ]
+        );
+    }
+}
+
+#[test]
+fn tests_that_fail_flake_or_crash_without_a_mutant_kill_nothing() {
+    let outside = tempfile::tempdir().unwrap();
+    let root = common::project(&format!(
+        r#"
+--- lib.py
+def add(a, b):
+    return a + b
+--- test_lib.py
+import os, pathlib, lib
+def test_fails(): assert lib.add(1, 1) == 3
+def test_crashes(): os._exit(lib.add(1, 1))
+def test_flakes():
+    counter = pathlib.Path({:?})
+    counter.write_text(counter.read_text() + "x" if counter.exists() else "")
+    assert lib.add(1, 1) == 2 and len(counter.read_text()) % 2 == 0
+def test_weak(): assert lib.add(1, 0) == 1"#,
+        outside.path().join("counter")
+    ));
+    let findings = campaign(root.path(), &Options::default(), &FileOrder::default()).unwrap();
+    assert_eq!(summary(&findings), [(2, Outcome::Survived, "", 1)]);
+    let left_out = findings.left_out().iter();
+    let left_out: Vec<_> = left_out.map(|test| (&test.id()[13..], test.reason())).collect();
+    assert_eq!(left_out, [("test_crashes", "failed"), ("test_fails", "failed"), ("test_flakes", "flaky")]);
+}
+
+#[test]
+fn a_test_that_depends_on_order_or_on_not_being_forked_is_still_used_rightly() {
+    let root = common::project(
+        r#"
+--- lib.py
+def weak(a, b):
+    return a + b
+def strong(a, b):
+    return a + b
+--- test_lib.py
+import os, lib
+ready, importer = [], os.getpid()
+def test_prepares(): ready.append(1)
+def test_depends(): assert lib.weak(1, 0) == 1 and ready
+def test_unforked(): assert lib.strong(1, 1) == 2 and os.getpid() == importer"#,
+    );
+    let findings = campaign(root.path(), &Options::default(), &Backwards).unwrap();
+    assert_eq!(summary(&findings), [(2, Outcome::Survived, "", 3), (4, Outcome::Killed, "test_unforked", 1)]);
+    assert!(findings.left_out().is_empty());
+}
+
+#[test]
+fn a_mutant_that_breaks_an_import_has_crashed() {
+    let root = common::project("\n--- lib.py\nX = [0][0]\n--- test_lib.py\nimport lib\ndef test_it(): pass");
+    let findings = campaign(root.path(), &Options::default(), &FileOrder::default()).unwrap();
+    assert_eq!(summary(&findings), [(1, Outcome::Survived, "", 1), (1, Outcome::Crashed, "", 0)]);
+    assert!(findings.verdicts()[1].detail().contains("IndexError"));
+}
+
+#[test]
+fn a_broken_control_run_names_its_cause() {
+    for file in ["test_lib.py", "conftest.py"] {
+        let root = common::project(&format!("\n--- lib.py\nX = 1\n--- {file}\nimport no_such_module"));
+        let error = campaign(root.path(), &Options::default(), &FileOrder::default()).unwrap_err();
+        assert!(matches!(&error, Error::Control(why) if why.contains("no_such_module")), "{error}");
+    }
+}
