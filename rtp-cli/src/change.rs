@@ -35,12 +35,20 @@ impl ChangeArgs {
     /// Reads the change, printing its warnings.
     pub fn read(&self, project: &Project, settings: &Settings) -> Result<Change, Failure> {
         let change = match &self.diff {
-            Some(path) => Change::from_patch(&read_input(path)?, project.root())?,
+            Some(path) => Change::from_patch(&read_input(path)?, project.root()).map_err(|error| match error {
+                rtp::Error::Patch { .. } if path.as_os_str() != "-" => {
+                    Failure::input(format!("{}: {error}", path.display()))
+                }
+                _ => error.into(),
+            })?,
             None => {
                 // The setting is about work in progress; a commit that is named has its own parent.
                 let base = self.base.as_deref().or(settings.base().filter(|_| self.head.is_none()));
                 let comparison = base.into_iter().fold(Comparison::new(), Comparison::base);
-                project.repository()?.change(&self.head.iter().fold(comparison, Comparison::head))?
+                let repository = project
+                    .repository()
+                    .map_err(|failure| Failure::input(format!("{failure}; `--diff` needs no repository")));
+                repository?.change(&self.head.iter().fold(comparison, Comparison::head))?
             }
         };
         change.warnings().iter().for_each(output::warn);

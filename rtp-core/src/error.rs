@@ -24,8 +24,8 @@ pub enum Error {
         /// What the system said.
         cause: std::io::Error,
     },
-    /// The project is not inside a git repository.
-    #[error("{} is not in a git repository ({reason})", path.display())]
+    /// The project is not inside a git repository, or that has a format which cannot be read.
+    #[error("{} is not in a git repository that rtp can read ({reason})", path.display())]
     #[non_exhaustive]
     NoRepository {
         /// Where the search began.

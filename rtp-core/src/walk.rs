@@ -13,24 +13,37 @@ pub(crate) enum Scope {
     Repository,
 }
 
+/// Folders that hold nothing of the project's own.
+const FOREIGN: [&str; 5] = [".git", ".rtp", "__pycache__", "node_modules", "site-packages"];
+
+/// Whether a path that git tracks is in [`Scope::Project`].
+#[cfg(feature = "git")]
+pub(crate) fn is_in_project(path: &str) -> bool {
+    !path.rsplit('/').skip(1).any(|folder| folder.starts_with('.') || FOREIGN.contains(&folder))
+}
+
 /// Paths relative to `root`, with forward slashes, in no particular order.
-pub(crate) fn files(root: &Path, scope: Scope, warnings: &mut Vec<Warning>) -> Vec<String> {
+///
+/// `excludes` is a further file of ignore rules. The walker finds git's own, but not one that a repository configures.
+pub(crate) fn files(root: &Path, scope: Scope, excludes: Option<&Path>, warnings: &mut Vec<Warning>) -> Vec<String> {
     let is_wanted = move |entry: &ignore::DirEntry| {
         let name = entry.file_name();
         if entry.depth() == 0 || !entry.file_type().is_some_and(|kind| kind.is_dir()) {
             return name != ".git";
         }
         let holds = |marker| entry.path().join(marker).exists();
-        let is_foreign =
-            [".git", ".rtp", "__pycache__", "node_modules", "site-packages"].iter().any(|known| name == *known)
-                || holds("pyvenv.cfg")
-                || (entry.depth() <= 2 && holds("conda-meta"));
+        let is_foreign = FOREIGN.iter().any(|known| name == *known)
+            || holds("pyvenv.cfg")
+            || (entry.depth() <= 2 && holds("conda-meta"));
         !is_foreign && if scope == Scope::Project { !name.as_encoded_bytes().starts_with(b".") } else { !holds(".git") }
     };
     let relative =
         |path: &Path| path.strip_prefix(root).unwrap_or(path).to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/");
     let mut found = Vec::new();
-    for entry in ignore::WalkBuilder::new(root).hidden(false).ignore(false).filter_entry(is_wanted).build() {
+    let mut walker = ignore::WalkBuilder::new(root);
+    // As for git, a file of rules that is missing has none.
+    let _ = excludes.map(|excludes| walker.add_ignore(excludes));
+    for entry in walker.hidden(false).ignore(false).filter_entry(is_wanted).build() {
         match entry {
             Ok(entry)
                 if entry

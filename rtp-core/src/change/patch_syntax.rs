@@ -49,9 +49,16 @@ pub(super) fn parse(patch: &[u8]) -> Result<Vec<FilePatch<'_>>> {
     let mut files: Vec<FilePatch<'_>> = Vec::new();
     // Whether the last file began with `diff --git` and its `---` line may still come.
     let mut in_git_header = false;
+    // Whether this is the mail that `git format-patch` puts before a diff, whose text may quote another.
+    let mut in_message = false;
     let mut at = 0;
     while let Some(&line) = lines.get(at) {
         at += 1;
+        in_message |= line.starts_with(b"From ") && line.ends_with(b" Mon Sep 17 00:00:00 2001");
+        in_message &= !line.starts_with(b"diff --git ");
+        if in_message {
+            continue;
+        }
         if let Some(names) = line.strip_prefix(b"diff --git ") {
             let (old_name, new_name) = git_names(names).unzip();
             files.push(FilePatch { line: at, old_name, new_name, ..FilePatch::default() });

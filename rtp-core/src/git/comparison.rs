@@ -99,6 +99,8 @@ impl Repository {
             && let Some(start) =
                 git.merge_base(branch, head).ok().flatten().map(gix::Id::detach).filter(|start| *start != head)
         {
+            let target = || Some(git.find_reference(*name).ok()?.target().try_name()?.shorten().to_string());
+            let name = target().unwrap_or_else(|| name.to_string());
             let change =
                 self.between(git, Some(start), head, format!("the branch against {name} ({})", short(start)))?;
             if !change.is_empty() {

@@ -30,13 +30,51 @@ fn damaged(error: impl std::error::Error + Send + Sync + 'static) -> Error {
     Error::Git(Box::new(error))
 }
 
+fn with_causes(error: &(dyn std::error::Error + 'static)) -> String {
+    let chain = std::iter::successors(Some(error), |error| error.source());
+    chain.map(ToString::to_string).collect::<Vec<_>>().join(": ")
+}
+
+/// The error for an object that could not be read, which in a partial clone is no damage.
+fn unreadable<E: std::error::Error + Send + Sync + 'static>(git: &gix::Repository) -> impl Fn(E) -> Error {
+    move |error| {
+        let is_partial =
+            |remote| git.config_snapshot().string(format!("remote.{remote}.partialCloneFilter").as_str()).is_some();
+        if !git.remote_names().iter().any(is_partial) {
+            return damaged(error);
+        }
+        let advice = "this is a partial clone, and rtp downloads nothing; \
+                      a `git diff` of the same change makes git fetch what is missing";
+        Error::Git(format!("{error}; {advice}").into())
+    }
+}
+
+/// The paths in git's index under `root`; none if there is no repository that can be read.
+pub(crate) fn tracked_files(root: &Path) -> Vec<String> {
+    let tracked = || {
+        let repository = Repository::discover(root).ok()?;
+        let index = repository.git.to_thread_local().open_index().ok()?;
+        let path = |entry: &gix::index::Entry| {
+            Some(repository.project_path(str::from_utf8(entry.path(&index)).ok()?)?.to_owned())
+        };
+        Some(index.entries().iter().filter_map(path).collect())
+    };
+    tracked().unwrap_or_default()
+}
+
 impl Repository {
     /// Opens the repository that the project at `root` is in.
     pub fn discover(root: impl AsRef<Path>) -> Result<Self> {
         let root = root.as_ref();
         let root = root.canonicalize().map_err(|cause| Error::io(root, cause))?;
-        let git = gix::discover(&root)
-            .map_err(|error| Error::NoRepository { path: root.clone(), reason: error.to_string() })?;
+        let unusable = |reason| Error::NoRepository { path: root.clone(), reason };
+        let git = gix::discover(&root).map_err(|error| unusable(with_causes(&error)))?;
+        // gix opens such a repository but sees no references in it, which would pass for one with no commits.
+        if git.config_snapshot().string("extensions.refStorage").is_some_and(|format| format != "files") {
+            return Err(unusable(
+                "it keeps references in a reftable; `git refs migrate --ref-format=files` converts it".to_owned(),
+            ));
+        }
         let top = git.workdir().and_then(|top| top.canonicalize().ok());
         let inside = top.and_then(|top| {
             Some(root.strip_prefix(top).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))

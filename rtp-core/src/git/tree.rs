@@ -4,7 +4,7 @@ use std::collections::BTreeMap;
 
 use gix::ObjectId;
 
-use super::{Repository, damaged};
+use super::{Repository, damaged, unreadable};
 use crate::change::{Content, FileChange};
 use crate::text::{MAX_FILE_BYTES, join_path};
 use crate::{Change, Result};
@@ -26,16 +26,16 @@ impl Tree {
     pub(super) fn read(repository: &Repository, git: &gix::Repository, commit: Option<ObjectId>) -> Result<Self> {
         let mut pending = Vec::new();
         if let Some(commit) = commit {
-            let top = git.find_commit(commit).map_err(damaged)?.tree().map_err(damaged)?;
+            let top = git.find_commit(commit).map_err(damaged)?.tree().map_err(unreadable(git))?;
             if repository.prefix.is_empty() {
                 pending.push((String::new(), top.id));
-            } else if let Some(folder) = top.lookup_entry(repository.prefix.split('/')).map_err(damaged)? {
+            } else if let Some(folder) = top.lookup_entry(repository.prefix.split('/')).map_err(unreadable(git))? {
                 pending.extend(folder.mode().is_tree().then(|| (String::new(), folder.object_id())));
             }
         }
         let mut entries = Vec::new();
         while let Some((folder, id)) = pending.pop() {
-            for entry in git.find_tree(id).map_err(damaged)?.decode().map_err(damaged)?.entries {
+            for entry in git.find_tree(id).map_err(unreadable(git))?.decode().map_err(damaged)?.entries {
                 let (path, id) = (join_path(&folder, &String::from_utf8_lossy(entry.filename)), entry.oid.to_owned());
                 if entry.mode.is_tree() {
                     pending.push((path, id));
@@ -89,7 +89,7 @@ impl Tree {
 
 pub(super) fn content(git: &gix::Repository, object: Option<&Object>) -> Result<Content> {
     let Some(Object::File(id)) = object else { return Ok(Content::Missing) };
-    if git.find_header(*id).map_err(damaged)?.size() > MAX_FILE_BYTES {
+    if git.find_header(*id).map_err(unreadable(git))?.size() > MAX_FILE_BYTES {
         return Ok(Content::TooLarge);
     }
     Ok(Content::Bytes(git.find_blob(*id).map_err(damaged)?.take_data()))

@@ -65,7 +65,8 @@ pub(super) fn change(
     }
     let is_sparse = |path: &str| sparse_folders.iter().any(|folder| path.starts_with(folder));
     suspects.extend(old.entries.keys().filter(|path| !tracked.contains(*path) && !is_sparse(path)).cloned());
-    let untracked = walk::files(root, Scope::Repository, &mut warnings);
+    let excludes = git.config_snapshot().trusted_path("core.excludesFile").ok().flatten();
+    let untracked = walk::files(root, Scope::Repository, excludes.as_deref(), &mut warnings);
     suspects.extend(untracked.into_iter().filter(|path| !tracked.contains(path) && !old.entries.contains_key(path)));
 
     for path in &suspects {

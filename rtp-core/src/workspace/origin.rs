@@ -36,16 +36,19 @@ impl Origin {
             Self::Nowhere => Vec::new(),
             Self::Disk(root) => {
                 std::fs::read_dir(root).map_err(|cause| Error::io(root, cause))?;
-                walk::files(root, Scope::Project, warnings).into_iter().map(|path| (path.into(), None)).collect()
+                let found = walk::files(root, Scope::Project, None, warnings).into_iter();
+                // An ignore rule does not hide a file that git tracks. The caller drops those listed twice.
+                #[cfg(feature = "git")]
+                let found =
+                    found.chain(crate::git::tracked_files(root).into_iter().filter(|path| walk::is_in_project(path)));
+                found.map(|path| (path.into(), None)).collect()
             }
             #[cfg(feature = "git")]
-            Self::Commit(tree) => {
-                let is_hidden = |path: &str| text::split_path(path).0.split('/').any(|folder| folder.starts_with('.'));
-                tree.files()
-                    .filter(|(path, _)| !is_hidden(path))
-                    .map(|(path, stamp)| (path.into(), Some(stamp)))
-                    .collect()
-            }
+            Self::Commit(tree) => tree
+                .files()
+                .filter(|(path, _)| walk::is_in_project(path))
+                .map(|(path, stamp)| (path.into(), Some(stamp)))
+                .collect(),
         })
     }
 
