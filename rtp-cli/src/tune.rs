@@ -30,7 +30,10 @@ pub struct Args {
     /// Where to write the weights [default: weights.toml in the state folder, where `auto` finds it]
     #[arg(long, short, value_name = "FILE", value_hint = ValueHint::FilePath)]
     output: Option<PathBuf>,
-    /// Report the gain, and write nothing
+    /// Also write the weights that were fitted without each project or fifth, as DIR/without-N.toml
+    #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
+    folds: Option<PathBuf>,
+    /// Report the gain, and leave the weights as they are
     #[arg(long)]
     dry_run: bool,
 }
@@ -57,6 +60,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     };
 
     let mut is_changed = false;
+    let mut folds = Vec::new();
     for (profile, name, subjects) in
         [(Profile::Cold, "Cold", Some(subjects.cold)), (Profile::Warm, "Warm", subjects.warm)]
     {
@@ -65,6 +69,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         let signals = Signals::collect(&subjects, make, &listener("asking the signals"))?;
         let start = if args.from_scratch { Weights::default() } else { weights.get(profile).clone() };
         let tuning = args.penalty.into_iter().fold(Fit::new(start), Fit::with_penalty).tune(&signals, hold_out)?;
+        folds.resize(tuning.folds().len(), weights.clone());
+        folds.iter_mut().zip(tuning.folds()).for_each(|(fold, fitted)| fold.set(profile, fitted.clone()));
         let verdict = if args.from_scratch || tuning.is_better() {
             weights.set(profile, tuning.fitted().clone());
             is_changed = true;
@@ -79,8 +85,12 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
             with_interval(tuning.loss_saved()),
         ))?;
     }
+    if let Some(folder) = &args.folds {
+        std::fs::create_dir_all(folder).map_err(unwritable(folder))?;
+        (1..).zip(&folds).try_for_each(|(number, fold)| save(fold, &folder.join(format!("without-{number}.toml"))))?;
+    }
     if args.dry_run || !is_changed {
-        output::note("nothing was written");
+        output::note("the weights were left as they are");
         return Ok(ExitCode::SUCCESS);
     }
 
@@ -88,12 +98,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         Some(path) => path.clone(),
         None => project.state().create().map(|()| project.state().path().join(AutoWeights::FILE_NAME))?,
     };
-    let arguments: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    let text = weights.to_toml(&format!("Fitted by: rtp {}", arguments.join(" ")));
-    let kept = replace(&path, &text)
-        .map_err(|error| Failure::environment(format!("cannot write {}: {error}", path.display())))?;
-    output::note(format!("wrote {}", path.display()));
-    kept.inspect(|kept| output::note(format!("the file that it replaces is now {}", kept.display())));
+    save(&weights, &path)?;
     if args.output.is_none() && in_use.weights().ok() != AutoWeights::read(&path).ok() {
         output::warn("the setting `weights` names another file, which `auto` goes on using");
     }
@@ -103,6 +108,21 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
 fn with_interval(estimate: Estimate) -> String {
     let interval = estimate.interval().map(|(low, high)| format!(" ({low:+.4} to {high:+.4})"));
     format!("{:+.4}{}", estimate.value(), interval.unwrap_or_default())
+}
+
+fn unwritable(path: &Path) -> impl Fn(io::Error) -> Failure {
+    move |error| Failure::environment(format!("cannot write {}: {error}", path.display()))
+}
+
+/// Writes the weights under the command that fitted them.
+fn save(weights: &AutoWeights, path: &Path) -> Result<(), Failure> {
+    let arguments: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+    let text = weights.to_toml(&format!("Fitted by: rtp {}", arguments.join(" ")));
+    match replace(path, &text).map_err(unwritable(path))? {
+        Some(kept) => output::note(format!("wrote {}, and kept the old file as {}", path.display(), kept.display())),
+        None => output::note(format!("wrote {}", path.display())),
+    }
+    Ok(())
 }
 
 /// Writes by rename. Earlier weights may be the work of a study that is gone, so they are kept under a number.

@@ -134,7 +134,7 @@ fn tune_replaces_bad_weights_and_keeps_good_ones() {
     let weights = || fs::read_to_string(project.path(".rtp/weights.toml")).unwrap();
     assert_ne!(project.ids("--head HEAD")[0], id("larch"));
 
-    run(&project, "tune ../study.jsonl --dry-run").ok().saying("nothing was written");
+    run(&project, "tune ../study.jsonl --dry-run").ok().saying("left as they are");
     assert_eq!(weights(), BACKWARDS);
 
     run(&project, "tune ../study.jsonl").ok().saying("wrote");
@@ -151,7 +151,8 @@ fn tune_replaces_bad_weights_and_keeps_good_ones() {
 #[test]
 fn weights_can_be_fitted_from_scratch() {
     let (project, _) = garden(12);
-    run(&project, "tune ../study.jsonl --from-scratch --output ../new.toml").ok();
+    run(&project, "tune ../study.jsonl --from-scratch --output ../new.toml --folds ../folds").ok();
+    assert_eq!(first_fails(&project, "--scorer auto --weights ../folds/without-5.toml"), 1.0);
     assert_eq!(first_fails(&project, "--scorer auto --weights ../new.toml"), 1.0);
     assert!(!project.path(".rtp").exists());
 }

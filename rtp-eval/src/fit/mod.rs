@@ -3,7 +3,7 @@
 mod loss;
 mod signals;
 
-use std::collections::BTreeSet;
+use std::collections::HashMap;
 
 use rtp_core::Weights;
 
@@ -41,6 +41,7 @@ pub struct Fit {
 #[derive(Clone, Debug)]
 pub struct Tuning {
     fitted: Weights,
+    folds: Vec<Weights>,
     gain: Estimate,
     loss_saved: Estimate,
     report: Report,
@@ -99,6 +100,7 @@ impl Fit {
         }
         Ok(Tuning {
             fitted: self.weights(signals)?,
+            folds: vectors.iter().map(|vector| signals.unflatten(vector, &self.start)).collect(),
             gain: estimate(&gains),
             loss_saved: estimate(&savings),
             report: Report::new(vec!["refitted".to_owned(), "before".to_owned()], &datasets),
@@ -140,8 +142,8 @@ impl Answers {
 /// Deals cases into folds. The mutants and the revert of one commit share a change, so they share a fold.
 struct Folds<'a> {
     hold_out: HoldOut,
-    /// Sorted.
-    keys: Vec<&'a [u8]>,
+    /// Each commit or clone, numbered as it first appears.
+    keys: HashMap<&'a [u8], usize>,
     count: usize,
 }
 
@@ -149,7 +151,11 @@ impl<'a> Folds<'a> {
     fn new(signals: &'a Signals, hold_out: HoldOut) -> Result<Self> {
         let keys_of =
             |dataset: &'a Answered| dataset.cases.iter().map(move |answers| Self::key(hold_out, dataset, answers));
-        let keys = Vec::from_iter(signals.datasets.iter().flat_map(keys_of).collect::<BTreeSet<_>>());
+        let mut keys = HashMap::new();
+        for key in signals.datasets.iter().flat_map(keys_of) {
+            let next = keys.len();
+            keys.entry(key).or_insert(next);
+        }
         let (count, needed, noun) = match hold_out {
             HoldOut::Commits => (FOLDS, MIN_COMMITS, "commits with a failing test"),
             HoldOut::Projects => (keys.len(), 2, "projects"),
@@ -171,8 +177,7 @@ impl<'a> Folds<'a> {
     }
 
     fn of(&self, dataset: &Answered, answers: &Answers) -> usize {
-        let key = Self::key(self.hold_out, dataset, answers);
-        self.keys.partition_point(|other| *other < key) % self.count
+        self.keys[Self::key(self.hold_out, dataset, answers)] % self.count
     }
 }
 
@@ -180,6 +185,11 @@ impl Tuning {
     /// The weights fitted to every case, whether or not they are better.
     pub fn fitted(&self) -> &Weights {
         &self.fitted
+    }
+
+    /// The weights that were fitted without each fold. Projects come in the order of their first dataset.
+    pub fn folds(&self) -> &[Weights] {
+        &self.folds
     }
 
     /// Whether the fitted weights should replace the starting ones: on what was held out, APFD rose, and the loss

@@ -111,6 +111,7 @@ fn a_project_that_is_held_out_gets_the_weights_of_the_others() {
     // The other project taught it to run the namesake last.
     let apfd = tuning.report().groups()[0].estimate("refitted", Metric::Apfd).unwrap().value();
     assert!((apfd - 0.025).abs() < 1e-9, "{apfd}");
+    assert_eq!(Vec::from_iter(tuning.folds().iter().map(|weights| strength(weights, "namesake") > 0.0)), [false, true]);
 
     let error = fit.tune(&signals, HoldOut::Commits).unwrap_err();
     assert!(error.to_string().starts_with("tuning needs 10 commits"), "{error}");
