@@ -104,10 +104,11 @@ class Bench:
             for fault in killed[:FAULTS_PER_COMMIT] if tests else []:
                 self.inject(case, fault)
                 # This also fills the bytecode cache, for every contender alike.
-                if self.run(self.fresh(), ["-x"], tests).failed:
-                    yield {"commit": case["commit"], "tools": self.measure(case, tests)}
+                failing = self.run(self.fresh(), ["--tb=no"], tests).failed
+                if failing:
+                    yield {"commit": case["commit"], "tools": self.measure(case, tests, failing)}
 
-    def measure(self, case: dict[str, Any], tests: list[str]) -> dict[str, Any]:
+    def measure(self, case: dict[str, Any], tests: list[str], failing: list[str]) -> dict[str, Any]:
         folder = self.options.work / f"{case['kind']}-{case['commit']}"
         timings: dict[str, list[runs.Timing]] = {name: [] for name in CONTENDERS}
         for _ in range(self.options.rounds):
@@ -118,10 +119,10 @@ class Bench:
                     timing.require_success()
                 timings[name].append(timing)
         best = {name: min(each, key=lambda t: t.wall) for name, each in timings.items() if each}
-        return {name: phases(timing) for name, timing in best.items()}
+        return {name: phases(timing, failing) for name, timing in best.items()}
 
 
-def phases(timing: runs.Timing) -> dict[str, float]:
+def phases(timing: runs.Timing, failing: list[str]) -> dict[str, float]:
     failure = timing.first_failure or timing.wall
     return {
         "total": timing.wall,
@@ -130,6 +131,8 @@ def phases(timing: runs.Timing) -> dict[str, float]:
         "report_and_exit": timing.wall - failure,
         "tests_run": len(timing.passed) + len(timing.failed),
         "missed": timing.first_failure is None,
+        # A test that passes in file order fails because of the order, not of the fault.
+        "false_alarm": any(test not in failing for test in timing.failed),
     }
 
 

@@ -82,6 +82,11 @@ def test_tests_may_change_the_world(obscure):
             os.chdir(tmp_path)
             os.environ["PATH"] = os.environ["RTP_DIR"] = str(tmp_path)
 
+        def test_mocks():
+            from unittest import mock
+            with mock.patch.multiple("os.path", join=None, normpath=None, relpath=None):
+                shop.greet("the first call into this file")
+
         def test_forks():
             if os.fork() == 0:
                 shop.greet("child")
@@ -95,9 +100,15 @@ def test_tests_may_change_the_world(obscure):
         """
     )
     run = obscure.pytest("--rtp-record", "--rtp-scorer=file-order")
-    assert run.code == 0 and "coverage of 6 of 6 tests" in run.output
+    assert run.code == 0 and "coverage of 7 of 7 tests" in run.output
     obscure.touch_discount()
     assert best_by_coverage(obscure) == "test_three"
+
+
+def test_a_recorder_that_breaks_fails_no_test(obscure):
+    obscure.commit(test_0="import tokenize\ndef test_leaks_a_mock(): tokenize.open = None")
+    run = obscure.pytest("--rtp-record", "--rtp-scorer=file-order", "-W", "error")
+    assert (run.code, len(run.ran)) == (0, 4) and run.output.count("UserWarning: rtp stopped") == 1
 
 
 def test_an_installed_copy_stands_for_the_source(obscure):

@@ -16,6 +16,7 @@ import time
 import tokenize
 import uuid
 import warnings
+from os.path import isabs, normpath
 from types import CodeType, FrameType
 from typing import Any, Callable, Generator
 
@@ -27,14 +28,15 @@ SPOOL_VERSION = 1
 class _Project:
     """Tells the project's files from the rest.
 
-    It answers in the middle of tests that may have mocked the file system, so it uses only
-    what it learnt at the start.
+    It answers in the middle of tests that may have mocked `os` or the file system, so it uses
+    only what it learnt and imported at the start.
     """
 
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
         inside = os.path.join(self.root, "")
-        self._start = os.getcwd()
+        self._inside, self._separator = inside, os.sep
+        self._start = os.path.join(os.getcwd(), "")
         self._aliases = {inside: inside, os.path.join(root, ""): inside}
         for entry in map(str, sys.path):
             real = os.path.join(os.path.realpath(entry), "")
@@ -51,14 +53,16 @@ class _Project:
     def relative(self, filename: str) -> str | None:
         if filename.startswith("<"):
             return None
-        path = os.path.normpath(os.path.join(self._start, filename))
-        _, installed, tail = path.replace(os.sep, "/").rpartition("/site-packages/")
+        path = normpath(filename if isabs(filename) else self._start + filename)
+        _, installed, tail = path.replace(self._separator, "/").rpartition("/site-packages/")
         if installed:
             base = self._packages.get(tail.partition("/")[0])
             return None if base is None else base + tail
         for alias, real in self._aliases.items():
             if path.startswith(alias):
-                return os.path.relpath(real + path[len(alias) :], self.root).replace(os.sep, "/")
+                return (real[len(self._inside) :] + path[len(alias) :]).replace(
+                    self._separator, "/"
+                )
         return None
 
 
@@ -265,16 +269,22 @@ class _Spool:
         self._path = os.path.join(os.path.abspath(folder), f"{uuid.uuid4().hex}.jsonl")
         self._project = project
         self._started = time.time()
+        self._waiting: list[tuple[dict[str, Any], _Coverage | None]] = []
         self._pending: list[dict[str, Any]] = [{"event": "start", "version": SPOOL_VERSION}]
         self._files: dict[str, int | None] = {}
         self._opened: dict[str, str | None] = {}
         self._traces = 0
         self._broken = False
+        self._encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
         # Opened now and unbuffered: tests fake the file system, fork, and kill the process.
         os.makedirs(folder, exist_ok=True)
         self._file = open(self._path, "ab", buffering=0)  # noqa: SIM115
 
     def add(self, event: dict[str, Any], coverage: _Coverage | None = None) -> None:
+        """Touches no file, so it is safe while a test's mocks are in place."""
+        self._waiting.append((event, coverage))
+
+    def _describe(self, event: dict[str, Any], coverage: _Coverage | None) -> None:
         if coverage is not None and coverage.ran:
             ran = {self._trace_id(entry, lines) for entry, lines in coverage.ran}
             event["ran"] = [trace for trace in ran if trace is not None]
@@ -316,17 +326,18 @@ class _Spool:
         return self._opened[name]
 
     def flush(self) -> None:
-        pending, self._pending = self._pending, []
-        if self._broken or not pending:
+        waiting, self._waiting = self._waiting, []
+        if self._broken:
             return
-        text = "".join(
-            json.dumps(event, ensure_ascii=False, separators=(",", ":")) + "\n" for event in pending
-        )
-        data = text.encode("utf-8", "replace")
         try:
+            for event, coverage in waiting:
+                self._describe(event, coverage)
+            text = "".join(self._encode(event) + "\n" for event in self._pending)
+            self._pending.clear()
+            data = text.encode("utf-8", "replace")
             while data:
                 data = data[self._file.write(data) :]
-        except (OSError, ValueError) as error:
+        except Exception as error:  # A full disk, or a mock that outlived its test.
             self._broken = True
             with warnings.catch_warnings():
                 warnings.simplefilter("always")  # `-W error` must not turn this into a failure.
@@ -370,7 +381,6 @@ class Recorder:
         self._shared_seconds = 0.0
         self._instances: dict[int, int] = {}
         self._instance_count = 0
-        self._fixture_events: list[tuple[dict[str, Any], _Coverage]] = []
 
     def _portable(self, node_id: str) -> str:
         name, bracket, case = node_id.partition("[")
@@ -402,7 +412,6 @@ class Recorder:
         yield
         self._test = None
         self._tracer.take(self._stack[0])
-        self._spool_fixtures()
         if "outcome" in test:  # Otherwise it was interrupted, or only set up.
             test["shared_seconds"] = self._shared_seconds
             test["exact"] = self._tracer.exact
@@ -464,7 +473,7 @@ class Recorder:
             self._tracer.take(coverage)
             key = fixture_key(fixturedef)
             event = {"event": "fixture", "instance": instance, "key": key, "seconds": seconds}
-            self._fixture_events.append((event, coverage))
+            self._spool.add(event, coverage)
 
         # Finalizers run last in, first out, so these two bracket the fixture's own teardown.
         fixturedef.addfinalizer(leave)
@@ -473,14 +482,8 @@ class Recorder:
         leave()
         fixturedef.addfinalizer(enter)
 
-    def _spool_fixtures(self) -> None:
-        for event, coverage in self._fixture_events:
-            self._spool.add(event, coverage)
-        self._fixture_events.clear()
-
     @pytest.hookimpl(trylast=True)
     def pytest_sessionfinish(self) -> None:
-        self._spool_fixtures()
         self._spool.flush()
 
     def pytest_unconfigure(self) -> None:
