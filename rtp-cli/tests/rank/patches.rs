@@ -71,6 +71,7 @@ fn a_patch_as_an_editor_or_a_shell_saves_it() {
     let project = without_git();
     check(&project, PATCH);
     check(&project, PATCH.trim_end());
+    check(&project, PATCH.replace('\n', "  \n"));
     check(&project, format!("\u{feff}{PATCH}\n\n").replace('\n', "\r\n"));
     check(&project, format!("\u{feff}{PATCH}").encode_utf16().flat_map(u16::to_le_bytes).collect::<Vec<u8>>());
 }

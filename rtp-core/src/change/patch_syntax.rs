@@ -151,8 +151,9 @@ fn hunk<'a>(lines: &[&'a [u8]], at: &mut usize) -> Result<Hunk<'a>> {
 
 /// The name on a `---` or `+++` line.
 fn header_name(text: &[u8]) -> Option<String> {
-    let mut fields = text.split(|&byte| byte == b'\t');
-    let (name, _) = unquote(fields.next()?);
+    // A name with spaces has a tab after it, so spaces that end the line were picked up in copying.
+    let end = text.iter().position(|&byte| byte == b'\t').unwrap_or(text.trim_ascii_end().len());
+    let (name, _) = unquote(&text[..end]);
     (name != "/dev/null").then_some(name)
 }
 
