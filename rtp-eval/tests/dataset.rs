@@ -90,7 +90,7 @@ fn a_damaged_line_is_named_by_file_and_line() {
         ("mutation", "revert", "needs `files`"),
         ("killed", "eaten", "unknown variant `eaten`"),
         (r#""tests""#, r#""test""#, "missing field `tests`"),
-        (UNVERSIONED, "7", "expected a JSON object"),
+        (UNVERSIONED, "[", "one JSON object a line"),
     ] {
         let (_dir, path) = file(format!("{UNVERSIONED}\n\n{}\n", UNVERSIONED.replace(from, to)));
         let message = Dataset::read(&path).unwrap_err().to_string();

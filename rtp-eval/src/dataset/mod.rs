@@ -96,12 +96,14 @@ fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<Line>> {
 
 fn parse_line(path: &Path, line: usize, text: &[u8]) -> Result<Case> {
     #[derive(Deserialize)]
-    #[serde(expecting = "a JSON object")]
     struct Versioned {
         version: Option<u64>,
     }
 
     let damaged = |problem| Error::Damaged { path: path.to_owned(), line, problem };
+    if !text.starts_with(b"{") {
+        return Err(damaged("a dataset is UTF-8 text with one JSON object a line".to_owned()));
+    }
     let invalid = |error: serde_json::Error| {
         if error.is_eof() {
             return damaged("it is cut short; if a study was interrupted, resume it".to_owned());

@@ -97,7 +97,12 @@ fn figures(group: &Group, trials: &[Trial]) -> Markup {
     ];
     html! {
         h3 { (group.title()) }
-        ul.legend { @for (scorer, name) in group.scorers.iter().enumerate() { li { (labelled(scorer, name)) } } }
+        ul.legend {
+            @for (scorer, name) in group.scorers.iter().enumerate() {
+                @let apfd = group.figure(scorer, Metric::Apfd).value();
+                li { (labelled(scorer, name)) " " small { "APFD " (cells::value(Metric::Apfd, apfd)) } }
+            }
+        }
         div.plots {
             @for (description, svg) in drawn {
                 @if let Some(svg) = svg {
@@ -148,6 +153,10 @@ fn latest(group: &Group, trials: &[Trial]) -> Markup {
         })
         .collect();
     faults.sort_by_key(|(_, _, found)| Reverse(found.rank()));
+    // Several strings on one line would fill the list with rows that read the same.
+    faults.dedup_by_key(|(case, fault, found)| {
+        (case.commit(), fault.site().map(|site| (site.file(), site.line())), found.test())
+    });
     let headings = html! { th { "commit" } th { "rank" } th.words { "fault" } th.words { "first test to fail" } };
     let rows = html! {
         @for (case, fault, found) in faults.into_iter().take(LATEST) {
