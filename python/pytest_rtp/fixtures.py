@@ -15,7 +15,7 @@ class SharedFixtures:
 
     def __init__(self) -> None:
         self._numbers: dict[tuple[str, str, tuple[int, ...]], int] = {}
-        self._values: dict[str, list[Any]] = {}
+        self._values: dict[tuple[type, object], int] = {}
 
     def described(self) -> list[dict[str, str]]:
         return [{"key": key, "within": within} for key, within, _ in self._numbers]
@@ -38,18 +38,12 @@ class SharedFixtures:
         for name in names:
             for asked in item._fixtureinfo.name2fixturedefs.get(name, ()):
                 names.extend(each for each in asked.argnames if each not in names)
-        return tuple(self._value_number(name, params[name]) for name in names if name in params)
+        return tuple(self._value_number(params[name]) for name in names if name in params)
 
-    def _value_number(self, name: str, value: Any) -> int:
-        known = self._values.setdefault(name, [])
-        for number, other in enumerate(known):
-            # Only plain values are compared: `==` on an array or a model runs the project's code.
-            if other is value or (
-                type(value) in (str, int) and type(other) is type(value) and other == value
-            ):
-                return number
-        known.append(value)
-        return len(known) - 1
+    def _value_number(self, value: Any) -> int:
+        # Only plain values are compared: `==` on an array or a model runs the project's code.
+        key = (type(value), value if type(value) in (str, int) else id(value))
+        return self._values.setdefault(key, len(self._values))
 
 
 def _lifetime(item: Any, definition: Any) -> str | None:

@@ -98,7 +98,7 @@ class _Tracer:
         self._paths: dict[str, str | None] = {}
         # By identity, because equal code objects can come from different files.
         self._codes: dict[int, _Code] = {}
-        self._touched: list[_Code] = []
+        self._touched: set[_Code] = set()
 
     def _learn(self, code: CodeType) -> _Code | None:
         filename = code.co_filename
@@ -122,10 +122,11 @@ class _Tracer:
 
     def take(self, into: _Coverage) -> None:
         """Moves everything seen since the last call."""
-        # Other threads may still be appending; theirs wait for the next call.
+        # Other threads may still be adding; theirs wait for the next call.
         for _ in range(len(self._touched)):
             entry = self._touched.pop()
-            into.ran.append((entry, frozenset(entry.lines)))
+            if entry.lines:
+                into.ran.append((entry, frozenset(entry.lines)))
             entry.lines.clear()
             self._rearm(entry)
 
@@ -148,9 +149,8 @@ class _Monitor(_Tracer):
         def on_line(code: CodeType, line: int) -> object:
             entry = codes.get(id(code))
             if entry is not None:
-                if not entry.lines:
-                    touched.append(entry)
                 entry.lines.add(line)
+                touched.add(entry)
             return disable
 
         def on_audit(event: str, args: tuple[Any, ...]) -> None:
@@ -207,9 +207,10 @@ class _Fallback(_Tracer):
             entry.all_lines = frozenset(starts - {code.co_firstlineno} or starts)
 
             def on_line(frame: FrameType, _event: str, _arg: object) -> Any:
-                if not lines:
-                    touched.append(entry)
-                lines.add(frame.f_lineno)
+                line = frame.f_lineno
+                if line not in lines:
+                    lines.add(line)
+                    touched.add(entry)
                 return on_line
 
             entry.tracer = on_line
@@ -229,8 +230,8 @@ class _Fallback(_Tracer):
             if event == "call" and paths.get(frame.f_code.co_filename, "") is not None:
                 entry = codes.get(id(frame.f_code)) or learn(frame.f_code)
                 if entry is not None and not entry.lines:
-                    touched.append(entry)
                     entry.lines.update(entry.all_lines)
+                    touched.add(entry)
 
         self._on_call, self._on_profile = on_call, on_profile
 
