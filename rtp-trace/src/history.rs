@@ -1,6 +1,7 @@
 //! The table of tests, held in memory, and how a candidate's id finds its rows.
 
 use std::ops::Range;
+use std::sync::Arc;
 use std::time::Duration;
 
 use rusqlite::Connection;
@@ -10,7 +11,7 @@ use crate::error::DbError;
 use crate::schema::Outcomes;
 
 pub(crate) struct TestRow {
-    pub id: String,
+    pub id: Arc<str>,
     pub duration: Option<Duration>,
     pub outcomes: Outcomes,
     pub has_coverage: bool,
@@ -39,6 +40,8 @@ pub(crate) struct Match {
 pub(crate) struct History {
     /// Sorted by id.
     pub tests: Vec<TestRow>,
+    /// Ids share long prefixes, which makes a binary search for each candidate slow.
+    by_id: FxHashMap<Arc<str>, usize>,
     /// The row of each live record.
     pub by_record: FxHashMap<u32, u32>,
     pub fixtures: FxHashMap<String, Duration>,
@@ -62,6 +65,7 @@ impl History {
                 exact: row.get(5)?,
             });
         }
+        history.by_id = history.tests.iter().map(|test| test.id.clone()).zip(0..).collect();
         let mut statement = db.prepare("SELECT key, seconds FROM fixtures")?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {
@@ -71,7 +75,7 @@ impl History {
     }
 
     pub fn find(&self, id: &str) -> Match {
-        if let Ok(row) = self.tests.binary_search_by(|test| test.id.as_str().cmp(id)) {
+        if let Some(&row) = self.by_id.get(id) {
             return Match { rows: row..row + 1, kinship: Kinship::Own };
         }
         let names = id.find("::").unwrap_or(0);
@@ -91,7 +95,7 @@ impl History {
     }
 
     pub fn starting_with(&self, prefix: &str) -> Range<usize> {
-        let start = self.tests.partition_point(|test| test.id.as_str() < prefix);
+        let start = self.tests.partition_point(|test| &*test.id < prefix);
         start..start + self.tests[start..].partition_point(|test| test.id.starts_with(prefix))
     }
 

@@ -9,6 +9,8 @@ use crate::unit::{self, Unit};
 
 /// A name with more users than this says little about any of them.
 const MAX_USERS: usize = 40;
+/// Once a change has looked for users in this many files, it looks only in each name's own.
+const MAX_FILES_SEARCHED: usize = 25_000;
 
 /// Why some lines matter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -103,10 +105,11 @@ impl<'a> Side<'a> {
 struct Builder<'a> {
     snapshot: &'a Snapshot,
     probes: Probes,
+    files_searched: usize,
 }
 
 pub(crate) fn probes(snapshot: &Snapshot, files: &[FileChange], chunks: &[Chunk]) -> Probes {
-    let mut builder = Builder { snapshot, probes: Probes::new() };
+    let mut builder = Builder { snapshot, probes: Probes::new(), files_searched: 0 };
     for file in files {
         let (before, after) = (file.before().map(Side::new), file.after().map(Side::new));
         let first = chunks.partition_point(|chunk| chunk.path() < file.path());
@@ -168,8 +171,12 @@ impl Builder<'_> {
     fn users(&mut self, chunk: usize, definition: &Definition, follow_constants: bool) {
         let name = definition.name();
         let in_file = |file: &SourceFile| file.references(name).map(|found| found.user()).collect::<Vec<_>>();
-        let mut users: Vec<Definition> = self.snapshot.files().iter().flat_map(in_file).take(MAX_USERS + 1).collect();
-        if users.len() > MAX_USERS {
+        let mut users: Vec<Definition> = Vec::new();
+        if self.files_searched < MAX_FILES_SEARCHED {
+            self.files_searched += self.snapshot.files().len();
+            users.extend(self.snapshot.files().iter().flat_map(in_file).take(MAX_USERS + 1));
+        }
+        if users.is_empty() || users.len() > MAX_USERS {
             users = self.snapshot.file(definition.file().path()).map(in_file).unwrap_or_default();
         }
         users.sort_by(|a, b| (a.file().path(), a.lines().start()).cmp(&(b.file().path(), b.lines().start())));

@@ -115,7 +115,8 @@ impl Records {
         let attempt = || {
             let Ok(metadata) = self.path.metadata() else { return Ok(None) };
             // For writing where that is allowed, so that a killed writer's journal is rolled back.
-            let db = Connection::open_with_flags(&*self.path, OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+            let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
+            let db = Connection::open_with_flags(&*self.path, flags)?;
             db.busy_timeout(LOCK_WAIT)?;
             db.execute_batch("BEGIN")?;
             if !schema::is_created(&db)? {
