@@ -44,7 +44,7 @@ pub struct Args {
     /// Do only part I of N, counting from 1
     #[arg(long, value_name = "I/N")]
     shard: Option<Shard>,
-    /// Join these shards' datasets into the output, and run nothing
+    /// Join these shards' datasets and states into the output, and run nothing
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["commits", "from", "shard"])]
     merge: Vec<PathBuf>,
     /// Repeat a study: its commits and faults, each with its `python` and `packages_before`
@@ -69,29 +69,29 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         (None, Some(path)) if args.record_only => path.clone(),
         _ => project.state().create().map(|()| project.state().path().join("study.jsonl"))?,
     };
+    let study = describe(&args, project, &output)?;
     if !args.merge.is_empty() {
-        rtp::mutate::merge(&args.merge, &output).map_err(Failure::input)?;
-        output::print(&summary(&output, Dataset::read(&output).map_err(Failure::input)?.cases()))?;
+        output::print(&summary(&output, &study.merge(&args.merge, &output)?))?;
         return Ok(ExitCode::SUCCESS);
     }
 
-    let study = describe(&args, project, &output)?;
     let progress = Progress::new(!args.commits.is_empty() && !args.commits.iter().any(|one| one.contains("..")));
     let listener = |event: StudyEvent<'_>| progress.show(event);
     let cases = match &study.commits {
-        Commits::Repeat(dataset) if args.record_only => {
-            study.record(project.root(), dataset, &listener).map(|()| dataset.cases().to_vec())
-        }
-        _ => study.run(project.root(), &output, &listener),
+        Commits::Repeat(dataset) if args.record_only => study.record(project.root(), dataset, &listener).map(|()| None),
+        _ => study.run(project.root(), &output, &listener).map(Some),
     };
     progress.bar.finish_and_clear();
-    let cases = cases?;
-    output::print(&summary(&output, &cases))?;
-
-    let failures = progress.failures.into_inner();
-    let in_vain = match args.record_only {
-        true => failures >= progress.commits.into_inner(),
-        false => cases.iter().all(|case| case.skipped().is_some()),
+    let (failures, commits) = (progress.failures.into_inner(), progress.commits.into_inner());
+    let in_vain = match cases? {
+        Some(cases) => {
+            output::print(&summary(&output, &cases))?;
+            cases.iter().all(|case| case.skipped().is_some())
+        }
+        None => {
+            output::print(&format!("recorded {}\n", count(commits.saturating_sub(failures), "commit")))?;
+            failures >= commits
+        }
     };
     if failures > 0 && in_vain {
         return Err(Failure::environment("no commit's tests could be run"));
@@ -119,7 +119,7 @@ fn describe(args: &Args, project: &Project, output: &Path) -> Result<Study, Fail
     study.max_mutants = args.max_mutants.map(NonZeroUsize::get);
     study.limit = args.limit.map(NonZeroUsize::get);
     study.shard = args.shard;
-    study.states = (!args.no_state).then(|| args.state.clone().unwrap_or_else(|| output.with_extension("states")));
+    study.states = (!args.no_state).then(|| args.state.clone().unwrap_or_else(|| Study::states_beside(output)));
     Ok(study)
 }
 

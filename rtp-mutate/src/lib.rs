@@ -28,7 +28,7 @@ pub use error::{Error, Result};
 pub use mutant::Mutant;
 pub use operator::{Operator, SiteKind, all_operators, basic_operators};
 pub use options::Options;
-pub use rtp_eval::{Case, Dataset, Kind, Outcome, merge};
+pub use rtp_eval::{Case, Dataset, Kind, Outcome};
 /// The environments and runners that campaigns use.
 pub use rtp_run as run;
 pub use study::{Commits, Shard, Study, StudyEvent};

@@ -61,7 +61,7 @@ impl<'a> Module<'a> {
             let mut more = cursor.goto_first_child();
             while more {
                 let (child, field) = (cursor.node(), cursor.field_name());
-                if child.is_named() && !is_excluded(node, child, field) {
+                if child.is_named() && !is_excluded(node, child, field) && !self.is_type_alias(child) {
                     waiting.push((child, self.context_of(node, child, field, &context)));
                 }
                 more = cursor.goto_next_sibling();
@@ -69,6 +69,14 @@ impl<'a> Module<'a> {
         }
         sites.sort_by_key(|site| (site.span.start, site.span.end));
         sites
+    }
+
+    /// The value of `Name: TypeAlias = ...` is an annotation too.
+    fn is_type_alias(&self, node: Node) -> bool {
+        node.kind() == "assignment"
+            && node
+                .child_by_field_name("type")
+                .is_some_and(|annotation| self.text[annotation.byte_range()].ends_with("TypeAlias"))
     }
 
     fn context_of(&self, parent: Node, child: Node, field: Option<&str>, outer: &Context) -> Context {

@@ -5,7 +5,7 @@ mod common;
 use std::path::Path;
 
 use rtp_core::{Cancel, Change, FileOrder, Query, Scorer, Scores, Workspace};
-use rtp_mutate::run::{Environment, RunnerOptions};
+use rtp_mutate::run::{Environment, RunnerOptions, Scratch};
 use rtp_mutate::{Campaign, Error, Findings, Options, Outcome};
 
 /// Runs the tests last to first.
@@ -29,7 +29,7 @@ fn campaign(root: &Path, options: &Options, scorer: &dyn Scorer) -> Result<Findi
     let change = Change::from_texts([("lib.py", None, Some(text.as_str()))]);
     let snapshot = Workspace::open(root).snapshot(&Cancel::new()).unwrap();
     let environment = Environment::existing(&common::python()).unwrap();
-    Campaign::new(root, &change, &snapshot, options)?.run(&environment, scorer, &|_| ())
+    Campaign::new(Scratch::copy_of(root)?, &change, &snapshot, options)?.run(&environment, scorer, &|_| ())
 }
 
 /// For each mutant: its line, outcome, killer, and how many tests ran.

@@ -61,7 +61,7 @@ fn only_comparisons_that_decide_a_branch_are_conditions() {
 fn docstrings_annotations_and_while_conditions_are_left_alone() {
     check("'module'\nclass A:\n    'class'\n    x: 'A | B'\n    ('attribute' 'too')", &[]);
     check("def f(a: int | None = 1, *b: 'B') -> Literal[2] | C: 'doc'", &["1 => 42"]);
-    check("type X[T: A | B] = int | str", &[]);
+    check("type X[T: A | B] = int | str\nY: t.TypeAlias = int | 'Z'", &[]);
     check("while a < b + 1:\n    a = a + c", &["+ => -"]);
 }
 

@@ -6,7 +6,7 @@ use std::process::Command;
 
 use crate::error::At;
 use crate::workdir::{WorkDir, canonical};
-use crate::{Date, Error, Result, tool};
+use crate::{Date, Error, Result, Scratch, tool};
 
 /// A commit, and what a walk over history needs to know about it.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -76,6 +76,7 @@ fn git(folder: &Path) -> Command {
 pub struct Checkout {
     top: PathBuf,
     root: PathBuf,
+    project: PathBuf,
     _home: WorkDir,
 }
 
@@ -97,7 +98,7 @@ impl Checkout {
         tool::output(clone.args([OsStr::new("--"), original.as_ref(), top.as_ref()]))?;
         let root = top.join(ask("--show-prefix")?);
         std::fs::create_dir_all(&root).at(&root)?;
-        Ok(Self { root, top, _home: home })
+        Ok(Self { root, top, project: canonical(project)?, _home: home })
     }
 
     /// Makes the files exactly those of `commit`, a full hash.
@@ -114,6 +115,12 @@ impl Checkout {
     /// The project's root inside the clone.
     pub fn root(&self) -> &Path {
         &self.root
+    }
+
+    /// A copy of the project as it is checked out, which stands for the user's own folder: an
+    /// editable install of that is pointed at the copy.
+    pub fn copy(&self) -> Result<Scratch> {
+        Scratch::copy_for(&self.root, &self.project)
     }
 
     /// The bytes of a file of the project in `commit`.

@@ -41,8 +41,12 @@ fn stamp(about: &Metadata) -> Stamp {
 impl Scratch {
     /// Copies `project`, without version control, environments, caches and large ignored files.
     pub fn copy_of(project: &Path) -> Result<Self> {
+        Self::copy_for(project, &canonical(project)?)
+    }
+
+    pub(crate) fn copy_for(project: &Path, origin: &Path) -> Result<Self> {
         let source = canonical(project)?;
-        let mut scratch = Self::empty(&source, &source)?;
+        let mut scratch = Self::empty(&source, origin)?;
         let wanted: HashSet<PathBuf> = walk(&source, true).flatten().map(DirEntry::into_path).collect();
         let home = scratch.home.path().to_owned();
         let filter = move |entry: &DirEntry| {

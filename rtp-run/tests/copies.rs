@@ -87,7 +87,7 @@ fn an_old_commit_gets_the_packages_of_its_date_and_its_own_metadata() {
          setup(name='old', version='1.5', py_modules=['old'], install_requires=['six'])\n\
          --- old.py\nimport six\n--- requirements-dev.txt\npytest<4\n--- test_old.py\n\
          import importlib.metadata as m, old\ndef test_it():\n    \
-         assert [m.version(p) for p in ('old', 'six', 'pytest')] == ['1.5', '1.12.0', '5.2.2']",
+         assert [m.version(p) for p in ('old', 'six', 'pytest')] == ['1.5', '1.12.0', '4.6.6']",
     );
     git(root.path(), &["init", "-q"]);
     git(root.path(), &["add", "."]);
@@ -97,7 +97,7 @@ fn an_old_commit_gets_the_packages_of_its_date_and_its_own_metadata() {
     let cache = tempfile::tempdir().unwrap();
     let environments = Environments::default().with_cache(cache.path());
     let environment = environments.for_checkout(&checkout, "2018-03-04".parse().unwrap()).unwrap();
-    let scratch = Scratch::copy_of(checkout.root()).unwrap();
+    let scratch = checkout.copy().unwrap();
     let mut runner = rtp_run::Runner::new(scratch, &[], &environment, &Default::default()).unwrap();
     let report = runner.run(&common::everything()).unwrap();
     assert_eq!(common::statuses(&report), [("test_it", rtp_run::Status::Passed)]);

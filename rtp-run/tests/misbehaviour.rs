@@ -33,6 +33,9 @@ def test_exit():
 def test_signal():
     leave_a_daemon()
     os.kill(os.getpid(), signal.SIGKILL)
+def test_supervisor():
+    os.kill(os.getppid(), signal.SIGKILL)
+    time.sleep(600)
 def test_flood():
     leave_a_daemon()
     while True:
@@ -75,6 +78,8 @@ fn each_kind_of_runaway_is_told_apart_and_leaves_no_process() {
             assert_eq!(report.interrupted_test(), Some(&*id).filter(|_| end != End::Finished));
             assert_all_gone(runner.scratch().root());
         }
+        let report = runner.run(&everything().only(&["test_it.py::test_supervisor"], &[])).unwrap();
+        assert_eq!(report.end(), &End::Crashed("took its supervisor down".into()));
         assert_eq!(statuses(&runner.run(&good).unwrap()), [("test_good", Status::Passed)]);
     }
 }

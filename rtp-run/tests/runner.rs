@@ -238,3 +238,15 @@ fn a_missing_or_old_pytest_is_named() {
         assert!(error.to_string().contains(cause), "{error}");
     }
 }
+
+#[test]
+fn the_projects_options_hold_but_not_xdist_or_coverage() {
+    let root = project(
+        "\n--- pytest.ini\n[pytest]\naddopts = -n2 --cov=. --cov-fail-under=100 --doctest-modules -k 'not slow'\n\
+         --- test_it.py\n'>>> 1\\n1'\nimport os, sys\ndef test_slow(): pass\n\
+         def test_here(): assert 'PYTEST_XDIST_WORKER' not in os.environ and sys.gettrace() is None",
+    );
+    let report = runner(root.path(), &[], &RunnerOptions::default()).run(&everything()).unwrap();
+    assert_eq!(statuses(&report), [("test_it", Passed), ("test_here", Passed)], "{}", report.output());
+    assert_eq!(report.end(), &End::Finished);
+}

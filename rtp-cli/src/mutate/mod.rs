@@ -9,7 +9,7 @@ use std::process::ExitCode;
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
 use rtp::Settings;
-use rtp::mutate::run::{Checkout, Commit, Environment};
+use rtp::mutate::run::{Checkout, Commit, Environment, Scratch};
 use rtp::mutate::{Campaign, CampaignEvent, Outcome};
 
 use self::suite::{Operators, SuiteArgs, progress_bar};
@@ -70,8 +70,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
                 .map_or_else(|| Environment::of_project(project.root()), Environment::existing)?,
         ),
     };
-    let root = head.as_ref().map_or(project.root(), |(checkout, _)| checkout.root());
-    let campaign = Campaign::new(root, &change, &snapshot, &options)?.with_all_tests(args.all_tests);
+    let copy = head.as_ref().map_or_else(|| Scratch::copy_of(project.root()), |(checkout, _)| checkout.copy())?;
+    let campaign = Campaign::new(copy, &change, &snapshot, &options)?.with_all_tests(args.all_tests);
     output::note(format!("{}: {}", change.description(), count(campaign.mutants().len(), "mutant")));
     let Some(environment) = environment else {
         output::print(&findings::list(campaign.mutants()))?;

@@ -3,7 +3,7 @@
 mod stryker;
 mod trial;
 
-use std::path::Path;
+use std::time::{Duration, Instant};
 
 use rtp_core::{Change, Query, Ranking, Scorer, Snapshot};
 use rtp_eval::Outcome;
@@ -22,6 +22,7 @@ pub struct Verdict {
     killer: Option<String>,
     detail: String,
     tests_run: usize,
+    duration: Duration,
 }
 
 impl Verdict {
@@ -56,6 +57,8 @@ impl Verdict {
 pub struct Findings {
     verdicts: Vec<Verdict>,
     left_out: Vec<LeftOut>,
+    /// The time taken by making the workers' copies, by the control runs, and by the mutants.
+    phases: [Duration; 3],
 }
 
 impl Findings {
@@ -97,9 +100,8 @@ pub struct Campaign<'a> {
 }
 
 impl<'a> Campaign<'a> {
-    /// Copies the project at `root`, which holds the new side of `change`, and makes the mutants.
-    pub fn new(root: &Path, change: &'a Change, snapshot: &'a Snapshot, options: &'a Options) -> Result<Self> {
-        let original = Scratch::copy_of(root)?;
+    /// Makes the mutants. `original` is a copy of the project on the new side of `change`.
+    pub fn new(original: Scratch, change: &'a Change, snapshot: &'a Snapshot, options: &'a Options) -> Result<Self> {
         let mutants = options.mutants(change, snapshot, |path| {
             // A link's target is mutated under its own name, if it is the project's.
             let path = original.root().join(path);
@@ -130,13 +132,16 @@ impl<'a> Campaign<'a> {
         if self.mutants.is_empty() {
             return Ok(Findings::default());
         }
+        let started = Instant::now();
         let sources = paths_of(&self.mutants);
         let runner_options = self.options.runner_options();
         let new_runner = |_| Runner::new(self.original.duplicate()?, &sources, environment, &runner_options);
         let jobs = self.options.jobs.clamp(1, self.mutants.len());
         let mut runners = (0..jobs).map(new_runner).collect::<Result<Vec<_>, _>>()?;
 
+        let copied = Instant::now();
         let (control, coverage, warm) = self.control(&mut runners, &sources)?;
+        let controlled = Instant::now();
         listener(CampaignEvent::Controlled(control.trusted.len()));
         let candidates = self.snapshot.candidates_for(control.ids());
         let query = Query::new(self.snapshot, self.change, &candidates);
@@ -153,11 +158,14 @@ impl<'a> Campaign<'a> {
             confirmed: Default::default(),
         };
         let verdicts = pool::share(&mut runners, &self.mutants, |runner, mutant| {
-            let verdict = trials.decide(runner, mutant)?;
+            let started = Instant::now();
+            let mut verdict = trials.decide(runner, mutant)?;
+            verdict.duration = started.elapsed();
             listener(CampaignEvent::Decided(&verdict));
             Ok(verdict)
         })?;
-        Ok(Findings { verdicts, left_out: control.left_out.clone() })
+        let phases = [copied - started, controlled - copied, controlled.elapsed()];
+        Ok(Findings { verdicts, left_out: control.left_out.clone(), phases })
     }
 
     /// The control runs. The last result is the run that sets the limits for collected suites, if

@@ -27,10 +27,12 @@ impl Findings {
         }
         let test_files = killers.into_iter().map(|(file, tests)| (file, json!({ "tests": tests })));
 
+        let [setup, control, mutation] = self.phases.map(|time| time.as_millis());
         let report = json!({
             "schemaVersion": "2",
             "thresholds": { "high": 80, "low": 60 },
             "framework": { "name": "rtp", "version": env!("CARGO_PKG_VERSION") },
+            "performance": { "setup": setup, "initialRun": control, "mutation": mutation },
             "files": Value::from_iter(files),
             "testFiles": Value::from_iter(test_files),
         });
@@ -46,6 +48,7 @@ fn describe(id: usize, verdict: &Verdict) -> Value {
         "mutatorName": mutant.operator(),
         "replacement": mutant.replacement(),
         "location": { "start": start, "end": end },
+        "duration": verdict.duration.as_millis(),
         "testsCompleted": verdict.tests_run,
         "status": match verdict.outcome {
             Outcome::Killed => "Killed",

@@ -33,6 +33,7 @@ impl<'a> Trials<'a> {
             killer: None,
             detail: String::new(),
             tests_run: 0,
+            duration: Default::default(),
         };
         if tests.is_empty() {
             return Ok(verdict);

@@ -63,7 +63,7 @@ impl Bench<'_> {
     fn stage(&mut self, commit: &str, sources: &[&str]) -> Result<Stage> {
         self.checkout.switch(commit)?;
         let environment = self.job.environments.for_checkout(self.checkout, self.job.commit.date())?;
-        let original = Scratch::copy_of(self.checkout.root())?;
+        let original = self.checkout.copy()?;
         let options = self.study.options.runner_options();
         let runner = Runner::new(original.duplicate()?, sources, &environment, &options)?;
         Ok(Stage { runner, _original: original })

@@ -140,6 +140,21 @@ impl Study {
         self.work(root, &jobs, listener, |bench| bench.record_missing())
     }
 
+    /// Where the states of the dataset at `path` are kept, unless another place is chosen.
+    pub fn states_beside(path: &Path) -> PathBuf {
+        path.with_extension("states")
+    }
+
+    /// Adds the cases of `shards` to the dataset at `output`, and the states that lie beside them
+    /// to this study's. Returns all its cases.
+    pub fn merge(&self, shards: &[PathBuf], output: &Path) -> Result<Vec<Case>> {
+        rtp_eval::merge(shards, output)?;
+        if let Some(folder) = &self.states {
+            shards.iter().try_for_each(|shard| states::copy(&Self::states_beside(shard), folder))?;
+        }
+        Ok(Dataset::read(output)?.cases().to_vec())
+    }
+
     fn work(
         &self,
         root: &Path,

@@ -3,7 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::Path;
 
-use rtp_core::{Change, Comparison, FileChange, Repository, Workspace};
+use rtp_core::{Change, ChunkKind, Comparison, FileChange, Repository, Workspace};
 use rtp_eval::{Case, Kind};
 use rtp_run::{Checkout, Commit, Environments};
 use xxhash_rust::xxh3::xxh3_64;
@@ -194,9 +194,11 @@ impl Reader<'_> {
         // A file that the commit added stays; one that it moved or deleted cannot be put back.
         let sources = study.options.sources(&change, &snapshot)?;
         let in_place = |file: &&FileChange| file.after().is_some() && file.old_path().is_none();
+        let mut code = change.chunks().iter().filter(|chunk| chunk.kind() == ChunkKind::Code);
+        let alters_code = code.any(|chunk| sources.iter().any(|file| file.path() == chunk.path()));
         if let Some(case) = repeats(Kind::Revert) {
             job.reverted = case.files().to_vec();
-        } else if asks_for(Kind::Revert) && is_small(&sources) && sources.iter().all(in_place) {
+        } else if asks_for(Kind::Revert) && alters_code && is_small(&sources) && sources.iter().all(in_place) {
             let edited = sources.iter().filter(|file| file.before().is_some());
             job.reverted = edited.map(|file| file.path().to_owned()).collect();
         }

@@ -54,3 +54,27 @@ pub(super) fn store(states: &Path, kind: Kind, commit: &Commit, spool: &Path) ->
     }
     replace(&draft, &usual)
 }
+
+/// Copies the states under `from` that `to` lacks.
+pub(super) fn copy(from: &Path, to: &Path) -> Result<()> {
+    for inner in ["", REVERTS] {
+        let states = fs::read_dir(from.join(inner)).into_iter().flatten().flatten();
+        for state in states.filter(|state| state.path().join(RECORDED_AT).is_file()) {
+            let (name, parent) = (state.file_name(), to.join(inner));
+            if parent.join(&name).exists() || name.to_string_lossy().starts_with('.') {
+                continue;
+            }
+            StateDir::at(to).create()?;
+            let draft = parent.join(format!(".{}.draft", name.display()));
+            let copy_files = || {
+                fs::create_dir_all(&draft)?;
+                for file in fs::read_dir(state.path())?.flatten().filter(|file| file.path().is_file()) {
+                    fs::copy(file.path(), draft.join(file.file_name()))?;
+                }
+                fs::rename(&draft, parent.join(&name))
+            };
+            copy_files().map_err(Error::at(&draft))?;
+        }
+    }
+    Ok(())
+}

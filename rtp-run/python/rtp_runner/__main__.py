@@ -9,6 +9,7 @@ import sys
 from importlib.machinery import SourceFileLoader
 from typing import Any, NoReturn
 
+from rtp_runner import processes
 from rtp_runner.supervisor import Message, Supervisor
 
 OLDEST_PYTEST = (4, 6)
@@ -83,6 +84,7 @@ def serve() -> NoReturn:
 
 
 def run_once(path: str) -> NoReturn:
+    processes.die_with_parent()
     with open(path, encoding="utf-8") as file:
         settings, request = json.load(file)
     redirect_imports(settings)

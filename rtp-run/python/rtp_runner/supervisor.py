@@ -115,6 +115,7 @@ class Supervisor:
             pid = os.fork()
             if pid == 0:
                 os.setsid()
+                processes.die_with_parent()
                 os.close(lifeline)
                 self._input.close()
                 self._replies.close()

@@ -34,6 +34,10 @@ pub(super) fn inside(folder: &Path) -> PathBuf {
 }
 
 impl Interpreter {
+    pub(super) fn runs_pytest_4(&self) -> bool {
+        matches!(self.version.as_str(), "3.7" | "3.8" | "3.9")
+    }
+
     pub(super) fn named(name: &str) -> Result<Self> {
         let path = Path::new(name);
         if inside(path).is_file() {

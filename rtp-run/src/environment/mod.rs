@@ -14,6 +14,8 @@ use self::package::Package;
 use crate::error::At;
 use crate::{Checkout, Date, Error, Result, tool};
 
+const PYTEST_5: Date = Date::first_of(2019, 7);
+
 /// An interpreter with pytest and the project's dependencies.
 #[derive(Clone, Debug)]
 pub struct Environment {
@@ -138,7 +140,11 @@ impl Environments {
             built => (built?, None),
         };
         let declared = package.as_ref().map_or(&[][..], |package| &package.requires);
-        let wanted = requirements::find(checkout.root(), declared);
+        let mut wanted = requirements::find(checkout.root(), declared);
+        // Packages are never older than 2019, but a suite is best run by a pytest near its own age.
+        if date < PYTEST_5 && base.runs_pytest_4() {
+            wanted.test.push(requirements::PYTEST_4.to_owned());
+        }
 
         let mut key = vec![base.path.to_string_lossy().into_owned(), before.to_string()];
         key.extend(wanted.runtime.iter().chain(&wanted.test).chain(&self.extra).cloned());
@@ -164,18 +170,8 @@ impl Environments {
             install.args(["--exclude-newer-package", "atomicwrites=2022-08-01T00:00:00Z"]);
             tool::output(install.arg("--requirement").arg(list).current_dir(folder)).map(drop)
         };
-        // Pins may hold pytest under the floor, or name releases that are gone or no longer build.
-        let unpin = |only_pytest: bool| -> Vec<String> {
-            let chosen = |line: &str| !only_pytest || requirements::name_of(line) == "pytest";
-            let relax = |line: &String| {
-                if chosen(line) { requirements::unpinned(line) } else { line.clone() }
-            };
-            wanted.test.iter().map(relax).collect()
-        };
-        let mut attempts = vec![wanted.test.clone(), unpin(true), unpin(false)];
-        attempts.dedup();
         let mut first_error = None;
-        for test in attempts {
+        for test in requirements::attempts(&wanted.test, base.runs_pytest_4()) {
             match attempt(&test) {
                 Err(error) if is_about_packages(&error) => drop(first_error.get_or_insert(error)),
                 done => return done,

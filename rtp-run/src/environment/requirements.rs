@@ -29,6 +29,8 @@ const TOOLS: [&str; 16] = [
     "twine",
 ];
 
+pub(super) const PYTEST_4: &str = "pytest<5";
+
 /// Requirement lines, sorted.
 #[derive(Debug, PartialEq)]
 pub(super) struct Wanted {
@@ -77,6 +79,8 @@ pub(super) fn find(root: &Path, declared: &[String]) -> Wanted {
     let mut runtime: Vec<String> = declared.iter().filter(|line| !line.contains("extra ==")).cloned().collect();
     if declared.is_empty() {
         runtime = strings(reader.setting(&["project", "dependencies"]).as_ref());
+        runtime.extend(ini_values(&read(&root.join("setup.cfg")), "options", "install_requires"));
+        runtime.extend(literal_list(&read(&root.join("setup.py")), "install_requires"));
     }
     runtime.retain(|line| is_by_name(line));
     runtime.sort();
@@ -221,12 +225,28 @@ fn ini_values(text: &str, section: &str, key: &str) -> Vec<String> {
     values
 }
 
+/// The strings of `name=[...]` in a `setup.py` that could not be run, if they are written out there.
+fn literal_list(source: &str, name: &str) -> Vec<String> {
+    let mut values = source.split(name).skip(1).map(|after| after.trim_start_matches([' ', '=']));
+    let mut rest = values.find_map(|value| value.strip_prefix('[')).unwrap_or("");
+    let mut items = Vec::new();
+    while let Some(at) = rest.find(['"', '\'', '#', ']'])
+        && let (opener, after) = rest[at..].split_at(1)
+        && opener != "]"
+        && let Some((inside, after)) = after.split_once(if opener == "#" { "\n" } else { opener })
+    {
+        items.extend((opener != "#").then(|| inside.to_owned()));
+        rest = after;
+    }
+    items
+}
+
 fn name_length(line: &str) -> usize {
     line.find(|c: char| !c.is_ascii_alphanumeric() && !"-_.".contains(c)).unwrap_or(line.len())
 }
 
 /// The normalized name of the package in a requirement.
-pub(super) fn name_of(line: &str) -> String {
+fn name_of(line: &str) -> String {
     let line = line.trim();
     line[..name_length(line)].to_ascii_lowercase().replace(['_', '.'], "-")
 }
@@ -238,8 +258,22 @@ fn is_by_name(line: &str) -> bool {
         && !line.contains(['\n', '\r'])
 }
 
+/// The test requirements to try, each list less faithful than the one before. Pins may hold pytest
+/// under the oldest that works, or name releases that are gone or no longer build.
+pub(super) fn attempts(test: &[String], pytest_4_works: bool) -> Vec<Vec<String>> {
+    let others: Vec<String> = test.iter().filter(|line| name_of(line) != "pytest").cloned().collect();
+    let mut attempts = vec![test.to_vec()];
+    if others.len() < test.len() && pytest_4_works {
+        attempts.push([&others[..], &[PYTEST_4.to_owned()]].concat());
+    }
+    attempts.push(others.clone());
+    attempts.push(others.iter().map(|line| unpinned(line)).collect());
+    attempts.dedup();
+    attempts
+}
+
 /// The requirement without its version.
-pub(super) fn unpinned(line: &str) -> String {
+fn unpinned(line: &str) -> String {
     let (requirement, marker) = line.split_at(line.find(';').unwrap_or(line.len()));
     let end = requirement.find(']').map_or(name_length(requirement), |bracket| bracket + 1);
     format!("{}{marker}", &requirement[..end])

@@ -64,3 +64,18 @@ fn unpinning_keeps_extras_and_markers() {
     assert_eq!(unpinned("pytest>=2.8.0,<=3.10.1"), "pytest");
     assert_eq!(unpinned("a.b[c,d] (==1) ; os_name == 'nt'"), "a.b[c,d]; os_name == 'nt'");
 }
+
+#[test]
+fn pins_give_way_one_step_at_a_time() {
+    let tried = attempts(&["mock==1".to_owned(), "pytest<=3.10".to_owned()], true);
+    let tried: Vec<String> = tried.iter().map(|lines| lines.join(" ")).collect();
+    assert_eq!(tried, ["mock==1 pytest<=3.10", "mock==1 pytest<5", "mock==1", "mock"]);
+}
+
+#[test]
+fn a_project_that_does_not_build_is_read_as_far_as_it_is_plain() {
+    let script =
+        b"setup(\n install_requires = [\n  'a[b]>=1',  # it's needed\n  \"c; os_name == 'nt'\",\n ], name='x')";
+    let found = wanted(&[("setup.py", script), ("setup.cfg", b"[options]\ninstall_requires =\n  d>2\n")], &[]);
+    assert_eq!(found.runtime, ["a[b]>=1", "c; os_name == 'nt'", "d>2"]);
+}
