@@ -6,14 +6,23 @@ mod support;
 
 use std::fs;
 
+use rtp::{AutoWeights, Profile, Weight, Weights};
 use serde_json::{Value, json};
 use support::{Project, Run};
 
 const WORDS: [&str; 12] =
     ["apple", "birch", "cedar", "daisy", "elm", "fern", "gorse", "hazel", "iris", "juniper", "kelp", "larch"];
 
-/// Weights that put the right test last.
-const BACKWARDS: &str = "version = 1\n[cold]\nbody-context-together = { linear = -5.0 }\n";
+/// The shipped weights, turned round so that they put the right test last, and weak enough for 12 faults to mend.
+fn backwards() -> String {
+    let mut cold = Weights::default();
+    for (signal, weight) in AutoWeights::shipped().get(Profile::Cold).iter() {
+        cold.set(signal, Weight::new(weight.linear() / -20.0, weight.sqrt() / -20.0, 0.0));
+    }
+    let mut weights = AutoWeights::shipped();
+    weights.set(Profile::Cold, cold);
+    weights.to_toml("")
+}
 
 fn id(word: &str) -> String {
     format!("test_garden.py::test_{word}")
@@ -106,7 +115,7 @@ fn recorded_runs_beside_the_dataset_add_warm_rows() {
 #[test]
 fn tuned_weights_are_evaluated_only_when_named() {
     let (project, _) = garden(2);
-    project.write(".rtp/weights.toml", BACKWARDS);
+    project.write(".rtp/weights.toml", backwards());
     assert_eq!(first_fails(&project, ""), 1.0);
     assert_eq!(first_fails(&project, "--weights .rtp/weights.toml"), 0.0);
 }
@@ -130,16 +139,16 @@ fn bad_input_is_refused_by_name() {
 #[test]
 fn tune_replaces_bad_weights_and_keeps_good_ones() {
     let (project, _) = garden(12);
-    project.write(".rtp/weights.toml", BACKWARDS);
+    project.write(".rtp/weights.toml", backwards());
     let weights = || fs::read_to_string(project.path(".rtp/weights.toml")).unwrap();
     assert_ne!(project.ids("--head HEAD")[0], id("larch"));
 
     run(&project, "tune ../study.jsonl --dry-run").ok().saying("left as they are");
-    assert_eq!(weights(), BACKWARDS);
+    assert_eq!(weights(), backwards());
 
     run(&project, "tune ../study.jsonl").ok().saying("wrote");
     assert_eq!(project.ids("--head HEAD")[0], id("larch"));
-    assert_eq!(fs::read_to_string(project.path(".rtp/weights.toml.1")).unwrap(), BACKWARDS);
+    assert_eq!(fs::read_to_string(project.path(".rtp/weights.toml.1")).unwrap(), backwards());
     let tuned = weights();
     assert!(tuned.starts_with("# Fitted by: rtp tune ../study.jsonl\n"), "{tuned}");
 
