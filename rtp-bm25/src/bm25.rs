@@ -41,6 +41,7 @@ impl Parameters {
         self.b
     }
 
+    /// For the field signals, where one mention says nearly as much as several.
     pub(crate) const FIELDS: Self = Self { k1: 1.5, k2: 2.0, b: 0.5 };
 }
 
@@ -96,7 +97,7 @@ impl Scorer for Bm25 {
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
         check_prepared(&self.index, query, self.name())?;
         let search = Search::new(&self.index, self.parameters, query.change().chunks().iter().map(Chunk::text));
-        let mut scores: Scores = search.scores(query.candidates()).collect();
+        let mut scores: Scores = search.scores(query.candidates()).0.into_iter().collect();
         for (at, candidate) in query.candidates().iter().enumerate().filter(|_| query.wants_reasons()) {
             if let Some(words) = search.best_words(&Field::Body.of_candidate(candidate)) {
                 scores.explain(at, format!("mentions {words}"));

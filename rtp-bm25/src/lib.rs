@@ -23,9 +23,11 @@
 mod bm25;
 mod fields;
 mod index;
+mod jargon;
 mod parts;
 mod search;
 mod signals;
+mod size;
 mod terms;
 
 pub use bm25::{Bm25, Parameters};

@@ -8,69 +8,58 @@ pub(crate) enum Part {
     Lines,
     /// The chunk with its context.
     Context,
+    /// The same without the class around a method, whose name is the same for all edits to a large class.
+    Surroundings,
     /// The names of the edited definitions.
     Names,
-    /// The names of the classes and functions around them.
-    Owners,
-    /// The whole source of the edited functions and constants.
-    Definitions,
     /// The file's path.
     File,
     /// The quoted text in the added and removed lines.
     Strings,
-    /// The edits that cannot break anything, but say what the change is about.
-    Prose,
+    /// The edits that break nothing but say what the change is about: tests, comments, documentation.
+    Intent,
 }
 
-/// Whether a chunk can make a test fail without being that test.
+/// Whether a chunk can make a test fail without being part of that test.
 fn is_risky(query: &Query<'_>, chunk: &Chunk) -> bool {
-    let name = chunk.path().rsplit('/').next().unwrap_or_default();
+    let (path, is_test_code) = (chunk.path(), query.snapshot().is_test_code(chunk.path()));
+    let is_prose =
+        path.ends_with(".md") || path.ends_with(".rst") || path.starts_with("docs/") || path.starts_with("CHANGE");
     match chunk.kind() {
         ChunkKind::Comment => false,
-        ChunkKind::Code => !query.snapshot().is_test_code(chunk.path()),
-        _ if query.snapshot().is_test_code(chunk.path()) => true,
-        _ => {
-            !(name.ends_with(".md")
-                || name.ends_with(".rst")
-                || name.starts_with("CHANGE")
-                || chunk.path().starts_with("docs/"))
-        }
+        ChunkKind::Code => !is_test_code,
+        _ => is_test_code || !is_prose,
     }
 }
 
 impl Part {
     /// The chunks that this part is taken from, with their positions in the change.
     pub fn chunks<'a>(self, query: &Query<'a>) -> Vec<(usize, &'a Chunk)> {
-        let (risky, other): (Vec<_>, Vec<_>) =
-            query.change().chunks().iter().enumerate().partition(|(_, chunk)| is_risky(query, chunk));
-        if self == Self::Prose || risky.is_empty() { other } else { risky }
+        let all = query.change().chunks().iter().enumerate();
+        let (risky, harmless): (Vec<_>, Vec<_>) = all.partition(|(_, chunk)| is_risky(query, chunk));
+        if self == Self::Intent || risky.is_empty() { harmless } else { risky }
     }
 
     pub fn texts(self, chunk: &Chunk) -> Vec<&str> {
-        let edited = chunk.definitions().iter();
         let path = chunk.path().strip_suffix(".py").unwrap_or(chunk.path());
+        let lines = [chunk.added(), chunk.removed()];
+        // The first line names the file, which is a part of its own.
+        let context = chunk.text().lines().skip(1).filter(|line| line.trim_start() != "# changed:");
         match self {
-            Self::Lines | Self::Prose => vec![chunk.added(), chunk.removed()],
-            Self::Context => vec![chunk.text().split_once('\n').map_or("", |(_, code)| code)],
+            Self::Lines | Self::Intent => lines.to_vec(),
+            Self::Context => context.collect(),
+            Self::Surroundings => {
+                let in_functions = chunk.definitions().iter().all(|edited| edited.kind() == DefinitionKind::Function);
+                context.filter(|line| !(in_functions && line.trim_start().starts_with("class "))).collect()
+            }
             Self::Names if chunk.definitions().is_empty() => path.rsplit('/').take(1).collect(),
-            Self::Names => edited.map(Definition::name).collect(),
-            Self::Owners => edited.flat_map(owners).collect(),
-            Self::Definitions => edited
-                .filter(|edited| matches!(edited.kind(), DefinitionKind::Function | DefinitionKind::Variable))
-                .map(Definition::source)
-                .collect(),
+            Self::Names => chunk.definitions().iter().map(Definition::name).collect(),
             Self::File => vec![path],
-            Self::Strings => [chunk.added(), chunk.removed()]
-                .iter()
-                .flat_map(|text| text.lines())
+            Self::Strings => lines
+                .into_iter()
+                .flat_map(str::lines)
                 .flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2))
                 .collect(),
         }
     }
-}
-
-fn owners(definition: &Definition) -> Vec<&str> {
-    let text = definition.file().text();
-    let in_file = |owner: Definition| text.find(owner.name()).map(|at| &text[at..at + owner.name().len()]);
-    std::iter::successors(definition.parent(), Definition::parent).filter_map(in_file).collect()
 }

@@ -35,6 +35,12 @@ impl<'a> Search<'a> {
         Self { index, parameters, average_length: index.average_length(), terms }
     }
 
+    /// Multiplies each term's share by its `worth`.
+    pub fn weighted(mut self, worth: impl Fn(Term) -> f64) -> Self {
+        self.terms.iter_mut().for_each(|(&term, (_, weight))| *weight *= worth(term));
+        self
+    }
+
     /// Equation 2.
     fn test_frequency(&self) -> impl Fn(u32, u32) -> f64 {
         let (k1, b) = (self.parameters.k1(), self.parameters.b());
@@ -42,8 +48,8 @@ impl<'a> Search<'a> {
         move |count, length| k1 * f64::from(count) / (f64::from(count) + base + slope * f64::from(length))
     }
 
-    /// The score of each candidate, in order.
-    pub fn scores(&self, candidates: &'a [Candidate]) -> impl Iterator<Item = f64> {
+    /// The score of each candidate, in order, and the best score in the whole suite.
+    pub fn scores(&self, candidates: &[Candidate]) -> (Vec<f64>, f64) {
         let frequency = self.test_frequency();
         let mut totals = vec![0.0; self.index.lengths.len()];
         for (&term, &(_, weight)) in self.terms.iter().filter(|(_, (_, weight))| *weight > 0.0) {
@@ -52,12 +58,11 @@ impl<'a> Search<'a> {
                     weight * frequency(posting.count, self.index.lengths[posting.slot as usize]);
             }
         }
-        candidates.iter().map(move |candidate| {
-            match candidate.position().and_then(|position| self.index.slots.get(position)) {
-                Some(&slot) => totals[slot as usize],
-                None => self.score_of(&self.index.field.of_candidate(candidate)),
-            }
-        })
+        let score = |candidate: &Candidate| match candidate.position().and_then(|at| self.index.slots.get(at)) {
+            Some(&slot) => totals[slot as usize],
+            None => self.score_of(&self.index.field.of_candidate(candidate)),
+        };
+        (candidates.iter().map(score).collect(), totals.iter().copied().fold(0.0, f64::max))
     }
 
     /// The score of a document that is not in the index.

@@ -7,91 +7,81 @@ use rtp_core::{Candidate, Chunk, Prepare, Query, Result, Scorer, Scores};
 use crate::Parameters;
 use crate::fields::Field;
 use crate::index::Index;
+use crate::jargon::Jargon;
 use crate::parts::Part;
 use crate::search::{Search, check_prepared};
+use crate::size::{Length, PlainCase};
 use crate::terms::Analysis;
 
 /// A change with more chunks than this is searched in as many runs of neighbouring chunks.
 const MAX_SEARCHES: usize = 32;
 
-#[derive(Clone, Copy, PartialEq, Eq, Debug)]
+#[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
     /// All chunks make one query.
     Together,
     /// Each chunk is a query whose best test scores 1, and a test gets its best chunk's score.
     /// So a small chunk is not drowned out by a large one.
     BestChunk,
-    Mean,
     /// All chunks make one query, against what the candidate's brackets hold.
-    Cases,
+    Parameters,
 }
 
-/// The lexical signals of rtp's default ranking. Those on the same field share one index.
+/// The lexical signals of rtp's default ranking, which `docs/ranking.md` lists.
+/// Those on the same field share one index.
 pub fn signals() -> Vec<Box<dyn Scorer>> {
-    let mut all: Vec<Box<dyn Scorer>> = Vec::new();
-    for field in [Field::Body, Field::Name, Field::Path, Field::Support] {
-        let index = Arc::new(RwLock::new(Index::new(field, Analysis::Stemmed)));
-        for part in [
-            Part::Lines,
-            Part::Context,
-            Part::Names,
-            Part::Owners,
-            Part::Definitions,
-            Part::File,
-            Part::Strings,
-            Part::Prose,
-        ] {
-            for mode in [Mode::Together, Mode::BestChunk, Mode::Mean, Mode::Cases] {
-                if mode == Mode::Cases && field != Field::Body {
-                    continue;
-                }
-                let name = format!("{field:?}-{part:?}-{mode:?}").to_lowercase();
-                all.push(Box::new(Signal { name, index: index.clone(), part, mode }));
-            }
-        }
-    }
-    all.push(Box::new(Length));
-    all
+    let [body, name, path, support] = [Field::Body, Field::Name, Field::Path, Field::Support]
+        .map(|field| Arc::new(RwLock::new(Index::new(field, Analysis::Stemmed))));
+    let table = [
+        ("body-chunk", &body, Part::Surroundings, Mode::BestChunk),
+        ("body-lines", &body, Part::Lines, Mode::Together),
+        ("body-strings", &body, Part::Strings, Mode::Together),
+        ("body-file", &body, Part::File, Mode::BestChunk),
+        ("body-intent", &body, Part::Intent, Mode::Together),
+        ("case-lines", &body, Part::Lines, Mode::Parameters),
+        ("name-context", &name, Part::Context, Mode::Together),
+        ("name-definition", &name, Part::Names, Mode::BestChunk),
+        ("path-file", &path, Part::File, Mode::Together),
+        ("support-context", &support, Part::Context, Mode::Together),
+    ];
+    let matches =
+        table.map(|(name, index, part, mode)| Box::new(Signal { name, index: index.clone(), part, mode }) as _);
+    matches.into_iter().chain([Box::new(Length) as _, Box::new(PlainCase) as _]).collect()
 }
 
 struct Signal {
-    name: String,
+    name: &'static str,
     index: Arc<RwLock<Index>>,
     part: Part,
     mode: Mode,
 }
 
 impl Signal {
-    fn search<'a>(&self, index: &'a Index, chunks: &[(usize, &'a Chunk)]) -> Search<'a> {
+    fn search<'a>(&self, index: &'a Index, chunks: &[(usize, &'a Chunk)], jargon: Option<&Jargon>) -> Search<'a> {
         let mut texts: Vec<&str> = chunks.iter().flat_map(|(_, chunk)| self.part.texts(chunk)).collect();
         // Several chunks of one function or file would each repeat its name.
         texts.sort_unstable();
         texts.dedup();
-        Search::new(index, Parameters::FIELDS, texts)
+        Search::new(index, Parameters::FIELDS, texts).weighted(|term| jargon.map_or(1.0, |jargon| jargon.worth(term)))
     }
 
-    fn document<'a>(&self, index: &Index, candidate: &'a Candidate) -> Vec<&'a str> {
-        if self.mode == Mode::Cases {
-            candidate.parameters().into_iter().collect()
-        } else {
-            index.field.of_candidate(candidate)
+    fn reason(&self, search: &Search<'_>, field: Field, candidate: &Candidate) -> Option<String> {
+        if self.mode == Mode::Parameters {
+            return Some(format!("its parameters have {}", search.best_words(&[candidate.parameters()?])?));
         }
-    }
-
-    fn reason(&self, field: Field, words: &str) -> String {
-        match field {
-            _ if self.mode == Mode::Cases => format!("its parameters have {words}"),
+        let words = search.best_words(&field.of_candidate(candidate))?;
+        Some(match field {
             Field::Body => format!("mentions {words}"),
             Field::Name => format!("its name has {words}"),
             Field::Path => format!("its path has {words}"),
             Field::Support => format!("its fixtures or helpers mention {words}"),
-        }
+        })
     }
 }
 
 impl Scorer for Signal {
     fn name(&self) -> &str {
-        &self.name
+        self.name
     }
 
     fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
@@ -100,61 +90,45 @@ impl Scorer for Signal {
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
         let index = self.index.read().unwrap_or_else(PoisonError::into_inner);
-        check_prepared(&index, query, &self.name)?;
+        check_prepared(&index, query, self.name)?;
         let (candidates, chunks) = (query.candidates(), self.part.chunks(query));
-        let by_chunk = matches!(self.mode, Mode::BestChunk | Mode::Mean);
+        let by_chunk = self.mode == Mode::BestChunk;
+        let reads_code = matches!(self.part, Part::Lines | Part::Surroundings) && self.mode != Mode::Parameters;
+        let jargon = reads_code.then(|| Jargon::of(chunks.iter().map(|(_, chunk)| *chunk)));
         let groups: Vec<_> =
             chunks.chunks(chunks.len().div_ceil(if by_chunk { MAX_SEARCHES } else { 1 }).max(1)).collect();
-        let searches: Vec<_> = groups.iter().map(|group| self.search(&index, group)).collect();
+        let searches: Vec<_> = groups.iter().map(|group| self.search(&index, group, jargon.as_ref())).collect();
+
+        // Each candidate's score, and the search that gave it.
         let mut best = vec![(0.0, 0); candidates.len()];
-        for (group, search) in searches.iter().enumerate() {
-            let found: Vec<f64> = match self.mode {
-                Mode::Cases => candidates
-                    .iter()
-                    .map(|candidate| candidate.parameters().map_or(0.0, |case| search.score_of(&[case])))
-                    .collect(),
-                _ => search.scores(candidates).collect(),
+        for (at, search) in searches.iter().enumerate() {
+            let of_case = |candidate: &Candidate| candidate.parameters().map_or(0.0, |case| search.score_of(&[case]));
+            let (found, top) = match self.mode {
+                Mode::Parameters => (candidates.iter().map(of_case).collect(), 1.0),
+                _ => search.scores(candidates),
             };
-            let scale = if by_chunk { found.iter().copied().fold(f64::MIN_POSITIVE, f64::max) } else { 1.0 };
-            for (best, score) in best.iter_mut().zip(found) {
-                if self.mode == Mode::Mean {
-                    best.0 += score / scale;
-                } else if score / scale > best.0 {
-                    *best = (score / scale, group);
-                }
+            let scale = if by_chunk && top > 0.0 { top } else { 1.0 };
+            for (best, score) in best.iter_mut().zip(found).filter(|(best, score)| score / scale > best.0) {
+                *best = (score / scale, at);
             }
         }
+
         let mut scores: Scores = best.iter().map(|(score, _)| *score).collect();
-        for (at, &(_, group)) in best.iter().enumerate().filter(|(_, (score, _))| *score > 0.0) {
-            let (position, chunk) = groups[group][0];
-            if self.mode == Mode::BestChunk {
-                scores.set_chunk(at, position);
+        for (candidate, &(_, at)) in best.iter().enumerate().filter(|(_, (score, _))| *score > 0.0) {
+            let (position, chunk) = groups[at][0];
+            let tells_chunk = self.part == Part::Surroundings;
+            if tells_chunk {
+                scores.set_chunk(candidate, position);
             }
             if query.wants_reasons()
-                && let Some(words) = searches[group].best_words(&self.document(&index, &candidates[at]))
+                && let Some(mut reason) = self.reason(&searches[at], index.field, &candidates[candidate])
             {
-                let place = if groups.len() > 1 {
-                    format!(" ({}:{})", chunk.path(), chunk.new_lines().start)
-                } else {
-                    String::new()
-                };
-                scores.explain(at, self.reason(index.field, &words) + &place);
+                if tells_chunk && groups.len() > 1 {
+                    reason += &format!(" ({}:{})", chunk.path(), chunk.new_lines().start);
+                }
+                scores.explain(candidate, reason);
             }
         }
         Ok(scores)
-    }
-}
-
-/// A long test matches many words by chance, and runs much code; a blend decides which weighs more.
-struct Length;
-
-impl Scorer for Length {
-    fn name(&self) -> &str {
-        "length"
-    }
-
-    fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let length = |candidate: &Candidate| Some((candidate.test()?.source().len() as f64 / 100.0).ln_1p());
-        Ok(query.candidates().iter().map(length).collect())
     }
 }

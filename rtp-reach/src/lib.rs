@@ -28,14 +28,5 @@ use rtp_core::Scorer;
 
 /// The structural signals of rtp's default ranking.
 pub fn signals() -> Vec<Box<dyn Scorer>> {
-    let mut all: Vec<Box<dyn Scorer>> =
-        vec![Box::new(Edited::tests()), Box::new(Edited::support()), Box::new(Edited::files())];
-    for depth in [1, 2, 8] {
-        for alpha in [0.0, 0.5, 1.0] {
-            for sum in [false, true] {
-                all.push(Box::new(Reach { name: format!("reach-{depth}-{alpha}-{sum}"), depth, alpha, sum }));
-            }
-        }
-    }
-    all
+    vec![Box::new(Edited::tests()), Box::new(Edited::support()), Box::new(Edited::files()), Box::new(Reach::new())]
 }

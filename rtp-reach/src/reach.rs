@@ -16,27 +16,16 @@ const MAX_EXPANSIONS: usize = 200;
 
 /// Static reach: follows imports, calls and fixtures backwards from the changed definitions.
 ///
-/// A path counts for less the longer it is, the less certain its steps are, and the more users
-/// the definitions on it have, since code that everything uses singles out no test. A changed
-/// template or data file is reached by the code that names it.
-#[derive(Clone, Debug)]
-pub struct Reach {
-    pub(crate) name: String,
-    pub(crate) depth: u32,
-    pub(crate) alpha: f64,
-    pub(crate) sum: bool,
-}
+/// A path counts for less the longer it is and the less certain its steps are. A changed template
+/// or data file is reached by the code that names it.
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
+pub struct Reach;
 
 impl Reach {
-    /// `reach`: paths of any length.
+    /// The scorer `reach`.
     pub fn new() -> Self {
-        Self { name: "reach".into(), depth: 8, alpha: 0.5, sum: false }
-    }
-}
-
-impl Default for Reach {
-    fn default() -> Self {
-        Self::new()
+        Self
     }
 }
 
@@ -44,8 +33,6 @@ impl Default for Reach {
 struct Step {
     definition: Definition,
     weight: f64,
-    total: f64,
-    depth: u32,
     /// The step nearer to the change.
     next: Option<usize>,
     /// The chunk that the path ends in.
@@ -61,14 +48,10 @@ struct Paths {
 }
 
 impl Paths {
-    fn offer(&mut self, snapshot: &Snapshot, mut step: Step) {
+    fn offer(&mut self, snapshot: &Snapshot, step: Step) {
         let at = *self.positions.entry(step.definition.clone()).or_insert(self.steps.len());
-        if let Some(known) = self.steps.get_mut(at) {
-            known.total += step.total;
-            step.total = known.total;
-            if known.weight >= step.weight {
-                return;
-            }
+        if self.steps.get(at).is_some_and(|known| known.weight >= step.weight) {
+            return;
         }
         let is_test =
             step.definition.name().starts_with("test") && snapshot.is_test_code(step.definition.file().path());
@@ -103,8 +86,8 @@ impl Paths {
     }
 }
 
-impl Reach {
-    fn search(&self, query: &Query<'_>) -> Result<Paths> {
+impl Paths {
+    fn search(query: &Query<'_>) -> Result<Self> {
         let (snapshot, mut paths) = (query.snapshot(), Paths::default());
         let mut previous_file = "";
         for (chunk, edit) in query.change().chunks().iter().enumerate() {
@@ -121,34 +104,23 @@ impl Reach {
                 // A nested function runs only if the outermost one does.
                 let around = std::iter::successors(Some(seed.clone()), Definition::parent);
                 let definition = around.filter(|outer| outer.kind() == DefinitionKind::Function).last().unwrap_or(seed);
-                paths.offer(snapshot, Step { definition, weight: 1.0, total: 1.0, depth: 0, next: None, chunk });
+                paths.offer(snapshot, Step { definition, weight: 1.0, next: None, chunk });
             }
         }
         let mut expansions = 0;
         while let Some((weight, at)) = paths.pending.pop().filter(|_| expansions < MAX_EXPANSIONS) {
-            let Step { depth, chunk, .. } = paths.steps[at];
-            if depth >= self.depth || weight != paths.steps[at].weight.to_bits() {
+            // A better path to the same definition has been offered since.
+            if weight != paths.steps[at].weight.to_bits() {
                 continue;
             }
             query.cancel().check()?;
             expansions += 1;
-            let used = paths.steps[at].definition.clone();
-            let found = users(snapshot, &used);
-            let crowd: f64 = found.iter().map(|(_, certainty)| certainty).sum();
-            let share = f64::from_bits(weight) * DECAY / crowd.max(1.0).powf(self.alpha);
-            for (definition, certainty) in found.into_iter().filter(|(user, _)| user.kind() != DefinitionKind::Module) {
-                let depth = depth + u32::from(used.parent().as_ref() != Some(&definition));
-                paths.offer(
-                    snapshot,
-                    Step {
-                        definition,
-                        weight: share * certainty,
-                        total: share * certainty,
-                        depth,
-                        next: Some(at),
-                        chunk,
-                    },
-                );
+            let (share, chunk) = (paths.steps[at].weight * DECAY, paths.steps[at].chunk);
+            for (definition, certainty) in users(snapshot, &paths.steps[at].definition) {
+                // Every test of a file would be as near as any other through the file's top level.
+                if definition.kind() != DefinitionKind::Module {
+                    paths.offer(snapshot, Step { definition, weight: share * certainty, next: Some(at), chunk });
+                }
             }
         }
         Ok(paths)
@@ -157,19 +129,18 @@ impl Reach {
 
 impl Scorer for Reach {
     fn name(&self) -> &str {
-        &self.name
+        "reach"
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let paths = self.search(query)?;
+        let paths = Paths::search(query)?;
         let mut scores = Scores::zeros(query.candidates().len());
         for (at, test) in
             query.candidates().iter().enumerate().filter_map(|(at, candidate)| Some((at, candidate.test()?)))
         {
-            let value = |step: &Step| if self.sum { step.total } else { step.weight };
-            let own = paths.of(test.definition()).map(|step| (value(step), step, test.is_doctest()));
+            let own = paths.of(test.definition()).map(|step| (step.weight, step, test.is_doctest()));
             let support = test.fixtures().iter().chain(test.helpers()).filter_map(|support| paths.of(support));
-            let routes = support.map(|step| (value(step) * THROUGH_FIXTURE, step, true)).chain(own);
+            let routes = support.map(|step| (step.weight * THROUGH_FIXTURE, step, true)).chain(own);
             let Some((weight, step, include_first)) = routes.max_by(|a, b| a.0.total_cmp(&b.0)) else { continue };
             scores.set(at, weight);
             if query.wants_reasons() {

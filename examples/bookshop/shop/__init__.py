@@ -1,0 +1,1 @@
+"""A small online bookshop. All amounts are in cents."""
