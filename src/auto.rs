@@ -23,14 +23,14 @@ pub enum Profile {
 
 /// The signals whose weights make up a profile of `auto`, for fitting those weights or blending anew.
 pub fn signals(profile: Profile, options: &ScorerOptions) -> Vec<Box<dyn Scorer>> {
-    let mut all = static_signals();
-    #[cfg(feature = "trace")]
-    if profile == Profile::Warm {
-        all.extend(coverage_signals(&options.records()));
-    }
+    let recorded = match profile {
+        #[cfg(feature = "trace")]
+        Profile::Warm => coverage_signals(&options.records()),
+        _ => Vec::new(),
+    };
     #[cfg(not(feature = "trace"))]
-    let _ = (profile, options, &mut all);
-    all
+    let _ = options;
+    recorded.into_iter().chain(static_signals()).collect()
 }
 
 fn static_signals() -> Vec<Box<dyn Scorer>> {
@@ -45,7 +45,9 @@ fn static_signals() -> Vec<Box<dyn Scorer>> {
 
 #[cfg(feature = "trace")]
 fn coverage_signals(records: &Records) -> Vec<Box<dyn Scorer>> {
-    let fitted = Signal::ALL.iter().filter(|signal| !matches!(signal, Signal::Fastest | Signal::RecentFailure));
+    let fitted = Signal::ALL
+        .iter()
+        .filter(|signal| !matches!(signal, Signal::Coverage | Signal::Fastest | Signal::RecentFailure));
     fitted.map(|&signal| Box::new(records.scorer(signal)) as _).collect()
 }
 

@@ -48,6 +48,16 @@ fn words<'a>(identifier: &'a str, mut found: impl FnMut(&'a str)) {
     }
 }
 
+fn lower(word: &str, lowered: &mut String) {
+    lowered.clear();
+    if word.is_ascii() {
+        lowered.push_str(word);
+        lowered.make_ascii_lowercase();
+    } else {
+        lowered.extend(word.chars().flat_map(char::to_lowercase));
+    }
+}
+
 /// Drops the endings by which names of one thing commonly differ: `cookies` and `cookie`, `parsing` and `parser`.
 fn stem(word: &str) -> &str {
     fn without<'a>(word: &'a str, endings: &[&str]) -> &'a str {
@@ -69,14 +79,12 @@ impl Analysis {
         }
         let mut count = 0;
         words(identifier, |word| {
-            lowered.clear();
-            lowered.extend(word.chars().flat_map(char::to_lowercase));
+            lower(word, lowered);
             found(hash(if self == Self::Stemmed { stem(lowered) } else { lowered }), word);
             count += 1;
         });
         if self == Self::Stemmed && count > 1 {
-            lowered.clear();
-            lowered.extend(identifier.trim_matches('_').chars().flat_map(char::to_lowercase));
+            lower(identifier.trim_matches('_'), lowered);
             found(!hash(lowered), identifier);
         }
     }

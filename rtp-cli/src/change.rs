@@ -34,7 +34,11 @@ impl ChangeArgs {
 
     /// Reads the change, printing its warnings.
     pub fn read(&self, project: &Project, settings: &Settings) -> Result<Change, Failure> {
-        let change = match &self.diff {
+        self.read_quietly(project, settings).inspect(|change| change.warnings().iter().for_each(output::warn))
+    }
+
+    pub fn read_quietly(&self, project: &Project, settings: &Settings) -> Result<Change, Failure> {
+        Ok(match &self.diff {
             Some(path) => Change::from_patch(&read_input(path)?, project.root()).map_err(|error| match error {
                 rtp::Error::Patch { .. } if path.as_os_str() != "-" => {
                     Failure::input(format!("{}: {error}", path.display()))
@@ -50,9 +54,7 @@ impl ChangeArgs {
                     .map_err(|failure| Failure::input(format!("{failure}; `--diff` needs no repository")));
                 repository?.change(&self.head.iter().fold(comparison, Comparison::head))?
             }
-        };
-        change.warnings().iter().for_each(output::warn);
-        Ok(change)
+        })
     }
 }
 

@@ -106,6 +106,8 @@ pub(crate) struct Outline {
     /// Every name, sorted and run together.
     pub names: String,
     pub name_ends: Vec<u32>,
+    /// A Bloom filter of the names. Static reach asks every file about every name, and most have not heard of it.
+    pub name_filter: Vec<u64>,
     /// In source order, parents first, beginning with [`MODULE`].
     pub definitions: Vec<Entry>,
     /// Sorted, without repeats.
@@ -137,7 +139,30 @@ impl Outline {
         &self.names[self.name_range(id)]
     }
 
+    /// Which word of the filter a name is in, and its bits there.
+    fn filter_bits(&self, name: &str) -> (usize, u64) {
+        let hash = crate::text::hash(name);
+        let word = ((hash >> 32) * self.name_filter.len() as u64) >> 32;
+        (word as usize, 1 << (hash & 63) | 1 << (hash >> 6 & 63) | 1 << (hash >> 12 & 63))
+    }
+
+    /// Replaces the names with `sorted`.
+    pub fn set_names<'a>(&mut self, sorted: impl ExactSizeIterator<Item = &'a str>) {
+        self.name_filter = vec![0; sorted.len().div_ceil(4)];
+        self.name_ends = Vec::with_capacity(sorted.len());
+        for name in sorted {
+            let (word, bits) = self.filter_bits(name);
+            self.name_filter[word] |= bits;
+            self.names.push_str(name);
+            self.name_ends.push(self.names.len() as u32);
+        }
+    }
+
     pub fn find_name(&self, name: &str) -> Option<NameId> {
+        let (word, bits) = self.filter_bits(name);
+        if self.name_filter.get(word)? & bits != bits {
+            return None;
+        }
         let (mut low, mut high) = (0, self.name_ends.len() as u32);
         while low < high {
             let middle = low + (high - low) / 2;

@@ -13,6 +13,8 @@ const DECAY: f64 = 0.7;
 const THROUGH_FIXTURE: f64 = 0.5;
 /// The search asks for the users of at most this many definitions, the most promising first.
 const MAX_EXPANSIONS: usize = 200;
+/// It also ends once this many definitions lead to the change, since more would single out no test.
+const MAX_STEPS: usize = 5_000;
 
 /// Static reach: follows imports, calls and fixtures backwards from the changed definitions.
 ///
@@ -108,7 +110,9 @@ impl Paths {
             }
         }
         let mut expansions = 0;
-        while let Some((weight, at)) = paths.pending.pop().filter(|_| expansions < MAX_EXPANSIONS) {
+        while let Some((weight, at)) =
+            paths.pending.pop().filter(|_| expansions < MAX_EXPANSIONS && paths.steps.len() < MAX_STEPS)
+        {
             // A better path to the same definition has been offered since.
             if weight != paths.steps[at].weight.to_bits() {
                 continue;

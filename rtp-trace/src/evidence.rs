@@ -27,7 +27,7 @@ const MAX_NEARBY_RECORDS: usize = 1_000_000;
 /// What one test ran of a change. Sums run over chunks or functions, times their confidence.
 #[derive(Clone, Copy, Debug, Default)]
 pub(crate) struct Evidence {
-    /// For each chunk, a half for running any of it, and a half for running all.
+    /// For each chunk, a half for running any of it and a half for running all, times the root of its size.
     pub lines: f32,
     /// Each changed line shares one point among the tests that ran it.
     pub rare_changed_lines: f32,
@@ -104,6 +104,10 @@ pub(crate) fn gather(
         if hit.role == Role::InTest {
             test.own_lines += hit.value;
         } else {
+            let size =
+                change.chunks().get(hit.chunk).map_or(1, |chunk| chunk.new_lines().len().max(chunk.old_lines().len()));
+            // A larger edit has more room for a mistake.
+            let trust = trust * (size as f32).sqrt();
             test.lines += hit.value * trust;
             test.rare_changed_lines += hit.rarity * trust;
         }

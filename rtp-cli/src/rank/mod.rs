@@ -68,9 +68,14 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let ids = args.tests.as_deref().map(read_ids).transpose()?;
     workspace.expect_tests(ids.iter().flatten());
 
-    let change = args.change.read(project, &settings)?;
+    let (change, snapshot) = std::thread::scope(|scope| {
+        let change = scope.spawn(|| args.change.read_quietly(project, &settings));
+        let snapshot = prepare(&mut workspace, &mut scorer);
+        (change.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), snapshot)
+    });
+    let (change, snapshot) = (change?, snapshot?);
+    change.warnings().iter().for_each(output::warn);
     output::note(summary(&change));
-    let snapshot = prepare(&mut workspace, &mut scorer)?;
     let candidates = ids.as_ref().map_or_else(|| snapshot.candidates(), |ids| snapshot.candidates_for(ids));
     if candidates.is_empty() && ids.is_none() {
         output::warn(format!("no tests were found in {}", project.root().display()));

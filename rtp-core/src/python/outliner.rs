@@ -254,12 +254,8 @@ impl<'s> Builder<'s> {
         let mut names: Vec<_> = self.names.into_iter().collect();
         names.sort_unstable();
         let mut renumbered = vec![0; names.len()];
-        outline.name_ends.clear();
-        for (position, (name, id)) in names.into_iter().enumerate() {
-            renumbered[id as usize] = position as NameId;
-            outline.names.push_str(name);
-            outline.name_ends.push(outline.names.len() as u32);
-        }
+        (0..).zip(&names).for_each(|(position, (_, id))| renumbered[*id as usize] = position);
+        outline.set_names(names.iter().map(|(name, _)| *name));
         let renumber = |id: &mut NameId| *id = renumbered[*id as usize];
         outline.definitions.iter_mut().for_each(|entry| renumber(&mut entry.name));
         outline.facts.iter_mut().for_each(|fact| renumber(&mut fact.name));

@@ -11,9 +11,9 @@ use crate::{Prepare, Query, Result, Scorer, Scores};
 const SAME_FUNCTION: f64 = 0.8;
 const SAME_BEHAVIOUR: f64 = 0.5;
 const SAME_FILE: f64 = 0.15;
-const SAME_CHUNK: f64 = 0.1;
+const SAME_CHUNK: f64 = 0.3;
 /// What a test loses for each factor of `e` in its duration.
-const COST: f64 = 0.6;
+const COST: f64 = 0.5;
 /// What any test costs the runner. It keeps noise in very short durations from deciding the order.
 const OVERHEAD: Duration = Duration::from_millis(10);
 
@@ -56,11 +56,10 @@ impl<S: Scorer> Scorer for Spread<S> {
         let mut chunks = Groups::new(SAME_CHUNK);
         for index in scores.order() {
             let (candidate, Some(score)) = (&query.candidates()[index], scores.get(index)) else { continue };
-            let test = candidate.test().filter(|test| !test.is_doctest());
-            let function = test.map(|test| (test.definition().file().hash(), test.definition().id));
-            let loss = functions.join(function)
+            let file = candidate.id().split_once("::").map(|(path, _)| path);
+            let loss = functions.join(candidate.position().filter(|_| candidate.parameters().is_some()))
                 + behaviours.join(scores.behaviour(index))
-                + files.join(function.map(|(file, _)| file))
+                + files.join(file)
                 + chunks.join(scores.chunk(index));
             scores.set(index, score - loss);
         }
