@@ -167,6 +167,8 @@ impl Scratch {
 
     /// Undoes every write, ours and the tests', but keeps the bytecode.
     pub fn reset(&mut self) -> Result<()> {
+        fs::create_dir_all(&self.root).at(&self.root)?;
+        let was_folder = |path: &Path| self.source.join(path).symlink_metadata().is_ok_and(|about| about.is_dir());
         let mut intact = HashSet::new();
         for entry in walk(&self.root, false).flatten().skip(1) {
             let path = entry.path();
@@ -174,7 +176,7 @@ impl Scratch {
                 continue;
             };
             match self.entries.get(relative) {
-                Some(None) => drop(intact.insert(relative.to_owned())),
+                Some(None) if about.is_dir() || !was_folder(relative) => drop(intact.insert(relative.to_owned())),
                 Some(Some(copied)) if *copied == stamp(&about) => {
                     intact.insert(relative.to_owned());
                 }

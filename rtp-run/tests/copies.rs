@@ -38,6 +38,7 @@ fn no_write_reaches_the_original_and_reset_undoes_them_all() {
     fs::write(copy.join("alias/junk"), "").unwrap();
     fs::write(copy.join("c.txt"), "longer").unwrap();
     fs::remove_dir_all(copy.join("pkg/deep")).unwrap();
+    fs::write(copy.join("pkg/deep"), "a file now").unwrap();
     assert!(copy.join("pkg/junk").exists());
     scratch.reset().unwrap();
 

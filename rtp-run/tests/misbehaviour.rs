@@ -12,7 +12,7 @@ use rtp_run::{End, Error, Limits, Request, RunnerOptions, Status};
 
 const SUITE: &str = r#"
 --- test_it.py
-import os, signal, subprocess, sys, threading, time
+import os, shutil, signal, subprocess, sys, threading, time
 
 def leave_a_daemon():
     daemon = subprocess.Popen(["sleep", "600"], start_new_session=True)
@@ -36,6 +36,8 @@ def test_signal():
 def test_supervisor():
     os.kill(os.getppid(), signal.SIGKILL)
     time.sleep(600)
+def test_delete():
+    shutil.rmtree(os.getcwd())
 def test_flood():
     leave_a_daemon()
     while True:
@@ -78,6 +80,10 @@ fn each_kind_of_runaway_is_told_apart_and_leaves_no_process() {
             assert_eq!(report.interrupted_test(), Some(&*id).filter(|_| end != End::Finished));
             assert_all_gone(runner.scratch().root());
         }
+        runner.run(&everything().only(&["test_it.py::test_delete"], &[])).unwrap();
+        assert!(!runner.scratch().root().exists());
+        runner.scratch().reset().unwrap();
+        assert_eq!(runner.run(&good).unwrap().end(), &End::Finished);
         let report = runner.run(&everything().only(&["test_it.py::test_supervisor"], &[])).unwrap();
         assert_eq!(report.end(), &End::Crashed("took its supervisor down".into()));
         assert_eq!(statuses(&runner.run(&good).unwrap()), [("test_good", Status::Passed)]);

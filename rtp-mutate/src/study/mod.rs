@@ -127,7 +127,10 @@ impl Study {
         let append = |case: Case| {
             let mut writer = writer.lock().unwrap_or_else(PoisonError::into_inner);
             let is_news = case.skipped().is_none() || !writer.contains(case.kind(), case.commit());
-            Ok(if is_news { writer.append(case)? } else { () })
+            if is_news {
+                writer.append(case)?;
+            }
+            Ok(())
         };
         self.work(root, &jobs, listener, |bench| bench.measure(output, &append))?;
         journal::tidy(output);

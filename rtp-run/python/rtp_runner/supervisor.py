@@ -99,6 +99,10 @@ class Supervisor:
         if not line:
             self._exit()
         os.ftruncate(self._output, 0)
+        try:
+            os.getcwd()
+        except OSError:  # The last run deleted the project, and rtp has put a new one there.
+            os.chdir(self.settings["root"])
         request: Message = json.loads(line)
         return request
 
