@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rtp_core::Weights;
+use rtp_core::{Weight, Weights};
 use serde::Deserialize;
 
 use crate::{Profile, SetupError};
@@ -42,7 +42,21 @@ impl AutoWeights {
         let path = path.as_ref();
         let bytes = std::fs::read(path).map_err(|error| SetupError::file(path, error))?;
         let text = rtp_core::decode(&bytes).ok_or_else(|| SetupError::file(path, "not a text file"))?;
-        Self::parse(&text, Self::shipped).map_err(|reason| SetupError::file(path, reason))
+        let weights = Self::parse(&text, Self::shipped).map_err(|reason| SetupError::file(path, reason))?;
+        // The shipped warm set has every signal, also those that this build lacks.
+        let known = Self::shipped().warm;
+        let is_unknown = |signal: &&str| known.iter().all(|(name, _)| name != *signal);
+        if let Some(signal) = weights.entries().map(|(signal, _)| signal).find(is_unknown) {
+            return Err(SetupError::file(
+                path,
+                format!("unknown signal `{signal}`; it is misspelt, or from a newer rtp"),
+            ));
+        }
+        Ok(weights)
+    }
+
+    fn entries(&self) -> impl Iterator<Item = (&str, Weight)> {
+        self.cold.iter().chain(self.warm.iter())
     }
 
     fn parse(text: &str, fallback: impl Fn() -> Self) -> Result<Self, String> {
@@ -55,13 +69,11 @@ impl AutoWeights {
         let Sets { cold, warm } = toml::from_str(text).map_err(|error| error.to_string())?;
         let weights =
             Self { cold: cold.unwrap_or_else(|| fallback().cold), warm: warm.unwrap_or_else(|| fallback().warm) };
-        let mut all = weights.cold.iter().chain(weights.warm.iter());
         if let Some((signal, _)) =
-            all.find(|(_, weight)| !(weight.linear() + weight.sqrt() + weight.absent()).is_finite())
+            weights.entries().find(|(_, weight)| !(weight.linear() + weight.sqrt() + weight.absent()).is_finite())
         {
             return Err(format!("the weight of `{signal}` is not a finite number"));
         }
-        drop(all);
         Ok(weights)
     }
 

@@ -41,8 +41,8 @@ impl Parameters {
         self.b
     }
 
-    /// For the field signals, where one mention says nearly as much as several.
-    pub(crate) const FIELDS: Self = Self { k1: 1.5, k2: 2.0, b: 0.5 };
+    /// For the field signals, where repeats of a word say less than they do in a whole chunk.
+    pub(crate) const FIELDS: Self = Self { k1: 4.0, k2: 2.0, b: 0.5 };
 }
 
 impl Default for Parameters {

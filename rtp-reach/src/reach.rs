@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use rtp_core::{ChunkKind, Definition, DefinitionKind, Query, Result, Scorer, Scores, Snapshot};
+use rtp_core::{Chunk, ChunkKind, Definition, DefinitionKind, Query, Result, Scorer, Scores, Snapshot};
 use rustc_hash::FxHashMap;
 
 use crate::users::{mentioning, users};
@@ -31,6 +31,10 @@ impl Reach {
     }
 }
 
+fn is_test(snapshot: &Snapshot, definition: &Definition) -> bool {
+    definition.name().starts_with("test") && snapshot.is_test_code(definition.file().path())
+}
+
 /// The best path found from a definition to the change.
 struct Step {
     definition: Definition,
@@ -55,9 +59,7 @@ impl Paths {
         if self.steps.get(at).is_some_and(|known| known.weight >= step.weight) {
             return;
         }
-        let is_test =
-            step.definition.name().starts_with("test") && snapshot.is_test_code(step.definition.file().path());
-        if !is_test {
+        if !is_test(snapshot, &step.definition) {
             self.pending.push((step.weight.to_bits(), at));
         }
         match self.steps.get_mut(at) {
@@ -86,11 +88,11 @@ impl Paths {
             format!("reaches {target} through {}", names.join(", "))
         }
     }
-}
 
-impl Paths {
     fn search(query: &Query<'_>) -> Result<Self> {
         let (snapshot, mut paths) = (query.snapshot(), Paths::default());
+        let is_product = |edit: &Chunk| edit.kind() == ChunkKind::Code && !snapshot.is_test_code(edit.path());
+        let edits_product = query.change().chunks().iter().any(is_product);
         let mut previous_file = "";
         for (chunk, edit) in query.change().chunks().iter().enumerate() {
             let is_data = matches!(edit.kind(), ChunkKind::Text | ChunkKind::File) && edit.definitions().is_empty();
@@ -98,9 +100,9 @@ impl Paths {
                 true if std::mem::replace(&mut previous_file, edit.path()) != edit.path() => {
                     mentioning(snapshot, edit.path())
                 }
-                // Edited tests, fixtures and helpers have signals of their own.
-                _ if snapshot.is_test_code(edit.path()) => continue,
-                _ => edit.definitions().to_vec(),
+                // A fault is far likelier in the product than in the fixtures that were edited with it.
+                _ if edits_product && snapshot.is_test_code(edit.path()) => continue,
+                _ => edit.definitions().iter().filter(|edited| !is_test(snapshot, edited)).cloned().collect(),
             };
             for seed in seeds {
                 // A nested function runs only if the outermost one does.

@@ -103,6 +103,11 @@ fn reach_goes_through_fixtures_and_constructors() {
 }
 
 #[test]
+fn an_edit_to_a_fixture_alone_reaches_its_tests() {
+    assert_eq!(found(Reach::new(), "conftest.py", "return None", "return Cart()"), ["test_fixture: uses basket"]);
+}
+
+#[test]
 fn unused_code_and_comments_are_reached_by_nothing() {
     assert_eq!(found(Reach::new(), "shop/tax.py", "return 1", "return 0"), [""; 0]);
     assert_eq!(found(Reach::new(), "shop/tax.py", "    # note\n    return net", "    return net"), [""; 0]);

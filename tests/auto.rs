@@ -1,0 +1,175 @@
+//! The default ranking on the sample project, its weights, and scorers by name.
+
+#![cfg(all(feature = "python", feature = "bm25", feature = "reach", feature = "trace"))]
+
+use std::path::Path;
+use std::process::Command;
+
+use proptest::prelude::*;
+use proptest::test_runner::{Config, RngSeed};
+use rtp::{AutoWeights, Cancel, Change, Prepare, Profile, Query, Ranking, Scorer, ScorerOptions, Weight, Workspace};
+use tempfile::TempDir;
+
+const SAMPLE: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/examples/bookshop");
+
+/// Mistakes in a function, a constant, a class attribute, a property, a message, a template and a fixture.
+const FAULTS: [(&str, &str, &str); 9] = [
+    ("shop/shipping.py", "cost += cost // 2", "cost += cost // 3"),
+    ("shop/shipping.py", "FREE_SHIPPING_FROM = 4000", "FREE_SHIPPING_FROM = 40000"),
+    ("shop/cart.py", "max_copies = 20", "max_copies = 200"),
+    ("shop/coupons.py", "today > self.expires", "today >= self.expires"),
+    ("shop/catalog.py", "key=lambda book: book.title", "key=lambda book: book.price"),
+    ("shop/orders.py", "self.goods + self.postage", "self.goods - self.postage"),
+    ("shop/orders.py", "the cart is empty", "nothing to buy"),
+    ("shop/templates/receipt.txt", "Amount due", "To pay"),
+    ("tests/conftest.py", "Catalog([novel, atlas])", "Catalog([atlas])"),
+];
+
+fn copy(from: &Path, to: &Path) {
+    std::fs::create_dir_all(to).unwrap();
+    for entry in std::fs::read_dir(from).unwrap().map(Result::unwrap) {
+        if entry.path().is_file() {
+            std::fs::copy(entry.path(), to.join(entry.file_name())).unwrap();
+        } else if ["shop", "templates", "tests"].iter().any(|name| entry.file_name() == *name) {
+            copy(&entry.path(), &to.join(entry.file_name()));
+        }
+    }
+}
+
+/// Each test's id, and whether it failed.
+fn pytest(project: &Path) -> Vec<(String, bool)> {
+    let fallback = concat!(env!("CARGO_MANIFEST_DIR"), "/.venv/bin/python");
+    let mut command = Command::new(std::env::var("RTP_TEST_PYTHON").unwrap_or(fallback.to_owned()));
+    command
+        .args(["-B", "-m", "pytest", "-v", "--tb=no", "-rN", "--color=no"])
+        .env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
+    let output = command.current_dir(project).output().expect("no Python with pytest; run scripts/test");
+    let outcome = |line: &str| {
+        Some((line.split_once(" PASSED").or(line.split_once(" FAILED"))?.0.to_owned(), line.contains(" FAILED")))
+    };
+    String::from_utf8(output.stdout).unwrap().lines().filter_map(outcome).collect()
+}
+
+fn auto() -> Box<dyn Scorer> {
+    rtp::scorer("auto", &ScorerOptions::new()).unwrap()
+}
+
+#[test]
+fn on_the_sample_a_failing_test_is_always_among_the_first_three() {
+    let first_failure = |(path, right, wrong): (&str, &str, &str)| {
+        let folder = TempDir::new().unwrap();
+        copy(SAMPLE.as_ref(), folder.path());
+        let before = std::fs::read_to_string(folder.path().join(path)).unwrap();
+        let after = before.replace(right, wrong);
+        std::fs::write(folder.path().join(path), &after).unwrap();
+        let outcomes = pytest(folder.path());
+
+        let (snapshot, mut scorer) = (Workspace::open(folder.path()).snapshot(&Cancel::new()).unwrap(), auto());
+        let change = Change::from_texts([(path, Some(&*before), Some(&*after))]);
+        let candidates = snapshot.candidates_for(outcomes.iter().map(|(id, _)| id));
+        scorer.prepare(&Prepare::new(&snapshot)).unwrap();
+        let ranking = Ranking::new(&scorer, &Query::new(&snapshot, &change, &candidates)).unwrap();
+        1 + ranking.entries().iter().position(|entry| outcomes[entry.index()].1).expect(wrong)
+    };
+    let ranks = FAULTS.map(first_failure);
+    assert!(ranks.iter().all(|rank| *rank <= 3), "{ranks:?}");
+    assert!(ranks.iter().filter(|rank| **rank == 1).count() >= 6, "{ranks:?}");
+}
+
+fn scores(workspace: &mut Workspace, scorer: &mut dyn Scorer) -> Vec<(String, Option<f64>)> {
+    let snapshot = workspace.snapshot(&Cancel::new()).unwrap();
+    let change = Change::from_patch(include_bytes!("../examples/bookshop/change.patch"), SAMPLE).unwrap();
+    scorer.prepare(&Prepare::new(&snapshot)).unwrap();
+    let ranking = Ranking::new(scorer, &Query::new(&snapshot, &change, &snapshot.candidates())).unwrap();
+    ranking.entries().iter().map(|entry| (entry.id().to_owned(), entry.score())).collect()
+}
+
+const PATHS: [&str; 7] = [
+    "shop/cart.py",
+    "shop/shipping.py",
+    "tests/conftest.py",
+    "tests/test_cart.py",
+    "tests/test_shipping.py",
+    "tests/test_moved.py",
+    "pyproject.toml",
+];
+
+proptest! {
+    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+
+    #[test]
+    fn edits_renames_and_deletions_leave_the_ranking_of_a_fresh_workspace(
+        steps in prop::collection::vec((0..4, 0..PATHS.len(), 0..PATHS.len(), 0..30usize), 1..7),
+    ) {
+        let folder = TempDir::new().unwrap();
+        copy(SAMPLE.as_ref(), folder.path());
+        let (mut workspace, mut scorer) = (Workspace::open(folder.path()), auto());
+        let mut buffers = std::collections::BTreeMap::new();
+        scores(&mut workspace, &mut scorer);
+        for (action, at, other, dropped) in steps {
+            let (path, on_disk) = (PATHS[at], folder.path().join(PATHS[at]));
+            let text = workspace.read(path).unwrap().unwrap_or_default();
+            let edited: String = text.split_inclusive('\n').enumerate().filter(|(line, _)| *line != dropped).map(|(_, line)| line).collect();
+            match action {
+                0 => {
+                    workspace.set_buffer(path, &edited);
+                    buffers.insert(path, edited);
+                }
+                1 => std::fs::write(on_disk, edited).unwrap(),
+                2 => drop(std::fs::rename(on_disk, folder.path().join(PATHS[other]))),
+                _ => drop(std::fs::remove_file(on_disk)),
+            }
+            workspace.file_changed(path);
+            workspace.file_changed(PATHS[other]);
+            let mut fresh = Workspace::open(folder.path());
+            buffers.iter().for_each(|(path, text)| fresh.set_buffer(path, text));
+            prop_assert_eq!(scores(&mut workspace, &mut scorer), scores(&mut fresh, &mut auto()));
+        }
+    }
+}
+
+#[test]
+fn the_shipped_weights_name_exactly_the_signals() {
+    for profile in [Profile::Cold, Profile::Warm] {
+        let mut signals: Vec<_> =
+            rtp::signals(profile, &ScorerOptions::new()).iter().map(|signal| signal.name().to_owned()).collect();
+        signals.sort();
+        assert_eq!(AutoWeights::shipped().get(profile).iter().map(|(name, _)| name).collect::<Vec<_>>(), signals);
+    }
+}
+
+fn read_weights(text: &str) -> Result<AutoWeights, String> {
+    let folder = TempDir::new().unwrap();
+    std::fs::write(folder.path().join("weights.toml"), text).unwrap();
+    AutoWeights::read(folder.path().join("weights.toml")).map_err(|error| error.to_string())
+}
+
+#[test]
+fn weights_survive_their_file_and_version_1_stays_readable() {
+    let shipped = AutoWeights::shipped();
+    assert_eq!(read_weights(&shipped.to_toml("two\nlines")), Ok(shipped.clone()));
+    let partial = read_weights("\u{feff}version = 1\r\n[cold]\r\nreach = { linear = 2, sqrt = 0.5 }\r\n").unwrap();
+    assert_eq!(partial.get(Profile::Cold).iter().collect::<Vec<_>>(), [("reach", Weight::new(2.0, 0.5, 0.0))]);
+    assert_eq!(partial.get(Profile::Warm), shipped.get(Profile::Warm));
+}
+
+#[test]
+fn bad_weights_are_refused_with_their_cause() {
+    for (text, cause) in [
+        ("version = 2\ncold = 'anything'", "format version 2"),
+        ("[cold]", "missing field `version`"),
+        ("version = 1\n[cold]\nreach = { linaer = 1 }", "unknown field `linaer`"),
+        ("version = 1\n[warm]\nreach = { linear = nan }", "`reach` is not a finite number"),
+        ("version = 1\n[cold]\nraech = { linear = 1 }", "unknown signal `raech`"),
+    ] {
+        assert!(read_weights(text).unwrap_err().contains(cause), "{text}");
+    }
+}
+
+#[test]
+fn every_listed_scorer_can_be_made_and_no_other() {
+    for name in rtp::SCORERS {
+        assert_eq!(rtp::scorer(name, &ScorerOptions::new()).unwrap().name(), *name);
+    }
+    assert!(rtp::scorer("bm26", &ScorerOptions::new()).err().unwrap().to_string().starts_with("unknown scorer `bm26`"));
+}
