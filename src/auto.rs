@@ -34,13 +34,13 @@ pub fn signals(profile: Profile, options: &ScorerOptions) -> Vec<Box<dyn Scorer>
 }
 
 fn static_signals() -> Vec<Box<dyn Scorer>> {
-    let crates: [fn() -> Vec<Box<dyn Scorer>>; _] = [
+    let crates: [Vec<Box<dyn Scorer>>; _] = [
         #[cfg(feature = "reach")]
-        rtp_reach::signals,
+        rtp_reach::signals(),
         #[cfg(feature = "bm25")]
-        rtp_bm25::signals,
+        rtp_bm25::signals(),
     ];
-    crates.iter().flat_map(|signals| signals()).collect()
+    crates.into_iter().flatten().collect()
 }
 
 #[cfg(feature = "trace")]

@@ -5,7 +5,7 @@
 mod project;
 
 use criterion::{BatchSize, BenchmarkId, Criterion, SamplingMode, Throughput, criterion_group, criterion_main};
-use rtp::{Cancel, Change, Prepare, Query, Ranking, Scorer, ScorerOptions, Snapshot, Workspace};
+use rtp::{Cancel, Change, Prepare, Query, Ranking, Scorer, ScorerOptions, Snapshot, SourceFile, Workspace};
 
 const SIZES: [usize; 3] = [500, 5_000, 50_000];
 
@@ -24,7 +24,18 @@ fn rank(scorer: &dyn Scorer, snapshot: &Snapshot, change: &Change) -> Ranking {
     Ranking::new(scorer, &Query::new(snapshot, change, &snapshot.candidates())).unwrap()
 }
 
-fn bench(criterion: &mut Criterion) {
+/// The scanner beside the parser that it stands in for.
+fn outlining(criterion: &mut Criterion) {
+    let text: String = project::files(SIZES[0]).into_iter().map(|(_, text)| text).collect();
+    let mut parser = tree_sitter::Parser::new();
+    parser.set_language(&tree_sitter_python::LANGUAGE.into()).unwrap();
+    let mut group = criterion.benchmark_group("outlining");
+    group.sample_size(20).throughput(Throughput::Bytes(text.len() as u64));
+    group.bench_function("rtp", |bencher| bencher.iter(|| SourceFile::new("all.py", &text)));
+    group.bench_function("tree-sitter", |bencher| bencher.iter(|| parser.parse(&text, None)));
+}
+
+fn ranking(criterion: &mut Criterion) {
     for size in SIZES {
         let files = project::files(size);
         let mut group = criterion.benchmark_group(format!("{size} tests"));
@@ -72,5 +83,5 @@ fn bench(criterion: &mut Criterion) {
     }
 }
 
-criterion_group!(benches, bench);
+criterion_group!(benches, outlining, ranking);
 criterion_main!(benches);

@@ -30,10 +30,11 @@ impl Field {
 
     fn of_id(self, id: &str) -> Vec<&str> {
         let (path, name) = id.split_once("::").unwrap_or(("", id));
+        let path = path.strip_suffix(".py").unwrap_or(path);
         match self {
-            Self::Body => vec![id],
+            Self::Body => vec![path, name],
             Self::Name => vec![name],
-            Self::Path => vec![path.strip_suffix(".py").unwrap_or(path)],
+            Self::Path => vec![path],
             Self::Support => Vec::new(),
         }
     }

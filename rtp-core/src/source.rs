@@ -81,22 +81,18 @@ impl SourceFile {
         (id != MODULE as usize).then(|| self.definition(id as DefinitionId))
     }
 
-    /// The places that use `name`, also under an alias that an import gave it. Each kind of use
-    /// is listed once for a definition, however often it occurs there.
-    pub fn references(&self, name: &str) -> impl Iterator<Item = Reference<'_>> {
+    /// The other names that imports here give to something called `name`.
+    pub fn aliases(&self, name: &str) -> impl Iterator<Item = &str> {
         let outline = self.outline();
-        outline.find_name(name).into_iter().flat_map(move |id| {
-            let aliases =
-                outline.imports.iter().filter(move |import| import.member == Some(id) && import.binding != id);
-            let renamed =
-                aliases.flat_map(|import| outline.uses_of(import.binding)).filter(|found| found.via == Via::Bare);
-            outline.uses_of(id).iter().chain(renamed).map(move |found| Reference {
-                file: self,
-                owner: found.owner,
-                name: outline.name(found.name),
-                via: found.via,
-            })
-        })
+        let renaming =
+            |id| outline.imports.iter().filter(move |import| import.member == Some(id) && import.binding != id);
+        outline.find_name(name).into_iter().flat_map(renaming).map(|import| outline.name(import.binding))
+    }
+
+    /// The places that use `name`. Each kind of use is listed once for a definition, however often it occurs there.
+    pub fn references(&self, name: &str) -> impl Iterator<Item = Reference<'_>> {
+        let uses = self.outline().find_name(name).map_or(&[][..], |id| self.outline().uses_of(id));
+        uses.iter().map(|found| Reference { file: self, owner: found.owner, via: found.via })
     }
 
     pub(crate) fn outline(&self) -> &Outline {
@@ -217,7 +213,6 @@ impl fmt::Debug for Definition {
 pub struct Reference<'a> {
     file: &'a SourceFile,
     owner: DefinitionId,
-    name: &'a str,
     via: Via,
 }
 
@@ -225,8 +220,8 @@ pub struct Reference<'a> {
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Access<'a> {
-    /// On its own, as this name, which an import may have chosen.
-    Bare(&'a str),
+    /// On its own.
+    Bare,
     /// After a dot, and after this name if there is one: `cart` for `self.cart.total`, none for `load().total`.
     Attribute(Option<&'a str>),
     /// As the name of a keyword argument.
@@ -242,7 +237,7 @@ impl<'a> Reference<'a> {
     /// How the name is written there.
     pub fn access(&self) -> Access<'a> {
         match self.via {
-            Via::Bare => Access::Bare(self.name),
+            Via::Bare => Access::Bare,
             Via::Keyword => Access::Keyword,
             Via::Expression => Access::Attribute(None),
             Via::Name(qualifier) => Access::Attribute(Some(self.file.outline().name(qualifier))),

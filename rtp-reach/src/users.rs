@@ -3,6 +3,8 @@
 //! Names are followed through imports exactly. Python does not say what a receiver is, so a use of
 //! `x.name` is only likely: the more classes define `name`, the less.
 
+use std::collections::BTreeSet;
+
 use rtp_core::{Access, Definition, DefinitionKind, Reference, Snapshot, SourceFile};
 
 /// How sure it is that using a class runs one of its special methods, or any other member.
@@ -46,7 +48,14 @@ pub(crate) fn users(snapshot: &Snapshot, used: &Definition) -> Vec<(Definition, 
     let name = used.name();
     let mut found = match used.parent() {
         _ if used.kind() == DefinitionKind::Module => used.children().map(|child| (child, TOP_LEVEL_CODE)).collect(),
-        None => references(snapshot, name, |file, reference| top_level_use(snapshot, file, reference, used)),
+        None => {
+            let names: BTreeSet<&str> =
+                snapshot.files().iter().flat_map(|file| file.aliases(name)).chain([name]).collect();
+            let under = |name| {
+                references(snapshot, name, |file, reference| top_level_use(snapshot, file, reference, name, used))
+            };
+            names.into_iter().flat_map(under).collect()
+        }
         Some(function) if function.kind() == DefinitionKind::Function => vec![(function, 1.0)],
         Some(class) if matches!(name, "__init__" | "__new__" | "__post_init__") => vec![(class, 1.0)],
         Some(class) if name.starts_with("__") && name.ends_with("__") => vec![(class, SPECIAL_METHOD)],
@@ -89,13 +98,15 @@ fn references(
 ) -> Vec<(Definition, f64)> {
     let mut found: Vec<(Definition, f64)> = Vec::new();
     for file in snapshot.files() {
-        // Uses that are written alike in one file mean the same, unless they go through `self`.
-        let mut known: Option<(Access<'_>, f64)> = None;
+        // A bare name means the same throughout a file.
+        let mut bare = None;
         for reference in file.references(name) {
-            let access = reference.access();
-            let alike = known.filter(|(earlier, _)| *earlier == access && matches!(access, Access::Bare(_)));
-            let certainty = alike.map_or_else(|| certainty(file, reference), |(_, certainty)| certainty);
-            known = Some((access, certainty));
+            let certainty = match reference.access() {
+                Access::Bare if reference.user().kind() == DefinitionKind::Function => {
+                    *bare.get_or_insert_with(|| certainty(file, reference))
+                }
+                _ => certainty(file, reference),
+            };
             if certainty > 0.0 {
                 match (found.last_mut(), reference.user()) {
                     (Some(last), user) if last.0 == user => last.1 = last.1.max(certainty),
@@ -112,18 +123,21 @@ fn is_same(a: &Definition, b: &Definition) -> bool {
     a.name() == b.name() && a.file().path() == b.file().path()
 }
 
-fn top_level_use(snapshot: &Snapshot, file: &SourceFile, reference: Reference<'_>, used: &Definition) -> f64 {
+fn top_level_use(
+    snapshot: &Snapshot,
+    file: &SourceFile,
+    reference: Reference<'_>,
+    name: &str,
+    used: &Definition,
+) -> f64 {
     // What is left of a deleted definition is a name that resolves to nothing.
     let was_deleted = snapshot.file(used.file().path()) != Some(used.file());
     let (found, unresolved) = match reference.access() {
-        Access::Bare(name) => (snapshot.resolve(file, name), if was_deleted { 1.0 } else { 0.0 }),
+        Access::Bare => (snapshot.resolve(file, name), if was_deleted { 1.0 } else { 0.0 }),
         Access::Attribute(Some("self" | "cls")) => return 0.0,
         Access::Attribute(Some(module)) => {
             let names_its_file = used.file().path().split(['/', '.']).any(|part| part == module);
-            (
-                snapshot.resolve(file, &format!("{module}.{}", used.name())),
-                if names_its_file { 1.0 } else { ANY_MEMBER },
-            )
+            (snapshot.resolve(file, &format!("{module}.{name}")), if names_its_file { 1.0 } else { ANY_MEMBER })
         }
         _ => return 0.0,
     };
@@ -147,7 +161,7 @@ fn member_use(snapshot: &Snapshot, reference: Reference<'_>, used: &Definition, 
         Access::Attribute(_) if user.file().references(class.name()).next().is_some() => guess.sqrt(),
         Access::Attribute(_) => guess,
         Access::Keyword if used.kind() == DefinitionKind::Variable => LOOSE * guess,
-        Access::Bare(_) => f64::from(user.kind() == DefinitionKind::Variable && user.parent().as_ref() == Some(class)),
+        Access::Bare => f64::from(user.kind() == DefinitionKind::Variable && user.parent().as_ref() == Some(class)),
         _ => 0.0,
     }
 }

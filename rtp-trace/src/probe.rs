@@ -170,7 +170,10 @@ impl Builder<'_> {
 
     fn users(&mut self, chunk: usize, definition: &Definition, follow_constants: bool) {
         let name = definition.name();
-        let in_file = |file: &SourceFile| file.references(name).map(|found| found.user()).collect::<Vec<_>>();
+        let in_file = |file: &SourceFile| {
+            let uses = file.aliases(name).chain([name]).flat_map(|name| file.references(name));
+            uses.map(|found| found.user()).collect::<Vec<_>>()
+        };
         let mut users: Vec<Definition> = Vec::new();
         if self.files_searched < MAX_FILES_SEARCHED {
             self.files_searched += self.snapshot.files().len();

@@ -30,6 +30,8 @@ pub(super) struct Saved {
 /// What loading a file gave: the file, a reason to skip it, or nothing if it is gone.
 pub(super) type Loaded = Option<Result<Saved, Warning>>;
 
+type Reader<'a> = Box<dyn Fn(&str) -> Result<Content> + 'a>;
+
 impl Origin {
     pub fn list(&self, warnings: &mut Vec<Warning>) -> Result<Vec<Listed>> {
         Ok(match self {
@@ -53,7 +55,7 @@ impl Origin {
     }
 
     /// A reader of files for one thread. It never leaves the project's folder.
-    pub fn reader(&self) -> Box<dyn Fn(&str) -> Result<Content> + '_> {
+    pub fn reader(&self) -> Reader<'_> {
         match self {
             Self::Nowhere => Box::new(|_| Ok(Content::Missing)),
             Self::Disk(root) => Box::new(move |path| {

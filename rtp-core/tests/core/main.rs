@@ -5,6 +5,7 @@
 mod chunks;
 mod discovery;
 mod outline;
+mod patches;
 mod scorers;
 mod workspace;
 

@@ -134,7 +134,7 @@ fn an_unfinished_edit_hides_no_other_test() {
 fn names_in_template_and_format_strings_are_references() {
     let file = SourceFile::new("m.py", "def f():\n    return t'{cart.total} total', f'{g(total=1):{total}}'\n");
     let uses: Vec<_> = file.references("total").map(|reference| reference.access()).collect();
-    assert_eq!(uses, [Access::Bare("total"), Access::Keyword, Access::Attribute(Some("cart"))]);
+    assert_eq!(uses, [Access::Bare, Access::Keyword, Access::Attribute(Some("cart"))]);
 }
 
 #[test]
