@@ -15,6 +15,9 @@ pub(crate) enum Field {
 }
 
 impl Field {
+    /// In the order of their discriminants.
+    pub const ALL: [Self; 4] = [Self::Body, Self::Name, Self::Path, Self::Support];
+
     pub fn of_test(self, test: &TestCase) -> Vec<&str> {
         match self {
             Self::Body => vec![test.source()],

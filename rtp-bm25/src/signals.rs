@@ -2,6 +2,7 @@
 
 use std::sync::{Arc, PoisonError, RwLock};
 
+use rayon::prelude::*;
 use rtp_core::{Candidate, Chunk, Prepare, Query, Result, Scorer, Scores};
 
 use crate::Parameters;
@@ -28,30 +29,30 @@ enum Mode {
 }
 
 /// The lexical signals of rtp's default ranking, which `docs/ranking.md` lists.
-/// Those on the same field share one index.
+/// They share their indexes, so preparing the first prepares them all.
 pub fn signals() -> Vec<Box<dyn Scorer>> {
-    let [body, name, path, support] = [Field::Body, Field::Name, Field::Path, Field::Support]
-        .map(|field| Arc::new(RwLock::new(Index::new(field, Analysis::Stemmed))));
+    let indexes = Arc::new(RwLock::new(Field::ALL.map(|field| Index::new(field, Analysis::Stemmed))));
     let table = [
-        ("body-chunk", &body, Part::Surroundings, Mode::BestChunk),
-        ("body-lines", &body, Part::Lines, Mode::Together),
-        ("body-strings", &body, Part::Strings, Mode::Together),
-        ("body-file", &body, Part::File, Mode::BestChunk),
-        ("body-intent", &body, Part::Intent, Mode::Together),
-        ("case-lines", &body, Part::Lines, Mode::Parameters),
-        ("name-context", &name, Part::Context, Mode::Together),
-        ("name-definition", &name, Part::Names, Mode::BestChunk),
-        ("path-file", &path, Part::File, Mode::Together),
-        ("support-context", &support, Part::Context, Mode::Together),
+        ("body-chunk", Field::Body, Part::Surroundings, Mode::BestChunk),
+        ("body-lines", Field::Body, Part::Lines, Mode::Together),
+        ("body-strings", Field::Body, Part::Strings, Mode::Together),
+        ("body-file", Field::Body, Part::File, Mode::BestChunk),
+        ("body-intent", Field::Body, Part::Intent, Mode::Together),
+        ("case-lines", Field::Body, Part::Lines, Mode::Parameters),
+        ("name-context", Field::Name, Part::Context, Mode::Together),
+        ("name-definition", Field::Name, Part::Names, Mode::BestChunk),
+        ("path-file", Field::Path, Part::File, Mode::Together),
+        ("support-context", Field::Support, Part::Context, Mode::Together),
     ];
-    let matches =
-        table.map(|(name, index, part, mode)| Box::new(Signal { name, index: index.clone(), part, mode }) as _);
+    let matches = table
+        .map(|(name, field, part, mode)| Box::new(Signal { name, indexes: indexes.clone(), field, part, mode }) as _);
     matches.into_iter().chain([Box::new(Length) as _, Box::new(PlainCase) as _]).collect()
 }
 
 struct Signal {
     name: &'static str,
-    index: Arc<RwLock<Index>>,
+    indexes: Arc<RwLock<[Index; Field::ALL.len()]>>,
+    field: Field,
     part: Part,
     mode: Mode,
 }
@@ -65,12 +66,12 @@ impl Signal {
         Search::new(index, Parameters::FIELDS, texts).weighted(|term| jargon.map_or(1.0, |jargon| jargon.worth(term)))
     }
 
-    fn reason(&self, search: &Search<'_>, field: Field, candidate: &Candidate) -> Option<String> {
+    fn reason(&self, search: &Search<'_>, candidate: &Candidate) -> Option<String> {
         if self.mode == Mode::Parameters {
             return Some(format!("its parameters have {}", search.best_words(&[candidate.parameters()?])?));
         }
-        let words = search.best_words(&field.of_candidate(candidate))?;
-        Some(match field {
+        let words = search.best_words(&self.field.of_candidate(candidate))?;
+        Some(match self.field {
             Field::Body => format!("mentions {words}"),
             Field::Name => format!("its name has {words}"),
             Field::Path => format!("its path has {words}"),
@@ -85,19 +86,24 @@ impl Scorer for Signal {
     }
 
     fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
-        self.index.write().unwrap_or_else(PoisonError::into_inner).prepare(project)
+        let mut indexes = self.indexes.write().unwrap_or_else(PoisonError::into_inner);
+        if indexes.iter().all(|index| index.version == project.snapshot().version()) {
+            return Ok(());
+        }
+        indexes.par_iter_mut().try_for_each(|index| index.prepare(project))
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let index = self.index.read().unwrap_or_else(PoisonError::into_inner);
-        check_prepared(&index, query, self.name)?;
+        let indexes = self.indexes.read().unwrap_or_else(PoisonError::into_inner);
+        let index = &indexes[self.field as usize];
+        check_prepared(index, query, self.name)?;
         let (candidates, chunks) = (query.candidates(), self.part.chunks(query));
         let by_chunk = self.mode == Mode::BestChunk;
         let reads_code = matches!(self.part, Part::Lines | Part::Surroundings) && self.mode != Mode::Parameters;
         let jargon = reads_code.then(|| Jargon::of(chunks.iter().map(|(_, chunk)| *chunk)));
         let groups: Vec<_> =
             chunks.chunks(chunks.len().div_ceil(if by_chunk { MAX_SEARCHES } else { 1 }).max(1)).collect();
-        let searches: Vec<_> = groups.iter().map(|group| self.search(&index, group, jargon.as_ref())).collect();
+        let searches: Vec<_> = groups.iter().map(|group| self.search(index, group, jargon.as_ref())).collect();
 
         // Each candidate's score, and the search that gave it.
         let mut best = vec![(0.0, 0); candidates.len()];
@@ -121,7 +127,7 @@ impl Scorer for Signal {
                 scores.set_chunk(candidate, position);
             }
             if query.wants_reasons()
-                && let Some(mut reason) = self.reason(&searches[at], index.field, &candidates[candidate])
+                && let Some(mut reason) = self.reason(&searches[at], &candidates[candidate])
             {
                 if tells_chunk && groups.len() > 1 {
                     reason += &format!(" ({}:{})", chunk.path(), chunk.new_lines().start);

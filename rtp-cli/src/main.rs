@@ -19,6 +19,10 @@ use clap::{CommandFactory, Parser, Subcommand, ValueHint};
 use failure::Failure;
 use project::Project;
 
+// Ranking makes many small allocations on several threads, where the system's allocator is slow.
+#[global_allocator]
+static ALLOCATOR: mimalloc::MiMalloc = mimalloc::MiMalloc;
+
 /// Ranks the tests that will notice a code change
 #[derive(Parser)]
 #[command(name = "rtp", version)]

@@ -81,6 +81,11 @@ impl SourceFile {
         (id != MODULE as usize).then(|| self.definition(id as DefinitionId))
     }
 
+    /// Whether `name` is defined, imported or used here. This is quick enough to ask of every file.
+    pub fn mentions(&self, name: &str) -> bool {
+        self.outline().find_name(name).is_some()
+    }
+
     /// The other names that imports here give to something called `name`.
     pub fn aliases(&self, name: &str) -> impl Iterator<Item = &str> {
         let outline = self.outline();

@@ -46,29 +46,28 @@ const BUILT_IN: [&str; 24] = [
 /// The definitions that use `used`, each once, with a probability above 0.
 pub(crate) fn users(snapshot: &Snapshot, used: &Definition) -> Vec<(Definition, f64)> {
     let name = used.name();
+    let files_with = |name: &str| snapshot.files().iter().filter(|file| file.mentions(name)).collect::<Vec<_>>();
     let mut found = match used.parent() {
         _ if used.kind() == DefinitionKind::Module => used.children().map(|child| (child, TOP_LEVEL_CODE)).collect(),
         None => {
-            let names: BTreeSet<&str> =
-                snapshot.files().iter().flat_map(|file| file.aliases(name)).chain([name]).collect();
-            let under = |name| {
-                references(snapshot, name, |file, reference| top_level_use(snapshot, file, reference, name, used))
+            let under = |files: &[&SourceFile], name| {
+                references(files, name, |file, reference| top_level_use(snapshot, file, reference, name, used))
             };
-            names.into_iter().flat_map(under).collect()
+            let files = files_with(name);
+            let aliases: BTreeSet<&str> = files.iter().flat_map(|file| file.aliases(name)).collect();
+            aliases.into_iter().flat_map(|alias| under(&files_with(alias), alias)).chain(under(&files, name)).collect()
         }
         Some(function) if function.kind() == DefinitionKind::Function => vec![(function, 1.0)],
         Some(class) if matches!(name, "__init__" | "__new__" | "__post_init__") => vec![(class, 1.0)],
         Some(class) if name.starts_with("__") && name.ends_with("__") => vec![(class, SPECIAL_METHOD)],
         Some(class) => {
-            let namesakes = snapshot
-                .files()
-                .iter()
-                .flat_map(|file| file.definitions_named(name))
-                .filter(|other| other.parent().is_some());
+            let files = files_with(name);
+            let namesakes =
+                files.iter().flat_map(|file| file.definitions_named(name)).filter(|other| other.parent().is_some());
             let guess =
                 if BUILT_IN.contains(&name) { ANY_MEMBER } else { 1.0 } / (namesakes.count().max(1) as f64).sqrt();
             let mut found =
-                references(snapshot, name, |_, reference| member_use(snapshot, reference, used, &class, guess));
+                references(&files, name, |_, reference| member_use(snapshot, reference, used, &class, guess));
             // A member that nothing names is called by a framework, or by a name made at run time.
             found.push((class, if found.is_empty() { SPECIAL_METHOD } else { ANY_MEMBER }));
             found
@@ -92,12 +91,12 @@ pub(crate) fn mentioning(snapshot: &Snapshot, path: &str) -> Vec<Definition> {
 }
 
 fn references(
-    snapshot: &Snapshot,
+    files: &[&SourceFile],
     name: &str,
     certainty: impl Fn(&SourceFile, Reference<'_>) -> f64,
 ) -> Vec<(Definition, f64)> {
     let mut found: Vec<(Definition, f64)> = Vec::new();
-    for file in snapshot.files() {
+    for file in files {
         // A bare name means the same throughout a file.
         let mut bare = None;
         for reference in file.references(name) {

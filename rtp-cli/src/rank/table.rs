@@ -8,14 +8,19 @@ use crate::output::{styled, visible};
 
 /// One very long name overflows its own row instead of widening them all.
 const MAX_COLUMN: usize = 64;
-/// How many reasons a row shows.
-const REASONS: usize = 2;
 
 /// The test's name and where it is. The file is shown once, unless the test was inherited from another.
 fn name_and_place(entry: &Ranked) -> (&str, String) {
     let Some(test) = entry.test() else { return (entry.id(), "-".to_owned()) };
     let name = entry.id().strip_prefix(test.path()).and_then(|rest| rest.strip_prefix("::"));
     (name.unwrap_or(entry.id()), format!("{}:{}", test.path(), test.lines().start()))
+}
+
+/// The weightiest reason, and the next that does not begin with the same word and so say much the same.
+fn main_reasons(entry: &Ranked) -> String {
+    let Some((first, rest)) = entry.reasons().split_first() else { return String::new() };
+    let second = rest.iter().find(|reason| reason.split(' ').next() != first.split(' ').next());
+    second.map_or_else(|| first.clone(), |second| format!("{first}; {second}"))
 }
 
 pub fn plain(entries: &[Ranked]) -> String {
@@ -25,7 +30,7 @@ pub fn plain(entries: &[Ranked]) -> String {
     let mut rows = vec![["#", "test", "place", "why"].map(str::to_owned)];
     for (rank, entry) in (1..).zip(entries) {
         let (name, place) = name_and_place(entry);
-        let why = entry.reasons()[..entry.reasons().len().min(REASONS)].join("; ");
+        let why = main_reasons(entry);
         rows.push([&format!("{rank}"), name, &place, &why].map(|cell| visible(cell).into_owned()));
     }
     let widths = [0, 1, 2].map(|column| {

@@ -51,13 +51,12 @@ pub(super) fn change(
                 ));
             }
         } else if entry.mode != Mode::SYMLINK {
-            let options = stat::Options::default();
+            let options = stat::Options { use_nsec: true, ..stat::Options::default() };
             let on_disk = || Stat::from_fs(&gix::index::fs::Metadata::from_path_no_follow(&root.join(path)).ok()?).ok();
             let unchanged = old.entries.get(path) == Some(&Object::File(entry.id))
                 && entry.stage_raw() == 0
                 && !entry.stat.is_racy(index.timestamp(), options)
-                && on_disk()
-                    .is_some_and(|found| found.matches(&entry.stat, stat::Options { use_nsec: true, ..options }));
+                && on_disk().is_some_and(|found| found.matches(&entry.stat, options));
             if !unchanged {
                 suspects.push(path.to_owned());
             }
@@ -70,7 +69,13 @@ pub(super) fn change(
     suspects.extend(untracked.into_iter().filter(|path| !tracked.contains(path) && !old.entries.contains_key(path)));
 
     for path in &suspects {
+        // After a copy of the checkout every file is a suspect, and hashing one is quicker than unpacking its old version.
+        let is_old = |bytes: &[u8]| {
+            let id = gix::objs::compute_hash(git.object_hash(), gix::objs::Kind::Blob, bytes);
+            id.is_ok_and(|id| old.entries.get(path) == Some(&Object::File(id)))
+        };
         match Content::read(&root.join(path)) {
+            Ok(Content::Bytes(bytes)) if is_old(&bytes) => {}
             Ok(new) => files.extend(content(git, old.entries.get(path))?.compare(path, new, path, &mut warnings)),
             Err(error) => warnings.push(Warning::new(path, format!("skipped: {error}"))),
         }
