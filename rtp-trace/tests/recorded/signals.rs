@@ -105,7 +105,9 @@ fn a_run_recorded_after_the_edit_serves_too() {
         project.edit("shop.py", "    return amount\n", "    if amount == 1:\n        return 0\n    return amount\n");
     project.record(&["-k", "amount"]);
     let scores = project.scores(Signal::ChangedLines, &change);
-    assert_eq!((scores["amount"], scores["guest"], scores["gross"]), (1.0, 1.0, 0.0));
+    let whole_chunk_of_two_lines = f64::from(2f32.sqrt());
+    assert_eq!((scores["amount"], scores["guest"]), (whole_chunk_of_two_lines, whole_chunk_of_two_lines));
+    assert_eq!(scores["gross"], 0.0);
     assert_eq!(project.hits(Signal::ChangedLines, &project.edit("shop.py", "return 0", "return 9"))[0], "amount");
 }
 
