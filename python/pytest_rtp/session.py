@@ -38,6 +38,7 @@ class RankedSession:
         self._warnings: list[str] = []
         self._error: str | None = None
         self._deadline: float | None = None
+        self._budget_spent = False
         # Held here because freezegun replaces the clocks that it finds in modules.
         self._clock = time.monotonic
         with self._harmless("the tests ran in pytest's order"):
@@ -171,12 +172,25 @@ class RankedSession:
     @pytest.hookimpl(tryfirst=True)
     def pytest_runtest_protocol(self) -> bool | None:
         """Durations are estimates, so the clock has the last word on a budget."""
-        if not self._options.rtp_budget or "order" not in (self._decision or {}):
-            return None
-        if self._deadline is None:
+        if (
+            self._deadline is None
+            and self._options.rtp_budget
+            and "order" in (self._decision or {})
+        ):
             self._deadline = self._clock() + self._options.rtp_budget
-            return None
-        return True if self._clock() > self._deadline else None
+        return self._budget_spent or None
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_runtest_teardown(self, item: Any) -> None:
+        """The last test to run tears down shared fixtures, so that their errors are reported."""
+        if self._deadline is not None and self._clock() > self._deadline:
+            self._budget_spent = True
+            # pytest has no public way to say, this late, that no test follows.
+            state = item.session._setupstate
+            if hasattr(state, "teardown_all"):  # Before pytest 7.
+                state.teardown_all()
+            else:
+                state.teardown_exact(None)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._tally.count(report.nodeid, report.failed)

@@ -130,3 +130,12 @@ def test_a_data_file_finds_the_test_that_opened_it(obscure):
     obscure.pytest("--rtp-record")
     obscure.write("rates.json", "[2]")
     assert best_by_coverage(obscure) == "test_two"
+
+
+def test_a_change_that_coverage_knows_nothing_of_is_ranked_as_if_cold(project):
+    tests = "import time, conf\n" + "".join(f"def test_{n}(): pass\n" for n in range(9))
+    reader = "def test_last():\n    time.sleep(0.1)\n    assert vars(conf.Options)['dep' + 'th']\n"
+    project.commit(conf="class Options:\n    depth = 4\n", test_a=tests + reader)
+    project.pytest("--rtp-record")
+    project.commit(conf="class Options:\n    depth = 5\n")
+    assert project.pytest("--rtp").ran[0] == "last"

@@ -26,6 +26,23 @@ def test_without_records_the_clock_keeps_the_budget(shop, workers):
     assert "the budget of 0.2s left 3 of 4 tests unrun" in run.output
 
 
+def test_a_teardown_error_is_reported_when_the_budget_ends_the_run(project):
+    conftest = """
+        import pytest, time
+
+        @pytest.fixture(scope="session", autouse=True)
+        def server():
+            time.sleep(0.3)
+            yield
+            raise OSError("would not stop")
+    """
+    project.commit(conftest=conftest, test_a="def test_one(): pass\ndef test_two(): pass\n")
+    run = project.pytest("--rtp-budget=200ms")
+    assert run.code == 1
+    assert "1 passed, 1 error" in run.output
+    assert "left 1 of 2 tests unrun" in run.output
+
+
 def test_keep_moves_whole_modules(shop):
     shop.touch_discount()
     run = shop.pytest("--rtp", "--rtp-keep=module")
