@@ -19,7 +19,7 @@ pub fn describe(findings: &Findings) -> String {
     for verdict in findings.verdicts() {
         let remark = match verdict.outcome() {
             Outcome::Killed => continue,
-            Outcome::Survived if verdict.tests_run() == 0 => " survived: no test reaches it".to_owned(),
+            Outcome::Survived if verdict.tests_run() == 0 => " survived: no passing test reaches it".to_owned(),
             Outcome::Survived => format!(" survived {}", count(verdict.tests_run(), "test")),
             Outcome::TimedOut => format!(" {}", verdict.detail()),
             _ => format!(" crashed: {}", verdict.detail()),

@@ -44,7 +44,7 @@ fn survivors_are_diffs_and_the_report_is_strykers() {
     -    if größe or total >= 50:
     +    if größe or total > 50:
 
-    src/shop/__init__.py:9: `string` mutant survived: no test reaches it
+    src/shop/__init__.py:9: `string` mutant survived: no passing test reaches it
     -    print("hello")
     +    print("")
 
@@ -70,6 +70,17 @@ fn a_named_commit_is_tried_whatever_the_working_tree_holds() {
     let ran = repo.rtp(&["mutate", "--head", &head, "--operators", "basic", "--report", "new/r.json"]).expect(0, "");
     assert_eq!(ran.stdout, "2 mutants: 2 killed, 0 survived, 0 timed out, 0 crashed\n");
     assert!(repo.beside("new/r.json").is_file());
+}
+
+#[test]
+fn a_generator_made_on_import_runs_the_mutant() {
+    let repo = Repo::new(BEFORE);
+    repo.write(
+        "\n--- src/shop/ids.py\ndef ids():\n    yield 1\nIDS = ids()\
+         \n--- tests/test_ids.py\nfrom shop.ids import IDS\ndef test_first(): assert next(IDS) == 1",
+    );
+    let ran = repo.rtp(&["mutate", "--operators", "basic"]).expect(0, "");
+    assert_eq!(ran.stdout, "1 mutant: 1 killed, 0 survived, 0 timed out, 0 crashed\n");
 }
 
 #[test]

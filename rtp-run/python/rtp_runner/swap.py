@@ -12,7 +12,7 @@ import os
 import random
 import threading
 import warnings
-from types import CodeType, FunctionType
+from types import AsyncGeneratorType, CodeType, CoroutineType, FunctionType, GeneratorType
 from typing import Any, Generator, Iterator
 
 import pytest
@@ -20,6 +20,13 @@ import pytest
 from rtp_runner import processes
 from rtp_runner.session import Session
 from rtp_runner.supervisor import Message, Supervisor
+
+# What holds on to its code once it is made, and under which name.
+_SUSPENDED: dict[type, str] = {
+    GeneratorType: "gi_code",
+    CoroutineType: "cr_code",
+    AsyncGeneratorType: "ag_code",
+}
 
 
 def _compile(path: str) -> CodeType:
@@ -58,8 +65,9 @@ def _differences(old: CodeType, new: CodeType) -> list[tuple[CodeType, CodeType 
 class _File:
     """A file as it was at collection, and the live functions that were made from it."""
 
-    def __init__(self, path: str, functions: list[FunctionType]) -> None:
+    def __init__(self, path: str, functions: list[FunctionType], suspended: set[CodeType]) -> None:
         self._path = path
+        self._suspended = suspended
         self._code = _compile(path)
         self._functions: dict[CodeType, list[FunctionType]] = {c: [] for c in _walk(self._code)}
         # Some tools rewrite code on import, and the altered code would have to go through them.
@@ -75,6 +83,8 @@ class _File:
             return None
         plan = []
         for old, new in pairs:
+            if old in self._suspended:
+                return None
             # A module's or class's body has run already, and will not run again.
             if new and not old.co_flags & inspect.CO_NEWLOCALS and _own(old) != _own(new):
                 return None
@@ -97,16 +107,19 @@ class Swapper:
     def _index(self) -> None:
         settings = self._supervisor.settings
         by_name: dict[str, list[FunctionType]] = {}
+        suspended: set[CodeType] = set()
         for each in gc.get_objects():
             if type(each) is FunctionType:
                 by_name.setdefault(each.__code__.co_filename, []).append(each)
+            elif issubclass(type(each), tuple(_SUSPENDED)):
+                suspended.add(getattr(each, _SUSPENDED[type(each)]))
         by_path: dict[str, list[FunctionType]] = {}
         for name, functions in by_name.items():
             by_path.setdefault(os.path.realpath(name), []).extend(functions)
         for relative in settings["swappable"]:
             path = os.path.realpath(os.path.join(settings["root"], relative))
             try:
-                self._files[relative] = _File(path, by_path.get(path, []))
+                self._files[relative] = _File(path, by_path.get(path, []), suspended)
             except (OSError, SyntaxError, ValueError):
                 continue
 
