@@ -8,6 +8,8 @@ use serde::Serialize;
 use crate::metrics::mean;
 
 pub(crate) const RESAMPLES: usize = 2000;
+/// Resampling fewer commits than this gives an interval that is far too narrow.
+const MIN_COMMITS: usize = 10;
 const SEED: u64 = 0x5eed;
 
 /// A mean, with its 95% percentile bootstrap interval.
@@ -15,6 +17,8 @@ const SEED: u64 = 0x5eed;
 pub struct Estimate {
     value: f64,
     interval: Option<(f64, f64)>,
+    #[serde(skip)]
+    commits: usize,
 }
 
 impl Estimate {
@@ -28,9 +32,9 @@ impl Estimate {
         self.interval
     }
 
-    /// Whether the whole interval lies on one side of zero.
+    /// Whether the whole interval lies on one side of zero, and rests on enough commits to be believed.
     pub(crate) fn excludes_zero(&self) -> bool {
-        self.interval.is_some_and(|(low, high)| low > 0.0 || high < 0.0)
+        self.commits >= MIN_COMMITS && self.interval.is_some_and(|(low, high)| low > 0.0 || high < 0.0)
     }
 }
 
@@ -57,8 +61,9 @@ fn mean_over_faults(commits: impl Iterator<Item = Tally>) -> f64 {
 /// The mean over datasets of each one's mean over faults. Every dataset is resampled by itself.
 pub(crate) fn estimate(datasets: &[Vec<Tally>]) -> Estimate {
     let value = mean(datasets.iter().map(|commits| mean_over_faults(commits.iter().copied())));
+    let commits = datasets.iter().map(Vec::len).sum();
     if datasets.iter().all(|commits| commits.len() < 2) {
-        return Estimate { value, interval: None };
+        return Estimate { value, interval: None, commits };
     }
     let mut random = fastrand::Rng::with_seed(SEED);
     let mut draw = |commits: &Vec<Tally>| {
@@ -68,7 +73,7 @@ pub(crate) fn estimate(datasets: &[Vec<Tally>]) -> Estimate {
     let mut means: Vec<f64> = (0..RESAMPLES).map(|_| mean(datasets.iter().map(&mut draw))).collect();
     means.sort_by(f64::total_cmp);
     let tail = RESAMPLES / 40;
-    Estimate { value, interval: Some((means[tail], means[RESAMPLES - 1 - tail])) }
+    Estimate { value, interval: Some((means[tail], means[RESAMPLES - 1 - tail])), commits }
 }
 
 #[cfg(test)]
@@ -108,5 +113,12 @@ mod tests {
         let estimate = estimate(&[commits([0.9], 5)]);
         assert_eq!(estimate.interval(), None);
         assert!(!estimate.excludes_zero());
+    }
+
+    #[test]
+    fn a_difference_is_believed_only_from_ten_commits_on() {
+        let always_one = |commits| estimate(&[vec![Tally::from_iter([1.0]); commits]]);
+        assert!(!always_one(9).excludes_zero());
+        assert!(always_one(10).excludes_zero());
     }
 }

@@ -39,7 +39,7 @@ pub(super) fn render(report: &Report) -> String {
                 p { "A curve that rises sooner is better. A violin shows how early all the failing tests of a fault came, and its bar is the median." }
                 @for (group, trials) in report.datasets() { (figures(group, trials)) }
                 h2 { "Every measure" }
-                p { "Time to failure includes the time to rank. Differences are paired by fault, and starred where their interval excludes zero." }
+                p { "Time to failure includes the time to rank. Differences are paired by fault, and starred where their interval, from 10 or more commits, excludes zero." }
                 @for group in &report.groups { (measures(group)) }
                 h2 { "The faults that " (report.scorers[0]) " finds latest" }
                 @for (group, trials) in report.datasets() { (latest(group, trials)) }

@@ -12,7 +12,7 @@ pub(super) fn render(report: &Report) -> String {
         text += &format!("\n{}: {}\n{}", group.title(), group.size(), table(&figures(group)));
     }
     if report.scorers.len() > 1 {
-        text += "\n* The 95% interval of this paired difference, from resampling commits, excludes zero.\n";
+        text += "\n* The 95% interval of this paired difference, from resampling 10 or more commits, excludes zero.\n";
     }
     text
 }

@@ -26,7 +26,7 @@ fn the_table_has_the_data_each_scorer_and_the_difference() {
         "shop, mutants: 4 faults in 4 commits",
         "namesake 0.975 0.975 to 0.975 0.975 0.975 100.0% 100.0%",
         "file-order 0.900 0.850 to 0.950 0.900 0.900 25.0% 100.0%",
-        "namesake - file-order *+0.075 +0.025 to +0.125 *+0.075 *+0.075 *+75.0% +0.0%",
+        "namesake - file-order +0.075 +0.025 to +0.125 +0.075 +0.075 +75.0% +0.0%",
     ] {
         assert!(rows.iter().any(|row| row.starts_with(start)), "no {start:?} in\n{text}");
     }
