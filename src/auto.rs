@@ -1,23 +1,22 @@
 //! The default ranking: every signal in this build, blended and then spread.
 
-use rtp_core::{Blend, Prepare, Query, Result, Scorer, Scores, Spread, Weight};
+use rtp_core::{Blend, Prepare, Query, Result, Scorer, Scores, Spread, Weight, Weights};
 #[cfg(feature = "trace")]
 use rtp_trace::{Records, Signal};
 
-use crate::{AutoWeights, ScorerOptions, SetupError};
+use crate::{ScorerOptions, SetupError};
 
 /// What a test that failed last time gains, in log-odds. A dataset of faults has no history of
 /// failures to fit this on. It is about what a good lexical match is worth, so that it cannot bury one.
-#[cfg(feature = "trace")]
 const RECENT_FAILURE: f64 = 3.0;
 
 /// Which set of weights `auto` uses.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Profile {
-    /// No coverage was recorded.
+    /// No test is recorded as having run the changed code.
     Cold,
-    /// Coverage was recorded.
+    /// Some test is.
     Warm,
 }
 
@@ -51,32 +50,39 @@ fn coverage_signals(records: &Records) -> Vec<Box<dyn Scorer>> {
     fitted.map(|&signal| Box::new(records.scorer(signal)) as _).collect()
 }
 
-pub(crate) struct Auto {
-    blend: Spread<Blend>,
-    weights: AutoWeights,
+pub(crate) fn auto(options: &ScorerOptions) -> Result<impl Scorer + use<>, SetupError> {
+    let weights = options.weights()?;
     #[cfg(feature = "trace")]
-    records: Records,
+    let records = options.records();
+    // Recorded signals go first, since what a test ran tells its chunk better than its words do.
+    let signals: [Vec<Box<dyn Scorer>>; _] = [
+        #[cfg(feature = "trace")]
+        coverage_signals(&records),
+        #[cfg(feature = "trace")]
+        vec![Box::new(records.scorer(Signal::RecentFailure))],
+        static_signals(),
+    ];
+    let with_bonus = |profile| {
+        let mut weights = weights.get(profile).clone();
+        weights.set("recent-failure", Weight::new(RECENT_FAILURE, 0.0, 0.0));
+        weights
+    };
+    Ok(Spread::new(Auto {
+        blend: signals
+            .into_iter()
+            .flatten()
+            .fold(Blend::new("auto"), |blend, signal| blend.with(signal, Weight::default())),
+        cold: with_bonus(Profile::Cold),
+        #[cfg(feature = "trace")]
+        warm: (with_bonus(Profile::Warm), records),
+    }))
 }
 
-impl Auto {
-    pub fn new(options: &ScorerOptions) -> Result<Self, SetupError> {
-        let add = |blend: Blend, signal| blend.with(signal, Weight::default());
-        let blend = Blend::new("auto");
-        // Recorded signals go first, since what a test ran tells its chunk better than its words do.
-        #[cfg(feature = "trace")]
-        let records = options.records();
-        #[cfg(feature = "trace")]
-        let blend = add(
-            coverage_signals(&records).into_iter().fold(blend, add),
-            Box::new(records.scorer(Signal::RecentFailure)),
-        );
-        Ok(Self {
-            blend: Spread::new(static_signals().into_iter().fold(blend, add)),
-            weights: options.weights()?,
-            #[cfg(feature = "trace")]
-            records,
-        })
-    }
+struct Auto {
+    blend: Blend,
+    cold: Weights,
+    #[cfg(feature = "trace")]
+    warm: (Weights, Records),
 }
 
 impl Scorer for Auto {
@@ -85,21 +91,18 @@ impl Scorer for Auto {
     }
 
     fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
-        self.blend.prepare(project)?;
-        #[cfg(feature = "trace")]
-        let weights = &{
-            let mut weights =
-                self.weights.get(if self.records.has_coverage() { Profile::Warm } else { Profile::Cold }).clone();
-            weights.set(Signal::RecentFailure.name(), Weight::new(RECENT_FAILURE, 0.0, 0.0));
-            weights
-        };
-        #[cfg(not(feature = "trace"))]
-        let weights = self.weights.get(Profile::Cold);
-        self.blend.inner_mut().set_weights(weights);
-        Ok(())
+        self.blend.prepare(project)
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        self.blend.score(query)
+        // The warm weights lean on coverage, so they are worse than the cold ones for a change that it knows nothing of.
+        #[cfg(feature = "trace")]
+        for signal in [Signal::ChangedLines, Signal::ChangedFunctions] {
+            let (warm, records) = &self.warm;
+            if query.ask(&records.scorer(signal))?.iter().any(|score| score > Some(0.0)) {
+                return self.blend.score_with(query, warm);
+            }
+        }
+        self.blend.score_with(query, &self.cold)
     }
 }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use rtp_core::{FileOrder, Random, Scorer, StateDir};
 
-use crate::auto::Auto;
+use crate::auto::auto;
 use crate::{AutoWeights, SetupError};
 
 /// The names that [`scorer`] takes.
@@ -79,7 +79,7 @@ impl ScorerOptions {
 /// Makes one of the [`SCORERS`].
 pub fn scorer(name: &str, options: &ScorerOptions) -> Result<Box<dyn Scorer>, SetupError> {
     Ok(match name {
-        "auto" => Box::new(Auto::new(options)?),
+        "auto" => Box::new(auto(options)?),
         "random" => Box::new(Random::new(options.seed)),
         "file-order" => Box::new(FileOrder::new()),
         #[cfg(feature = "bm25")]

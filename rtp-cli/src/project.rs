@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use rtp::{Cancel, Event, Prepare, Repository, Scorer, Settings, Snapshot, StateDir, Workspace};
+use rtp::{Cancel, Event, Prepare, Query, Ranking, Repository, Scorer, Settings, Snapshot, StateDir, Workspace};
 
 use crate::{Failure, output};
 
@@ -61,6 +61,18 @@ pub fn prepare(workspace: &mut Workspace, scorer: &mut dyn Scorer) -> Result<Sna
     };
     scorer.prepare(&Prepare::new(&snapshot).with_listener(&listener))?;
     Ok(snapshot)
+}
+
+/// Ranks, and warns if the scorer had nothing to go by.
+pub fn rank(scorer: &dyn Scorer, query: &Query<'_>) -> Result<Ranking, Failure> {
+    let ranking = Ranking::new(scorer, query)?;
+    if !ranking.entries().is_empty() && ranking.entries().iter().all(|entry| entry.score().is_none()) {
+        output::warn(format!(
+            "`{}` knows none of these tests, so they keep their order; record a run with `pytest --rtp-record`",
+            scorer.name()
+        ));
+    }
+    Ok(ranking)
 }
 
 /// The bytes of a file that an option names, where `-` is standard input.

@@ -42,8 +42,8 @@ pub use error::{Error, Result, Warning};
 pub use git::{Comparison, Repository};
 pub use outline::DefinitionKind;
 pub use scoring::{
-    Blend, Candidate, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread, Weight,
-    Weights,
+    Blend, Candidate, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread,
+    Weight, Weights,
 };
 pub use snapshot::Snapshot;
 pub use source::{Access, Definition, Reference, SourceFile};

@@ -139,7 +139,7 @@ impl Snapshot {
         &self.0.suite
     }
 
-    /// Every Python file and doctest file, sorted by path.
+    /// Every Python file, doctest file and template, sorted by path.
     pub fn files(&self) -> &[SourceFile] {
         &self.0.sources.files
     }

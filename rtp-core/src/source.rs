@@ -192,6 +192,14 @@ impl Definition {
         self.file.outline().facts(self.id, role)
     }
 
+    /// This definition and those before it that the same statement made, as `a, b = ...` does.
+    pub(crate) fn with_twins(&self) -> impl Iterator<Item = Definition> + use<> {
+        let (file, start, id) = (self.file.clone(), self.entry().span.start, self.id);
+        let is_twin = |entry: &&Entry| entry.kind == DefinitionKind::Variable && entry.span.start == start;
+        let twins = file.outline().definitions[..id as usize].iter().rev().take_while(is_twin).count() as DefinitionId;
+        (id - twins..=id).map(move |id| file.definition(id))
+    }
+
     /// The last definition of `name` directly inside this one, which is the one that counts.
     pub(crate) fn child(&self, name: &str) -> Option<Definition> {
         let outline = self.file.outline();

@@ -5,7 +5,7 @@ use std::collections::BinaryHeap;
 use rtp_core::{Chunk, ChunkKind, Definition, DefinitionKind, Query, Result, Scorer, Scores, Snapshot};
 use rustc_hash::FxHashMap;
 
-use crate::users::{mentioning, users};
+use crate::users::{hinting_at, mentioning, users};
 
 /// What is left of a path's weight after each step.
 const DECAY: f64 = 0.7;
@@ -98,7 +98,9 @@ impl Paths {
             let is_data = matches!(edit.kind(), ChunkKind::Text | ChunkKind::File) && edit.definitions().is_empty();
             let seeds = match is_data {
                 true if std::mem::replace(&mut previous_file, edit.path()) != edit.path() => {
-                    mentioning(snapshot, edit.path())
+                    let named = mentioning(snapshot, edit.path());
+                    // A guess is better than nothing, but would only blur what edited code says.
+                    if named.is_empty() && !edits_product { hinting_at(snapshot, edit.path()) } else { named }
                 }
                 // A fault is far likelier in the product than in the fixtures that were edited with it.
                 _ if edits_product && snapshot.is_test_code(edit.path()) => continue,

@@ -15,6 +15,9 @@ const TOP_LEVEL_CODE: f64 = 0.3;
 /// How sure a keyword argument is to set a class attribute, and an unknown module to hold a function.
 const LOOSE: f64 = 0.3;
 
+/// How many templates are followed from a changed one.
+const MAX_TEMPLATES: usize = 16;
+
 /// Methods of built-in types: on an unknown receiver they are seldom the project's own.
 const BUILT_IN: [&str; 24] = [
     "add",
@@ -77,17 +80,47 @@ pub(crate) fn users(snapshot: &Snapshot, used: &Definition) -> Vec<(Definition, 
     found
 }
 
-/// The definitions whose source names a file such as a template.
+/// The definitions whose source names a data file, or a template that includes or extends it.
 pub(crate) fn mentioning(snapshot: &Snapshot, path: &str) -> Vec<Definition> {
-    let name = path.rsplit('/').next().unwrap_or(path);
-    let mut found = Vec::new();
-    for file in snapshot.files().iter().filter(|file| file.is_python() && file.text().contains(name)) {
-        let is_quoted =
-            |line: &str| line.match_indices(name).any(|(at, _)| line[..at].ends_with(['"', '\'', '/', '\\']));
-        let lines = (1..).zip(file.text().lines()).filter(|(_, line)| is_quoted(line));
-        found.extend(lines.map(|(number, _)| file.definition_at(number).unwrap_or(file.module())));
+    let (mut names, mut found) = (vec![file_name(path)], Vec::new());
+    let mut next = 0;
+    while let Some(&name) = names.get(next).filter(|_| next < MAX_TEMPLATES) {
+        next += 1;
+        for file in snapshot.files() {
+            let mut lines = lines_quoting(file, name).peekable();
+            if file.is_python() {
+                found.extend(lines);
+            } else if lines.peek().is_some() && !names.contains(&file_name(file.path())) {
+                names.push(file_name(file.path()));
+            }
+        }
     }
     found
+}
+
+/// The definitions that may put a file's name together: those that name its stem, or else its folder.
+pub(crate) fn hinting_at(snapshot: &Snapshot, path: &str) -> Vec<Definition> {
+    let stem = file_name(path).split('.').next();
+    let quoting =
+        |word| snapshot.files().iter().filter(|file| file.is_python()).flat_map(move |file| lines_quoting(file, word));
+    let words = stem.into_iter().chain(path.rsplit('/').nth(1)).filter(|word| !word.is_empty());
+    words.map(|word| quoting(word).collect::<Vec<_>>()).find(|found| !found.is_empty()).unwrap_or_default()
+}
+
+fn file_name(path: &str) -> &str {
+    path.rsplit('/').next().unwrap_or(path)
+}
+
+/// The definition around each line that has `name` as a whole part of a quoted path.
+fn lines_quoting<'a>(file: &'a SourceFile, name: &'a str) -> impl Iterator<Item = Definition> + 'a {
+    const EDGES: [char; 4] = ['"', '\'', '/', '\\'];
+    let is_quoted = move |line: &str| {
+        line.match_indices(name)
+            .any(|(at, _)| line[..at].ends_with(EDGES) && line[at + name.len()..].starts_with(EDGES))
+    };
+    let text = if file.text().contains(name) { file.text() } else { "" };
+    let lines = (1..).zip(text.lines()).filter(move |(_, line)| is_quoted(line));
+    lines.map(|(number, _)| file.definition_at(number).unwrap_or(file.module()))
 }
 
 fn references(

@@ -3,7 +3,12 @@
 use rtp_core::{Cancel, Change, Query, Ranking, Scorer, Workspace};
 use rtp_reach::{Edited, Reach};
 
-const FILES: [(&str, &str); 6] = [
+const FILES: [(&str, &str); 8] = [
+    ("templates/mail/receipt.html", "{% include 'parts/footer.html' %}\n"),
+    (
+        "shop/reports.py",
+        "def sales():\n    return read('monthly' + '.sql')\nLOW, (HIGH, _) = TOP = 1, (9, 0)\ndef cap(): return HIGH\n",
+    ),
     ("shop/__init__.py", "from .tax import gross as with_tax\n"),
     (
         "shop/tax.py",
@@ -56,6 +61,10 @@ def test_limit(cart):
     cart.is_full()
 def test_mail():
     shop.tax.render()
+def test_sales():
+    shop.reports.sales()
+def test_cap():
+    shop.reports.cap()
 ",
     ),
 ];
@@ -95,6 +104,18 @@ fn constants_class_attributes_and_templates_find_their_tests() {
 }
 
 #[test]
+fn files_that_no_code_names_in_full_find_their_tests() {
+    let footer = "templates/parts/footer.html";
+    assert_eq!(found(Reach::new(), footer, "<b>", "<i>"), [format!("test_mail: reaches {footer} through render")]);
+    assert_eq!(found(Reach::new(), "sql/monthly.sql", "1", "2"), ["test_sales: reaches sql/monthly.sql through sales"]);
+}
+
+#[test]
+fn every_target_of_an_assignment_is_a_constant() {
+    assert_eq!(found(Reach::new(), "shop/reports.py", "(8, 0)", "(9, 0)"), ["test_cap: reaches HIGH through cap"]);
+}
+
+#[test]
 fn reach_goes_through_fixtures_and_constructors() {
     assert_eq!(
         found(Reach::new(), "shop/cart.py", "= ()", "= []"),
@@ -122,5 +143,5 @@ fn edits_to_tests_fixtures_and_files_are_told_apart() {
         found(Edited::support(), "conftest.py", "return None", "return Cart()"),
         ["test_fixture: uses the edited basket"]
     );
-    assert_eq!(found(Edited::files(), "test_it.py", "import shop\n", "import shop.tax\n").len(), 6);
+    assert_eq!(found(Edited::files(), "test_it.py", "import shop\n", "import shop.tax\n").len(), 8);
 }

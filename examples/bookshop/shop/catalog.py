@@ -27,5 +27,9 @@ class Catalog:
 
     def search(self, words: str) -> "list[Book]":
         wanted = words.lower().split()
-        found = [book for book in self._books.values() if all(word in book.title.lower() for word in wanted)]
+        found = [
+            book
+            for book in self._books.values()
+            if all(word in book.title.lower() for word in wanted)
+        ]
         return sorted(found, key=lambda book: book.title)

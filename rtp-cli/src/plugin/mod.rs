@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use rtp::schedule::{Keep, SavedOrder, Schedule, SharedFixture, Slot};
 use rtp::trace::{Records, Store};
-use rtp::{Query, Ranking, Settings};
+use rtp::{Query, Settings};
 
 use crate::change::{ChangeArgs, summary};
 use crate::project::{Project, prepare, read_input};
@@ -86,7 +86,7 @@ fn rank(request: &OrderRequest, ids: &[&str], project: &Project) -> Result<Order
     let change = ChangeArgs { base: request.base.clone(), ..ChangeArgs::default() }.read(project, &settings)?;
     workspace.expect_tests(ids);
     let snapshot = prepare(&mut workspace, &mut scorer)?;
-    let ranking = Ranking::new(&scorer, &Query::new(&snapshot, &change, &snapshot.candidates_for(ids)))?;
+    let ranking = crate::project::rank(&scorer, &Query::new(&snapshot, &change, &snapshot.candidates_for(ids)))?;
     let mut order = schedule(request, &Records::open(project.state().path()))?.plan(&ranking);
     if change.is_empty() {
         order.sort_unstable();

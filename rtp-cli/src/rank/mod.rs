@@ -8,10 +8,10 @@ use std::process::ExitCode;
 
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
-use rtp::{Query, Ranking, Settings};
+use rtp::{Query, Settings};
 
 use crate::change::{ChangeArgs, count, summary};
-use crate::project::{Project, prepare, read_input};
+use crate::project::{Project, prepare, rank, read_input};
 use crate::{Failure, output};
 
 /// How many tests the table shows unless it is told otherwise.
@@ -81,13 +81,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         output::warn(format!("no tests were found in {}", project.root().display()));
     }
     let query = Query::new(&snapshot, &change, &candidates);
-    let mut ranking = Ranking::new(&scorer, &query)?;
-    if !candidates.is_empty() && ranking.entries().iter().all(|entry| entry.score().is_none()) {
-        output::warn(format!(
-            "`{}` knows none of these tests, so they keep their order; record a run with `pytest --rtp-record`",
-            scorer.name()
-        ));
-    }
+    let mut ranking = rank(&scorer, &query)?;
 
     let is_cut_by_default = args.format == Format::Text && ids.is_none();
     let top = args.top.unwrap_or(if is_cut_by_default { TABLE_ROWS } else { usize::MAX }).min(candidates.len());

@@ -222,7 +222,7 @@ fn edited_definitions(file: &FileChange, old_lines: Vec<u32>, new_lines: Vec<u32
             .flat_map(|file| lines.iter().map(|&line| file.definition_at(line).unwrap_or(file.module())))
             .collect();
         found.dedup();
-        found
+        found.iter().flat_map(Definition::with_twins).collect::<Vec<_>>()
     };
     let survivor = |old: Definition| {
         let path: Vec<_> = std::iter::successors(Some(old.clone()), Definition::parent)

@@ -10,6 +10,9 @@ use crate::outline::{
 /// Twice the indentation that CPython itself accepts.
 pub(super) const MAX_NESTING: usize = 200;
 
+/// How far into a statement its targets are looked for. Each target repeats the uses of the value.
+const MAX_TARGET_TOKENS: usize = 256;
+
 pub(super) fn outline(text: &str) -> Outline {
     let mut builder = Builder { outline: Outline::plain(text), expects_docstring: true, ..Builder::default() };
     builder.intern("");
@@ -137,8 +140,10 @@ impl<'s> Builder<'s> {
                     self.outline.doctests.push((self.parent(), line.span));
                 }
             }
-            name if self.function().is_none() && is_variable(line) => self.variable(line, name),
-            _ => self.uses(line, 0, owner),
+            _ => match self.function().is_none().then(|| assignment(line)).flatten() {
+                Some((names, value)) => names.into_iter().for_each(|name| self.variable(line, name, value)),
+                None => self.uses(line, 0, owner),
+            },
         }
     }
 
@@ -176,9 +181,9 @@ impl<'s> Builder<'s> {
         self.expects_docstring = true;
     }
 
-    fn variable(&mut self, line: &Line<'s, '_>, name: &'s str) {
+    fn variable(&mut self, line: &Line<'s, '_>, name: &'s str, value: usize) {
         let id = self.add(name, DefinitionKind::Variable, line.span);
-        if let Some((target, _)) = line.dotted(2).filter(|&(_, end)| line.is(1, b'=') && end == line.tokens.len()) {
+        if let Some((target, _)) = line.dotted(value).filter(|&(_, end)| line.is(1, b'=') && end == line.tokens.len()) {
             self.fact(id, Role::Aliases, target);
         }
         if name == "pytest_plugins" {
@@ -190,7 +195,7 @@ impl<'s> Builder<'s> {
                 self.fact(self.parent(), role, subject);
             }
         }
-        self.uses(line, 1, id);
+        self.uses(line, value, id);
     }
 
     fn decorator(&mut self, line: &Line<'s, '_>, owner: DefinitionId) {
@@ -276,9 +281,25 @@ impl<'s> Builder<'s> {
     }
 }
 
-fn is_variable(line: &Line<'_, '_>) -> bool {
-    line.name(0).is_some_and(|name| !is_keyword(name))
-        && (line.is_assignment(1) || (line.is(1, b':') && line.tokens.len() > 2))
+/// The names that a statement such as `a: T = ...`, `a = b = ...` or `(a, b) = ...` defines, and where the rest starts.
+fn assignment<'s>(line: &Line<'s, '_>) -> Option<(Vec<&'s str>, usize)> {
+    let name = |at| line.name(at).filter(|name| !is_keyword(name));
+    if line.is(1, b':') && line.tokens.len() > 2 {
+        return Some((vec![name(0)?], 2));
+    }
+    let opens = |at: usize| b"([".iter().any(|&bracket| line.is(at, bracket));
+    let (mut names, mut defined, mut value) = (Vec::new(), 0, None);
+    for at in 0..line.tokens.len().min(MAX_TARGET_TOKENS) {
+        if line.tokens[at].depth == 0 && line.is_assignment(at) && at > 0 && !line.is(at - 1, b'*') {
+            (defined, value) = (names.len(), Some(at + 1));
+        } else if let Some(name) = name(at).filter(|_| !opens(at + 1)) {
+            names.push(name);
+        } else if !opens(at) && !b",*)]".iter().any(|&symbol| line.is(at, symbol)) {
+            break;
+        }
+    }
+    names.truncate(defined);
+    Some((names, value?))
 }
 
 fn has_examples(line: &Line<'_, '_>) -> bool {

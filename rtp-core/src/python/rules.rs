@@ -81,6 +81,15 @@ fn ancestors(path: &str) -> impl Iterator<Item = &str> {
     std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(folder, _)| folder))
 }
 
+/// Templates name each other, so a change to one may be reached only through others.
+fn is_template(path: &str) -> bool {
+    match path.rsplit_once('.') {
+        Some((_, "j2" | "jinja" | "jinja2" | "mako")) => true,
+        Some((_, "html" | "htm" | "txt" | "xml" | "sql")) => split_path(path).0.contains("template"),
+        _ => false,
+    }
+}
+
 /// One entry of `testpaths`.
 #[derive(Clone)]
 struct Root(String, Option<globset::GlobMatcher>);
@@ -176,7 +185,7 @@ impl Rules {
 
     /// Whether the file belongs in a snapshot.
     pub fn wants(&self, path: &str) -> bool {
-        super::is_code(path) || self.has_doctests(path)
+        super::is_code(path) || self.has_doctests(path) || is_template(path)
     }
 
     /// If pytest collects from this file, the position of the `testpaths` entry that leads to it.

@@ -87,27 +87,17 @@ impl Blend {
         self
     }
 
-    /// Gives every signal the weight that `weights` has for its name.
-    pub fn set_weights(&mut self, weights: &Weights) {
-        self.signals.iter_mut().for_each(|(signal, weight)| *weight = weights.get(signal.name()));
-    }
-}
-
-impl Scorer for Blend {
-    fn name(&self) -> &str {
-        &self.name
+    /// Scores with the weights that `weights` has for the signals' names, in place of their own.
+    pub fn score_with(&self, query: &Query<'_>, weights: &Weights) -> Result<Scores> {
+        self.weigh(query, self.signals.iter().map(|(signal, _)| weights.get(signal.name())))
     }
 
-    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
-        self.signals.iter_mut().try_for_each(|(signal, _)| signal.prepare(project))
-    }
-
-    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+    fn weigh(&self, query: &Query<'_>, weights: impl Iterator<Item = Weight>) -> Result<Scores> {
         let answers: Vec<Scores> =
             self.signals.par_iter().map(|(signal, _)| query.ask(signal)).collect::<Result<_>>()?;
         let mut totals = vec![0.0; query.candidates().len()];
         let mut reasons = Vec::new();
-        for (answer, (_, weight)) in answers.iter().zip(&self.signals) {
+        for (answer, weight) in answers.iter().zip(weights) {
             for (index, (total, scaled)) in totals.iter_mut().zip(answer.scaled()).enumerate() {
                 let share = weight.apply(scaled);
                 *total += share;
@@ -125,6 +115,20 @@ impl Scorer for Blend {
             }
         }
         Ok(scores)
+    }
+}
+
+impl Scorer for Blend {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
+        self.signals.iter_mut().try_for_each(|(signal, _)| signal.prepare(project))
+    }
+
+    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+        self.weigh(query, self.signals.iter().map(|(_, weight)| *weight))
     }
 }
 

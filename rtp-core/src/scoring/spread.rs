@@ -31,11 +31,6 @@ impl<S: Scorer> Spread<S> {
     pub fn new(scorer: S) -> Self {
         Self(scorer)
     }
-
-    /// The scorer inside.
-    pub fn inner_mut(&mut self) -> &mut S {
-        &mut self.0
-    }
 }
 
 impl<S: Scorer> Scorer for Spread<S> {

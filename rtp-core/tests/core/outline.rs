@@ -138,6 +138,13 @@ fn names_in_template_and_format_strings_are_references() {
 }
 
 #[test]
+fn only_plain_targets_are_variables() {
+    let text = "a = b = c == 1\n[d, *e] = f\ng: int\nh[0] = 1\ni.j = 2\nk += 1\nl *= 2\nm(n=1)\no, p\nq = r, s\nif t: pass\nu == 1\n";
+    let names: Vec<_> = SourceFile::new("m.py", text).definitions().map(|found| found.qualified_name()).collect();
+    assert_eq!(names, ["a", "b", "d", "e", "g", "q"]);
+}
+
+#[test]
 fn depth_never_overflows_the_stack() {
     for deep in ["(".repeat(200_000), "f'{".repeat(50_000)] {
         assert_eq!(ids(&snapshot(&format!("\n#- test_m.py\nx = {deep}\ndef test_a(): pass"))), ["test_m.py::test_a"]);
