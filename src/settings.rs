@@ -21,7 +21,6 @@ pub struct Settings {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
-#[cfg_attr(not(feature = "bm25"), expect(dead_code))]
 struct Bm25 {
     preset: Preset,
     k1: Option<f64>,
