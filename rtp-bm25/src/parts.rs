@@ -2,13 +2,16 @@
 
 use rtp_core::{Chunk, ChunkKind, Definition, DefinitionKind, Query};
 
+/// A class with more lines than this does too many things for its name to say which was edited.
+const LARGE_CLASS: u32 = 100;
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Part {
     /// The added and removed lines.
     Lines,
     /// The chunk with its context.
     Context,
-    /// The same without the class around a method, whose name is the same for all edits to a large class.
+    /// The same without a large class around a method, whose name would draw the same tests for any edit to it.
     Surroundings,
     /// The names of the edited definitions.
     Names,
@@ -49,8 +52,14 @@ impl Part {
             Self::Lines | Self::Intent => lines.to_vec(),
             Self::Context => context.collect(),
             Self::Surroundings => {
-                let in_functions = chunk.definitions().iter().all(|edited| edited.kind() == DefinitionKind::Function);
-                context.filter(|line| !(in_functions && line.trim_start().starts_with("class "))).collect()
+                let is_of_large_class = |edited: &Definition| {
+                    edited.kind() == DefinitionKind::Function
+                        && std::iter::successors(edited.parent(), Definition::parent)
+                            .last()
+                            .is_none_or(|owner| owner.lines().end() - owner.lines().start() >= LARGE_CLASS)
+                };
+                let hides_class = chunk.definitions().iter().all(is_of_large_class);
+                context.filter(|line| !(hides_class && line.trim_start().starts_with("class "))).collect()
             }
             Self::Names if chunk.definitions().is_empty() => path.rsplit('/').take(1).collect(),
             Self::Names => chunk.definitions().iter().map(Definition::name).collect(),

@@ -103,3 +103,33 @@ fn parameters_are_checked() {
         assert_eq!(Parameters::new(k1, k2, b), None);
     }
 }
+
+/// The reasons that one signal gives each test when `before` becomes `after`.
+fn reasons(signal: &str, tests: &str, before: &str, after: &str) -> Vec<String> {
+    let mut scorer = rtp_bm25::signals().into_iter().find(|scorer| scorer.name() == signal).unwrap();
+    let change = Change::from_texts([("tags.py", Some(before), Some(after))]);
+    let found = scores(&mut scorer, &project(&[("test_a.py", tests), ("tags.py", after)]), &change, None);
+    (0..found.len()).map(|at| found.reasons(at).join("; ")).collect()
+}
+
+#[test]
+fn the_class_around_an_edit_counts_unless_it_is_large() {
+    let tests = "def test_a(): uuid()\ndef test_b(): other()\n";
+    let small = "class TagUUID:\n    def dump(self):\n        return 1\n";
+    let large = format!("{small}{}", "    def more(self): pass\n".repeat(100));
+    assert_eq!(reasons("body-chunk", tests, small, &small.replace('1', "2")), ["mentions UUID", ""]);
+    assert_eq!(reasons("body-chunk", tests, &large, &large.replace('1', "2")), ["", ""]);
+}
+
+#[test]
+fn each_field_is_matched_against_its_own_part_of_the_change() {
+    let tests =
+        "def test_render(): pass\ndef test_b(): check('no quota')\ndef test_c(): make()\ndef make(): render()\n";
+    let (before, after) = ("def render():\n    fail('no room')\n", "def render():\n    fail('no quota')\n");
+    assert_eq!(reasons("name-definition", tests, before, after), ["its name has render", "", ""]);
+    assert_eq!(reasons("body-strings", tests, before, after), ["", "mentions no, quota", ""]);
+    assert_eq!(
+        reasons("support-context", tests, before, after),
+        ["", "", "its fixtures or helpers mention def, render"]
+    );
+}
