@@ -15,15 +15,9 @@ pub const SCORERS: &[&str] = &["auto", "bm25", "coverage", "fastest", "random", 
 pub struct ScorerOptions {
     pub(crate) state: Option<StateDir>,
     seed: u64,
-    weights: Option<WeightsSource>,
+    weights: Option<PathBuf>,
     #[cfg(feature = "bm25")]
     bm25: rtp_bm25::Parameters,
-}
-
-#[derive(Clone, Debug)]
-enum WeightsSource {
-    File(PathBuf),
-    Given(AutoWeights),
 }
 
 impl ScorerOptions {
@@ -44,12 +38,7 @@ impl ScorerOptions {
 
     /// Gives `auto` the weights in this file.
     pub fn with_weights_file(self, path: impl Into<PathBuf>) -> Self {
-        Self { weights: Some(WeightsSource::File(path.into())), ..self }
-    }
-
-    /// Gives `auto` these weights.
-    pub fn with_weights(self, weights: AutoWeights) -> Self {
-        Self { weights: Some(WeightsSource::Given(weights)), ..self }
+        Self { weights: Some(path.into()), ..self }
     }
 
     /// Sets the parameters of `bm25`.
@@ -62,11 +51,7 @@ impl ScorerOptions {
     pub fn weights(&self) -> Result<AutoWeights, SetupError> {
         let tuned =
             self.state.as_ref().map(|state| state.path().join(AutoWeights::FILE_NAME)).filter(|path| path.exists());
-        match &self.weights {
-            Some(WeightsSource::Given(weights)) => Ok(weights.clone()),
-            Some(WeightsSource::File(path)) => AutoWeights::read(path),
-            None => tuned.map_or_else(|| Ok(AutoWeights::shipped()), AutoWeights::read),
-        }
+        self.weights.as_ref().or(tuned.as_ref()).map_or_else(|| Ok(AutoWeights::shipped()), AutoWeights::read)
     }
 
     /// Without a state folder these are the records of a place where none can be.

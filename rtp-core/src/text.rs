@@ -1,6 +1,7 @@
 //! Turns a file's bytes into the one form of text that the rest of rtp sees.
 
 use std::borrow::Cow;
+use std::path::{Component, Path};
 
 use encoding_rs::{Encoding, UTF_8};
 
@@ -75,6 +76,11 @@ pub(crate) fn combine(hashes: impl IntoIterator<Item = u64>) -> u64 {
 /// A path's folder (empty at the root) and file name.
 pub(crate) fn split_path(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))
+}
+
+/// Whether `path` stays under the folder that it is relative to.
+pub(crate) fn is_inside(path: &str) -> bool {
+    Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
 }
 
 pub(crate) fn join_path(folder: &str, name: &str) -> String {

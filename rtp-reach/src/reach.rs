@@ -96,15 +96,20 @@ impl Paths {
         let mut previous_file = "";
         for (chunk, edit) in query.change().chunks().iter().enumerate() {
             let is_data = matches!(edit.kind(), ChunkKind::Text | ChunkKind::File) && edit.definitions().is_empty();
-            let seeds = match is_data {
-                true if std::mem::replace(&mut previous_file, edit.path()) != edit.path() => {
-                    let named = mentioning(snapshot, edit.path());
-                    // A guess is better than nothing, but would only blur what edited code says.
-                    if named.is_empty() && !edits_product { hinting_at(snapshot, edit.path()) } else { named }
+            let seeds = if is_data {
+                // All chunks of one data file lead to the same code.
+                if previous_file == edit.path() {
+                    continue;
                 }
+                previous_file = edit.path();
+                let named = mentioning(snapshot, edit.path());
+                // A guess is better than nothing, but would only blur what edited code says.
+                if named.is_empty() && !edits_product { hinting_at(snapshot, edit.path()) } else { named }
+            } else if edits_product && snapshot.is_test_code(edit.path()) {
                 // A fault is far likelier in the product than in the fixtures that were edited with it.
-                _ if edits_product && snapshot.is_test_code(edit.path()) => continue,
-                _ => edit.definitions().iter().filter(|edited| !is_test(snapshot, edited)).cloned().collect(),
+                continue;
+            } else {
+                edit.definitions().iter().filter(|edited| !is_test(snapshot, edited)).cloned().collect()
             };
             for seed in seeds {
                 // A nested function runs only if the outermost one does.

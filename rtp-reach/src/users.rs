@@ -12,7 +12,7 @@ const SPECIAL_METHOD: f64 = 0.5;
 const ANY_MEMBER: f64 = 0.1;
 /// Likewise for a module's top-level code, given one of its definitions.
 const TOP_LEVEL_CODE: f64 = 0.3;
-/// How sure a keyword argument is to set a class attribute, and an unknown module to hold a function.
+/// How sure a keyword argument is to set a class attribute.
 const LOOSE: f64 = 0.3;
 
 /// How many templates are followed from a changed one.
@@ -46,7 +46,7 @@ const BUILT_IN: [&str; 24] = [
     "write",
 ];
 
-/// The definitions that use `used`, each once, with a probability above 0.
+/// The definitions that use `used`, each with a probability above 0.
 pub(crate) fn users(snapshot: &Snapshot, used: &Definition) -> Vec<(Definition, f64)> {
     let name = used.name();
     let files_with = |name: &str| snapshot.files().iter().filter(|file| file.mentions(name)).collect::<Vec<_>>();

@@ -1,10 +1,11 @@
 //! Recovers the old side of a patch by undoing it on the files on disk.
 
 use std::collections::BTreeMap;
-use std::path::{Component, Path};
+use std::path::Path;
 
 use super::patch_syntax::{self, FilePatch, error};
 use super::{Content, FileChange};
+use crate::text::is_inside;
 use crate::{Error, Result, Warning};
 
 /// A file as far back as the patch has been undone.
@@ -86,10 +87,6 @@ enum Place {
     Elsewhere,
     /// Not on disk, with the best guess at its path.
     Missing(String),
-}
-
-fn is_inside(path: &str) -> bool {
-    Path::new(path).components().all(|part| matches!(part, Component::Normal(_)))
 }
 
 /// Finds the file that a patch means, as `patch -p` would if it tried every depth.

@@ -1,6 +1,6 @@
 //! Where a workspace's saved files come from, and how they are loaded.
 
-use std::path::{Component, Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use rustc_hash::FxHashMap;
@@ -59,7 +59,7 @@ impl Origin {
         match self {
             Self::Nowhere => Box::new(|_| Ok(Content::Missing)),
             Self::Disk(root) => Box::new(move |path| {
-                if !Path::new(path).components().all(|part| matches!(part, Component::Normal(_))) {
+                if !text::is_inside(path) {
                     return Ok(Content::Missing);
                 }
                 Content::read(&root.join(path)).map_err(|cause| Error::io(root.join(path), cause))
