@@ -1,0 +1,1 @@
+//! rtp-refine.
