@@ -3,6 +3,8 @@
 use std::fmt;
 use std::path::PathBuf;
 
+use crate::ModelFault;
+
 /// A result whose error is [`Error`].
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
@@ -89,6 +91,15 @@ pub enum Error {
         /// The scorer's name.
         scorer: String,
     },
+    /// A model could not be fetched, loaded or run.
+    #[error("{message}")]
+    #[non_exhaustive]
+    Model {
+        /// The kind of cause.
+        fault: ModelFault,
+        /// The cause, and the way out.
+        message: String,
+    },
     /// A scorer's own error.
     #[error(transparent)]
     Other(Cause),
@@ -98,6 +109,11 @@ impl Error {
     /// Wraps any error or message, so that a scorer can return it.
     pub fn other(error: impl Into<Cause>) -> Self {
         Self::Other(error.into())
+    }
+
+    /// The error for a model that cannot be used.
+    pub fn model(fault: ModelFault, message: impl Into<String>) -> Self {
+        Self::Model { fault, message: message.into() }
     }
 
     /// The error for a scorer whose index belongs to another snapshot.

@@ -22,6 +22,7 @@ mod error;
 #[cfg(feature = "git")]
 mod git;
 mod language;
+mod model;
 mod outline;
 #[cfg(feature = "python")]
 mod python;
@@ -40,6 +41,7 @@ pub use change::{Change, Chunk, ChunkKind, FileChange};
 pub use error::{Error, Result, Warning};
 #[cfg(feature = "git")]
 pub use git::{Comparison, Repository};
+pub use model::{Device, ModelFault};
 pub use outline::DefinitionKind;
 pub use scoring::{
     Blend, Candidate, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread,

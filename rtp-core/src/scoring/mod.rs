@@ -67,7 +67,7 @@ impl<S: Scorer + ?Sized> Scorer for Box<S> {
     }
 }
 
-/// What a scorer has to tell while it prepares.
+/// What a scorer has to tell while it works.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum Event<'a> {
@@ -83,6 +83,15 @@ pub enum Event<'a> {
     },
     /// Something was skipped or worked around.
     Warning(Warning),
+    /// One line that the user should see, such as which device a model runs on.
+    Note(&'a str),
+}
+
+impl<'a> Event<'a> {
+    /// `done` of `total` steps of `task` are done.
+    pub fn progress(task: &'a str, done: usize, total: usize) -> Self {
+        Self::Progress { task, done, total }
+    }
 }
 
 /// What [`Scorer::prepare`] is given.
@@ -119,16 +128,16 @@ impl<'a> Prepare<'a> {
         &self.cancel
     }
 
-    /// Reports that `done` of `total` steps of `task` are done.
-    pub fn progress(&self, task: &str, done: usize, total: usize) {
-        self.listener.inspect(|listener| listener(Event::Progress { task, done, total }));
+    /// Tells the listener, if there is one.
+    pub fn report(&self, event: Event<'_>) {
+        if let Some(listener) = self.listener {
+            listener(event);
+        }
     }
 
     /// Reports something that the scorer worked around.
     pub fn warn(&self, warning: Warning) {
-        if let Some(listener) = self.listener {
-            listener(Event::Warning(warning));
-        }
+        self.report(Event::Warning(warning));
     }
 }
 
@@ -175,19 +184,29 @@ impl Candidate {
 }
 
 /// What [`Scorer::score`] is given.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Query<'a> {
     snapshot: &'a Snapshot,
     change: &'a Change,
     candidates: &'a [Candidate],
     wants_reasons: bool,
     cancel: Cancel,
+    listener: Option<&'a (dyn Fn(Event<'_>) + Sync)>,
+}
+
+impl fmt::Debug for Query<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Query")
+            .field("change", self.change)
+            .field("candidates", &self.candidates)
+            .finish_non_exhaustive()
+    }
 }
 
 impl<'a> Query<'a> {
     /// Asks how likely `candidates`, which came from `snapshot`, are to notice `change`.
     pub fn new(snapshot: &'a Snapshot, change: &'a Change, candidates: &'a [Candidate]) -> Self {
-        Self { snapshot, change, candidates, wants_reasons: false, cancel: Cancel::new() }
+        Self { snapshot, change, candidates, wants_reasons: false, cancel: Cancel::new(), listener: None }
     }
 
     /// Asks for a reason with every score. [`Ranking::explain`] is cheaper when only the top is shown.
@@ -198,6 +217,18 @@ impl<'a> Query<'a> {
     /// Lets `cancel` stop the work.
     pub fn with_cancel(self, cancel: &Cancel) -> Self {
         Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// Sends the progress and warnings of a slow scorer to `listener`.
+    pub fn with_listener(self, listener: &'a (dyn Fn(Event<'_>) + Sync)) -> Self {
+        Self { listener: Some(listener), ..self }
+    }
+
+    /// Tells the listener, if there is one.
+    pub fn report(&self, event: Event<'_>) {
+        if let Some(listener) = self.listener {
+            listener(event);
+        }
     }
 
     /// The same question about other candidates.
