@@ -21,6 +21,7 @@
 //! Coverage is keyed to functions, so a build that ingests and one that ranks should both have
 //! rtp-core's `python` feature. Without it, whole files are the keys.
 
+pub mod calls;
 mod error;
 mod evidence;
 mod history;

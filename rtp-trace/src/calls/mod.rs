@@ -1,0 +1,26 @@
+//! Recorded calls: what each function was given, what it answered, and what it called.
+//!
+//! A [`Recording`] is filled by `rtp record` from a Python program, or by [`import_log`] from a Java log.
+//!
+//! ```
+//! use rtp_trace::calls::Recording;
+//!
+//! let recording = Recording::parse(concat!(
+//!     r#"{"format":1}"#, "\n",
+//!     r#"{"language":"python","module":"tax","name":"rate","file":"tax.py","#,
+//!     r#""arguments":[{"name":"country","position":0,"value":{"str":"DE"}}],"outcome":{"returned":{"int":19}}}"#,
+//! ))?;
+//! let call = recording.of_function("tax.py", "rate").next().unwrap();
+//! assert_eq!(call.to_string(), r#"rate(country="DE") -> 19"#);
+//! # Ok::<(), rtp_trace::calls::Error>(())
+//! ```
+
+mod call;
+mod error;
+mod recording;
+mod value;
+
+pub use call::{Argument, Call, Language, Outcome};
+pub use error::Error;
+pub use recording::Recording;
+pub use value::{Object, Value};
