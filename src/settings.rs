@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rtp_core::{StateDir, Workspace};
+use rtp_core::{Device, StateDir, Workspace};
 use serde::Deserialize;
 
 use crate::{ScorerOptions, SetupError};
@@ -16,7 +16,30 @@ pub struct Settings {
     seed: u64,
     weights: Option<PathBuf>,
     bm25: Bm25,
+    embed_model: Option<String>,
+    llm_model: Option<String>,
+    device: Device,
+    rerank: usize,
     max_changed_lines: Option<usize>,
+    record: Record,
+    refine: Refine,
+    example_folders: Vec<PathBuf>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
+struct Record {
+    secret_names: Vec<String>,
+    secret_patterns: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+struct Refine {
+    endpoint: Option<String>,
+    model: Option<String>,
+    depth: Option<usize>,
+    classpath: Option<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -93,14 +116,53 @@ impl Settings {
         self.base.as_deref()
     }
 
+    /// Further sources of usage examples, absolute or relative to the project's root.
+    pub fn example_folders(&self) -> &[PathBuf] {
+        &self.example_folders
+    }
+
     /// The size past which a study skips a commit, if one is set.
     pub fn max_changed_lines(&self) -> Option<usize> {
         self.max_changed_lines
     }
 
+    /// What is kept out of recorded calls.
+    #[cfg(feature = "trace")]
+    pub fn secrets(&self) -> Result<rtp_trace::calls::Secrets, rtp_trace::calls::Error> {
+        rtp_trace::calls::Secrets::new(&self.record.secret_names, &self.record.secret_patterns)
+    }
+
+    /// The options for refining tests, as far as they are set.
+    #[cfg(feature = "refine")]
+    pub fn refine_options(&self) -> rtp_refine::Options {
+        let mut options = rtp_refine::Options::default();
+        (options.seed, options.depth) = (self.seed, self.refine.depth.unwrap_or(options.depth));
+        options.classpath.clone_from(&self.refine.classpath);
+        options
+    }
+
+    /// The URL of the API that refining may ask, if one is set.
+    pub fn refine_endpoint(&self) -> Option<&str> {
+        self.refine.endpoint.as_deref()
+    }
+
+    /// The name of the model there, if one is set.
+    pub fn refine_model(&self) -> Option<&str> {
+        self.refine.model.as_deref()
+    }
+
     /// The scorers' options for the project at `root`, with its state folder.
     pub fn scorer_options(&self, root: impl AsRef<Path>) -> ScorerOptions {
-        let mut options = ScorerOptions::new().with_state(StateDir::locate(&root)).with_seed(self.seed);
+        let state = StateDir::locate(&root);
+        let options = ScorerOptions::new().with_cache(state.clone()).with_state(state).with_seed(self.seed);
+        // A folder is relative to the project, wherever the command runs.
+        let placed = |model: &String| match root.as_ref().join(model) {
+            folder if folder.join("config.json").is_file() => folder.display().to_string(),
+            _ => model.clone(),
+        };
+        let options = self.embed_model.iter().map(placed).fold(options, ScorerOptions::with_embed_model);
+        let options = self.llm_model.iter().map(placed).fold(options, ScorerOptions::with_llm_model);
+        let mut options = options.with_device(self.device).with_rerank(self.rerank);
         if let Some(weights) = &self.weights {
             options = options.with_weights_file(root.as_ref().join(weights));
         }

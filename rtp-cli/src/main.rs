@@ -2,14 +2,22 @@
 
 mod change;
 mod eval;
+mod examples;
 mod failure;
+mod live;
+mod lsp;
+mod models;
 mod mutate;
 mod output;
 mod plugin;
+mod progress;
 mod project;
 mod rank;
+mod record;
+mod refine;
 mod study;
 mod tune;
+mod watch;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -46,6 +54,16 @@ enum Command {
     Eval(eval::Args),
     /// Fit the default ranking to a dataset
     Tune(tune::Args),
+    /// Run a program or a suite, and keep the arguments and results of its calls
+    Record(record::Args),
+    /// Make generated tests readable, with values from recorded calls
+    Refine(refine::Args),
+    /// Show how a function is used: tests, doctests, documents and recorded calls
+    Examples(examples::Args),
+    /// Rerank on every save, and run the best tests at once
+    Watch(live::LiveArgs),
+    /// Serve an editor as a language server, on standard input and output
+    Lsp(lsp::Args),
     /// Serve the pytest plugin
     #[command(hide = true)]
     Pytest(plugin::Args),
@@ -54,6 +72,7 @@ enum Command {
 }
 
 fn run(Cli { repo, command }: Cli) -> Result<ExitCode, Failure> {
+    let is_named = repo.is_some();
     let project = Project::find(repo)?;
     match command {
         Command::Rank(args) => rank::run(args, &project),
@@ -61,6 +80,11 @@ fn run(Cli { repo, command }: Cli) -> Result<ExitCode, Failure> {
         Command::Study(args) => study::run(args, &project),
         Command::Eval(args) => eval::run(args, &project),
         Command::Tune(args) => tune::run(args, &project),
+        Command::Record(args) => record::run(args, &project),
+        Command::Refine(args) => refine::run(args, &project),
+        Command::Examples(args) => examples::run(args, &project),
+        Command::Watch(args) => watch::run(args, &project),
+        Command::Lsp(args) => lsp::run(args, &project, is_named),
         Command::Pytest(args) => plugin::run(args, &project),
         Command::Completions { shell } => {
             let mut script = Vec::new();

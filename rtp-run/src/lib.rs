@@ -19,20 +19,26 @@
 //! # Ok::<(), rtp_run::Error>(())
 //! ```
 
+mod call_recorder;
 mod checkout;
 mod coverage;
 mod date;
 mod environment;
 mod error;
 mod imports;
+#[doc(hidden)]
+pub mod junit;
 mod limits;
 mod report;
 mod runner;
 mod scratch;
 mod server;
 mod tool;
+#[doc(hidden)]
+pub mod warm;
 mod workdir;
 
+pub use call_recorder::{CallOptions, CallRecorder};
 pub use checkout::{Checkout, Commit};
 pub use coverage::Coverage;
 pub use date::Date;

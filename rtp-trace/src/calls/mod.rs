@@ -17,10 +17,14 @@
 
 mod call;
 mod error;
+mod import;
 mod recording;
+mod secrets;
 mod value;
 
 pub use call::{Argument, Call, Language, Outcome};
 pub use error::Error;
+pub use import::{Imported, Skipped, import_log};
 pub use recording::Recording;
+pub use secrets::Secrets;
 pub use value::{Object, Value};

@@ -1,0 +1,5 @@
+<optician.Customer>
+  <name>Mira Holt</name>
+  <eyeColor>Green</eyeColor>
+  <city>Bergen</city>
+</optician.Customer>

@@ -1,0 +1,57 @@
+"""Tells secrets by their names and shapes, and remembers them to know them again elsewhere."""
+
+from __future__ import annotations
+
+import re
+from json.encoder import encode_basestring_ascii
+
+# A shorter secret, such as "admin", would hide every text that happens to contain it.
+_SHORTEST = 6
+_MOST_REMEMBERED = 256
+_LONGEST_NAME = 64
+
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
+_TEXT = r'"(?:[^"\\]|\\.)*"'
+_WRITTEN_TEXT = re.compile(r'\{"(?:str|bytes)":' + _TEXT + r'\}|,"text":' + _TEXT)
+
+
+class Secrets:
+    """The rules come from rtp, which applies the same ones to imported logs."""
+
+    def __init__(self, names: list[str], shapes: list[str]) -> None:
+        self._names = names
+        self._shapes = [re.compile(shape) for shape in shapes]
+        self._verdicts: dict[str, bool] = {}
+        self.known: list[str] = []
+        """Values that were seen under a secret's name, as they would be spelt in JSON."""
+
+    def has_name(self, name: str) -> bool:
+        verdict = self._verdicts.get(name)
+        if verdict is None:
+            words = "_" + "_".join(_WORD.findall(name[:_LONGEST_NAME])).lower() + "_"
+            verdict = any(secret in words for secret in self._names)
+            if len(self._verdicts) < 10_000:
+                self._verdicts[name] = verdict
+        return verdict
+
+    def has_shape(self, text: str) -> bool:
+        return any(shape.search(text) for shape in self._shapes)
+
+    def remember(self, text: str) -> None:
+        if len(text) >= _SHORTEST and len(self.known) < _MOST_REMEMBERED:
+            spelt = encode_basestring_ascii(text[:64])[1:-1]
+            if spelt not in self.known:
+                self.known.append(spelt)
+
+
+def scrub(lines: str, secrets: list[str]) -> str:
+    """Redacts each text in these JSON lines that contains one of `secrets`."""
+    found = [secret for secret in secrets if secret in lines]
+
+    def redact(match: re.Match[str]) -> str:
+        key, _, text = match.group().partition(":")
+        if not any(secret in text for secret in found):
+            return match.group()
+        return "" if key == ',"text"' else '"redacted"'
+
+    return _WRITTEN_TEXT.sub(redact, lines) if found else lines
