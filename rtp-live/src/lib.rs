@@ -1,1 +1,32 @@
-//! rtp-live.
+//! Feedback while you type: watch mode, a language server, and examples of how code is used.
+//!
+//! All three are given their [`Scorer`](rtp_core::Scorer), and follow the project through a
+//! [`Workspace`](rtp_core::Workspace).
+//!
+//! ```no_run
+//! use rtp_core::{Cancel, FileOrder};
+//! use rtp_live::{Options, WatchEvent};
+//!
+//! let options = Options::new("my-project", |_| Ok(Box::new(FileOrder::new())));
+//! rtp_live::watch(options, &Cancel::new(), |event| match event {
+//!     WatchEvent::Failed { id, message, .. } => println!("{id}: {message}"),
+//!     WatchEvent::Finished(progress) => println!("{} passed", progress.passed()),
+//!     _ => {}
+//! })?;
+//! # Ok::<(), rtp_live::Error>(())
+//! ```
+
+mod error;
+mod examples;
+mod folders;
+mod lsp;
+mod options;
+mod project;
+mod saves;
+mod watch;
+
+pub use error::{Error, Result};
+pub use examples::{Example, ExampleKind, Examples};
+pub use lsp::serve_lsp;
+pub use options::Options;
+pub use watch::{Progress, WatchEvent, watch};

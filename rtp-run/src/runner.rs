@@ -18,15 +18,30 @@ macro_rules! embedded {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../python/", $path)))),*] };
 }
 
-const PYTHON_FILES: [(&str, &str); 7] = embedded![
+const PYTHON_FILES: [(&str, &str); 14] = embedded![
     "rtp_recorder.py",
     "rtp_runner/__init__.py",
     "rtp_runner/__main__.py",
     "rtp_runner/processes.py",
     "rtp_runner/session.py",
     "rtp_runner/supervisor.py",
-    "rtp_runner/swap.py"
+    "rtp_runner/swap.py",
+    "rtp_runner/warm/__init__.py",
+    "rtp_runner/warm/exchange.py",
+    "rtp_runner/warm/guard.py",
+    "rtp_runner/warm/inputs.py",
+    "rtp_runner/warm/run.py",
+    "rtp_runner/warm/server.py",
+    "rtp_runner/warm/tree.py"
 ];
+
+pub(crate) fn write_python_files(lib: &Path) -> Result<()> {
+    PYTHON_FILES.iter().try_for_each(|(name, text)| {
+        let path = lib.join(name);
+        let folder = path.parent().unwrap_or(&path);
+        fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).at(&path)
+    })
+}
 
 /// How long an interpreter may take to start, and to collect a suite.
 const START_UP: Duration = Duration::from_secs(1800);
@@ -121,11 +136,7 @@ pub struct Runner {
 impl Runner {
     /// `sources` are the files that will be altered, whose packages must come from the copy.
     pub fn new(scratch: Scratch, sources: &[&str], environment: &Environment, options: &RunnerOptions) -> Result<Self> {
-        for (name, text) in PYTHON_FILES {
-            let path = scratch.home().join("lib").join(name);
-            let folder = path.parent().unwrap_or(&path);
-            fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).at(&path)?;
-        }
+        write_python_files(&scratch.home().join("lib"))?;
         Ok(Self {
             fresh: None,
             collected: None,

@@ -35,6 +35,27 @@ _OVERRIDES = {
 _LONGEST_MESSAGE = 500
 
 
+class Takeover:
+    """Switches off what would take the run out of our hands."""
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_load_initial_conftests(
+        self, early_config: Any, args: list[str]
+    ) -> Generator[None, Any, None]:
+        known = early_config.known_args_namespace
+        if getattr(known, "cov_source", None):
+            known.cov_source = []
+            args.append("--no-cov")
+        yield
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
+        for name, value in _OVERRIDES.items():
+            if hasattr(config.option, name):
+                setattr(config.option, name, value)
+        yield
+
+
 class Session:
     """Reports a run. A warm session collects first, and gets its request after a fork."""
 
@@ -86,13 +107,7 @@ class Session:
         return [*arguments, *self.settings["arguments"]]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_load_initial_conftests(
-        self, early_config: Any, args: list[str]
-    ) -> Generator[None, Any, None]:
-        known = early_config.known_args_namespace
-        if getattr(known, "cov_source", None):
-            known.cov_source = []
-            args.append("--no-cov")
+    def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
         if self._request and self._request["spool"]:
             # The recorder starts with the first test, so its tracer is borrowed for the imports.
             import rtp_recorder
@@ -100,13 +115,6 @@ class Session:
             project = rtp_recorder._Project(self.settings["root"])
             self._import_tracer = rtp_recorder._best_tracer(project)
             self._import_tracer.resume()
-        yield
-
-    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
-    def pytest_cmdline_main(self, config: Any) -> Generator[None, Any, None]:
-        for name, value in _OVERRIDES.items():
-            if hasattr(config.option, name):
-                setattr(config.option, name, value)
         yield
 
     def pytest_collectreport(self, report: Any) -> None:
@@ -231,7 +239,7 @@ def run(session: Session, *plugins: object) -> NoReturn:
     try:
         arguments = session.arguments()
         sys.argv[:] = ["pytest", *arguments]
-        session.finish(int(pytest.main(arguments, [session, *plugins])))
+        session.finish(int(pytest.main(arguments, [Takeover(), session, *plugins])))
         sys.stdout.flush()
     except BaseException:
         traceback.print_exc()

@@ -22,7 +22,7 @@ from rtp_runner.session import Session
 from rtp_runner.supervisor import Message, Supervisor
 
 # What holds on to its code once it is made, and under which name.
-_SUSPENDED: dict[type, str] = {
+SUSPENDED: dict[type, str] = {
     GeneratorType: "gi_code",
     CoroutineType: "cr_code",
     AsyncGeneratorType: "ag_code",
@@ -35,31 +35,38 @@ def _compile(path: str) -> CodeType:
         return compile(file.read(), path, "exec", dont_inherit=True)
 
 
-def _nested(code: CodeType) -> list[CodeType]:
+def nested(code: CodeType) -> list[CodeType]:
     return [constant for constant in code.co_consts if isinstance(constant, CodeType)]
 
 
-def _walk(code: CodeType) -> Iterator[CodeType]:
+def walk(code: CodeType) -> Iterator[CodeType]:
     yield code
-    for inner in _nested(code):
-        yield from _walk(inner)
+    for inner in nested(code):
+        yield from walk(inner)
 
 
-def _own(code: CodeType) -> tuple[object, ...]:
+def own(code: CodeType) -> tuple[object, ...]:
     """What a code object does itself, whatever its lines and the functions inside it."""
-    constants = [c.co_name if isinstance(c, CodeType) else (repr(c),) for c in code.co_consts]
-    return (code.co_code, constants, code.co_names, code.co_varnames, code.co_freevars)
+    constants = [_constant(constant) for constant in code.co_consts]
+    names = (code.co_names, code.co_varnames, code.co_freevars, code.co_cellvars)
+    return (code.co_code, getattr(code, "co_exceptiontable", None), constants, names)
+
+
+def _constant(value: object) -> object:
+    if isinstance(value, CodeType):
+        return value.co_name
+    return sorted(map(repr, value)) if isinstance(value, frozenset) else (repr(value),)
 
 
 def _differences(old: CodeType, new: CodeType) -> list[tuple[CodeType, CodeType | None]]:
     """Each code object that was altered or holds one that was, with its successor if any."""
-    before, after = _nested(old), _nested(new)
+    before, after = nested(old), nested(new)
     inner: list[tuple[CodeType, CodeType | None]]
     if [code.co_name for code in before] == [code.co_name for code in after]:
         inner = [pair for a, b in zip(before, after) for pair in _differences(a, b)]
     else:
-        inner = [(lost, None) for code in before for lost in _walk(code)]
-    return [(old, new), *inner] if inner or _own(old) != _own(new) else []
+        inner = [(lost, None) for code in before for lost in walk(code)]
+    return [(old, new), *inner] if inner or own(old) != own(new) else []
 
 
 class _File:
@@ -69,7 +76,7 @@ class _File:
         self._path = path
         self._suspended = suspended
         self._code = _compile(path)
-        self._functions: dict[CodeType, list[FunctionType]] = {c: [] for c in _walk(self._code)}
+        self._functions: dict[CodeType, list[FunctionType]] = {c: [] for c in walk(self._code)}
         # Some tools rewrite code on import, and the altered code would have to go through them.
         self._plain = all(function.__code__ in self._functions for function in functions)
         for function in functions if self._plain else ():
@@ -86,7 +93,7 @@ class _File:
             if old in self._suspended:
                 return None
             # A module's or class's body has run already, and will not run again.
-            if new and not old.co_flags & inspect.CO_NEWLOCALS and _own(old) != _own(new):
+            if new and not old.co_flags & inspect.CO_NEWLOCALS and own(old) != own(new):
                 return None
             for function in self._functions[old]:
                 if new is None or new.co_freevars != old.co_freevars:
@@ -111,8 +118,8 @@ class Swapper:
         for each in gc.get_objects():
             if type(each) is FunctionType:
                 by_name.setdefault(each.__code__.co_filename, []).append(each)
-            elif issubclass(type(each), tuple(_SUSPENDED)):
-                suspended.add(getattr(each, _SUSPENDED[type(each)]))
+            elif issubclass(type(each), tuple(SUSPENDED)):
+                suspended.add(getattr(each, SUSPENDED[type(each)]))
         by_path: dict[str, list[FunctionType]] = {}
         for name, functions in by_name.items():
             by_path.setdefault(os.path.realpath(name), []).extend(functions)

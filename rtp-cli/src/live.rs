@@ -1,0 +1,58 @@
+//! What `rtp watch`, `rtp lsp` and `rtp examples` share: the scorer, and the options for running tests.
+
+use clap::ValueHint;
+use clap::builder::PossibleValuesParser;
+use rtp::live::{self, Options};
+use rtp::{Scorer, Settings, SetupError};
+
+use crate::Failure;
+use crate::project::Project;
+
+#[derive(clap::Args)]
+pub struct LiveArgs {
+    /// How to rank [default: auto]
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(rtp::SCORERS))]
+    scorer: Option<String>,
+    /// Compare with the merge base of REV and HEAD
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// An interpreter that has pytest [default: the project's environment]
+    #[arg(long, value_name = "PYTHON", value_hint = ValueHint::CommandName)]
+    python: Option<String>,
+    /// Import the project anew for every run, never ahead of it
+    #[arg(long)]
+    no_preload: bool,
+    /// Further arguments for pytest
+    #[arg(last = true, value_name = "PYTEST_ARGS")]
+    pytest: Vec<String>,
+}
+
+impl LiveArgs {
+    pub fn options(self, project: &Project) -> Result<Options, Failure> {
+        let (settings, root) = (project.settings()?, project.root().to_owned());
+        // Here a scorer that cannot be made is still told apart as bad input.
+        scorer(self.scorer.as_deref(), &settings, &root)?;
+        let options = Options::new(project.root(), move |workspace| {
+            let made = Settings::load(workspace).and_then(|settings| scorer(self.scorer.as_deref(), &settings, &root));
+            made.map_err(rtp::Error::other)
+        });
+        let options = self.base.as_deref().or(settings.base()).into_iter().fold(options, Options::with_base);
+        Ok((self.python.into_iter().fold(options, Options::with_python))
+            .with_pytest_arguments(self.pytest)
+            .with_preload(!self.no_preload)
+            .with_example_folders(settings.example_folders().to_vec()))
+    }
+}
+
+pub fn scorer(name: Option<&str>, settings: &Settings, root: &std::path::Path) -> Result<Box<dyn Scorer>, SetupError> {
+    rtp::scorer(name.unwrap_or(settings.scorer()), &settings.scorer_options(root))
+}
+
+impl From<live::Error> for Failure {
+    fn from(error: live::Error) -> Self {
+        match error {
+            live::Error::Core(error) => error.into(),
+            _ => Self::environment(error),
+        }
+    }
+}

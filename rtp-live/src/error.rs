@@ -1,0 +1,30 @@
+//! What stops watch mode or the language server. A test that fails is an event, not an error.
+
+use std::path::PathBuf;
+
+/// A result whose error is [`Error`].
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// Why watching or serving could not go on.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Error {
+    /// The project or its change could not be read, or the scorer could not be made.
+    #[error(transparent)]
+    Core(#[from] rtp_core::Error),
+    /// No interpreter could be started.
+    #[error(transparent)]
+    Run(#[from] rtp_run::Error),
+    /// The system does not report changes to a folder.
+    #[error("cannot watch {}: {reason}", path.display())]
+    #[non_exhaustive]
+    Watch {
+        /// The folder.
+        path: PathBuf,
+        /// What the system said.
+        reason: String,
+    },
+    /// The editor broke the protocol, or left without saying so.
+    #[error("the connection to the editor failed: {0}")]
+    Protocol(String),
+}

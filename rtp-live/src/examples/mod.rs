@@ -1,0 +1,149 @@
+//! How a definition is used: in tests, doctests, documents and recorded calls.
+
+mod blocks;
+mod search;
+pub(crate) mod subject;
+
+use std::fmt::Write;
+use std::path::PathBuf;
+
+use rtp_core::{Cancel, Definition, Prepare, Result, Scorer, StateDir, Workspace};
+
+use search::Search;
+use subject::Subject;
+
+/// Finds examples in one project.
+///
+/// ```
+/// use rtp_core::{Cancel, FileOrder, Workspace};
+/// use rtp_live::Examples;
+///
+/// let mut workspace = Workspace::in_memory();
+/// workspace.set_buffer("tax.py", "def levy(amount):\n    return amount * 2\n");
+/// workspace.set_buffer("test_tax.py", "from tax import levy\n\ndef test_levy():\n    assert levy(2) == 4\n");
+/// let cancel = Cancel::new();
+/// let levy = workspace.snapshot(&cancel)?.file("tax.py").and_then(|file| file.definition_at(2)).unwrap();
+///
+/// let found = Examples::new("my-project").of(&levy, &mut workspace, &mut FileOrder::new(), &cancel)?;
+/// assert_eq!(found[0].code(), "def test_levy():\n    assert levy(2) == 4");
+/// # Ok::<(), rtp_core::Error>(())
+/// ```
+#[derive(Clone, Debug)]
+pub struct Examples {
+    root: PathBuf,
+    folders: Vec<PathBuf>,
+}
+
+/// Where an [`Example`] comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum ExampleKind {
+    /// A call that `rtp record` saw, with its arguments and result.
+    Call,
+    /// Code in a docstring.
+    Doctest,
+    /// A test that names the definition.
+    Test,
+    /// A test that ranks high for a change to the definition, where none names it.
+    RelatedTest,
+    /// A code block in Markdown or reStructuredText.
+    Document,
+    /// A function in one of the other folders.
+    Code,
+}
+
+impl ExampleKind {
+    /// Its name in JSON, such as `related-test`.
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Call => "call",
+            Self::Doctest => "doctest",
+            Self::Test => "test",
+            Self::RelatedTest => "related-test",
+            Self::Document => "document",
+            Self::Code => "code",
+        }
+    }
+}
+
+/// One use of a definition.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Example {
+    kind: ExampleKind,
+    place: Option<(String, u32)>,
+    code: String,
+}
+
+impl Example {
+    /// Where it comes from.
+    pub fn kind(&self) -> ExampleKind {
+        self.kind
+    }
+
+    /// Its file and first line, from 1. The path is from the project's root, or starts with one of
+    /// the other folders as that was named. A call has no place.
+    pub fn place(&self) -> Option<(&str, u32)> {
+        self.place.as_ref().map(|(path, line)| (path.as_str(), *line))
+    }
+
+    /// Its text, without indentation. Of a long one, this is the part around the use.
+    pub fn code(&self) -> &str {
+        &self.code
+    }
+}
+
+impl Examples {
+    /// For the project at `root`, which has its documents and its recorded calls.
+    pub fn new(root: impl Into<PathBuf>) -> Self {
+        Self { root: root.into(), folders: Vec::new() }
+    }
+
+    /// Also searches the code and documents in these folders, which are absolute or relative to the root.
+    pub fn with_folders(self, folders: Vec<PathBuf>) -> Self {
+        Self { folders, ..self }
+    }
+
+    /// The best few examples of each kind, for a definition from the workspace's current snapshot.
+    /// `scorer` chooses among the tests, and is prepared here.
+    pub fn of(
+        &self,
+        definition: &Definition,
+        workspace: &mut Workspace,
+        scorer: &mut dyn Scorer,
+        cancel: &Cancel,
+    ) -> Result<Vec<Example>> {
+        let snapshot = workspace.snapshot(cancel)?;
+        scorer.prepare(&Prepare::new(&snapshot).with_cancel(cancel))?;
+        let search = Search { subject: Subject::new(definition), snapshot: &snapshot, cancel };
+        let found = [
+            search.calls(&StateDir::locate(&self.root))?,
+            search.doctests()?,
+            search.tests(scorer)?,
+            search.documents(&self.root, workspace)?,
+            search.elsewhere(&self.root, &self.folders)?,
+        ];
+        Ok(found.concat())
+    }
+}
+
+/// Examples as a hover shows them. Whatever they hold stays code, and never becomes markup.
+pub(crate) fn to_markdown(examples: &[Example]) -> String {
+    let fence_for = |text: &str, least: usize| {
+        "`".repeat(text.split(|letter| letter != '`').map(str::len).max().unwrap_or(0).max(least - 1) + 1)
+    };
+    let (calls, others): (Vec<_>, Vec<_>) = examples.iter().partition(|example| example.kind == ExampleKind::Call);
+    let calls = calls.iter().map(|call| call.code()).collect::<Vec<_>>().join("\n");
+    let titled = others.iter().map(|example| {
+        let (path, line) = example.place().unwrap_or_default();
+        let (path, ticks) = (path.replace(char::is_control, " "), fence_for(path, 1));
+        (format!("**{}** {ticks} {path}:{line} {ticks}", example.kind.name().replace('-', " ")), example.code())
+    });
+    let mut text = String::new();
+    for (title, code) in
+        (!calls.is_empty()).then(|| ("**recorded calls**".to_owned(), calls.as_str())).into_iter().chain(titled)
+    {
+        let fence = fence_for(code, 3);
+        let _ = write!(text, "{title}\n{fence}python\n{code}\n{fence}\n\n");
+    }
+    text.trim_end().to_owned()
+}

@@ -1,0 +1,199 @@
+//! Searches each source of examples, and keeps its best.
+
+use std::collections::HashSet;
+use std::path::{Path, PathBuf};
+
+use rtp_core::{
+    Cancel, DefinitionKind, Error, Query, Ranking, Result, Scorer, Snapshot, SourceFile, StateDir, TestCase, Workspace,
+};
+use rtp_trace::calls::Recording;
+
+use super::blocks::{self, Block};
+use super::subject::Subject;
+use super::{Example, ExampleKind};
+use crate::folders;
+
+const CALLS: usize = 5;
+const TESTS: usize = 3;
+const OF_EACH_OTHER_KIND: usize = 2;
+const MAX_LINES: usize = 16;
+const MAX_LINE_LENGTH: usize = 300;
+/// Puts a definition's own docstring before any other.
+const OWN: i64 = 1000;
+
+pub(super) struct Search<'a> {
+    pub subject: Subject<'a>,
+    pub snapshot: &'a Snapshot,
+    pub cancel: &'a Cancel,
+}
+
+/// Examples, each with its merit.
+#[derive(Default)]
+struct Found(Vec<(i64, Example)>);
+
+impl Found {
+    fn best(mut self, count: usize) -> Vec<Example> {
+        self.0.sort_by_key(|(merit, _)| -merit);
+        let mut seen = HashSet::new();
+        self.0
+            .into_iter()
+            .map(|(_, example)| example)
+            .filter(|example| seen.insert(example.code.clone()))
+            .take(count)
+            .collect()
+    }
+}
+
+impl Search<'_> {
+    pub fn calls(&self, state: &StateDir) -> Result<Vec<Example>> {
+        let recording = Recording::of_project(state).map_err(Error::other)?;
+        let definition = self.subject.definition;
+        let suffix = if definition.kind() == DefinitionKind::Class { ".__init__" } else { "" };
+        let name = definition.qualified_name() + suffix;
+        let calls = recording.of_function(definition.file().path(), &name);
+        let example = |call: &rtp_trace::calls::Call| Example {
+            kind: ExampleKind::Call,
+            place: None,
+            code: shortened(&call.to_string()),
+        };
+        Ok(Found(calls.map(|call| (0, example(call))).collect()).best(CALLS))
+    }
+
+    pub fn tests(&self, scorer: &dyn Scorer) -> Result<Vec<Example>> {
+        let (change, candidates) = (self.subject.as_change(), self.snapshot.candidates());
+        let ranking = Ranking::new(scorer, &Query::new(self.snapshot, &change, &candidates).with_cancel(self.cancel))?;
+        let mut seen = HashSet::new();
+        let tests = ranking.entries().iter().filter_map(|entry| entry.test());
+        // A test that classes inherit has one source.
+        let tests: Vec<_> = tests
+            .filter(|test| {
+                !test.is_doctest() && test.definition() != self.subject.definition && seen.insert(test.definition())
+            })
+            .collect();
+        let example = |kind, test: &TestCase| self.excerpt(kind, test.path(), *test.lines().start(), test.source());
+        let naming = tests.iter().filter(|test| self.is_named_in(test));
+        let naming: Vec<_> = naming.take(TESTS).map(|test| example(ExampleKind::Test, test)).collect();
+        let name = self.subject.definition.name();
+        let is_used =
+            name.starts_with("__") || self.snapshot.files().iter().any(|file| file.references(name).next().is_some());
+        if naming.is_empty() && is_used {
+            return Ok(tests.iter().take(1).map(|test| example(ExampleKind::RelatedTest, test)).collect());
+        }
+        Ok(naming)
+    }
+
+    fn is_named_in(&self, test: &TestCase) -> bool {
+        let file = test.definition().file();
+        file.mentions(&self.subject.name)
+            && self.subject.first_use(test.source()).is_some()
+            && !self.means_another(file)
+    }
+
+    /// Whether the name stands for something else in `file`.
+    fn means_another(&self, file: &SourceFile) -> bool {
+        let ours = self.subject.definition;
+        ours.parent().is_none()
+            && self.snapshot.resolve(file, &self.subject.name).is_some_and(|meant| meant.file() != ours.file())
+    }
+
+    pub fn doctests(&self) -> Result<Vec<Example>> {
+        let (mut found, ours) = (Found::default(), self.subject.definition);
+        for file in
+            self.snapshot.files().iter().filter(|file| file.is_python() && file.text().contains(&self.subject.name))
+        {
+            self.cancel.check()?;
+            if !self.means_another(file) {
+                let is_own =
+                    |block: &Block| file == ours.file() && file.definition_at(block.line).as_ref() == Some(ours);
+                let (own, others): (Vec<_>, Vec<_>) = blocks::in_docstrings(file.text()).into_iter().partition(is_own);
+                let example = |block: &Block| self.excerpt(ExampleKind::Doctest, file.path(), block.line, &block.code);
+                let uses = |block: &Block| i64::from(self.subject.first_use(&block.code).is_some());
+                found.0.extend(own.iter().map(|block| (OWN + uses(block), example(block))));
+                self.add(&mut found, ExampleKind::Doctest, file.path(), file.text(), others);
+            }
+        }
+        Ok(found.best(OF_EACH_OTHER_KIND))
+    }
+
+    pub fn documents(&self, root: &Path, workspace: &Workspace) -> Result<Vec<Example>> {
+        let mut found = Found::default();
+        for (path, text) in self.texts(root, workspace, false) {
+            self.add(&mut found, ExampleKind::Document, &path, &text, blocks_of(&path, &text));
+        }
+        self.cancel.check()?;
+        Ok(found.best(OF_EACH_OTHER_KIND))
+    }
+
+    pub fn elsewhere(&self, root: &Path, others: &[PathBuf]) -> Result<Vec<Example>> {
+        let mut found = Found::default();
+        for named in others {
+            let folder = root.join(named);
+            if let Err(cause) = folder.read_dir() {
+                return Err(Error::other(format!("cannot read the folder of examples {}: {cause}", folder.display())));
+            }
+            let workspace = Workspace::open(&folder);
+            for (path, text) in
+                self.texts(&folder, &workspace, true).filter(|(_, text)| self.subject.is_imported_by(text))
+            {
+                let kind = if path.ends_with(".py") { ExampleKind::Code } else { ExampleKind::Document };
+                let blocks = if kind == ExampleKind::Code {
+                    self.users(&SourceFile::new(&path, &*text))
+                } else {
+                    blocks_of(&path, &text)
+                };
+                self.add(&mut found, kind, &named.join(&path).to_string_lossy(), &text, blocks);
+            }
+        }
+        self.cancel.check()?;
+        Ok(found.best(TESTS))
+    }
+
+    /// The definitions in `file` that use the name.
+    fn users(&self, file: &SourceFile) -> Vec<Block> {
+        let users = file.references(&self.subject.name).map(|reference| reference.user());
+        users.map(|user| Block { line: *user.lines().start(), code: user.source().to_owned() }).collect()
+    }
+
+    /// The readable documents under `root` that hold the name, with the Python files if wanted.
+    fn texts<'w>(
+        &'w self,
+        root: &'w Path,
+        workspace: &'w Workspace,
+        with_code: bool,
+    ) -> impl Iterator<Item = (String, String)> + 'w {
+        let files = folders::walk(root).take_while(|_| !self.cancel.is_cancelled());
+        let is_wanted = move |path: &String| {
+            [".md", ".markdown", ".rst"].iter().any(|end| path.ends_with(end)) || (with_code && path.ends_with(".py"))
+        };
+        let paths = files.filter_map(move |(path, _)| folders::relative(root, &path)).filter(is_wanted);
+        paths.filter_map(|path| {
+            workspace.read(&path).ok()?.filter(|text| text.contains(&self.subject.name)).map(|text| (path, text))
+        })
+    }
+
+    fn add(&self, found: &mut Found, kind: ExampleKind, path: &str, document: &str, blocks: Vec<Block>) {
+        for Block { line, code } in blocks.into_iter().filter(|block| self.subject.first_use(&block.code).is_some()) {
+            found.0.push((self.subject.merit(&code, document), self.excerpt(kind, path, line, &code)));
+        }
+    }
+
+    /// The lines of `code` around its first use of the name.
+    fn excerpt(&self, kind: ExampleKind, path: &str, first_line: u32, code: &str) -> Example {
+        let lines: Vec<&str> = code.trim_end().lines().collect();
+        let used = self.subject.first_use(code).map_or(0, |at| code[..at].matches('\n').count());
+        let start =
+            if used < MAX_LINES - 2 { 0 } else { (used - MAX_LINES / 2).min(lines.len().saturating_sub(MAX_LINES)) };
+        let end = lines.len().min(start + MAX_LINES);
+        let mut shown: Vec<String> = blocks::dedent(&lines[start..end]).lines().map(shortened).collect();
+        shown.extend((end < lines.len()).then(|| format!("# and {} more", lines.len() - end)));
+        Example { kind, place: Some((path.to_owned(), first_line + start as u32)), code: shown.join("\n") }
+    }
+}
+
+fn blocks_of(path: &str, text: &str) -> Vec<Block> {
+    if path.ends_with(".rst") { blocks::in_restructured_text(text, 1) } else { blocks::in_markdown(text) }
+}
+
+fn shortened(line: &str) -> String {
+    line.char_indices().nth(MAX_LINE_LENGTH).map_or_else(|| line.to_owned(), |(end, _)| format!("{}…", &line[..end]))
+}

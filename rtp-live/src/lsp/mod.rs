@@ -1,0 +1,231 @@
+//! The language server. This thread only reads messages, so that it can cancel what the worker is doing.
+
+mod hover;
+mod lenses;
+mod places;
+mod runs;
+mod worker;
+
+use std::collections::{BTreeSet, HashMap};
+use std::path::Path;
+use std::sync::atomic::{AtomicI32, Ordering};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use crossbeam_channel::{Sender, unbounded};
+use lsp_server::{Connection, ErrorCode, Message, Notification, Request, RequestId, Response};
+use lsp_types::notification::{
+    Cancel as CancelRequest, DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, Exit, Notification as _,
+    ShowMessage,
+};
+use lsp_types::request::{ExecuteCommand, Request as _, Shutdown};
+use lsp_types::{
+    DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, MessageType, ShowMessageParams,
+    Uri,
+};
+use rtp_core::Cancel;
+use rtp_run::warm::Step;
+use serde_json::{Value, from_value, json};
+
+use crate::project::Project;
+use crate::saves::{Save, Saves};
+use crate::{Error, Options, Result};
+use places::Root;
+
+const RUN_TESTS: &str = "rtp.runTests";
+const RANKING: &str = "rtp/ranking";
+
+enum Job {
+    Request(Request, Cancel),
+    /// A document's whole text, or none once it is closed.
+    Edited(Uri, Option<String>),
+    Saved(Save),
+    Step(u64, Step),
+    Stop,
+}
+
+/// The way to the editor. Sending fails only once that is gone, which the reading thread sees too.
+#[derive(Clone)]
+struct Client(Sender<Message>, Arc<AtomicI32>);
+
+impl Client {
+    fn respond(&self, response: Response) {
+        let _ = self.0.send(response.into());
+    }
+
+    fn notify<N: lsp_types::notification::Notification>(&self, params: N::Params) {
+        let _ = self.0.send(Notification::new(N::METHOD.to_owned(), params).into());
+    }
+
+    /// Sends a request whose answer says nothing.
+    fn ask(&self, method: &str) {
+        let _ = self.0.send(Request::new(self.1.fetch_add(1, Ordering::Relaxed).into(), method.to_owned(), ()).into());
+    }
+
+    fn show(&self, typ: MessageType, message: impl std::fmt::Display) {
+        self.notify::<ShowMessage>(ShowMessageParams { typ, message: format!("rtp: {message}") });
+    }
+}
+
+/// The requests that have no answer yet. Whoever takes one out answers it.
+#[derive(Clone, Default)]
+struct Pending(Arc<Mutex<HashMap<RequestId, Cancel>>>);
+
+impl Pending {
+    fn lock(&self) -> MutexGuard<'_, HashMap<RequestId, Cancel>> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn take(&self, id: &RequestId) -> bool {
+        self.lock().remove(id).inspect(Cancel::cancel).is_some()
+    }
+}
+
+/// Serves the Language Server Protocol on standard input and output, until the editor ends it.
+///
+/// `options` is given the folder that the editor has open, if it names one.
+pub fn serve_lsp(options: impl FnOnce(Option<&Path>) -> rtp_core::Result<Options>) -> Result<()> {
+    let (connection, threads) = Connection::stdio();
+    let broken = |error: &dyn std::fmt::Display| Error::Protocol(error.to_string());
+    let (id, params) = connection.initialize_start().map_err(|error| broken(&error))?;
+    let named =
+        ["/workspaceFolders/0/uri", "/rootUri"].iter().find_map(|at| params.pointer(at)?.as_str()?.parse().ok());
+    let folder = named.as_ref().and_then(places::path_of);
+    let client = Client(connection.sender.clone(), Arc::default());
+
+    let served = match options(folder.as_deref()).and_then(|options| Project::open(Arc::new(options))) {
+        Ok(project) => {
+            client.respond(Response::new_ok(id, capabilities()));
+            serve(&connection, client, project, folder.as_deref(), &params)
+        }
+        Err(error) => {
+            client.respond(Response::new_err(id, ErrorCode::RequestFailed as i32, error.to_string()));
+            drop(client);
+            // The editor has the reason, and ends the server when it has read it.
+            connection.receiver.iter().for_each(drop);
+            Err(error.into())
+        }
+    };
+    drop(connection);
+    threads.join().map_err(|error| broken(&error)).and(served)
+}
+
+fn capabilities() -> Value {
+    json!({
+        "capabilities": {
+            "positionEncoding": "utf-16",
+            "textDocumentSync": { "openClose": true, "change": lsp_types::TextDocumentSyncKind::FULL },
+            "hoverProvider": true,
+            "codeLensProvider": { "resolveProvider": false },
+            "codeActionProvider": true,
+            "executeCommandProvider": { "commands": [RUN_TESTS] },
+        },
+        "serverInfo": { "name": "rtp", "version": env!("CARGO_PKG_VERSION") },
+    })
+}
+
+fn serve(
+    connection: &Connection,
+    client: Client,
+    project: Project,
+    folder: Option<&Path>,
+    params: &Value,
+) -> Result<()> {
+    let (jobs, queue) = unbounded();
+    let (root, saves) = (Root::new(project.options.root.clone(), folder), jobs.clone());
+    let _watcher = Saves::watch(&root.real, move |save| drop(saves.send(Job::Saved(save))))
+        .inspect_err(|error| client.show(MessageType::WARNING, format!("{error}\nonly open files are followed")));
+    let mut reader = Reader { client, jobs, pending: Pending::default(), stale: Vec::new(), shutdown: Cancel::new() };
+    let worker = worker::Worker {
+        project,
+        runs: runs::Runs::new(reader.client.clone(), root.clone(), reader.jobs.clone()),
+        root,
+        client: reader.client.clone(),
+        pending: reader.pending.clone(),
+        refreshes_lenses: params.pointer("/capabilities/workspace/codeLens/refreshSupport") == Some(&Value::Bool(true)),
+        open: BTreeSet::new(),
+        saved: None,
+    };
+    let shutdown = reader.shutdown.clone();
+    std::thread::scope(|scope| {
+        scope.spawn(|| worker.serve(&queue, &shutdown));
+        for message in &connection.receiver {
+            match message {
+                Message::Request(request) => reader.request(request),
+                Message::Notification(notification) if notification.method == Exit::METHOD => break,
+                // The protocol has no way to refuse a notification.
+                Message::Notification(notification) => drop(reader.notification(notification)),
+                Message::Response(_) => {}
+            }
+        }
+        let was_shut_down = shutdown.is_cancelled();
+        reader.stop();
+        if was_shut_down { Ok(()) } else { Err(Error::Protocol("it ended without a shutdown request".to_owned())) }
+    })
+}
+
+struct Reader {
+    client: Client,
+    jobs: Sender<Job>,
+    pending: Pending,
+    /// The requests whose answers the next edit would outdate.
+    stale: Vec<RequestId>,
+    shutdown: Cancel,
+}
+
+impl Reader {
+    fn request(&mut self, request: Request) {
+        if self.shutdown.is_cancelled() {
+            let reason = "the server has shut down".to_owned();
+            self.client.respond(Response::new_err(request.id, ErrorCode::InvalidRequest as i32, reason));
+        } else if request.method == Shutdown::METHOD {
+            self.stop();
+            self.client.respond(Response::new_ok(request.id, ()));
+        } else {
+            let cancel = Cancel::new();
+            let mut pending = self.pending.lock();
+            pending.insert(request.id.clone(), cancel.clone());
+            self.stale.retain(|id| pending.contains_key(id));
+            self.stale.extend((request.method != ExecuteCommand::METHOD).then(|| request.id.clone()));
+            let _ = self.jobs.send(Job::Request(request, cancel));
+        }
+    }
+
+    fn notification(&mut self, Notification { method, mut params }: Notification) -> serde_json::Result<()> {
+        let (uri, text) = match method.as_str() {
+            CancelRequest::METHOD => {
+                let id = from_value(params.get_mut("id").map(Value::take).unwrap_or_default())?;
+                self.cancel(id, ErrorCode::RequestCanceled, "cancelled");
+                return Ok(());
+            }
+            DidOpenTextDocument::METHOD => {
+                let DidOpenTextDocumentParams { text_document } = from_value(params)?;
+                (text_document.uri, Some(text_document.text))
+            }
+            DidChangeTextDocument::METHOD => {
+                let DidChangeTextDocumentParams { text_document, mut content_changes } = from_value(params)?;
+                let Some(last) = content_changes.pop() else { return Ok(()) };
+                for id in std::mem::take(&mut self.stale) {
+                    self.cancel(id, ErrorCode::ContentModified, "a document has changed");
+                }
+                (text_document.uri, Some(last.text))
+            }
+            DidCloseTextDocument::METHOD => (from_value::<DidCloseTextDocumentParams>(params)?.text_document.uri, None),
+            _ => return Ok(()),
+        };
+        let _ = self.jobs.send(Job::Edited(uri, text));
+        Ok(())
+    }
+
+    fn cancel(&self, id: RequestId, code: ErrorCode, reason: &str) {
+        if self.pending.take(&id) {
+            self.client.respond(Response::new_err(id, code as i32, reason.to_owned()));
+        }
+    }
+
+    fn stop(&self) {
+        self.shutdown.cancel();
+        let ids: Vec<_> = self.pending.lock().keys().cloned().collect();
+        ids.into_iter().for_each(|id| self.cancel(id, ErrorCode::RequestCanceled, "the server is shutting down"));
+        let _ = self.jobs.send(Job::Stop);
+    }
+}

@@ -1,0 +1,1 @@
+"""Runs tests in the user's checkout, from an interpreter that has started ahead of them."""
