@@ -27,19 +27,17 @@ pub fn signals(profile: Profile, options: &ScorerOptions) -> Vec<Box<dyn Scorer>
         Profile::Warm => coverage_signals(&options.records()),
         _ => Vec::new(),
     };
-    #[cfg(not(feature = "trace"))]
-    let _ = options;
-    recorded.into_iter().chain(static_signals()).collect()
+    recorded.into_iter().chain(static_signals(options)).collect()
 }
 
-fn static_signals() -> Vec<Box<dyn Scorer>> {
+fn static_signals(options: &ScorerOptions) -> Vec<Box<dyn Scorer>> {
     let crates: [Vec<Box<dyn Scorer>>; _] = [
         #[cfg(feature = "reach")]
         rtp_reach::signals(),
         #[cfg(feature = "bm25")]
         rtp_bm25::signals(),
     ];
-    crates.into_iter().flatten().collect()
+    crates.into_iter().flatten().chain(options.models.signal()).collect()
 }
 
 #[cfg(feature = "trace")]
@@ -60,7 +58,7 @@ pub(crate) fn auto(options: &ScorerOptions) -> Result<impl Scorer + use<>, Setup
         coverage_signals(&records),
         #[cfg(feature = "trace")]
         vec![Box::new(records.scorer(Signal::RecentFailure))],
-        static_signals(),
+        static_signals(options),
     ];
     let with_bonus = |profile| {
         let mut weights = weights.get(profile).clone();
@@ -99,7 +97,7 @@ impl Scorer for Auto {
         #[cfg(feature = "trace")]
         for signal in [Signal::ChangedLines, Signal::ChangedFunctions] {
             let (warm, records) = &self.warm;
-            if query.ask(&records.scorer(signal))?.iter().any(|score| score > Some(0.0)) {
+            if records.has_coverage() && query.ask(&records.scorer(signal))?.iter().any(|score| score > Some(0.0)) {
                 return self.blend.score_with(query, warm);
             }
         }

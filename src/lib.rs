@@ -24,7 +24,7 @@
 //!
 //! # Features
 //!
-//! All of these are on by default, and each builds alone.
+//! Each builds alone. All but the last three, which build burn, are on by default.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -35,9 +35,15 @@
 //! | `trace` | The module `trace`, the scorers `coverage` and `fastest`, and the recorded signals of `auto` |
 //! | `mutate` | The module `mutate`: change-based mutation testing |
 //! | `eval` | The module `eval`: datasets, APFD and fitting |
+//! | `refine` | The module `refine`: readable generated tests |
+//! | `live` | The module `live`: watch mode, the language server and usage examples |
+//! | `embed` | The module `embed`, the scorers `embed` and `embed-whole`, and the model signal of `auto` |
+//! | `llm` | The module `llm`, and the scorers `llm` and `llm-pmi` |
+//! | `wgpu` | Lets those two run on a GPU |
 
 mod auto;
 mod error;
+mod models;
 mod scorers;
 mod settings;
 mod weights;
@@ -51,11 +57,19 @@ pub use weights::AutoWeights;
 #[cfg(feature = "bm25")]
 pub use rtp_bm25 as bm25;
 pub use rtp_core::*;
+#[cfg(feature = "embed")]
+pub use rtp_embed as embed;
 #[cfg(feature = "eval")]
 pub use rtp_eval as eval;
+#[cfg(feature = "live")]
+pub use rtp_live as live;
+#[cfg(feature = "llm")]
+pub use rtp_llm as llm;
 #[cfg(feature = "mutate")]
 pub use rtp_mutate as mutate;
 #[cfg(feature = "reach")]
 pub use rtp_reach as reach;
+#[cfg(feature = "refine")]
+pub use rtp_refine as refine;
 #[cfg(feature = "trace")]
 pub use rtp_trace as trace;

@@ -2,13 +2,15 @@
 
 use std::path::PathBuf;
 
-use rtp_core::{FileOrder, Random, Scorer, StateDir};
+use rtp_core::{Device, FileOrder, Random, Rerank, Scorer, StateDir};
 
 use crate::auto::auto;
+use crate::models::Models;
 use crate::{AutoWeights, SetupError};
 
 /// The names that [`scorer`] takes.
-pub const SCORERS: &[&str] = &["auto", "bm25", "coverage", "fastest", "random", "file-order"];
+pub const SCORERS: &[&str] =
+    &["auto", "bm25", "embed", "embed-whole", "llm", "llm-pmi", "coverage", "fastest", "random", "file-order"];
 
 /// What the scorers that [`scorer`] makes may be told.
 #[derive(Clone, Debug, Default)]
@@ -16,6 +18,8 @@ pub struct ScorerOptions {
     pub(crate) state: Option<StateDir>,
     seed: u64,
     weights: Option<PathBuf>,
+    pub(crate) models: Models,
+    rerank: usize,
     #[cfg(feature = "bm25")]
     bm25: rtp_bm25::Parameters,
 }
@@ -41,6 +45,32 @@ impl ScorerOptions {
         Self { weights: Some(path.into()), ..self }
     }
 
+    /// Keeps what models compute in this folder. It holds no recorded run, so it may serve any commit.
+    pub fn with_cache(self, state: StateDir) -> Self {
+        Self { models: Models { cache: Some(state), ..self.models }, ..self }
+    }
+
+    /// Names the encoder: a preset, a hub's `owner/name[@revision]` or a folder. `auto` then blends it in.
+    /// Without one, `embed` and `embed-whole` use `minilm`.
+    pub fn with_embed_model(self, model: impl Into<String>) -> Self {
+        Self { models: Models { embed: Some(model.into()), ..self.models }, ..self }
+    }
+
+    /// Names the language model in the same way. Without one, `llm` and `llm-pmi` use `smollm`.
+    pub fn with_llm_model(self, model: impl Into<String>) -> Self {
+        Self { models: Models { llm: Some(model.into()), ..self.models }, ..self }
+    }
+
+    /// Says where models compute.
+    pub fn with_device(self, device: Device) -> Self {
+        Self { models: Models { device, ..self.models }, ..self }
+    }
+
+    /// Gives the four scorers that run a model only the first `top` tests of `auto`. With 0 they get every test.
+    pub fn with_rerank(self, top: usize) -> Self {
+        Self { rerank: top, ..self }
+    }
+
     /// Sets the parameters of `bm25`.
     #[cfg(feature = "bm25")]
     pub fn with_bm25(self, parameters: rtp_bm25::Parameters) -> Self {
@@ -61,10 +91,18 @@ impl ScorerOptions {
     }
 }
 
-/// Makes one of the [`SCORERS`].
+/// Makes one of the [`SCORERS`]. A model is loaded, and downloaded if need be, by the first `prepare`.
 pub fn scorer(name: &str, options: &ScorerOptions) -> Result<Box<dyn Scorer>, SetupError> {
     Ok(match name {
         "auto" => Box::new(auto(options)?),
+        "embed" | "embed-whole" | "llm" | "llm-pmi" => match (options.models.scorer(name)?, options.rerank) {
+            (costly, 0) => Box::new(costly),
+            (costly, top) => Box::new(Rerank::new(
+                auto(&ScorerOptions { models: Models::default(), ..options.clone() })?,
+                costly,
+                top,
+            )),
+        },
         "random" => Box::new(Random::new(options.seed)),
         "file-order" => Box::new(FileOrder::new()),
         #[cfg(feature = "bm25")]

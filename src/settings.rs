@@ -35,6 +35,7 @@ struct Record {
 
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields)]
+#[cfg_attr(not(feature = "refine"), allow(dead_code))]
 struct Refine {
     endpoint: Option<String>,
     model: Option<String>,

@@ -76,12 +76,39 @@ fn on_the_sample_a_failing_test_is_always_among_the_first_three() {
     assert!(ranks.iter().filter(|rank| **rank == 1).count() >= 6, "{ranks:?}");
 }
 
-fn scores(workspace: &mut Workspace, scorer: &mut dyn Scorer) -> Vec<(String, Option<f64>)> {
+/// Each test's id and score, best first, for the sample's patch and the unsaved edits on top of it.
+fn scores(workspace: &mut Workspace, scorer: &mut dyn Scorer, by_id: bool) -> Vec<(String, Option<f64>)> {
     let snapshot = workspace.snapshot(&Cancel::new()).unwrap();
-    let change = Change::from_patch(include_bytes!("../examples/bookshop/change.patch"), SAMPLE).unwrap();
+    let change = workspace.with_buffers(&sample_change()).unwrap();
     scorer.prepare(&Prepare::new(&snapshot)).unwrap();
-    let ranking = Ranking::new(scorer, &Query::new(&snapshot, &change, &snapshot.candidates())).unwrap();
+    let ids = snapshot.suite().tests().map(|test| test.id());
+    let candidates = if by_id { snapshot.candidates_for(ids) } else { snapshot.candidates() };
+    let ranking = Ranking::new(scorer, &Query::new(&snapshot, &change, &candidates)).unwrap();
     ranking.entries().iter().map(|entry| (entry.id().to_owned(), entry.score())).collect()
+}
+
+fn sample_change() -> Change {
+    Change::from_patch(include_bytes!("../examples/bookshop/change.patch"), SAMPLE).unwrap()
+}
+
+#[test]
+fn reasons_do_not_depend_on_how_many_tests_are_explained() {
+    let (snapshot, mut scorer) = (Workspace::open(SAMPLE).snapshot(&Cancel::new()).unwrap(), auto());
+    scorer.prepare(&Prepare::new(&snapshot)).unwrap();
+    for (path, right, wrong) in FAULTS {
+        let text = snapshot.file(path).unwrap().text();
+        let change = Change::from_texts([(path, Some(&*text.replace(right, wrong)), Some(text))]);
+        let candidates = snapshot.candidates();
+        let query = Query::new(&snapshot, &change, &candidates);
+        let whole = Ranking::new(&scorer, &query.clone().with_reasons()).unwrap();
+        for top in 1..6 {
+            let mut ranking = Ranking::new(&scorer, &query).unwrap();
+            ranking.explain(&scorer, &query, top).unwrap();
+            for (entry, expected) in ranking.entries().iter().zip(whole.entries()).take(top) {
+                assert_eq!(entry.reasons(), expected.reasons(), "{wrong}, top {top}");
+            }
+        }
+    }
 }
 
 const PATHS: [&str; 7] = [
@@ -94,36 +121,62 @@ const PATHS: [&str; 7] = [
     "pyproject.toml",
 ];
 
+/// Drops a line, repeats some elsewhere, adds a test, or makes a line use other code.
+fn edited(text: &str, how: usize, line: usize) -> String {
+    let mut lines: Vec<String> = text.lines().map(str::to_owned).collect();
+    let line = line % (lines.len() + 1);
+    match how {
+        0 => drop(lines.drain(line..lines.len().min(line + 1))),
+        1 => lines.extend_from_within(..line),
+        2 => lines.insert(line, format!("def test_added_{line}(cart):\n    assert shipping_cost(cart, 'DE')")),
+        _ => lines.iter_mut().skip(line).take(1).for_each(|line| *line += " + cart.weight()"),
+    }
+    lines.join("\n") + "\n"
+}
+
 proptest! {
-    #![proptest_config(Config { cases: 24, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
+    #![proptest_config(Config { cases: 48, rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Config::default() })]
 
     #[test]
     fn edits_renames_and_deletions_leave_the_ranking_of_a_fresh_workspace(
-        steps in prop::collection::vec((0..4, 0..PATHS.len(), 0..PATHS.len(), 0..30usize), 1..7),
+        steps in prop::collection::vec(
+            (0..8, 0..PATHS.len(), 0..PATHS.len(), 0..4usize, 0..40usize, prop::bool::weighted(0.7)),
+            1..10,
+        ),
     ) {
         let folder = TempDir::new().unwrap();
         copy(SAMPLE.as_ref(), folder.path());
         let (mut workspace, mut scorer) = (Workspace::open(folder.path()), auto());
         let mut buffers = std::collections::BTreeMap::new();
-        scores(&mut workspace, &mut scorer);
-        for (action, at, other, dropped) in steps {
+        scores(&mut workspace, &mut scorer, false);
+        for (action, at, other, how, line, is_ranked) in steps {
             let (path, on_disk) = (PATHS[at], folder.path().join(PATHS[at]));
-            let text = workspace.read(path).unwrap().unwrap_or_default();
-            let edited: String = text.split_inclusive('\n').enumerate().filter(|(line, _)| *line != dropped).map(|(_, line)| line).collect();
+            let text = edited(&workspace.read(path).unwrap().unwrap_or_default(), how, line);
             match action {
-                0 => {
-                    workspace.set_buffer(path, &edited);
-                    buffers.insert(path, edited);
+                0..3 => {
+                    workspace.set_buffer(path, &text);
+                    buffers.insert(path, text);
                 }
-                1 => std::fs::write(on_disk, edited).unwrap(),
-                2 => drop(std::fs::rename(on_disk, folder.path().join(PATHS[other]))),
+                3 => {
+                    workspace.close_buffer(path);
+                    buffers.remove(path);
+                }
+                4 | 5 => std::fs::write(on_disk, text).unwrap(),
+                6 => {
+                    drop(std::fs::rename(on_disk, folder.path().join(PATHS[other])));
+                    workspace.file_changed(PATHS[other]);
+                }
                 _ => drop(std::fs::remove_file(on_disk)),
             }
-            workspace.file_changed(path);
-            workspace.file_changed(PATHS[other]);
-            let mut fresh = Workspace::open(folder.path());
-            buffers.iter().for_each(|(path, text)| fresh.set_buffer(path, text));
-            prop_assert_eq!(scores(&mut workspace, &mut scorer), scores(&mut fresh, &mut auto()));
+            if action > 3 {
+                workspace.file_changed(path);
+            }
+            if is_ranked {
+                let mut fresh = Workspace::open(folder.path());
+                buffers.iter().for_each(|(path, text)| fresh.set_buffer(path, text));
+                // Candidates that are given by id take none of the short cuts for a whole suite.
+                prop_assert_eq!(scores(&mut workspace, &mut scorer, false), scores(&mut fresh, &mut auto(), true));
+            }
         }
     }
 }
@@ -131,8 +184,10 @@ proptest! {
 #[test]
 fn the_shipped_weights_name_exactly_the_signals() {
     for profile in [Profile::Cold, Profile::Warm] {
-        let mut signals: Vec<_> =
-            rtp::signals(profile, &ScorerOptions::new()).iter().map(|signal| signal.name().to_owned()).collect();
+        let mut signals: Vec<_> = rtp::signals(profile, &ScorerOptions::new().with_embed_model("any"))
+            .iter()
+            .map(|signal| signal.name().to_owned())
+            .collect();
         signals.sort();
         assert_eq!(AutoWeights::shipped().get(profile).iter().map(|(name, _)| name).collect::<Vec<_>>(), signals);
     }

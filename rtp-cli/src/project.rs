@@ -3,9 +3,9 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use rtp::{Cancel, Event, Prepare, Query, Ranking, Repository, Scorer, Settings, Snapshot, StateDir, Workspace};
+use rtp::{Cancel, Prepare, Query, Ranking, Repository, Scorer, Settings, Snapshot, StateDir, Workspace};
 
-use crate::{Failure, output};
+use crate::{Failure, output, progress};
 
 /// Lists of ids and patches larger than this are refused.
 const MAX_INPUT_BYTES: u64 = 256 << 20;
@@ -50,22 +50,18 @@ impl Project {
     }
 }
 
-/// Takes a snapshot and prepares `scorer` for it, printing the warnings of both.
+/// Takes a snapshot and prepares `scorer` for it, printing what both have to say.
 pub fn prepare(workspace: &mut Workspace, scorer: &mut dyn Scorer) -> Result<Snapshot, Failure> {
     let snapshot = workspace.snapshot(&Cancel::new())?;
     snapshot.warnings().iter().for_each(output::warn);
-    let listener = |event: Event<'_>| {
-        if let Event::Warning(warning) = event {
-            output::warn(warning);
-        }
-    };
+    let listener = progress::listener();
     scorer.prepare(&Prepare::new(&snapshot).with_listener(&listener))?;
     Ok(snapshot)
 }
 
 /// Ranks, and warns if the scorer had nothing to go by.
 pub fn rank(scorer: &dyn Scorer, query: &Query<'_>) -> Result<Ranking, Failure> {
-    let ranking = Ranking::new(scorer, query)?;
+    let ranking = Ranking::new(scorer, &query.clone().with_listener(&progress::listener()))?;
     if !ranking.entries().is_empty() && ranking.entries().iter().all(|entry| entry.score().is_none()) {
         output::warn(format!(
             "`{}` knows none of these tests, so they keep their order; record a run with `pytest --rtp-record`",

@@ -9,6 +9,7 @@ use rtp::eval::{Estimate, Fit, HoldOut, Signals};
 use rtp::{AutoWeights, Profile, ScorerOptions, Weights};
 
 use crate::eval::subjects::{PastOptions, SubjectArgs, listener};
+use crate::models::ModelArgs;
 use crate::{Failure, Project, output};
 
 #[derive(clap::Args)]
@@ -36,6 +37,8 @@ pub struct Args {
     /// Report the gain, and leave the weights as they are
     #[arg(long)]
     dry_run: bool,
+    #[command(flatten)]
+    models: ModelArgs,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -49,7 +52,7 @@ enum Held {
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     args.output.iter().try_for_each(|file| args.subjects.check_output(file))?;
-    let in_use = project.settings()?.scorer_options(project.root());
+    let in_use = args.models.apply(project.settings()?.scorer_options(project.root()), &["auto"])?;
     let options = args.weights.iter().fold(in_use.clone(), ScorerOptions::with_weights_file);
     let mut weights = options.weights()?;
     let options = PastOptions::new(options)?;

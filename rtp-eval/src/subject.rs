@@ -24,6 +24,8 @@ pub enum Event {
     },
     /// Something was skipped or worked around.
     Warning(Warning),
+    /// A line from a scorer that the user should see, such as which device a model runs on.
+    Note(String),
 }
 
 pub(crate) type Listener<'a> = &'a (dyn Fn(Event) + Sync);
@@ -190,10 +192,10 @@ impl Scene {
     }
 
     pub(crate) fn prepare(&self, scorer: &mut dyn Scorer, listener: Listener<'_>) -> rtp_core::Result<()> {
-        let pass_on = |event: rtp_core::Event<'_>| {
-            if let rtp_core::Event::Warning(warning) = event {
-                listener(Event::Warning(warning));
-            }
+        let pass_on = |event: rtp_core::Event<'_>| match event {
+            rtp_core::Event::Warning(warning) => listener(Event::Warning(warning)),
+            rtp_core::Event::Note(note) => listener(Event::Note(note.to_owned())),
+            _ => {}
         };
         scorer.prepare(&Prepare::new(&self.snapshot).with_listener(&pass_on))
     }

@@ -10,6 +10,7 @@ use clap::builder::PossibleValuesParser;
 use rtp::eval::Evaluation;
 use rtp::{AutoWeights, ScorerOptions};
 
+use crate::models::ModelArgs;
 use crate::{Failure, Project, output};
 use subjects::{PastOptions, SubjectArgs, listener};
 
@@ -40,6 +41,8 @@ pub struct Args {
     /// Also write a page with tables and plots
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     html: Option<PathBuf>,
+    #[command(flatten)]
+    models: ModelArgs,
 }
 
 #[derive(Clone, Copy, Default, clap::ValueEnum)]
@@ -53,7 +56,7 @@ enum Format {
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     args.html.iter().try_for_each(|page| args.subjects.check_output(page))?;
-    let options = project.settings()?.scorer_options(project.root());
+    let options = args.models.apply(project.settings()?.scorer_options(project.root()), &args.scorers)?;
     let options = args.seed.into_iter().fold(options, ScorerOptions::with_seed);
     let options = &PastOptions::new(args.weights.iter().fold(options, ScorerOptions::with_weights_file))?;
     let subjects = args.subjects.read(project)?;

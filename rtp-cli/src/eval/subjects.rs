@@ -7,7 +7,7 @@ use std::sync::Mutex;
 use clap::ValueHint;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rtp::eval::{Dataset, Error, Event, Subject};
-use rtp::{ScorerOptions, StateDir, Warning};
+use rtp::{ScorerOptions, StateDir};
 use tempfile::TempDir;
 
 use crate::change::count;
@@ -116,20 +116,20 @@ impl PastOptions {
     }
 }
 
-/// Draws a bar if standard error is a terminal, and prints each warning once.
+/// Draws a bar if standard error is a terminal, and prints each warning and note once.
 pub fn listener(task: &'static str) -> impl Fn(Event) + Sync {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} commits, {eta} left");
     let bar = ProgressBar::no_length().with_message(task).with_finish(ProgressFinish::AndClear);
     let bar = bar.with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar()));
-    let said: Mutex<BTreeSet<Warning>> = Mutex::default();
+    let said: Mutex<BTreeSet<String>> = Mutex::default();
+    let is_new = move |line: String| said.lock().is_ok_and(|mut said| said.insert(line));
     move |event| match event {
         Event::Progress { done, total, .. } => {
             bar.set_length(total as u64);
             bar.set_position(done as u64);
         }
-        Event::Warning(warning) if said.lock().is_ok_and(|mut said| said.insert(warning.clone())) => {
-            bar.suspend(|| output::warn(warning));
-        }
+        Event::Warning(warning) if is_new(warning.to_string()) => bar.suspend(|| output::warn(warning)),
+        Event::Note(note) if is_new(note.clone()) => bar.suspend(|| output::note(note)),
         _ => {}
     }
 }

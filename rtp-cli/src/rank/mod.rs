@@ -11,6 +11,7 @@ use clap::builder::PossibleValuesParser;
 use rtp::{Query, Settings};
 
 use crate::change::{ChangeArgs, count, summary};
+use crate::models::ModelArgs;
 use crate::project::{Project, prepare, rank, read_input};
 use crate::{Failure, output};
 
@@ -42,6 +43,8 @@ pub struct Args {
     weights: Option<PathBuf>,
     #[command(flatten)]
     change: ChangeArgs,
+    #[command(flatten)]
+    models: ModelArgs,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -64,7 +67,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let settings = Settings::load(&workspace)?;
     let options = args.seed.into_iter().fold(settings.scorer_options(project.root()), rtp::ScorerOptions::with_seed);
     let options = args.weights.iter().fold(options, rtp::ScorerOptions::with_weights_file);
-    let mut scorer = rtp::scorer(args.scorer.as_deref().unwrap_or(settings.scorer()), &options)?;
+    let name = args.scorer.as_deref().unwrap_or(settings.scorer());
+    let mut scorer = rtp::scorer(name, &args.models.apply(options, &[name])?)?;
     let ids = args.tests.as_deref().map(read_ids).transpose()?;
     workspace.expect_tests(ids.iter().flatten());
 

@@ -3,6 +3,7 @@
 mod comparisons;
 mod flags;
 mod hazards;
+mod models;
 mod patches;
 mod repositories;
 mod settings;

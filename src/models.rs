@@ -1,0 +1,105 @@
+//! The scorers that run a model. Each loads it in its first `prepare`, where someone is listening to the download.
+
+use rtp_core::{Device, Error, Event, Prepare, Query, Result, Scorer, Scores, StateDir};
+
+use crate::SetupError;
+
+type Load = fn(&str, &Models, &(dyn Fn(Event<'_>) + Sync)) -> Result<Box<dyn Scorer>>;
+
+/// What [`ScorerOptions`](crate::ScorerOptions) knows of models.
+#[derive(Clone, Debug, Default)]
+#[cfg_attr(not(all(feature = "embed", feature = "llm")), expect(dead_code, reason = "only a model reads them"))]
+pub(crate) struct Models {
+    pub embed: Option<String>,
+    pub llm: Option<String>,
+    pub device: Device,
+    pub cache: Option<StateDir>,
+}
+
+impl Models {
+    /// The scorer `name`, which is one of the four.
+    pub fn scorer(&self, name: &str) -> Result<impl Scorer + use<>, SetupError> {
+        let (feature, load) = if name.starts_with("llm") { ("llm", LLM) } else { ("embed", EMBED) };
+        let load = load.ok_or_else(|| SetupError::FeatureOff { name: name.to_owned(), feature })?;
+        Ok(Deferred { name: name.to_owned(), models: self.clone(), load, loaded: None })
+    }
+
+    /// What `auto` gains if an encoder is named.
+    pub fn signal(&self) -> Option<Box<dyn Scorer>> {
+        self.embed.as_ref().map(|_| Box::new(Signal(self.scorer("embed").ok())) as _)
+    }
+}
+
+const EMBED: Option<Load> = cfg_select! {
+    feature = "embed" => Some(|name, models, listener| {
+        use rtp_embed::{Encoder, Similarity};
+        let encoder = Encoder::load(models.embed.as_deref().unwrap_or("minilm"), models.device, listener)?;
+        let scorer = if name == "embed" { Similarity::closest_chunk(encoder) } else { Similarity::whole_change(encoder) };
+        Ok(Box::new(models.cache.iter().cloned().fold(scorer, Similarity::with_cache)))
+    }),
+    _ => None,
+};
+
+const LLM: Option<Load> = cfg_select! {
+    feature = "llm" => Some(|name, models, listener| {
+        use rtp_llm::{Decoder, Likelihood};
+        let decoder = Decoder::load(models.llm.as_deref().unwrap_or("smollm"), models.device, listener)?;
+        let scorer = if name == "llm" { Likelihood::plain(decoder) } else { Likelihood::pmi(decoder) };
+        Ok(Box::new(models.cache.iter().cloned().fold(scorer, Likelihood::with_cache)))
+    }),
+    _ => None,
+};
+
+struct Deferred {
+    name: String,
+    models: Models,
+    load: Load,
+    loaded: Option<Box<dyn Scorer>>,
+}
+
+impl Scorer for Deferred {
+    fn name(&self) -> &str {
+        &self.name
+    }
+
+    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
+        match &mut self.loaded {
+            Some(scorer) => scorer.prepare(project),
+            empty => {
+                empty.insert((self.load)(&self.name, &self.models, &|event| project.report(event))?).prepare(project)
+            }
+        }
+    }
+
+    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+        self.loaded.as_ref().ok_or_else(|| Error::unprepared(&self.name))?.score(query)
+    }
+}
+
+/// `embed` as a signal: how far a cosine is above the lowest. Models differ in what they give unrelated texts, and
+/// one weight has to suit them all.
+///
+/// It is empty in a build without `embed`, since a team shares its settings and not its builds.
+struct Signal<S>(Option<S>);
+
+impl<S: Scorer> Scorer for Signal<S> {
+    fn name(&self) -> &str {
+        "embed"
+    }
+
+    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
+        if self.0.is_none() {
+            project
+                .report(Event::Note("`auto` goes without its model, since this build lacks the cargo feature `embed`"));
+        }
+        self.0.iter_mut().try_for_each(|scorer| scorer.prepare(project))
+    }
+
+    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+        let Some(scorer) = &self.0 else { return Ok(Scores::zeros(query.candidates().len())) };
+        let mut scores = query.ask(scorer)?;
+        let lowest = scores.iter().flatten().fold(f64::MAX, f64::min);
+        (0..scores.len()).for_each(|at| scores.set(at, scores.get(at).map_or(0.0, |cosine| cosine - lowest)));
+        Ok(scores)
+    }
+}
