@@ -42,7 +42,7 @@ pub enum Error {
     },
     /// The model could not be reached, or turned the request down.
     #[error("the model did not answer: {0}")]
-    Chat(Box<dyn std::error::Error + Send + Sync>),
+    Chat(String),
     /// Pynguin made no tests.
     #[error("Pynguin made no tests: {0}")]
     Generate(String),

@@ -56,17 +56,21 @@ pub enum Operators {
     All,
 }
 
-fn seconds(text: &str) -> Result<Duration, String> {
+pub fn seconds(text: &str) -> Result<Duration, String> {
     let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
     time.filter(|time| !time.is_zero()).ok_or_else(|| "expected a number of seconds above 0".to_owned())
 }
 
+/// The words of `--wrap`, if it was given.
+pub fn wrap_words(wrap: Option<&str>) -> Result<Vec<String>, Failure> {
+    // An empty variable in a script must not quietly take the sandbox away.
+    let words = shlex::split(wrap.unwrap_or("")).filter(|words| words.is_empty() == wrap.is_none());
+    words.ok_or_else(|| Failure::input("`--wrap` needs a command, with its quotes closed"))
+}
+
 impl SuiteArgs {
     pub fn options(&self, operators: Operators) -> Result<Options, Failure> {
-        let wrap = shlex::split(self.wrap.as_deref().unwrap_or(""));
-        // An empty variable in a script must not quietly take the sandbox away.
-        let wrap = wrap.filter(|words| words.is_empty() == self.wrap.is_none());
-        let wrap = wrap.ok_or_else(|| Failure::input("`--wrap` needs a command, with its quotes closed"))?;
+        let wrap = wrap_words(self.wrap.as_deref())?;
         let mut options = Options::default();
         if let Operators::All = operators {
             options.operators = mutate::all_operators();

@@ -1,0 +1,148 @@
+//! The mode `llm`: a model proposes values, names and comments as JSON, and each is checked alone.
+
+use serde_json::{Map, Value, json};
+
+use super::{Model, Task, answer, request};
+use crate::Result;
+use crate::chat::Request;
+use crate::data::{self, Candidate, Offer, Spot};
+use crate::job::Job;
+use crate::literal::Literal;
+use crate::names::{self, SECTIONS};
+use crate::values::{Nearness, objection, replaceable};
+
+pub(super) fn object(properties: impl IntoIterator<Item = (String, Value)>) -> Value {
+    let properties: Map<String, Value> = properties.into_iter().collect();
+    let required: Vec<&String> = properties.keys().collect();
+    json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
+}
+
+pub(super) fn text(longest: usize) -> Value {
+    json!({ "type": "string", "maxLength": longest })
+}
+
+/// The groups of inputs that JSON can give a value for, each with its key in the answer and its schema.
+fn asked(job: &Job<'_>, test: usize) -> Vec<(String, Value, Vec<usize>)> {
+    let typed = replaceable(job, test).into_iter().filter_map(|group| match job.test(test).inputs[group[0]].value {
+        Literal::Text(_) => Some((text(80), group)),
+        Literal::Int(_) => Some((json!({ "type": "integer" }), group)),
+        Literal::Float(_) => Some((json!({ "type": "number" }), group)),
+        _ => None,
+    });
+    typed.enumerate().map(|(number, (schema, group))| (format!("value{}", number + 1), schema, group)).collect()
+}
+
+pub(super) fn data_request(job: &Job<'_>, index: usize) -> Option<Request> {
+    let (test, asked) = (job.test(index), asked(job, index));
+    let mut instruction = "These values in the test above are arbitrary:\n".to_owned();
+    for (key, _, group) in &asked {
+        let input = &test.inputs[group[0]];
+        let parameter =
+            job.traces.parameter(test, input).map(|words| format!(" as {}", job.language.identifier(&words)));
+        let (value, method) = (input.value.brief(), &test.calls[input.call].name);
+        instruction += &format!("{key}: {value}, passed to {method}(){}\n", parameter.unwrap_or_default());
+    }
+    instruction += "Replace each with a realistic value that takes the same path through the code. \
+        Answer with one JSON object that has those keys and the new values.";
+    let schema = Some(object(asked.iter().map(|(key, schema, _)| (key.clone(), schema.clone()))));
+    (!asked.is_empty()).then(|| request(job, index, Task { instruction, with_examples: true, schema, attempt: 0 }))
+}
+
+/// The object that the model answers with. If there is none, the test's log says why.
+fn ask(
+    model: &mut Model<'_>,
+    job: &mut Job<'_>,
+    test: usize,
+    request: Option<Request>,
+    kept: &str,
+) -> Result<Option<Map<String, Value>>> {
+    let Some(request) = request else { return Ok(None) };
+    let object = model.ask(job, request)?.and_then(|answer| answer::object(&answer));
+    Ok(object.map_err(|reason| job.logs[test].refuse(format!("kept its {kept}: {reason}"))).ok())
+}
+
+pub(super) fn refine_data(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usize]) -> Result<()> {
+    let mut all = Vec::new();
+    for &test in tests {
+        let Some(answer) = ask(model, job, test, data_request(job, test), "data")? else { continue };
+        let mut offers = Vec::new();
+        for (key, _, group) in asked(job, test) {
+            let old = &job.test(test).inputs[group[0]].value;
+            let value =
+                answer.get(&key).and_then(|value| answer::value(value, old)).ok_or("it is missing or of another type");
+            let value = value
+                .and_then(|new| objection(&new).or((new == *old).then_some("it is the same")).map_or(Ok(new), Err));
+            match value {
+                Ok(value) => {
+                    let is_recorded = matches!(&value, Literal::Text(text) if job.traces.has(text));
+                    let source = if is_recorded { "from the model, and recorded" } else { "from the model" }.to_owned();
+                    let candidates = vec![Candidate { value, source, nearness: Nearness::Parameter, example: None }];
+                    offers.push(Offer { spots: group.into_iter().map(Spot::Input).collect(), candidates });
+                }
+                Err(reason) => {
+                    let note = format!("kept {}: as for the model's value, {reason}", old.brief());
+                    job.logs[test].refuse(note);
+                }
+            }
+        }
+        all.push((test, offers));
+    }
+    data::refine(job, all)
+}
+
+/// The variables that need a name, with their old ones.
+fn numbered(job: &Job<'_>, test: usize) -> Vec<(usize, String)> {
+    let name = |variable: usize| job.current.at(&job.test(test).variables[variable].uses[0]).to_owned();
+    names::numbered(job, test).into_iter().map(|variable| (variable, name(variable))).collect()
+}
+
+/// The sections that the test has and that need a comment, with their keys in the answer.
+fn sections(job: &Job<'_>, test: usize) -> Vec<(usize, String)> {
+    let is_wanted =
+        |section: &usize| names::wants_comments(job, test) && names::comment(job, test, *section, "").is_some();
+    (0..SECTIONS.len()).filter(is_wanted).map(|section| (section, SECTIONS[section].to_lowercase())).collect()
+}
+
+pub(super) fn description_request(job: &Job<'_>, test: usize) -> Option<Request> {
+    let (variables, sections) = (numbered(job, test), sections(job, test));
+    let mut instruction = "Describe the test above. Answer with one JSON object that has these keys:\n".to_owned();
+    for (_, name) in &variables {
+        instruction += &format!("{name}: a new name for this variable that says what it holds\n");
+    }
+    for (section, key) in &sections {
+        let meaning = ["what is set up", "what is done", "what is expected"][*section];
+        instruction += &format!("{key}: a few words on {meaning}\n");
+    }
+    let keys = variables
+        .iter()
+        .map(|(_, key)| (key.clone(), text(40)))
+        .chain(sections.iter().map(|(_, key)| (key.clone(), text(80))));
+    let task = Task { instruction, with_examples: true, schema: Some(object(keys)), attempt: 0 };
+    (variables.len() + sections.len() > 0).then(|| request(job, test, task))
+}
+
+pub(super) fn describe(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usize]) -> Result<()> {
+    let mut all = Vec::new();
+    for &test in tests {
+        let Some(answer) = ask(model, job, test, description_request(job, test), "variable names")? else { continue };
+        let text = |key: &str| answer.get(key).and_then(Value::as_str).unwrap_or("");
+        let (mut changes, mut taken) = (Vec::new(), names::taken(job, test));
+        for (variable, old) in numbered(job, test) {
+            match answer::variable_name(job.language, text(&old)) {
+                Ok(name) if taken.insert(name.clone()) => {
+                    changes.push(names::rename(&job.test(test).variables[variable], &name))
+                }
+                Ok(name) => job.logs[test].refuse(format!("kept {old}: {name} is taken")),
+                Err(reason) => job.logs[test].refuse(format!("kept {old}: {reason}")),
+            }
+        }
+        for (section, key) in sections(job, test) {
+            match answer::comment(text(&key), &key) {
+                Some(comment) => changes.extend(names::comment(job, test, section, &comment)),
+                None => job.logs[test].refuse(format!("no {} comment: the model gave none", SECTIONS[section])),
+            }
+        }
+        all.push((test, changes));
+    }
+    job.change(all)
+}
