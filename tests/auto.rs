@@ -224,7 +224,12 @@ fn bad_weights_are_refused_with_their_cause() {
 #[test]
 fn every_listed_scorer_can_be_made_and_no_other() {
     for name in rtp::SCORERS {
-        assert_eq!(rtp::scorer(name, &ScorerOptions::new()).unwrap().name(), *name);
+        match rtp::scorer(name, &ScorerOptions::new()) {
+            // A costly scorer's name follows that of the one which it reranks.
+            Ok(scorer) => assert_eq!(scorer.name().rsplit('+').next(), Some(*name)),
+            Err(rtp::SetupError::FeatureOff { feature, .. }) => assert!(name.starts_with(feature), "{name}"),
+            Err(other) => panic!("{name}: {other}"),
+        }
     }
     assert!(rtp::scorer("bm26", &ScorerOptions::new()).err().unwrap().to_string().starts_with("unknown scorer `bm26`"));
 }

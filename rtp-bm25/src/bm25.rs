@@ -97,10 +97,12 @@ impl Scorer for Bm25 {
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
         check_prepared(&self.index, query, self.name())?;
         let search = Search::new(&self.index, self.parameters, query.change().chunks().iter().map(Chunk::text));
-        let mut scores: Scores = search.scores(query.candidates()).0.into_iter().collect();
-        for (at, candidate) in query.candidates().iter().enumerate().filter(|_| query.wants_reasons()) {
-            if let Some(words) = search.best_words(&Field::Body.of_candidate(candidate)) {
-                scores.explain(at, format!("mentions {words}"));
+        let mut scores: Scores = search.scores(query).into_iter().collect();
+        if query.wants_reasons() {
+            for (at, candidate) in query.candidates().iter().enumerate() {
+                if let Some(words) = search.best_words(&Field::Body.of_candidate(candidate)) {
+                    scores.explain(at, format!("mentions {words}"));
+                }
             }
         }
         Ok(scores)

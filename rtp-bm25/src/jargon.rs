@@ -3,39 +3,67 @@
 //! In a compiler, `node` and `frame` are in every function. They may be rare among the tests, and
 //! still say nothing about which function was edited.
 
-use rtp_core::{Chunk, DefinitionKind, SourceFile};
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rtp_core::{Chunk, Definition, DefinitionKind, SourceFile};
 use rustc_hash::FxHashMap;
 
-use crate::terms::{Analysis, Counter, Term};
+use crate::terms::{Analysis, Bag, Counter, Term};
 
 /// How many of the changed files are read, so that a sweeping change stays quick to rank.
 const MAX_FILES: usize = 16;
 /// Functions added to the count, so that a file with only a few does not make all its words common.
 const SMOOTHING: f64 = 10.0;
 
+/// What the last query counted. Two signals ask about one change, and the next change mostly has the same functions.
+#[derive(Default)]
+pub(crate) struct JargonCache(Mutex<Counted>);
+
+#[derive(Default)]
+struct Counted {
+    /// The hashes of the files.
+    files: Vec<u64>,
+    /// By the hash of a function's source.
+    bags: FxHashMap<u64, Bag>,
+    jargon: Arc<Jargon>,
+}
+
+impl JargonCache {
+    pub fn of<'a>(&self, chunks: impl Iterator<Item = &'a Chunk>) -> Arc<Jargon> {
+        let mut files: Vec<&SourceFile> =
+            chunks.filter_map(|chunk| Some(chunk.definitions().first()?.file())).collect();
+        files.dedup_by_key(|file| file.path());
+        files.truncate(MAX_FILES);
+        let hashes: Vec<u64> = files.iter().map(|file| file.hash()).collect();
+        let mut last = self.0.lock().unwrap_or_else(PoisonError::into_inner);
+        if last.files != hashes {
+            let definitions = files.iter().flat_map(|file| file.definitions());
+            let functions: Vec<_> = definitions.filter(|found| found.kind() == DefinitionKind::Function).collect();
+            let (mut counter, mut bags) = (Counter::new(Analysis::Stemmed), FxHashMap::default());
+            let mut jargon = Jargon { functions: functions.len(), spread: FxHashMap::default() };
+            for source in functions.iter().map(Definition::source) {
+                let hash = xxhash_rust::xxh3::xxh3_64(source.as_bytes());
+                let count = || last.bags.remove(&hash).unwrap_or_else(|| counter.count(&[source]));
+                for (term, _) in bags.entry(hash).or_insert_with(count) {
+                    *jargon.spread.entry(*term).or_default() += 1.0;
+                }
+            }
+            *last = Counted { files: hashes, bags, jargon: Arc::new(jargon) };
+        }
+        last.jargon.clone()
+    }
+}
+
+#[derive(Default)]
 pub(crate) struct Jargon {
-    functions: f64,
+    functions: usize,
     /// How many functions each term is in.
     spread: FxHashMap<Term, f64>,
 }
 
 impl Jargon {
-    pub fn of<'a>(chunks: impl Iterator<Item = &'a Chunk>) -> Self {
-        let mut files: Vec<&SourceFile> =
-            chunks.filter_map(|chunk| Some(chunk.definitions().first()?.file())).collect();
-        files.dedup_by_key(|file| file.path());
-        let definitions = files.iter().take(MAX_FILES).flat_map(|file| file.definitions());
-        let functions: Vec<_> =
-            definitions.filter(|definition| definition.kind() == DefinitionKind::Function).collect();
-        let (mut counter, mut spread) = (Counter::new(Analysis::Stemmed), FxHashMap::default());
-        for (term, _) in functions.iter().flat_map(|function| counter.count(&[function.source()])) {
-            *spread.entry(term).or_default() += 1.0;
-        }
-        Self { functions: functions.len() as f64 + SMOOTHING, spread }
-    }
-
     /// From 1 for a term in one function, to near 0 for a term in all.
     pub fn worth(&self, term: Term) -> f64 {
-        self.spread.get(&term).map_or(1.0, |count| 1.0 - count.ln() / self.functions.ln())
+        self.spread.get(&term).map_or(1.0, |count| 1.0 - count.ln() / (self.functions as f64 + SMOOTHING).ln())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use rtp_core::{Candidate, Error, Query, Result};
+use rtp_core::{Error, Query, Result};
 
 use crate::Parameters;
 use crate::index::Index;
@@ -29,7 +29,7 @@ impl<'a> Search<'a> {
         }
         for (&term, (_, weight)) in &mut terms {
             let change_frequency = parameters.k2() * *weight / (*weight + parameters.k2());
-            let rarity = ((index.slots.len() + 1) as f64 / (index.postings(term).len() + 1) as f64).ln();
+            let rarity = ((index.len() + 1) as f64 / (index.postings(term).len() + 1) as f64).ln();
             *weight = change_frequency * rarity * rarity;
         }
         Self { index, parameters, average_length: index.average_length(), terms }
@@ -48,21 +48,54 @@ impl<'a> Search<'a> {
         move |count, length| k1 * f64::from(count) / (f64::from(count) + base + slope * f64::from(length))
     }
 
-    /// The score of each candidate, in order, and the best score in the whole suite.
-    pub fn scores(&self, candidates: &[Candidate]) -> (Vec<f64>, f64) {
-        let frequency = self.test_frequency();
-        let mut totals = vec![0.0; self.index.lengths.len()];
+    /// Calls `found` with a test's position and a term's share of its score, for every posting that counts.
+    fn for_each_share(&self, mut found: impl FnMut(usize, f64)) {
+        let (frequency, documents) = (self.test_frequency(), &self.index.documents[..]);
         for (&term, &(_, weight)) in self.terms.iter().filter(|(_, (_, weight))| *weight > 0.0) {
             for posting in self.index.postings(term) {
-                totals[posting.slot as usize] +=
-                    weight * frequency(posting.count, self.index.lengths[posting.slot as usize]);
+                let document = documents[posting.slot as usize];
+                found(document.position as usize, weight * frequency(posting.count, document.length));
             }
         }
-        let score = |candidate: &Candidate| match candidate.position().and_then(|at| self.index.slots.get(at)) {
-            Some(&slot) => totals[slot as usize],
+    }
+
+    /// The score of each candidate, in order.
+    pub fn scores(&self, query: &Query<'_>) -> Vec<f64> {
+        let mut totals = vec![0.0; self.index.len()];
+        self.for_each_share(|position, share| totals[position] += share);
+        if query.covers_suite() { totals } else { self.pick(query, &totals).collect() }
+    }
+
+    /// The candidates that score above zero, in order, and the best score in the whole suite.
+    pub fn hits(&self, query: &Query<'_>) -> (Vec<(usize, f64)>, f64) {
+        let mut totals = vec![0.0; self.index.len()];
+        let mut touched = vec![0u64; self.index.len().div_ceil(64)];
+        self.for_each_share(|position, share| {
+            totals[position] += share;
+            touched[position / 64] |= 1 << (position % 64);
+        });
+        let mut hits = Vec::with_capacity(touched.iter().map(|word| word.count_ones() as usize).sum());
+        let mut top = 0.0;
+        for (first, mut word) in (0..).step_by(64).zip(touched) {
+            while word != 0 {
+                let position = first + word.trailing_zeros() as usize;
+                top = if totals[position] > top { totals[position] } else { top };
+                hits.push((position, totals[position]));
+                word &= word - 1;
+            }
+        }
+        if !query.covers_suite() {
+            hits = self.pick(query, &totals).enumerate().filter(|(_, score)| *score > 0.0).collect();
+        }
+        (hits, top)
+    }
+
+    /// Each candidate's score, given those of the suite's tests.
+    fn pick(&self, query: &Query<'_>, totals: &[f64]) -> impl Iterator<Item = f64> {
+        query.candidates().iter().map(move |candidate| match candidate.position().and_then(|at| totals.get(at)) {
+            Some(&total) => total,
             None => self.score_of(&self.index.field.of_candidate(candidate)),
-        };
-        (candidates.iter().map(score).collect(), totals.iter().copied().fold(0.0, f64::max))
+        })
     }
 
     /// The score of a document that is not in the index.
@@ -93,7 +126,7 @@ impl<'a> Search<'a> {
     }
 }
 
-/// Slots mean nothing for a snapshot other than the one that the index was prepared for.
+/// Positions mean nothing for a snapshot other than the one that the index was prepared for.
 pub(crate) fn check_prepared(index: &Index, query: &Query<'_>, scorer: &str) -> Result<()> {
     if index.version == query.snapshot().version() { Ok(()) } else { Err(Error::unprepared(scorer)) }
 }

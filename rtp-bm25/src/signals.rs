@@ -8,7 +8,7 @@ use rtp_core::{Candidate, Chunk, Prepare, Query, Result, Scorer, Scores};
 use crate::Parameters;
 use crate::fields::Field;
 use crate::index::Index;
-use crate::jargon::Jargon;
+use crate::jargon::{Jargon, JargonCache};
 use crate::parts::Part;
 use crate::search::{Search, check_prepared};
 use crate::size::{Length, PlainCase};
@@ -44,14 +44,17 @@ pub fn signals() -> Vec<Box<dyn Scorer>> {
         ("path-file", Field::Path, Part::File, Mode::Together),
         ("support-context", Field::Support, Part::Context, Mode::Together),
     ];
-    let matches = table
-        .map(|(name, field, part, mode)| Box::new(Signal { name, indexes: indexes.clone(), field, part, mode }) as _);
-    matches.into_iter().chain([Box::new(Length) as _, Box::new(PlainCase) as _]).collect()
+    let jargon = Arc::new(JargonCache::default());
+    let matches = table.map(|(name, field, part, mode)| {
+        Box::new(Signal { name, indexes: indexes.clone(), jargon: jargon.clone(), field, part, mode }) as _
+    });
+    matches.into_iter().chain([Box::new(Length::default()) as _, Box::new(PlainCase) as _]).collect()
 }
 
 struct Signal {
     name: &'static str,
     indexes: Arc<RwLock<[Index; Field::ALL.len()]>>,
+    jargon: Arc<JargonCache>,
     field: Field,
     part: Part,
     mode: Mode,
@@ -90,7 +93,8 @@ impl Scorer for Signal {
         if indexes.iter().all(|index| index.version == project.snapshot().version()) {
             return Ok(());
         }
-        indexes.par_iter_mut().try_for_each(|index| index.prepare(project))
+        let together = if indexes[0].is_close_to(project.snapshot().suite()) { indexes.len() } else { 1 };
+        indexes.par_iter_mut().with_min_len(together).try_for_each(|index| index.prepare(project))
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
@@ -98,29 +102,43 @@ impl Scorer for Signal {
         let index = &indexes[self.field as usize];
         check_prepared(index, query, self.name)?;
         let (candidates, chunks) = (query.candidates(), self.part.chunks(query));
+        let mut scores = Scores::zeros(candidates.len());
+        if self.mode == Mode::Parameters && query.covers_suite() {
+            return Ok(scores);
+        }
         let by_chunk = self.mode == Mode::BestChunk;
         let reads_code = matches!(self.part, Part::Lines | Part::Surroundings) && self.mode != Mode::Parameters;
-        let jargon = reads_code.then(|| Jargon::of(chunks.iter().map(|(_, chunk)| *chunk)));
+        let jargon = reads_code.then(|| self.jargon.of(chunks.iter().map(|(_, chunk)| *chunk)));
         let groups: Vec<_> =
             chunks.chunks(chunks.len().div_ceil(if by_chunk { MAX_SEARCHES } else { 1 }).max(1)).collect();
-        let searches: Vec<_> = groups.iter().map(|group| self.search(index, group, jargon.as_ref())).collect();
+        let searches: Vec<_> = groups.iter().map(|group| self.search(index, group, jargon.as_deref())).collect();
 
-        // Each candidate's score, and the search that gave it.
-        let mut best = vec![(0.0, 0); candidates.len()];
+        // The candidates that score, in order, each with its score and the search that gave it.
+        let mut best: Vec<(usize, f64, usize)> = Vec::new();
         for (at, search) in searches.iter().enumerate() {
-            let of_case = |candidate: &Candidate| candidate.parameters().map_or(0.0, |case| search.score_of(&[case]));
-            let (found, top) = match self.mode {
-                Mode::Parameters => (candidates.iter().map(of_case).collect(), 1.0),
-                _ => search.scores(candidates),
+            let of_case = |(index, candidate): (usize, &Candidate)| {
+                Some((index, search.score_of(&[candidate.parameters()?]))).filter(|(_, score)| *score > 0.0)
+            };
+            let (hits, top) = match self.mode {
+                Mode::Parameters => (candidates.iter().enumerate().filter_map(of_case).collect(), 1.0),
+                _ => search.hits(query),
             };
             let scale = if by_chunk && top > 0.0 { top } else { 1.0 };
-            for (best, score) in best.iter_mut().zip(found).filter(|(best, score)| score / scale > best.0) {
-                *best = (score / scale, at);
+            best.extend(hits.into_iter().map(|(candidate, score)| (candidate, score / scale, at)));
+            if at > 0 {
+                // The sort finds the two sorted runs, and only merges them.
+                best.sort_by_key(|(candidate, ..)| *candidate);
+                best.dedup_by(|later, kept| {
+                    if later.0 == kept.0 && later.1 > kept.1 {
+                        *kept = *later;
+                    }
+                    later.0 == kept.0
+                });
             }
         }
 
-        let mut scores: Scores = best.iter().map(|(score, _)| *score).collect();
-        for (candidate, &(_, at)) in best.iter().enumerate().filter(|(_, (score, _))| *score > 0.0) {
+        for (candidate, score, at) in best {
+            scores.set(candidate, score);
             let (position, chunk) = groups[at][0];
             let tells_chunk = self.part == Part::Surroundings;
             if tells_chunk {

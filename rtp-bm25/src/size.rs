@@ -1,19 +1,46 @@
 //! Signals on how much text a test has, whatever the change.
 
-use rtp_core::{Candidate, Query, Result, Scorer, Scores};
+use rtp_core::{Candidate, Prepare, Query, Result, Scorer, Scores, TestCase};
 use rustc_hash::FxHashMap;
 
 /// A long test matches many words by chance.
-pub(crate) struct Length;
+#[derive(Default)]
+pub(crate) struct Length {
+    /// The snapshot that was prepared, or zero.
+    version: u64,
+    /// The hash of each of its test files, and where that file's scores start.
+    files: Vec<(u64, usize)>,
+    scores: Vec<f64>,
+}
+
+fn length(test: &TestCase) -> f64 {
+    (test.source().len() as f64 / 100.0).ln_1p()
+}
 
 impl Scorer for Length {
     fn name(&self) -> &str {
         "length"
     }
 
+    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
+        let (version, suite) = (project.snapshot().version(), project.snapshot().suite());
+        let (mut files, mut scores) = (Vec::with_capacity(suite.files().len()), Vec::with_capacity(suite.len()));
+        for (at, file) in suite.files().iter().enumerate() {
+            files.push((file.hash(), scores.len()));
+            match self.files.get(at).filter(|(hash, _)| *hash == file.hash()) {
+                Some(&(_, start)) => scores.extend_from_slice(&self.scores[start..start + file.tests().len()]),
+                None => scores.extend(file.tests().iter().map(length)),
+            }
+        }
+        *self = Self { version, files, scores };
+        Ok(())
+    }
+
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let length = |candidate: &Candidate| Some((candidate.test()?.source().len() as f64 / 100.0).ln_1p());
-        Ok(query.candidates().iter().map(length).collect())
+        if query.covers_suite() && query.snapshot().version() == self.version {
+            return Ok(self.scores.iter().copied().collect());
+        }
+        Ok(query.candidates().iter().map(|candidate| candidate.test().map(length)).collect())
     }
 }
 
@@ -27,6 +54,9 @@ impl Scorer for PlainCase {
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
+        if query.covers_suite() {
+            return Ok(Scores::zeros(query.candidates().len()));
+        }
         let size_of = |candidate: &Candidate| {
             Some((candidate.position()?, (candidate.parameters()?.len() as f64 / 10.0).ln_1p()))
         };

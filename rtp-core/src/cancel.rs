@@ -6,6 +6,15 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use crate::{Error, Result};
 
 /// A cancellation token. Its clones share one flag, which never resets.
+///
+/// ```
+/// use rtp_core::{Cancel, Error, Workspace};
+///
+/// let (mut workspace, cancel) = (Workspace::in_memory(), Cancel::new());
+/// cancel.clone().cancel();
+/// assert!(matches!(workspace.snapshot(&cancel), Err(Error::Cancelled)));
+/// assert!(workspace.snapshot(&Cancel::new()).is_ok());
+/// ```
 #[derive(Clone, Debug, Default)]
 pub struct Cancel(Arc<AtomicBool>);
 

@@ -26,7 +26,7 @@ pub(crate) use plain::*;
 #[cfg(not(feature = "python"))]
 mod plain {
     use super::Statement;
-    use crate::outline::Outline;
+    use crate::outline::{Outline, Span};
     use crate::snapshot::Sources;
     use crate::{Definition, SourceFile, TestCase, Warning};
 
@@ -80,7 +80,7 @@ mod plain {
         Outline::plain(text)
     }
 
-    pub(crate) fn statements(_: &str) -> Vec<Statement> {
+    pub(crate) fn statements(_: &str, _: Span, _: u32) -> Vec<Statement> {
         Vec::new()
     }
 

@@ -5,6 +5,37 @@
 //! 3. A [`Scorer`] prepares for a snapshot, and then answers any number of [`Query`]s.
 //! 4. A [`Ranking`] holds the tests in the order in which they should run.
 //!
+//! ```
+//! use rtp_core::{Cancel, Change, Prepare, Query, Ranking, Result, Scorer, Scores, TestCase, Workspace};
+//!
+//! /// Tests that name an edited definition go first.
+//! struct Names;
+//!
+//! impl Scorer for Names {
+//!     fn name(&self) -> &str {
+//!         "names"
+//!     }
+//!
+//!     fn score(&self, query: &Query<'_>) -> Result<Scores> {
+//!         let edited: Vec<_> = query.change().chunks().iter().flat_map(|chunk| chunk.definitions()).collect();
+//!         let score = |test: &TestCase| edited.iter().filter(|it| test.source().contains(it.name())).count() as f64;
+//!         Ok(query.candidates().iter().map(|candidate| candidate.test().map(score)).collect())
+//!     }
+//! }
+//!
+//! let mut workspace = Workspace::in_memory();
+//! workspace.set_buffer("test_shop.py", "def test_cart(): total([])\ndef test_tax(): gross(100)\n");
+//! workspace.set_buffer("tax.py", "def gross(net): return net * 1.07\n");
+//! let snapshot = workspace.snapshot(&Cancel::new())?;
+//! let change = Change::from_texts([("tax.py", None, Some("def gross(net): return net * 1.07\n"))]);
+//!
+//! let mut scorer = Names;
+//! scorer.prepare(&Prepare::new(&snapshot))?;
+//! let ranking = Ranking::new(&scorer, &Query::new(&snapshot, &change, &snapshot.candidates()))?;
+//! assert!(ranking.ids().eq(["test_shop.py::test_tax", "test_shop.py::test_cart"]));
+//! # Ok::<(), rtp_core::Error>(())
+//! ```
+//!
 //! This crate never runs a process or uses the network. The scorers are in `rtp-bm25`, `rtp-reach`
 //! and `rtp-trace`, and the crate `rtp` blends them.
 //!
@@ -22,6 +53,7 @@ mod error;
 #[cfg(feature = "git")]
 mod git;
 mod language;
+mod mentions;
 mod model;
 mod outline;
 #[cfg(feature = "python")]
@@ -50,6 +82,6 @@ pub use scoring::{
 pub use snapshot::Snapshot;
 pub use source::{Access, Definition, Reference, SourceFile};
 pub use state::StateDir;
-pub use suite::{Suite, TestCase, TestFile};
+pub use suite::{Suite, TestCase, TestFile, without_case};
 pub use text::decode;
 pub use workspace::Workspace;

@@ -106,7 +106,7 @@ pub(crate) struct Outline {
     /// Every name, sorted and run together.
     pub names: String,
     pub name_ends: Vec<u32>,
-    /// A Bloom filter of the names. Static reach asks every file about every name, and most have not heard of it.
+    /// A Bloom filter of the names. Most files that are asked about a name have not heard of it.
     pub name_filter: Vec<u64>,
     /// In source order, parents first, beginning with [`MODULE`].
     pub definitions: Vec<Entry>,
@@ -166,7 +166,8 @@ impl Outline {
         let (mut low, mut high) = (0, self.name_ends.len() as u32);
         while low < high {
             let middle = low + (high - low) / 2;
-            match self.names.as_bytes()[self.name_range(middle)].cmp(name.as_bytes()) {
+            // Most names differ within a few bytes, sooner than a call to `memcmp` returns.
+            match self.names.as_bytes()[self.name_range(middle)].iter().cmp(name.as_bytes()) {
                 std::cmp::Ordering::Less => low = middle + 1,
                 std::cmp::Ordering::Greater => high = middle,
                 std::cmp::Ordering::Equal => return Some(middle),

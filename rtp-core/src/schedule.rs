@@ -2,6 +2,19 @@
 //!
 //! A [`Ranking`] says which tests are likeliest to fail. A [`Schedule`] adds what a test runner
 //! knows: which tests must follow which, which fixtures they share, and how much time there is.
+//!
+//! ```
+//! # use rtp_core::{Cancel, Change, FileOrder, Query, Ranking, Workspace};
+//! use rtp_core::schedule::{Schedule, Slot};
+//!
+//! # let (snapshot, change) = (Workspace::in_memory().snapshot(&Cancel::new())?, Change::default());
+//! let ids = ["t.py::other", "t.py::create", "t.py::delete"];
+//! let ranking = Ranking::new(&FileOrder::new(), &Query::new(&snapshot, &change, &snapshot.candidates_for(ids)))?;
+//! let delete = Slot::new(ids[2]).with_prerequisites(vec![1]).with_urgency(true);
+//! let schedule = Schedule::new(vec![Slot::new(ids[0]), Slot::new(ids[1]), delete], Vec::new())?;
+//! assert_eq!(schedule.plan(&ranking), [1, 2, 0]);
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
 
 mod saved;
 mod select;
@@ -9,7 +22,7 @@ mod sequence;
 
 use std::time::Duration;
 
-use crate::Ranking;
+use crate::{Ranking, without_case};
 
 pub use saved::SavedOrder;
 
@@ -38,12 +51,6 @@ impl Keep {
             Self::Class => function.rsplit_once("::").map(|(owner, _)| owner).filter(|owner| owner.contains("::")),
         }
     }
-}
-
-/// A node id without its parameters. A bracket in the file's path is not one.
-fn without_case(id: &str) -> &str {
-    let names = id.find("::").unwrap_or(id.len());
-    id[names..].find('[').map_or(id, |bracket| &id[..names + bracket])
 }
 
 /// One instance of a fixture that outlives a test.
@@ -129,6 +136,7 @@ impl Slot {
 pub enum ScheduleError {
     /// A prerequisite must come earlier in the runner's own order.
     #[error("{test} needs test {index}, which does not come before it")]
+    #[non_exhaustive]
     Prerequisite {
         /// The slot's node id.
         test: String,
@@ -137,6 +145,7 @@ pub enum ScheduleError {
     },
     /// There is no fixture with that index.
     #[error("{test} uses fixture {index}, which was not described")]
+    #[non_exhaustive]
     Fixture {
         /// The slot's node id.
         test: String,

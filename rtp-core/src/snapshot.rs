@@ -8,26 +8,45 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
 use crate::language::{self, Modules, Rules};
-use crate::suite::NodeId;
+use crate::mentions::Mentions;
+use crate::suite::{NodeId, Paths};
 use crate::{Cancel, Candidate, Definition, Result, SourceFile, Suite, TestFile, Warning};
 
+/// Fewer files than this are discovered sooner than other threads wake up.
+const FILES_PER_THREAD: usize = 2;
+
 /// An immutable view of a project, from [`Workspace::snapshot`](crate::Workspace::snapshot). Cheap to clone.
+///
+/// ```
+/// # use rtp_core::{Cancel, Workspace};
+/// let mut workspace = Workspace::in_memory();
+/// workspace.set_buffer("tax.py", "def gross(net): return net * 1.19\n");
+/// workspace.set_buffer("test_tax.py", "from tax import gross as g\ndef test_it(): g(1)\n");
+/// let snapshot = workspace.snapshot(&Cancel::new())?;
+///
+/// let meant = snapshot.resolve(snapshot.file("test_tax.py").unwrap(), "g").unwrap();
+/// assert_eq!((meant.file().path(), meant.name()), ("tax.py", "gross"));
+/// assert_eq!(snapshot.files_mentioning("gross").len(), 2);
+/// # Ok::<(), rtp_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Snapshot(Arc<Inner>);
 
 struct Inner {
     version: u64,
     sources: Sources,
-    suite: Suite,
+    suite: Arc<Suite>,
     warnings: Vec<Warning>,
 }
 
 /// The files, and the means to find one by path or by module name.
+#[derive(Clone)]
 pub(crate) struct Sources {
     /// Sorted by path.
     pub files: Vec<SourceFile>,
     pub rules: Arc<Rules>,
     layout: Arc<Layout>,
+    mentions: Mentions,
 }
 
 /// What depends on the files' paths alone, and so survives edits to their text.
@@ -53,7 +72,7 @@ impl Sources {
             modules: Modules::new(&files),
             collected: collected.into_iter().map(|(_, at)| at).collect(),
         };
-        Self { files, rules: Arc::new(rules), layout: Arc::new(layout) }
+        Self { mentions: Mentions::new(files.len()), files, rules: Arc::new(rules), layout: Arc::new(layout) }
     }
 
     pub fn position(&self, path: &str) -> Option<usize> {
@@ -79,53 +98,71 @@ impl Snapshot {
         previous: Option<&Snapshot>,
         cancel: &Cancel,
     ) -> Result<Self> {
-        // A new or deleted file can change what any import means, so then everything is found again.
-        let previous = previous.map(|snapshot| &*snapshot.0).filter(|previous| {
-            let same_paths = previous.sources.files.iter().map(SourceFile::path).eq(files.iter().map(SourceFile::path));
-            same_paths && previous.sources.layout.configured == rules
-        });
-        let sources = match previous {
-            Some(Inner { sources, .. }) => {
-                Sources { files, rules: sources.rules.clone(), layout: sources.layout.clone() }
-            }
-            None => Sources::new(files, rules),
-        };
-        let replaced: Vec<&SourceFile> = previous.map_or(Vec::new(), |previous| {
-            previous
-                .sources
-                .files
-                .iter()
-                .zip(&sources.files)
-                .filter(|(old, new)| old != new)
-                .map(|(old, _)| old)
-                .collect()
-        });
-        let mut found: Vec<Option<TestFile>> = match previous {
-            Some(previous) => (previous.suite.files().iter())
-                .map(|tests| (!tests.inputs().iter().any(|input| replaced.contains(&input))).then(|| tests.clone()))
-                .collect(),
-            None => vec![None; sources.layout.collected.len()],
-        };
-        let stale: Vec<_> =
-            found.iter_mut().zip(&sources.layout.collected).filter(|(tests, _)| tests.is_none()).collect();
-        stale.into_par_iter().try_for_each(|(slot, &position)| {
-            let file = &sources.files[position];
-            let (tests, read) = language::discover(&sources, file);
-            *slot = Some(TestFile::new(file.clone(), tests, read));
-            cancel.check()
-        })?;
-        let skipped =
-            sources.files.iter().filter_map(|file| Some(Warning::new(file.path(), file.outline().skipped.as_ref()?)));
+        let skipped = files.iter().filter_map(|file| Some(Warning::new(file.path(), file.outline().skipped.as_ref()?)));
         warnings.extend(skipped);
         warnings.sort();
+        // A new or deleted file can change what any import means, so then everything is found again.
+        let previous = previous.filter(|previous| {
+            let same_paths = previous.files().iter().map(SourceFile::path).eq(files.iter().map(SourceFile::path));
+            same_paths && previous.0.sources.layout.configured == rules
+        });
+        match previous {
+            Some(previous) => previous.replacing(files.into_iter().enumerate().collect(), warnings, cancel),
+            None => {
+                let sources = Sources::new(files, rules);
+                let found = vec![None; sources.layout.collected.len()];
+                Self::discover(sources, found, warnings, cancel)
+            }
+        }
+    }
+
+    /// Where a new version of a file goes, if nothing but its text and its tests can differ.
+    pub(crate) fn place_for(&self, file: &SourceFile) -> Option<usize> {
+        let is_plain = |file: &SourceFile| file.outline().skipped.is_none();
+        self.0.sources.position(file.path()).filter(|&at| is_plain(file) && is_plain(&self.files()[at]))
+    }
+
+    /// This snapshot with other versions of the files at some positions.
+    pub(crate) fn replacing(
+        &self,
+        mut files: Vec<(usize, SourceFile)>,
+        warnings: Vec<Warning>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        files.retain(|(at, file)| self.files()[*at] != *file);
+        let replaced: Paths = files.iter().map(|(_, file)| file.path()).collect();
+        let mut sources = self.0.sources.clone();
+        for (at, file) in files {
+            sources.mentions.replace(at, &file);
+            sources.files[at] = file;
+        }
+        let kept = self.suite().files().iter().map(|tests| (!tests.depends_on(&replaced)).then(|| tests.clone()));
+        Self::discover(sources, kept.collect(), warnings, cancel)
+    }
+
+    /// Fills the gaps in `found`, which has a place for each collected file.
+    fn discover(
+        sources: Sources,
+        mut found: Vec<Option<TestFile>>,
+        warnings: Vec<Warning>,
+        cancel: &Cancel,
+    ) -> Result<Self> {
+        let stale: Vec<_> =
+            found.iter_mut().zip(&sources.layout.collected).filter(|(tests, _)| tests.is_none()).collect();
+        stale.into_par_iter().with_min_len(FILES_PER_THREAD).try_for_each(|(slot, &position)| {
+            let file = &sources.files[position];
+            let (tests, read) = language::discover(&sources, file);
+            *slot = Some(TestFile::new(file.clone(), tests, &read));
+            cancel.check()
+        })?;
         static VERSIONS: AtomicU64 = AtomicU64::new(1);
         let version = VERSIONS.fetch_add(1, Ordering::Relaxed);
-        Ok(Self(Arc::new(Inner {
-            version,
-            sources,
-            suite: Suite::new(found.into_iter().flatten().collect()),
-            warnings,
-        })))
+        let suite = Arc::new(Suite::new(found.into_iter().flatten().collect()));
+        Ok(Self(Arc::new(Inner { version, sources, suite, warnings })))
+    }
+
+    pub(crate) fn shared_suite(&self) -> &Arc<Suite> {
+        &self.0.suite
     }
 
     /// A number above zero that only this snapshot and its clones have in this process.
@@ -149,6 +186,11 @@ impl Snapshot {
         self.0.sources.file(path)
     }
 
+    /// The files that [mention](SourceFile::mentions) `name`, sorted by path. An index finds them.
+    pub fn files_mentioning(&self, name: &str) -> Vec<&SourceFile> {
+        self.0.sources.mentions.find(self.files(), name)
+    }
+
     /// Whether `path` is test code: a test module, a `conftest.py`, or a file in a folder of tests.
     pub fn is_test_code(&self, path: &str) -> bool {
         self.0.sources.rules.is_test_code(path)
@@ -167,11 +209,7 @@ impl Snapshot {
 
     /// One candidate for each test of the suite, in its order.
     pub fn candidates(&self) -> Vec<Candidate> {
-        let mut candidates = Vec::with_capacity(self.suite().len());
-        let tests = self.suite().tests().enumerate();
-        candidates
-            .extend(tests.map(|(position, test)| Candidate::new(test.shared_id(), Some(test.clone()), Some(position))));
-        candidates
+        Candidate::all_of(&self.0.suite)
     }
 
     /// One candidate for each node id, in the order given, with its source where that can be found.
@@ -180,11 +218,11 @@ impl Snapshot {
         let candidate = |written: S| {
             let id = NodeId::parse(written.as_ref());
             if let Some((position, test)) = self.suite().lookup(&id) {
-                return Candidate::new(written.as_ref().into(), Some(test.clone()), Some(position));
+                return Candidate::named(written.as_ref(), Some(test.clone()), Some(position));
             }
             let locate = || language::locate(&self.0.sources, self.file(&id.path)?, &id.name);
             let test = located.entry((id.path.to_string(), id.name.to_string())).or_insert_with(locate).clone();
-            Candidate::new(written.as_ref().into(), test, None)
+            Candidate::named(written.as_ref(), test, None)
         };
         node_ids.into_iter().map(candidate).collect()
     }

@@ -9,6 +9,12 @@ use crate::outline::{DefinitionId, DefinitionKind, Entry, MODULE, Outline, Role,
 use crate::{language, text};
 
 /// One version of one text file. Cheap to clone.
+///
+/// ```
+/// let file = rtp_core::SourceFile::new("cart.py", "class Cart:\n    def total(self):\n        return gross(self.\n");
+/// assert_eq!(file.definition_at(3).unwrap().qualified_name(), "Cart.total");
+/// assert_eq!(file.references("gross").next().unwrap().user().name(), "total");
+/// ```
 #[derive(Clone)]
 pub struct SourceFile(Arc<Inner>);
 
@@ -81,7 +87,7 @@ impl SourceFile {
         (id != MODULE as usize).then(|| self.definition(id as DefinitionId))
     }
 
-    /// Whether `name` is defined, imported or used here. This is quick enough to ask of every file.
+    /// Whether `name` is defined, imported or used here.
     pub fn mentions(&self, name: &str) -> bool {
         self.outline().find_name(name).is_some()
     }

@@ -2,10 +2,10 @@
 
 use std::borrow::Cow;
 use std::fmt;
-use std::ops::RangeInclusive;
+use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, OnceLock};
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::outline::Span;
 use crate::{Definition, SourceFile, text};
@@ -13,11 +13,23 @@ use crate::{Definition, SourceFile, text};
 /// Something that can be recommended: a test function or a doctest. Cheap to clone.
 ///
 /// All cases of a parametrized test share one `TestCase`.
+///
+/// ```
+/// # use rtp_core::{Cancel, Workspace};
+/// let mut workspace = Workspace::in_memory();
+/// workspace.set_buffer("conftest.py", "import pytest\n@pytest.fixture\ndef cart(): return []\n");
+/// workspace.set_buffer("test_cart.py", "class TestTotal:\n    def test_empty(self, cart): pass\n");
+/// let snapshot = workspace.snapshot(&Cancel::new())?;
+///
+/// let test = snapshot.suite().find("test_cart.py::TestTotal::test_empty[any case]").unwrap();
+/// assert_eq!((test.lines(), test.fixtures()[0].name()), (2..=2, "cart"));
+/// # Ok::<(), rtp_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct TestCase(Arc<Inner>);
 
 struct Inner {
-    id: Arc<str>,
+    id: Box<str>,
     definition: Definition,
     /// The docstring or text file, for a doctest.
     example: Option<Span>,
@@ -93,10 +105,6 @@ impl TestCase {
         &self.0.helpers
     }
 
-    pub(crate) fn shared_id(&self) -> Arc<str> {
-        self.0.id.clone()
-    }
-
     fn span(&self) -> Span {
         self.0.example.unwrap_or(self.0.definition.entry().span)
     }
@@ -116,19 +124,20 @@ pub struct TestFile(Arc<Collected>);
 struct Collected {
     file: SourceFile,
     tests: Vec<TestCase>,
-    /// The files that discovery read. The tests hold while these do.
-    read: Vec<SourceFile>,
+    /// The hashes of the paths that discovery read. The tests hold while those files do.
+    read: Box<[u64]>,
     hash: u64,
     by_name: OnceLock<FxHashMap<Box<str>, usize>>,
 }
 
 impl TestFile {
-    pub(crate) fn new(file: SourceFile, tests: Vec<TestCase>, read: Vec<SourceFile>) -> Self {
+    pub(crate) fn new(file: SourceFile, tests: Vec<TestCase>, read: &[SourceFile]) -> Self {
         let inputs = read.iter().flat_map(|file| [text::hash(file.path()), file.hash()]);
         let shapes = tests
             .iter()
             .flat_map(|test| [text::hash(test.id()), (test.fixtures().len() + test.helpers().len()) as u64]);
         let hash = text::combine(inputs.chain(shapes));
+        let read = read.iter().map(|file| text::hash(file.path())).collect();
         Self(Arc::new(Collected { file, tests, read, hash, by_name: OnceLock::new() }))
     }
 
@@ -148,14 +157,24 @@ impl TestFile {
         self.0.hash
     }
 
-    pub(crate) fn inputs(&self) -> &[SourceFile] {
-        &self.0.read
+    /// Whether its tests, their fixtures or their helpers may be in one of `paths`, or were found through it.
+    pub(crate) fn depends_on(&self, paths: &Paths) -> bool {
+        self.0.read.iter().any(|path| paths.0.contains(path))
     }
 
     fn position(&self, name: &str) -> Option<usize> {
         let start = self.path().len() + "::".len();
         let index = || self.tests().iter().enumerate().map(|(at, test)| (test.id()[start..].into(), at)).collect();
         self.0.by_name.get_or_init(index).get(name).copied()
+    }
+}
+
+/// A set of paths, for [`TestFile::depends_on`].
+pub(crate) struct Paths(FxHashSet<u64>);
+
+impl<'a> FromIterator<&'a str> for Paths {
+    fn from_iter<I: IntoIterator<Item = &'a str>>(paths: I) -> Self {
+        Self(paths.into_iter().map(text::hash).collect())
     }
 }
 
@@ -202,6 +221,21 @@ impl Suite {
         self.lookup(&NodeId::parse(node_id)).map(|(_, test)| test)
     }
 
+    /// For each file, the positions of its tests among [`tests`](Self::tests).
+    pub(crate) fn positions(&self) -> impl Iterator<Item = Range<usize>> {
+        std::iter::once(&0).chain(&self.ends).zip(&self.ends).map(|(&start, &end)| start..end)
+    }
+
+    pub(crate) fn file_of(&self, position: usize) -> usize {
+        self.ends.partition_point(|&end| end <= position)
+    }
+
+    /// The test at `position` in the suite, which is in the file at `file`.
+    pub(crate) fn test_in(&self, file: usize, position: usize) -> &TestCase {
+        let tests = self.files[file].tests();
+        &tests[position + tests.len() - self.ends[file]]
+    }
+
     /// The test and its position among [`tests`](Self::tests).
     pub(crate) fn lookup(&self, id: &NodeId<'_>) -> Option<(usize, &TestCase)> {
         let index = || self.files.iter().enumerate().map(|(at, file)| (file.path().into(), at)).collect();
@@ -210,6 +244,16 @@ impl Suite {
         let position = file.position(&id.name)?;
         Some((self.ends[at] - file.tests().len() + position, &file.tests()[position]))
     }
+}
+
+/// A node id without the parameters of its case. A bracket in the file's path is not one.
+///
+/// ```
+/// assert_eq!(rtp_core::without_case("[id]/test_tax.py::test_rate[de-19]"), "[id]/test_tax.py::test_rate");
+/// ```
+pub fn without_case(node_id: &str) -> &str {
+    let names = node_id.find("::").unwrap_or(node_id.len());
+    node_id[names..].find('[').map_or(node_id, |bracket| &node_id[..names + bracket])
 }
 
 /// A pytest node id, taken apart.

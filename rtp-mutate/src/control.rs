@@ -3,6 +3,7 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
+use rtp_core::without_case;
 use rtp_eval::Outcome;
 use rtp_run::{End, Limits, Report, Request, Runner, Status, TestResult};
 
@@ -202,18 +203,17 @@ impl Control {
     /// Where each id of `report` is among the trusted tests. Cases that the fault renamed take, in
     /// order, the places of that test's cases that are gone.
     fn positions<'a>(&'a self, report: &'a Report) -> HashMap<&'a str, usize> {
-        let function = |id: &'a str| id.split('[').next().unwrap_or(id);
         let mut positions: HashMap<&str, usize> = self.ids().into_iter().zip(0..).collect();
         let collected: HashSet<&str> = report.collected().iter().map(String::as_str).collect();
         let mut gone: HashMap<&str, Vec<usize>> = HashMap::new();
         for (position, id) in self.ids().into_iter().enumerate().rev() {
             if !collected.contains(id) {
-                gone.entry(function(id)).or_default().push(position);
+                gone.entry(without_case(id)).or_default().push(position);
             }
         }
         for id in report.collected() {
             if !positions.contains_key(id.as_str())
-                && let Some(places) = gone.get_mut(function(id))
+                && let Some(places) = gone.get_mut(without_case(id))
             {
                 let place = if places.len() > 1 { places.pop() } else { places.last().copied() };
                 positions.extend(place.map(|place| (id.as_str(), place)));

@@ -97,7 +97,7 @@ impl Scorer for Edited {
             edits.0.entry(chunk.path()).or_default().push(chunk);
         }
         let mut scores = Scores::zeros(query.candidates().len());
-        for (at, candidate) in query.candidates().iter().enumerate() {
+        for (at, candidate) in query.candidates_in(edits.0.keys().copied()) {
             let Some((reason, subject)) = edits.reason(self.0, candidate) else { continue };
             scores.set(at, 1.0);
             if query.wants_reasons() {

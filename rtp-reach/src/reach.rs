@@ -148,9 +148,8 @@ impl Scorer for Reach {
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
         let paths = Paths::search(query)?;
         let mut scores = Scores::zeros(query.candidates().len());
-        for (at, test) in
-            query.candidates().iter().enumerate().filter_map(|(at, candidate)| Some((at, candidate.test()?)))
-        {
+        let near = query.candidates_in(paths.steps.iter().map(|step| step.definition.file().path()));
+        for (at, test) in near.filter_map(|(at, candidate)| Some((at, candidate.test()?))) {
             let own = paths.of(test.definition()).map(|step| (step.weight, step, test.is_doctest()));
             let support = test.fixtures().iter().chain(test.helpers()).filter_map(|support| paths.of(support));
             let routes = support.map(|step| (step.weight * THROUGH_FIXTURE, step, true)).chain(own);

@@ -49,28 +49,31 @@ const BUILT_IN: [&str; 24] = [
 /// The definitions that use `used`, each with a probability above 0.
 pub(crate) fn users(snapshot: &Snapshot, used: &Definition) -> Vec<(Definition, f64)> {
     let name = used.name();
-    let files_with = |name: &str| snapshot.files().iter().filter(|file| file.mentions(name)).collect::<Vec<_>>();
     let mut found = match used.parent() {
         _ if used.kind() == DefinitionKind::Module => used.children().map(|child| (child, TOP_LEVEL_CODE)).collect(),
         None => {
-            let under = |files: &[&SourceFile], name| {
-                references(files, name, |file, reference| top_level_use(snapshot, file, reference, name, used))
-            };
-            let files = files_with(name);
+            let under = |files: &[&SourceFile], name| top_level_users(snapshot, files, name, used);
+            let files = snapshot.files_mentioning(name);
             let aliases: BTreeSet<&str> = files.iter().flat_map(|file| file.aliases(name)).collect();
-            aliases.into_iter().flat_map(|alias| under(&files_with(alias), alias)).chain(under(&files, name)).collect()
+            aliases
+                .into_iter()
+                .flat_map(|alias| under(&snapshot.files_mentioning(alias), alias))
+                .chain(under(&files, name))
+                .collect()
         }
         Some(function) if function.kind() == DefinitionKind::Function => vec![(function, 1.0)],
         Some(class) if matches!(name, "__init__" | "__new__" | "__post_init__") => vec![(class, 1.0)],
         Some(class) if name.starts_with("__") && name.ends_with("__") => vec![(class, SPECIAL_METHOD)],
         Some(class) => {
-            let files = files_with(name);
+            let files = snapshot.files_mentioning(name);
             let namesakes =
                 files.iter().flat_map(|file| file.definitions_named(name)).filter(|other| other.parent().is_some());
             let guess =
                 if BUILT_IN.contains(&name) { ANY_MEMBER } else { 1.0 } / (namesakes.count().max(1) as f64).sqrt();
-            let mut found =
-                references(&files, name, |_, reference| member_use(snapshot, reference, used, &class, guess));
+            let mut member = Member::new(snapshot, used, &class, guess);
+            let mut found: Vec<_> = (files.iter())
+                .flat_map(|file| users_in(file, name, |reference| member.certainty(file, reference)))
+                .collect();
             // A member that nothing names is called by a framework, or by a name made at run time.
             found.push((class, if found.is_empty() { SPECIAL_METHOD } else { ANY_MEMBER }));
             found
@@ -123,31 +126,43 @@ fn lines_quoting<'a>(file: &'a SourceFile, name: &'a str) -> impl Iterator<Item 
     lines.map(|(number, _)| file.definition_at(number).unwrap_or(file.module()))
 }
 
-fn references(
-    files: &[&SourceFile],
+fn users_in<'a>(
+    file: &'a SourceFile,
     name: &str,
-    certainty: impl Fn(&SourceFile, Reference<'_>) -> f64,
+    mut certainty: impl FnMut(Reference<'a>) -> f64,
 ) -> Vec<(Definition, f64)> {
     let mut found: Vec<(Definition, f64)> = Vec::new();
-    for file in files {
-        // A bare name means the same throughout a file.
-        let mut bare = None;
-        for reference in file.references(name) {
-            let certainty = match reference.access() {
-                Access::Bare if reference.user().kind() == DefinitionKind::Function => {
-                    *bare.get_or_insert_with(|| certainty(file, reference))
-                }
-                _ => certainty(file, reference),
-            };
-            if certainty > 0.0 {
-                match (found.last_mut(), reference.user()) {
-                    (Some(last), user) if last.0 == user => last.1 = last.1.max(certainty),
-                    (_, user) => found.push((user, certainty)),
-                }
+    for reference in file.references(name) {
+        let certainty = certainty(reference);
+        if certainty > 0.0 {
+            match (found.last_mut(), reference.user()) {
+                (Some(last), user) if last.0 == user => last.1 = last.1.max(certainty),
+                (_, user) => found.push((user, certainty)),
             }
         }
     }
     found
+}
+
+fn top_level_users(
+    snapshot: &Snapshot,
+    files: &[&SourceFile],
+    name: &str,
+    used: &Definition,
+) -> Vec<(Definition, f64)> {
+    let in_file = |file: &&SourceFile| {
+        // A name that is written the same way means the same throughout a file.
+        let mut known: Vec<(Access<'_>, f64)> = Vec::new();
+        users_in(file, name, |reference| {
+            let access = reference.access();
+            known.iter().find(|(other, _)| *other == access).map(|&(_, certainty)| certainty).unwrap_or_else(|| {
+                let certainty = top_level_use(snapshot, file, access, name, used);
+                known.push((access, certainty));
+                certainty
+            })
+        })
+    };
+    files.iter().flat_map(in_file).collect()
 }
 
 /// Whether two definitions are one, perhaps in two versions of its file.
@@ -155,16 +170,10 @@ fn is_same(a: &Definition, b: &Definition) -> bool {
     a.name() == b.name() && a.file().path() == b.file().path()
 }
 
-fn top_level_use(
-    snapshot: &Snapshot,
-    file: &SourceFile,
-    reference: Reference<'_>,
-    name: &str,
-    used: &Definition,
-) -> f64 {
+fn top_level_use(snapshot: &Snapshot, file: &SourceFile, access: Access<'_>, name: &str, used: &Definition) -> f64 {
     // What is left of a deleted definition is a name that resolves to nothing.
     let was_deleted = snapshot.file(used.file().path()) != Some(used.file());
-    let (found, unresolved) = match reference.access() {
+    let (found, unresolved) = match access {
         Access::Bare => (snapshot.resolve(file, name), if was_deleted { 1.0 } else { 0.0 }),
         Access::Attribute(Some("self" | "cls")) => return 0.0,
         Access::Attribute(Some(module)) => {
@@ -176,25 +185,53 @@ fn top_level_use(
     found.map_or(unresolved, |found| f64::from(is_same(&found, used)))
 }
 
-fn member_use(snapshot: &Snapshot, reference: Reference<'_>, used: &Definition, class: &Definition, guess: f64) -> f64 {
-    let user = reference.user();
-    match reference.access() {
-        Access::Attribute(Some("self" | "cls")) => {
-            let related = |own: Definition| inherits(snapshot, &own, class) || inherits(snapshot, class, &own);
-            f64::from(user.parent().is_some_and(related))
+/// Judges the uses of one member of a class. They come file by file and class by class, so it keeps its last findings.
+struct Member<'a> {
+    snapshot: &'a Snapshot,
+    used: &'a Definition,
+    class: &'a Definition,
+    lowered_class: String,
+    guess: f64,
+    related: Option<(Definition, bool)>,
+    names_class: Option<(SourceFile, bool)>,
+}
+
+fn remembered<K: Clone + PartialEq>(last: &mut Option<(K, bool)>, key: &K, find: impl FnOnce() -> bool) -> bool {
+    last.take_if(|(known, _)| known != key);
+    last.get_or_insert_with(|| (key.clone(), find())).1
+}
+
+impl<'a> Member<'a> {
+    fn new(snapshot: &'a Snapshot, used: &'a Definition, class: &'a Definition, guess: f64) -> Self {
+        let lowered_class = class.name().to_lowercase();
+        Self { snapshot, used, class, lowered_class, guess, related: None, names_class: None }
+    }
+
+    fn certainty(&mut self, file: &SourceFile, reference: Reference<'_>) -> f64 {
+        let Self { snapshot, class, guess, .. } = *self;
+        match reference.access() {
+            Access::Attribute(Some("self" | "cls")) => f64::from(reference.user().parent().is_some_and(|own| {
+                remembered(&mut self.related, &own, || {
+                    inherits(snapshot, &own, class) || inherits(snapshot, class, &own)
+                })
+            })),
+            // `cart.total` is likely that of a `Cart` or a `ShoppingCart`.
+            Access::Attribute(Some(receiver))
+                if receiver.len() > 2 && self.lowered_class.contains(&receiver.replace('_', "").to_lowercase()) =>
+            {
+                1.0
+            }
+            Access::Attribute(_) => {
+                let names_class = || file.references(class.name()).next().is_some();
+                if remembered(&mut self.names_class, file, names_class) { guess.sqrt() } else { guess }
+            }
+            Access::Keyword if self.used.kind() == DefinitionKind::Variable => LOOSE * guess,
+            Access::Bare => {
+                let user = reference.user();
+                f64::from(user.kind() == DefinitionKind::Variable && user.parent().as_ref() == Some(class))
+            }
+            _ => 0.0,
         }
-        // `cart.total` is likely that of a `Cart` or a `ShoppingCart`.
-        Access::Attribute(Some(receiver))
-            if receiver.len() > 2
-                && class.name().to_lowercase().contains(&receiver.replace('_', "").to_lowercase()) =>
-        {
-            1.0
-        }
-        Access::Attribute(_) if user.file().references(class.name()).next().is_some() => guess.sqrt(),
-        Access::Attribute(_) => guess,
-        Access::Keyword if used.kind() == DefinitionKind::Variable => LOOSE * guess,
-        Access::Bare => f64::from(user.kind() == DefinitionKind::Variable && user.parent().as_ref() == Some(class)),
-        _ => 0.0,
     }
 }
 

@@ -4,6 +4,7 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rtp_core::without_case;
 use rusqlite::Connection;
 use rustc_hash::FxHashMap;
 
@@ -78,8 +79,7 @@ impl History {
         if let Some(&row) = self.by_id.get(id) {
             return Match { rows: row..row + 1, kinship: Kinship::Own };
         }
-        let names = id.find("::").unwrap_or(0);
-        let (function, case) = id.split_at(id[names..].find('[').map_or(id.len(), |bracket| names + bracket));
+        let (function, case) = id.split_at(without_case(id).len());
         let rows = self.starting_with(&format!("{function}["));
         let masked = |test: &TestRow| test.id.contains("<root>") || test.id.contains("<env>");
         let kinship = if rows.is_empty() {
@@ -101,6 +101,9 @@ impl History {
 
     /// All of a function's cases together, or for an unknown case the mean of the known ones.
     pub fn duration(&self, found: &Match) -> Option<Duration> {
+        if let [only] = &self.tests[found.rows.clone()] {
+            return only.duration;
+        }
         let known = self.tests[found.rows.clone()].iter().filter_map(|test| test.duration);
         let (count, sum) = known.fold((0, Duration::ZERO), |(count, sum), each| (count + 1, sum + each));
         let mean = sum.checked_div(count)?;

@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use rtp_core::{Prepare, Query, Warning};
+use rtp_core::{Prepare, Query, Snapshot, Warning};
 use rusqlite::{Connection, OpenFlags};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -35,10 +35,39 @@ struct State {
     stamp: Option<(Option<SystemTime>, i64)>,
     findings: Option<(u64, Arc<Findings>)>,
     matches: Option<(u64, Arc<Vec<Match>>)>,
+    suite_matches: SuiteMatches,
     /// A snapshot's version, and the share of its tests that were ever seen.
     seen_share: Option<(u64, f64)>,
     problem: Option<String>,
     reported: Option<String>,
+    /// The signals that have prepared since the store was last looked at, and its time and size then.
+    prepared: (Vec<Signal>, Option<(SystemTime, u64)>),
+}
+
+/// The matches of a whole suite, of which an edit changes those of a few files.
+#[derive(Default)]
+struct SuiteMatches {
+    version: u64,
+    /// The hash of each test file, and where its matches start.
+    files: Vec<(u64, usize)>,
+    matches: Arc<Vec<Match>>,
+}
+
+impl SuiteMatches {
+    fn of(&mut self, snapshot: &Snapshot, history: &History) -> Arc<Vec<Match>> {
+        if self.version != snapshot.version() {
+            let (mut files, mut matches) = (Vec::new(), Vec::with_capacity(snapshot.suite().len()));
+            for (at, file) in snapshot.suite().files().iter().enumerate() {
+                files.push((file.hash(), matches.len()));
+                match self.files.get(at).filter(|(hash, _)| *hash == file.hash()) {
+                    Some(&(_, start)) => matches.extend_from_slice(&self.matches[start..start + file.tests().len()]),
+                    None => matches.extend(file.tests().iter().map(|test| history.find(test.id()))),
+                }
+            }
+            *self = Self { version: snapshot.version(), files, matches: Arc::new(matches) };
+        }
+        self.matches.clone()
+    }
 }
 
 /// What the signals need for one query.
@@ -99,9 +128,15 @@ impl Records {
         state.history.clone().unwrap_or_default()
     }
 
-    pub(crate) fn refresh(&self, project: &Prepare<'_>) {
+    /// The signals of a blend prepare one after another, and only the first has to open the store.
+    pub(crate) fn refresh(&self, signal: Signal, project: &Prepare<'_>) {
         let mut state = self.lock();
-        self.read(&mut state, |_, _| Ok(()));
+        let file = self.path.metadata().ok().and_then(|file| Some((file.modified().ok()?, file.len())));
+        if state.prepared.0.is_empty() || state.prepared.0.contains(&signal) || state.prepared.1 != file {
+            self.read(&mut state, |_, _| Ok(()));
+            state.prepared = (Vec::new(), file);
+        }
+        state.prepared.0.push(signal);
         if state.reported != state.problem {
             state.reported = state.problem.clone();
             if let Some(problem) = &state.problem {
@@ -153,7 +188,8 @@ impl Records {
                 (file.path(), file.old_path(), sides).hash(hasher);
             }
         });
-        let candidates_key = key(|hasher| query.candidates().iter().for_each(|candidate| candidate.id().hash(hasher)));
+        let ids = |hasher: &mut Xxh3| query.candidates().iter().for_each(|candidate| candidate.id().hash(hasher));
+        let candidates_key = (!query.covers_suite()).then(|| key(ids));
         let needs_coverage = needs_coverage && self.has_coverage();
         self.history();
 
@@ -164,9 +200,12 @@ impl Records {
         }
         let history = state.history.clone().unwrap_or_default();
         let findings = state.findings.clone().filter(|_| needs_coverage).unwrap_or_default().1;
-        let matches = cached(&mut state.matches, candidates_key, || {
-            Arc::new(query.candidates().iter().map(|candidate| history.find(candidate.id())).collect())
-        });
+        let matches = match candidates_key {
+            Some(key) => cached(&mut state.matches, key, || {
+                Arc::new(query.candidates().iter().map(|candidate| history.find(candidate.id())).collect())
+            }),
+            None => state.suite_matches.of(snapshot, &history),
+        };
         let seen_share = cached(&mut state.seen_share, snapshot.version(), || {
             // A sample is enough to tell a full run from a partial one.
             let sample = || snapshot.suite().tests().step_by(snapshot.suite().len() / 500 + 1);

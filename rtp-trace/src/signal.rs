@@ -124,7 +124,7 @@ impl Scorer for SignalScorer {
     }
 
     fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
-        self.records.refresh(project);
+        self.records.refresh(self.signal, project);
         Ok(())
     }
 

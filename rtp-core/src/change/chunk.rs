@@ -30,6 +30,17 @@ pub enum ChunkKind {
 }
 
 /// One contiguous edit.
+///
+/// ```
+/// let before = "def gross(net):\n    log(net)\n    return net * 1.19\n";
+/// let change = rtp_core::Change::from_texts([("tax.py", Some(before), Some(&*before.replace("19", "07")))]);
+/// let chunk = &change.chunks()[0];
+/// assert_eq!((chunk.new_lines(), chunk.definitions()[0].name()), (3..4, "gross"));
+/// assert_eq!(
+///     chunk.text(),
+///     "# file: tax.py\ndef gross(net):\n    # changed:\n    # return net * 1.19\n    return net * 1.07\n"
+/// );
+/// ```
 #[derive(Clone, Debug)]
 pub struct Chunk {
     path: String,
@@ -96,8 +107,20 @@ struct Side<'a> {
 impl<'a> Side<'a> {
     fn new(file: Option<&'a SourceFile>) -> Self {
         let Some(file) = file else { return Self::default() };
-        let statements = if file.is_python() { language::statements(file.text()) } else { Vec::new() };
-        Self { lines: file.text().lines().collect(), statements }
+        let (text, mut start, mut lines) = (file.text(), 0, Vec::new());
+        for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
+            lines.push(&text[start..end]);
+            start = end + 1;
+        }
+        lines.extend(Some(&text[start..]).filter(|unfinished| !unfinished.is_empty()));
+        Self { lines, statements: Vec::new() }
+    }
+
+    /// Finds the statements from the definition around the first of `lines` to the last of them.
+    fn scan(&mut self, file: Option<&SourceFile>, lines: Range<u32>) {
+        let Some(file) = file.filter(|file| file.is_python()) else { return };
+        let from = file.definition_at(lines.start).unwrap_or(file.module()).entry().span;
+        self.statements = language::statements(file.text(), from, lines.end);
     }
 
     fn line(&self, number: u32) -> &'a str {
@@ -164,13 +187,18 @@ fn leading_space(line: &str) -> &str {
 }
 
 pub(super) fn chunks(file: &FileChange) -> Vec<Chunk> {
-    let (old, new) = (Side::new(file.before()), Side::new(file.after()));
+    let (mut old, mut new) = (Side::new(file.before()), Side::new(file.after()));
     let mut input = InternedInput::default();
     input.update_before(old.lines.iter().copied());
     input.update_after(new.lines.iter().copied());
     let mut diff = Diff::compute(Algorithm::Histogram, &input);
     diff.postprocess_lines(&input);
     let from_one = |lines: Range<u32>| lines.start + 1..lines.end + 1;
+    if let Some((first, last)) = diff.hunks().next().zip(diff.hunks().last()) {
+        old.scan(file.before(), from_one(first.before.start..last.before.end));
+        // Context comes from the new side, which so needs every block that is open before the edit.
+        new.scan(file.after(), 0..last.after.end + 1);
+    }
     let mut chunks: Vec<_> =
         diff.hunks().map(|hunk| chunk(file, &old, from_one(hunk.before), &new, from_one(hunk.after))).collect();
     if file.old_path().is_some() || (old.lines.is_empty() && new.lines.is_empty()) {

@@ -80,6 +80,15 @@ impl Change {
     /// The change that a unified diff describes, whose new side is the files under `root`.
     ///
     /// It reads the output of `git diff`, `git format-patch` and `diff -u`, and needs no git.
+    ///
+    /// ```
+    /// # let root = tempfile::tempdir()?;
+    /// std::fs::write(root.path().join("tax.py"), "RATE = 7\n")?;
+    /// let patch = b"--- a/tax.py\n+++ b/tax.py\n@@ -1 +1 @@\n-RATE = 19\n+RATE = 7\n";
+    /// let change = rtp_core::Change::from_patch(patch, &root)?;
+    /// assert_eq!(change.files()[0].before().unwrap().text(), "RATE = 19\n");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn from_patch(patch: &[u8], root: impl AsRef<Path>) -> Result<Self> {
         let mut warnings = Vec::new();
         let files = patch::changed_files(patch, root.as_ref(), &mut warnings)?;
@@ -93,10 +102,8 @@ impl Change {
         files.sort_by(|a, b| a.path.cmp(&b.path));
         warnings.sort();
         warnings.dedup();
-        let chunks = match files.as_slice() {
-            [only] => chunk::chunks(only),
-            several => several.par_iter().flat_map_iter(chunk::chunks).collect(),
-        };
+        // Two or three files are compared sooner than other threads wake up.
+        let chunks = files.par_iter().with_min_len(2).flat_map_iter(chunk::chunks).collect();
         Self { description, files, chunks, warnings }
     }
 

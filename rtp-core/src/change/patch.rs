@@ -51,6 +51,9 @@ pub(super) fn changed_files(patch: &[u8], root: &Path, warnings: &mut Vec<Warnin
                 ));
             }
         };
+        if path.is_empty() {
+            return Err(error(file.line, "the header names no file"));
+        }
         if !is_inside(&path) {
             return Err(error(file.line, format!("`{written}` is outside the project")));
         }
@@ -112,7 +115,7 @@ fn locate(written: &str, root: &Path, exists: impl Fn(&str) -> bool) -> Place {
 fn former_path(old: &str, new: &str, path: &str, root: &Path) -> String {
     match (old.strip_prefix("a/"), new.strip_prefix("b/")) {
         (Some(from), Some(to)) if from != to => match locate(old, root, |_| false) {
-            Place::Missing(former) => former,
+            Place::Missing(former) if !former.is_empty() => former,
             _ => path.to_owned(),
         },
         _ => path.to_owned(),

@@ -18,6 +18,16 @@ use crate::{Change, Error, Result, text};
 ///
 /// The project may be a subfolder of the repository. Then only files in that folder count, and
 /// paths are relative to it.
+///
+/// ```
+/// # use rtp_core::{Comparison, Repository};
+/// # let root = tempfile::tempdir()?;
+/// # assert!(std::process::Command::new("git").args(["init", "--quiet"]).current_dir(&root).status()?.success());
+/// std::fs::write(root.path().join("tax.py"), "RATE = 7\n")?;
+/// let change = Repository::discover(&root)?.change(&Comparison::new())?;
+/// assert_eq!(change.files()[0].path(), "tax.py");
+/// # Ok::<(), Box<dyn std::error::Error>>(())
+/// ```
 #[derive(Clone)]
 pub struct Repository {
     git: gix::ThreadSafeRepository,

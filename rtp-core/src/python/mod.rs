@@ -13,7 +13,7 @@ pub(crate) use imports::{Modules, resolve};
 pub(crate) use rules::Rules;
 
 use crate::language::Statement;
-use crate::outline::Outline;
+use crate::outline::{Outline, Span};
 
 pub(crate) fn is_code(path: &str) -> bool {
     path.ends_with(".py")
@@ -23,12 +23,12 @@ pub(crate) fn outline(path: &str, text: &str) -> Outline {
     if is_code(path) { outliner::outline(text) } else { Outline::plain(text) }
 }
 
-/// The file's logical lines, each with its place in the block structure.
-pub(crate) fn statements(text: &str) -> Vec<Statement> {
+/// The logical lines from the start of `from` that begin before line `end`, each with its place in the block structure.
+pub(crate) fn statements(text: &str, from: Span, end: u32) -> Vec<Statement> {
     let mut found: Vec<Statement> = Vec::new();
     let mut open: Vec<usize> = Vec::new();
-    let mut scanner = scanner::Scanner::new(text);
-    while let Some(line) = scanner.next_line() {
+    let mut scanner = scanner::Scanner::resuming(text, from.start as usize, from.first_line);
+    while let Some(line) = scanner.next_line().filter(|line| line.span.first_line < end) {
         let mut closed = None;
         while open.last().is_some_and(|&header| found[header].indent >= line.indent) {
             closed = open.pop();

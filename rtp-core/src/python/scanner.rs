@@ -108,7 +108,12 @@ fn is_name_byte(byte: u8) -> bool {
 
 impl<'s> Scanner<'s> {
     pub fn new(source: &'s str) -> Self {
-        Self { source, bytes: source.as_bytes(), at: 0, line: 1, depth: 0, tokens: Vec::new() }
+        Self::resuming(source, 0, 1)
+    }
+
+    /// Starts at byte `at`, where a logical line begins on line `line`.
+    pub fn resuming(source: &'s str, at: usize, line: u32) -> Self {
+        Self { source, bytes: source.as_bytes(), at, line, depth: 0, tokens: Vec::new() }
     }
 
     pub fn next_line(&mut self) -> Option<Line<'s, '_>> {
@@ -237,6 +242,10 @@ impl<'s> Scanner<'s> {
 
     fn string_end(&mut self, mut at: usize, quote: &[u8], formatted: bool, nesting: u32) -> Option<usize> {
         loop {
+            // Docstrings are half of a well-kept library.
+            if quote.len() == 3 && !formatted {
+                at += memchr::memchr2(quote[0], b'\\', self.bytes.get(at..)?)?;
+            }
             match *self.bytes.get(at)? {
                 b'\\' if formatted && self.bytes.get(at + 1) == Some(&b'{') => at += 1,
                 b'\\' => at += 2,

@@ -2,11 +2,16 @@
 
 use std::collections::BTreeMap;
 use std::fmt;
+use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
 use crate::{Prepare, Query, Result, Scorer, Scores};
+
+/// A query that has taken this long goes on with all cores. Most end sooner than a thread would wake
+/// up on a machine that is busy running tests.
+const WORTH_THREADS: Duration = Duration::from_millis(2);
 
 /// What one signal adds to a [`Blend`]. With `x` its [scaled](Scores::scaled) score, that is
 /// `linear * x + sqrt * √x`, or `absent` where it has no score.
@@ -70,6 +75,25 @@ impl Weights {
 ///
 /// Its reasons are theirs, the largest contribution first. Durations, behaviours and chunks come
 /// from the first signal that knows them.
+///
+/// ```
+/// # use rtp_core::*;
+/// # let snapshot = Workspace::in_memory().snapshot(&Cancel::new())?;
+/// # let change = Change::from_texts([("tax.py", Some("RATE = 19\n"), Some("RATE = 7\n"))]);
+/// # struct Fixed(&'static [f64]);
+/// # impl Scorer for Fixed {
+/// #     fn name(&self) -> &str { "fixed" }
+/// #     fn score(&self, _: &Query<'_>) -> Result<Scores> { Ok(self.0.iter().copied().collect()) }
+/// # }
+/// // `Fixed` is a scorer that gives these scores.
+/// let blend = Blend::new("both")
+///     .with(Fixed(&[100.0, 50.0]), Weight::new(1.0, 0.0, 0.0))
+///     .with(Fixed(&[0.0, 0.1]), Weight::new(2.0, 0.0, 0.0));
+/// let candidates = snapshot.candidates_for(["t.py::a", "t.py::b"]);
+/// let scores = Query::new(&snapshot, &change, &candidates).ask(&blend)?;
+/// assert!(scores.iter().eq([Some(1.0), Some(2.5)]));
+/// # Ok::<(), rtp_core::Error>(())
+/// ```
 pub struct Blend {
     name: String,
     signals: Vec<(Box<dyn Scorer>, Weight)>,
@@ -93,24 +117,30 @@ impl Blend {
     }
 
     fn weigh(&self, query: &Query<'_>, weights: impl Iterator<Item = Weight>) -> Result<Scores> {
-        let answers: Vec<Scores> =
-            self.signals.par_iter().map(|(signal, _)| query.ask(signal)).collect::<Result<_>>()?;
-        let mut totals = vec![0.0; query.candidates().len()];
+        let (started, mut answers) = (Instant::now(), Vec::with_capacity(self.signals.len()));
+        for (signal, _) in self.signals.iter().take_while(|_| started.elapsed() < WORTH_THREADS) {
+            answers.push(query.ask(signal)?);
+        }
+        let rest = self.signals[answers.len()..].par_iter().map(|(signal, _)| query.ask(signal));
+        answers.extend(rest.collect::<Result<Vec<_>>>()?);
+
+        let mut scores = Scores::zeros(query.candidates().len());
         let mut reasons = Vec::new();
-        for (answer, weight) in answers.iter().zip(weights) {
-            for (index, (total, scaled)) in totals.iter_mut().zip(answer.scaled()).enumerate() {
-                let share = weight.apply(scaled);
-                *total += share;
-                if query.wants_reasons() && share > 0.0 {
-                    reasons.extend(answer.reasons(index).iter().map(|reason| (share, index, reason)));
+        for (answer, weight) in answers.into_iter().zip(weights) {
+            let scale = answer.scale();
+            let share = |score| weight.apply(scale.apply(score));
+            answer.values.add_to(scores.values.dense(), share);
+            if query.wants_reasons() {
+                for (index, share) in answer.values.iter().map(share).enumerate().filter(|(_, share)| *share > 0.0) {
+                    reasons.extend(answer.reasons(index).iter().map(|reason| (share, index, reason.clone())));
                 }
             }
+            scores.anchors.extend(scale.ends.into_iter().flatten());
+            scores.learn_from(answer);
         }
-        let mut scores: Scores = totals.into_iter().collect();
-        answers.iter().for_each(|answer| scores.learn_from(answer));
         reasons.sort_by(|a, b| b.0.total_cmp(&a.0));
         for (_, index, reason) in reasons {
-            if !scores.reasons(index).contains(reason) {
+            if !scores.reasons(index).contains(&reason) {
                 scores.explain(index, reason);
             }
         }

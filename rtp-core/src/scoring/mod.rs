@@ -2,23 +2,26 @@
 
 mod baselines;
 mod blend;
+mod candidate;
+mod order;
 mod ranking;
 mod rerank;
 mod scores;
 mod spread;
+mod values;
 
 use std::fmt;
-use std::sync::Arc;
 
 pub use baselines::{FileOrder, Random};
 pub use blend::{Blend, Weight, Weights};
+pub use candidate::Candidate;
 pub use ranking::{Ranked, Ranking};
 pub use rerank::Rerank;
 pub use scores::Scores;
 pub use spread::Spread;
 
-use crate::suite::NodeId;
-use crate::{Cancel, Change, Error, Result, Snapshot, TestCase, Warning};
+use crate::suite::Paths;
+use crate::{Cancel, Change, Error, Result, Snapshot, Warning};
 
 /// Says how likely each test is to notice a change.
 ///
@@ -95,6 +98,22 @@ impl<'a> Event<'a> {
 }
 
 /// What [`Scorer::prepare`] is given.
+///
+/// ```
+/// # use rtp_core::{Cancel, Event, Prepare, Warning, Workspace};
+/// # let snapshot = Workspace::in_memory().snapshot(&Cancel::new())?;
+/// let (sender, warnings) = std::sync::mpsc::channel();
+/// let listener = |event: Event<'_>| {
+///     if let Event::Warning(warning) = event {
+///         sender.send(warning).unwrap();
+///     }
+/// };
+/// let project = Prepare::new(&snapshot).with_listener(&listener);
+/// // Inside `Scorer::prepare`:
+/// project.warn(Warning::new("index.bin", "damaged, and rebuilt"));
+/// assert_eq!(warnings.recv().unwrap().to_string(), "index.bin: damaged, and rebuilt");
+/// # Ok::<(), rtp_core::Error>(())
+/// ```
 #[derive(Clone)]
 pub struct Prepare<'a> {
     snapshot: &'a Snapshot,
@@ -147,48 +166,13 @@ impl fmt::Debug for Prepare<'_> {
     }
 }
 
-/// One thing to rank: a node id and, where it is known, its source. Cheap to clone.
-///
-/// Get them from [`Snapshot::candidates`] or [`Snapshot::candidates_for`].
-#[derive(Clone, Debug)]
-pub struct Candidate {
-    id: Arc<str>,
-    test: Option<TestCase>,
-    position: Option<usize>,
-}
-
-impl Candidate {
-    pub(crate) fn new(id: Arc<str>, test: Option<TestCase>, position: Option<usize>) -> Self {
-        Self { id, test, position }
-    }
-
-    /// The node id, exactly as it was given.
-    pub fn id(&self) -> &str {
-        &self.id
-    }
-
-    /// What stands between the id's brackets, for one case of a parametrized test.
-    pub fn parameters(&self) -> Option<&str> {
-        self.id.contains('[').then(|| NodeId::parse(&self.id).parameters)?
-    }
-
-    /// The test, if its source was found.
-    pub fn test(&self) -> Option<&TestCase> {
-        self.test.as_ref()
-    }
-
-    /// The test's position among [`Suite::tests`](crate::Suite::tests), for scorers that index the suite.
-    pub fn position(&self) -> Option<usize> {
-        self.position
-    }
-}
-
 /// What [`Scorer::score`] is given.
 #[derive(Clone)]
 pub struct Query<'a> {
     snapshot: &'a Snapshot,
     change: &'a Change,
     candidates: &'a [Candidate],
+    covers_suite: bool,
     wants_reasons: bool,
     cancel: Cancel,
     listener: Option<&'a (dyn Fn(Event<'_>) + Sync)>,
@@ -206,7 +190,8 @@ impl fmt::Debug for Query<'_> {
 impl<'a> Query<'a> {
     /// Asks how likely `candidates`, which came from `snapshot`, are to notice `change`.
     pub fn new(snapshot: &'a Snapshot, change: &'a Change, candidates: &'a [Candidate]) -> Self {
-        Self { snapshot, change, candidates, wants_reasons: false, cancel: Cancel::new(), listener: None }
+        let covers_suite = Candidate::are_all_of(candidates, snapshot.shared_suite());
+        Self { snapshot, change, candidates, covers_suite, wants_reasons: false, cancel: Cancel::new(), listener: None }
     }
 
     /// Asks for a reason with every score. [`Ranking::explain`] is cheaper when only the top is shown.
@@ -233,7 +218,7 @@ impl<'a> Query<'a> {
 
     /// The same question about other candidates.
     pub fn with_candidates(self, candidates: &'a [Candidate]) -> Self {
-        Self { candidates, ..self }
+        Self { candidates, covers_suite: Candidate::are_all_of(candidates, self.snapshot.shared_suite()), ..self }
     }
 
     /// The project after the change.
@@ -249,6 +234,29 @@ impl<'a> Query<'a> {
     /// What is to be scored.
     pub fn candidates(&self) -> &'a [Candidate] {
         self.candidates
+    }
+
+    /// Whether the candidates are those of [`Snapshot::candidates`]. Then each one's index is its
+    /// [position](Candidate::position) and none has parameters, so an index can answer without visiting them.
+    pub fn covers_suite(&self) -> bool {
+        self.covers_suite
+    }
+
+    /// The candidates whose source, fixtures or helpers may be in one of the files at `paths`, each
+    /// with its index, in order. It may give others too, but in a large suite it skips most.
+    pub fn candidates_in<'p>(
+        &self,
+        paths: impl IntoIterator<Item = &'p str>,
+    ) -> impl Iterator<Item = (usize, &'a Candidate)> {
+        let (suite, candidates, mut ranges) = (self.snapshot.suite(), self.candidates, Vec::new());
+        if self.covers_suite {
+            let paths: Paths = paths.into_iter().collect();
+            let near = suite.files().iter().zip(suite.positions()).filter(|(file, _)| file.depends_on(&paths));
+            ranges.extend(near.map(|(_, positions)| positions));
+        } else {
+            ranges.push(0..candidates.len());
+        }
+        ranges.into_iter().flatten().map(move |index| (index, &candidates[index]))
     }
 
     /// Whether anyone will read reasons, so that a scorer can skip writing them.

@@ -1,53 +1,96 @@
 //! Candidates in the order in which they should run.
 
+use std::fmt;
+use std::sync::Arc;
 use std::time::Duration;
 
-use crate::{Candidate, Query, Result, Scorer, Scores, TestCase};
+use crate::{Candidate, Query, Result, Scorer, Scores, Suite, TestCase};
 
 /// Every candidate of a query, best first.
 ///
 /// Ties keep the candidates' order. A candidate without a score stands where the median score
 /// would, since unknown is not irrelevant. For an empty change the order is the candidates' own.
+///
+/// ```
+/// # use rtp_core::*;
+/// # let snapshot = Workspace::in_memory().snapshot(&Cancel::new())?;
+/// # let change = Change::from_texts([("tax.py", Some("RATE = 19\n"), Some("RATE = 7\n"))]);
+/// # struct Fixed(&'static [f64]);
+/// # impl Scorer for Fixed {
+/// #     fn name(&self) -> &str { "fixed" }
+/// #     fn score(&self, _: &Query<'_>) -> Result<Scores> { Ok(self.0.iter().copied().collect()) }
+/// # }
+/// // `Fixed` is a scorer that gives these scores.
+/// let scorer = Fixed(&[0.0, f64::NAN, 0.0, 2.0]);
+/// let candidates = snapshot.candidates_for(["t.py::a", "t.py::unknown", "t.py::b", "t.py::best"]);
+/// let ranking = Ranking::new(&scorer, &Query::new(&snapshot, &change, &candidates))?;
+/// assert!(ranking.ids().eq(["t.py::best", "t.py::unknown", "t.py::a", "t.py::b"]));
+/// assert_eq!((ranking.entries()[0].index(), ranking.entries()[0].score()), (3, Some(2.0)));
+/// # Ok::<(), rtp_core::Error>(())
+/// ```
 #[derive(Clone, Debug)]
 pub struct Ranking {
     entries: Vec<Ranked>,
 }
 
 /// One place in a [`Ranking`].
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Ranked {
-    candidate: Candidate,
-    index: usize,
-    score: Option<f64>,
-    duration: Option<Duration>,
-    reasons: Vec<String>,
+    answer: Arc<Answer>,
+    index: u32,
+    /// The reasons from [`Ranking::explain`], behind a thin pointer since few entries have any.
+    explained: Option<Arc<Vec<String>>>,
+}
+
+/// What all entries share, so that making them visits no test.
+struct Answer {
+    scores: Scores,
+    candidates: Candidates,
+}
+
+enum Candidates {
+    Suite(Arc<Suite>),
+    Given(Vec<Candidate>),
+}
+
+impl Answer {
+    fn candidate(&self, index: usize) -> Candidate {
+        match &self.candidates {
+            Candidates::Suite(suite) => Candidate::discovered(suite, suite.file_of(index), index),
+            Candidates::Given(candidates) => candidates[index].clone(),
+        }
+    }
 }
 
 impl Ranking {
     /// Ranks the query's candidates with `scorer`, which must have been prepared for its snapshot.
     pub fn new(scorer: &(impl Scorer + ?Sized), query: &Query<'_>) -> Result<Self> {
-        let scores = query.ask(scorer)?;
-        let order = if query.change().is_empty() { (0..scores.len()).collect() } else { scores.order() };
-        Ok(Self::ordered(query.candidates(), &scores, order))
-    }
-
-    fn ordered(candidates: &[Candidate], scores: &Scores, order: Vec<usize>) -> Self {
-        let entry = |index: usize| Ranked {
-            candidate: candidates[index].clone(),
-            index,
-            score: scores.get(index),
-            duration: scores.duration(index),
-            reasons: scores.reasons(index).to_vec(),
+        let mut scores = query.ask(scorer)?;
+        let order = if query.change().is_empty() { (0..scores.len() as u32).collect() } else { scores.order() };
+        let candidates = if query.covers_suite() {
+            Candidates::Suite(query.snapshot().shared_suite().clone())
+        } else {
+            Candidates::Given(query.candidates().to_vec())
         };
-        Self { entries: order.into_iter().map(entry).collect() }
+        let answer = Arc::new(Answer { scores, candidates });
+        let entry = |index| Ranked { answer: answer.clone(), index, explained: None };
+        Ok(Self { entries: order.into_iter().map(entry).collect() })
     }
 
-    /// Fills in the reasons of the first `top` entries, by asking `scorer` about those alone.
+    /// Fills in the reasons of the first `top` entries, by asking `scorer` again about those and a few
+    /// more.
     pub fn explain(&mut self, scorer: &(impl Scorer + ?Sized), query: &Query<'_>, top: usize) -> Result<()> {
-        let candidates: Vec<_> = self.entries.iter().take(top).map(|entry| entry.candidate.clone()).collect();
+        let Some(first) = self.entries.first() else { return Ok(()) };
+        // With the anchors, a blend weighs each reason as it did for the ranking, whatever `top` is.
+        let mut asked: Vec<usize> = self.entries.iter().take(top).map(Ranked::index).collect();
+        asked.extend(&first.answer.scores.anchors);
+        asked.sort_unstable();
+        asked.dedup();
+        let candidates: Vec<_> = asked.iter().map(|&index| first.answer.candidate(index)).collect();
         let scores = query.clone().with_candidates(&candidates).with_reasons().ask(scorer)?;
-        for (index, entry) in self.entries.iter_mut().take(top).enumerate() {
-            entry.reasons = scores.reasons(index).to_vec();
+        for entry in self.entries.iter_mut().take(top) {
+            let reasons = asked.binary_search(&entry.index()).map_or(&[][..], |at| scores.reasons(at));
+            entry.explained = Some(Arc::new(reasons.to_vec()));
         }
         Ok(())
     }
@@ -66,31 +109,44 @@ impl Ranking {
 impl Ranked {
     /// The node id, exactly as it was given.
     pub fn id(&self) -> &str {
-        self.candidate.id()
+        match &self.answer.candidates {
+            Candidates::Suite(suite) => suite.test_in(suite.file_of(self.index()), self.index()).id(),
+            Candidates::Given(candidates) => candidates[self.index()].id(),
+        }
     }
 
     /// The test, if its source was found.
     pub fn test(&self) -> Option<&TestCase> {
-        self.candidate.test()
+        match &self.answer.candidates {
+            Candidates::Suite(suite) => Some(suite.test_in(suite.file_of(self.index()), self.index())),
+            Candidates::Given(candidates) => candidates[self.index()].test(),
+        }
     }
 
     /// Its position among the query's candidates, from 0.
     pub fn index(&self) -> usize {
-        self.index
+        self.index as usize
     }
 
     /// Its score, unless the scorer could not tell. Scores compare only within one ranking.
     pub fn score(&self) -> Option<f64> {
-        self.score
+        self.answer.scores.get(self.index())
     }
 
     /// How long it takes to run, if the scorer knew.
     pub fn duration(&self) -> Option<Duration> {
-        self.duration
+        self.answer.scores.duration(self.index())
     }
 
     /// Why it stands here, the weightiest reason first. Empty unless reasons were asked for.
     pub fn reasons(&self) -> &[String] {
-        &self.reasons
+        self.explained.as_deref().map_or_else(|| self.answer.scores.reasons(self.index()), Vec::as_slice)
+    }
+}
+
+impl fmt::Debug for Ranked {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let mut fields = f.debug_struct("Ranked");
+        fields.field("id", &self.id()).field("score", &self.score()).field("reasons", &self.reasons()).finish()
     }
 }

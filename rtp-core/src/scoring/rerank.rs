@@ -5,6 +5,23 @@ use crate::{Prepare, Query, Result, Scorer, Scores};
 /// Orders the first `top` candidates of one scorer by another, and leaves the rest as they were.
 ///
 /// The two scorers' scales have nothing in common, so its scores are only ranks, counted from the end.
+///
+/// ```
+/// # use rtp_core::*;
+/// # let snapshot = Workspace::in_memory().snapshot(&Cancel::new())?;
+/// # let change = Change::from_texts([("tax.py", Some("RATE = 19\n"), Some("RATE = 7\n"))]);
+/// # struct Fixed(&'static [f64]);
+/// # impl Scorer for Fixed {
+/// #     fn name(&self) -> &str { "fixed" }
+/// #     fn score(&self, _: &Query<'_>) -> Result<Scores> { Ok(self.0.iter().copied().collect()) }
+/// # }
+/// // `Fixed` is a scorer that gives these scores.
+/// let rerank = Rerank::new(Fixed(&[3.0, 2.0, 1.0]), Fixed(&[0.1, 0.9]), 2);
+/// let candidates = snapshot.candidates_for(["t.py::a", "t.py::b", "t.py::c"]);
+/// let ranking = Ranking::new(&rerank, &Query::new(&snapshot, &change, &candidates))?;
+/// assert!(ranking.ids().eq(["t.py::b", "t.py::a", "t.py::c"]));
+/// # Ok::<(), rtp_core::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Rerank<Cheap, Costly> {
     name: String,
@@ -32,14 +49,16 @@ impl<Cheap: Scorer, Costly: Scorer> Scorer for Rerank<Cheap, Costly> {
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
         let mut scores = query.ask(&self.cheap)?;
-        let order = scores.order();
+        // Asking again about the anchors would cost the costly scorer more than steady reasons are worth.
+        scores.anchors.clear();
+        let order: Vec<usize> = scores.order().into_iter().map(|index| index as usize).collect();
         let (best, rest) = order.split_at(self.top.min(order.len()));
         let candidates: Vec<_> = best.iter().map(|&index| query.candidates()[index].clone()).collect();
-        let second = query.clone().with_candidates(&candidates).ask(&self.costly)?;
+        let mut second = query.clone().with_candidates(&candidates).ask(&self.costly)?;
         for (place, &index) in best.iter().enumerate() {
             second.reasons(place).iter().for_each(|reason| scores.explain(index, reason));
         }
-        let reordered = second.order().into_iter().map(|place| best[place]).chain(rest.iter().copied());
+        let reordered = second.order().into_iter().map(|place| best[place as usize]).chain(rest.iter().copied());
         for (rank, index) in reordered.enumerate() {
             scores.set(index, (order.len() - rank) as f64);
         }

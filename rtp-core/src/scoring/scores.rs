@@ -2,6 +2,9 @@
 
 use std::time::Duration;
 
+use super::order;
+use super::values::Values;
+
 /// One optional value for each candidate, which takes no room until one is set.
 #[derive(Clone, Debug)]
 struct Column<T>(Vec<Option<T>>);
@@ -12,7 +15,9 @@ impl<T> Column<T> {
     }
 
     fn slot(&mut self, index: usize, len: usize) -> Option<&mut Option<T>> {
-        self.0.resize_with(len, || None);
+        if self.0.is_empty() {
+            self.0.resize_with(len, || None);
+        }
         self.0.get_mut(index)
     }
 
@@ -21,14 +26,29 @@ impl<T> Column<T> {
             *slot = Some(value);
         }
     }
+
+    fn fill_from(&mut self, other: Self) {
+        if self.0.is_empty() {
+            *self = other;
+        } else {
+            self.0.iter_mut().zip(other.0).filter(|(own, _)| own.is_none()).for_each(|(own, other)| *own = other);
+        }
+    }
 }
 
-impl<T: Clone> Column<T> {
-    fn fill_from(&mut self, other: &Self) {
-        self.0.resize(self.0.len().max(other.0.len()), None);
-        for (own, other) in self.0.iter_mut().zip(&other.0).filter(|(own, _)| own.is_none()) {
-            own.clone_from(other);
-        }
+/// Takes scores to the range from 0 to 1.
+#[derive(Clone, Copy)]
+pub(super) struct Scale {
+    /// Halved, so that the range of two finite numbers is finite.
+    low: f64,
+    range: f64,
+    /// The candidates at its ends. Any others scale alike in a query that has these.
+    pub ends: [Option<usize>; 2],
+}
+
+impl Scale {
+    pub fn apply(&self, score: f64) -> Option<f64> {
+        score.is_finite().then_some((score / 2.0 - self.low) / self.range)
     }
 }
 
@@ -36,25 +56,49 @@ impl<T: Clone> Column<T> {
 ///
 /// A score is finite or absent. Absent is not zero: it means that the scorer cannot tell.
 /// Setting anything for an index past the end does nothing.
+///
+/// Collect one from an iterator, or start from [`zeros`](Self::zeros) or [`absent`](Self::absent).
+/// Those cost only what is then [set](Self::set), as long as that goes by rising index.
+///
+/// ```
+/// let mut scores = rtp_core::Scores::zeros(3);
+/// scores.set(1, 8.0);
+/// scores.set(2, f64::NAN);
+/// assert!(scores.iter().eq([Some(0.0), Some(8.0), None]));
+/// assert!(scores.scaled().eq([Some(0.0), Some(1.0), None]));
+/// ```
 #[derive(Clone, Debug)]
 pub struct Scores {
     /// NaN stands for absent.
-    values: Vec<f64>,
+    pub(super) values: Values,
+    /// The candidates that set the scales of the signals which these scores were blended from.
+    pub(super) anchors: Vec<usize>,
     reasons: Column<Vec<String>>,
     durations: Column<Duration>,
     behaviours: Column<u64>,
-    chunks: Column<usize>,
+    chunks: Column<u32>,
 }
 
 impl Scores {
+    fn new(values: Values) -> Self {
+        Self {
+            values,
+            anchors: Vec::new(),
+            reasons: Column(Vec::new()),
+            durations: Column(Vec::new()),
+            behaviours: Column(Vec::new()),
+            chunks: Column(Vec::new()),
+        }
+    }
+
     /// No score for any of `len` candidates.
     pub fn absent(len: usize) -> Self {
-        std::iter::repeat_n(None, len).collect()
+        Self::new(Values::filled(len, f64::NAN))
     }
 
     /// A score of zero for each of `len` candidates.
     pub fn zeros(len: usize) -> Self {
-        std::iter::repeat_n(0.0, len).collect()
+        Self::new(Values::filled(len, 0.0))
     }
 
     /// How many candidates it covers.
@@ -64,35 +108,48 @@ impl Scores {
 
     /// Whether it covers none.
     pub fn is_empty(&self) -> bool {
-        self.values.is_empty()
+        self.len() == 0
     }
 
     /// A candidate's score.
+    #[inline]
     pub fn get(&self, index: usize) -> Option<f64> {
-        self.values.get(index).copied().filter(|value| value.is_finite())
+        self.values.get(index).filter(|value| value.is_finite())
     }
 
     /// Sets a candidate's score. One that is not finite counts as absent.
+    #[inline]
     pub fn set(&mut self, index: usize, score: f64) {
-        if let Some(value) = self.values.get_mut(index) {
-            *value = score;
-        }
+        self.values.set(index, score);
     }
 
     /// Every score, in the candidates' order.
     pub fn iter(&self) -> impl ExactSizeIterator<Item = Option<f64>> + '_ {
-        self.values.iter().map(|&value| value.is_finite().then_some(value))
+        self.values.iter().map(|value| value.is_finite().then_some(value))
     }
 
     /// The scores as a [`Blend`](crate::Blend) weighs them: from 0 to 1, where 1 is the highest
     /// score, and 0 is zero or the lowest score if that is negative.
     pub fn scaled(&self) -> impl ExactSizeIterator<Item = Option<f64>> + '_ {
-        // Halved, so that the range of two finite numbers is finite.
-        let halves = || self.iter().map(|value| Some(value? / 2.0));
-        let (low, high) = halves()
-            .flatten()
-            .fold((0.0, f64::MIN), |(low, high): (f64, f64), value| (low.min(value), high.max(value)));
-        halves().map(move |value| Some(if high > low { (value? - low) / (high - low) } else { value.map(|_| 0.0)? }))
+        let scale = self.scale();
+        self.values.iter().map(move |score| scale.apply(score))
+    }
+
+    pub(super) fn scale(&self) -> Scale {
+        let (mut low, mut high, mut ends) = (0.0, f64::NEG_INFINITY, [None; 2]);
+        self.values.for_each_distinct(|index, score| {
+            if (score < low || score > high) && score.is_finite() {
+                std::hint::cold_path();
+                if score < low {
+                    (low, ends[0]) = (score, Some(index));
+                }
+                if score > high {
+                    (high, ends[1]) = (score, Some(index));
+                }
+            }
+        });
+        let range = high / 2.0 - low / 2.0;
+        Scale { low: low / 2.0, range: if range > 0.0 { range } else { 1.0 }, ends }
     }
 
     /// Adds a reason for a candidate's score: a short phrase, such as "calls Cart.total".
@@ -108,55 +165,57 @@ impl Scores {
     }
 
     /// Says how long a candidate takes to run, so that cheaper tests can go first among equals.
+    #[inline]
     pub fn set_duration(&mut self, index: usize, duration: Duration) {
         self.durations.set(index, self.values.len(), duration);
     }
 
     /// How long a candidate takes to run.
+    #[inline]
     pub fn duration(&self, index: usize) -> Option<Duration> {
         self.durations.get(index).copied()
     }
 
     /// Says what a candidate does with the changed code. Candidates with the same number are
     /// likely to pass or fail together, so a schedule spreads them out.
+    #[inline]
     pub fn set_behaviour(&mut self, index: usize, behaviour: u64) {
         self.behaviours.set(index, self.values.len(), behaviour);
     }
 
     /// What a candidate does with the changed code.
+    #[inline]
     pub fn behaviour(&self, index: usize) -> Option<u64> {
         self.behaviours.get(index).copied()
     }
 
     /// Says which of [`Change::chunks`](crate::Change::chunks) a candidate is closest to.
+    #[inline]
     pub fn set_chunk(&mut self, index: usize, chunk: usize) {
-        self.chunks.set(index, self.values.len(), chunk);
+        self.chunks.set(index, self.values.len(), u32::try_from(chunk).unwrap_or(u32::MAX));
     }
 
     /// The chunk that a candidate is closest to.
+    #[inline]
     pub fn chunk(&self, index: usize) -> Option<usize> {
-        self.chunks.get(index).copied()
+        self.chunks.get(index).map(|&chunk| chunk as usize)
     }
 
-    /// Takes from `other` the durations, behaviours and chunks that this lacks.
-    pub(super) fn learn_from(&mut self, other: &Self) {
-        self.durations.fill_from(&other.durations);
-        self.behaviours.fill_from(&other.behaviours);
-        self.chunks.fill_from(&other.chunks);
+    /// Takes from `other` its anchors, and the durations, behaviours and chunks that this lacks.
+    pub(super) fn learn_from(&mut self, other: Self) {
+        self.anchors.extend(other.anchors);
+        self.durations.fill_from(other.durations);
+        self.behaviours.fill_from(other.behaviours);
+        self.chunks.fill_from(other.chunks);
     }
 
-    /// The candidates' indices, best first. Ties keep their order, and an absent score counts as
-    /// the median: unknown is not irrelevant.
-    pub(super) fn order(&self) -> Vec<usize> {
-        let mut known: Vec<f64> = self.iter().flatten().collect();
-        let middle = known.len() / 2;
-        let needs_median = !known.is_empty() && known.len() < self.len();
-        let median = if needs_median { *known.select_nth_unstable_by(middle, f64::total_cmp).1 } else { 0.0 };
-        // Most tests tie at zero. Among tests at the median, unknown ones go before known irrelevant ones.
-        let key = |value: Option<f64>| (value.unwrap_or(median) + 0.0, value.is_none() == (median <= 0.0));
-        let mut keyed: Vec<_> = self.iter().map(key).zip(0..).collect();
-        keyed.sort_by(|(a, _), (b, _)| b.0.total_cmp(&a.0).then(b.1.cmp(&a.1)));
-        keyed.into_iter().map(|(_, index)| index).collect()
+    pub(super) fn known_durations(&self) -> Vec<Duration> {
+        self.durations.0.iter().flatten().copied().collect()
+    }
+
+    /// The candidates' indices, best first.
+    pub(super) fn order(&mut self) -> Vec<u32> {
+        order::best_first(self.values.dense())
     }
 }
 
@@ -168,12 +227,6 @@ impl FromIterator<Option<f64>> for Scores {
 
 impl FromIterator<f64> for Scores {
     fn from_iter<I: IntoIterator<Item = f64>>(scores: I) -> Self {
-        Self {
-            values: scores.into_iter().collect(),
-            reasons: Column(Vec::new()),
-            durations: Column(Vec::new()),
-            behaviours: Column(Vec::new()),
-            chunks: Column(Vec::new()),
-        }
+        Self::new(Values::Dense(scores.into_iter().collect()))
     }
 }

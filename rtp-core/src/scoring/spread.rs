@@ -1,9 +1,11 @@
 //! Turns the odds that each test fails into the order that meets a failure soonest.
 
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use rustc_hash::FxHashMap;
 
+use super::values::Values;
 use crate::{Prepare, Query, Result, Scorer, Scores};
 
 /// How fast the later members of a group lose ground: the one after `n` others loses `rate * ln(1 + n)`.
@@ -17,12 +19,32 @@ const COST: f64 = 0.5;
 /// What any test costs the runner. It keeps noise in very short durations from deciding the order.
 const OVERHEAD: Duration = Duration::from_millis(10);
 
+/// For the sizes that most groups have.
+static LOGARITHMS: LazyLock<[f64; 1024]> = LazyLock::new(|| std::array::from_fn(|size| (size as f64).ln()));
+
 /// Spreads a scorer's best tests over what they exercise, and puts cheaper tests first among equals.
 ///
 /// When one case of a parametrized test passes, the next probably will too. So a test loses score
 /// for each better one with the same function, [behaviour](Scores::set_behaviour), file or
 /// [chunk](Scores::set_chunk), and for its [duration](Scores::set_duration). The inner scores
 /// should be log-odds, as those of a fitted [`Blend`](crate::Blend) are.
+///
+/// ```
+/// # use rtp_core::*;
+/// # let snapshot = Workspace::in_memory().snapshot(&Cancel::new())?;
+/// # let change = Change::from_texts([("tax.py", Some("RATE = 19\n"), Some("RATE = 7\n"))]);
+/// # struct Fixed(&'static [f64]);
+/// # impl Scorer for Fixed {
+/// #     fn name(&self) -> &str { "fixed" }
+/// #     fn score(&self, _: &Query<'_>) -> Result<Scores> { Ok(self.0.iter().copied().collect()) }
+/// # }
+/// // `Fixed` is a scorer that gives these scores.
+/// let spread = Spread::new(Fixed(&[5.0, 5.0, 4.95]));
+/// let candidates = snapshot.candidates_for(["a.py::one", "a.py::two", "b.py::three"]);
+/// let ranking = Ranking::new(&spread, &Query::new(&snapshot, &change, &candidates))?;
+/// assert!(ranking.ids().eq(["a.py::one", "b.py::three", "a.py::two"]));
+/// # Ok::<(), rtp_core::Error>(())
+/// ```
 #[derive(Debug)]
 pub struct Spread<S>(S);
 
@@ -45,26 +67,56 @@ impl<S: Scorer> Scorer for Spread<S> {
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
         let mut scores = query.ask(&self.0)?;
         charge_for_time(&mut scores);
-        let mut functions = Groups::new(SAME_FUNCTION);
-        let mut behaviours = Groups::new(SAME_BEHAVIOUR);
-        let mut files = Groups::new(SAME_FILE);
-        let mut chunks = Groups::new(SAME_CHUNK);
-        for index in scores.order() {
-            let (candidate, Some(score)) = (&query.candidates()[index], scores.get(index)) else { continue };
-            let file = candidate.id().split_once("::").map(|(path, _)| path);
-            let loss = functions.join(candidate.position().filter(|_| candidate.parameters().is_some()))
-                + behaviours.join(scores.behaviour(index))
-                + files.join(file)
-                + chunks.join(scores.chunk(index));
-            scores.set(index, score - loss);
+        let (candidates, logarithms) = (query.candidates(), &*LOGARITHMS);
+        // Adds a member to a group, and returns what it loses to the members before it.
+        let join = |size: Option<&mut u32>, rate: f64| {
+            let Some(size) = size else { return 0.0 };
+            *size += 1;
+            rate * logarithms.get(*size as usize).copied().unwrap_or_else(|| f64::from(*size).ln())
+        };
+        let (file_of, file_count) = files(query);
+        let mut functions = vec![0; if query.covers_suite() { 0 } else { query.snapshot().suite().len() }];
+        let mut behaviours = FxHashMap::default();
+        let mut files = vec![0; file_count];
+        let mut chunks = vec![0; query.change().chunks().len()];
+        let order = scores.order();
+        let mut values = std::mem::replace(&mut scores.values, Values::filled(0, 0.0));
+        let dense = values.dense();
+        for index in order.into_iter().map(|index| index as usize) {
+            if !dense[index].is_finite() {
+                continue;
+            }
+            let case = Some(&candidates[index]).filter(|case| !functions.is_empty() && case.parameters().is_some());
+            let loss = join(case.and_then(|case| functions.get_mut(case.position()?)), SAME_FUNCTION)
+                + join(scores.behaviour(index).map(|key| behaviours.entry(key).or_default()), SAME_BEHAVIOUR)
+                + join(files.get_mut(file_of[index] as usize), SAME_FILE)
+                + join(scores.chunk(index).and_then(|chunk| chunks.get_mut(chunk)), SAME_CHUNK);
+            dense[index] -= loss;
         }
+        scores.values = values;
         Ok(scores)
     }
 }
 
+/// A number for each candidate's file, and how many there are. An id that names no file gets one past them.
+fn files(query: &Query<'_>) -> (Vec<u32>, usize) {
+    let (suite, mut file_of) = (query.snapshot().suite(), Vec::with_capacity(query.candidates().len()));
+    if query.covers_suite() {
+        (0..).zip(suite.positions()).for_each(|(file, positions)| file_of.resize(positions.end, file));
+        return (file_of, suite.files().len());
+    }
+    let mut numbers = FxHashMap::default();
+    for candidate in query.candidates() {
+        let next = numbers.len() as u32;
+        let path = candidate.id().split_once("::").map(|(path, _)| path);
+        file_of.push(path.map_or(u32::MAX, |path| *numbers.entry(path).or_insert(next)));
+    }
+    (file_of, numbers.len())
+}
+
 /// A test that was never timed is taken to be a median one.
 fn charge_for_time(scores: &mut Scores) {
-    let mut known: Vec<Duration> = (0..scores.len()).filter_map(|index| scores.duration(index)).collect();
+    let mut known = scores.known_durations();
     let middle = known.len() / 2;
     if known.is_empty() {
         return;
@@ -79,23 +131,5 @@ fn charge_for_time(scores: &mut Scores) {
         if let Some(score) = scores.get(index) {
             scores.set(index, score - COST * relative.ln());
         }
-    }
-}
-
-struct Groups<K> {
-    rate: f64,
-    sizes: FxHashMap<K, u32>,
-}
-
-impl<K: std::hash::Hash + Eq> Groups<K> {
-    fn new(rate: f64) -> Self {
-        Self { rate, sizes: FxHashMap::default() }
-    }
-
-    /// Adds a member to the group `key`, and returns what it loses to the members before it.
-    fn join(&mut self, key: Option<K>) -> f64 {
-        let Some(size) = key.map(|key| self.sizes.entry(key).or_default()) else { return 0.0 };
-        *size += 1;
-        self.rate * f64::from(*size).ln()
     }
 }

@@ -44,7 +44,8 @@ pub struct Workspace {
     needs_listing: bool,
     needs_reading: BTreeSet<Arc<str>>,
     latest: Option<Snapshot>,
-    is_current: bool,
+    /// The paths that may differ from `latest`. `None` if any may.
+    touched: Option<BTreeSet<String>>,
 }
 
 impl Workspace {
@@ -66,7 +67,7 @@ impl Workspace {
             needs_listing: true,
             needs_reading: BTreeSet::new(),
             latest: None,
-            is_current: false,
+            touched: None,
         }
     }
 
@@ -114,7 +115,7 @@ impl Workspace {
     /// Notes that any saved file may have changed, appeared or gone, as after a branch switch.
     pub fn refresh(&mut self) {
         self.needs_listing = true;
-        self.is_current = false;
+        self.touched = None;
     }
 
     /// Notes that the saved file at `path` changed, appeared or is gone.
@@ -151,7 +152,9 @@ impl Workspace {
 
     fn touch(&mut self, path: &str) {
         self.needs_listing |= Rules::FILES.contains(&path);
-        self.is_current = false;
+        if let Some(touched) = &mut self.touched {
+            touched.insert(path.to_owned());
+        }
     }
 
     /// The text of any file of the project, unsaved if there is a buffer. `None` if it is missing or binary.
@@ -172,6 +175,16 @@ impl Workspace {
 
     /// `saved`, a change whose new side is the saved files, with the unsaved buffers on top.
     /// Pass an empty change for the unsaved edits alone.
+    ///
+    /// ```
+    /// # use rtp_core::{Change, Workspace};
+    /// # let root = tempfile::tempdir()?;
+    /// std::fs::write(root.path().join("tax.py"), "RATE = 19\n")?;
+    /// let mut workspace = Workspace::open(root.path());
+    /// workspace.set_buffer("tax.py", "RATE = 7\n");
+    /// assert_eq!(workspace.with_buffers(&Change::default())?.chunks()[0].removed(), "RATE = 19\n");
+    /// # Ok::<(), Box<dyn std::error::Error>>(())
+    /// ```
     pub fn with_buffers(&self, saved: &Change) -> Result<Change> {
         let untouched = saved.files().iter().filter(|file| !self.buffers.contains_key(file.path()));
         let mut files: Vec<FileChange> = untouched.cloned().collect();
@@ -193,11 +206,12 @@ impl Workspace {
 
     /// The project as it is now. After [`Error::Cancelled`], the next call takes the work up again.
     pub fn snapshot(&mut self, cancel: &Cancel) -> Result<Snapshot> {
-        if let Some(latest) = self.latest.as_ref().filter(|_| self.is_current) {
+        if let Some(latest) = self.latest.as_ref().filter(|_| self.touched.as_ref().is_some_and(BTreeSet::is_empty)) {
             return Ok(latest.clone());
         }
         cancel.check()?;
         if self.needs_listing {
+            self.touched = None;
             self.list(cancel)?;
         } else {
             let listed: Vec<Listed> = self.needs_reading.iter().map(|path| (path.clone(), None)).collect();
@@ -211,6 +225,25 @@ impl Workspace {
         }
         self.needs_reading.clear();
 
+        let snapshot = match self.latest.as_ref().and_then(|latest| Some((latest, self.edited_since(latest)?))) {
+            Some((latest, edited)) => latest.replacing(edited, latest.warnings().to_vec(), cancel)?,
+            None => self.assemble(cancel)?,
+        };
+        self.touched = Some(BTreeSet::new());
+        Ok(self.latest.insert(snapshot).clone())
+    }
+
+    /// The touched files and their positions, unless one came or went.
+    fn edited_since(&self, latest: &Snapshot) -> Option<Vec<(usize, SourceFile)>> {
+        let current = |path: &String| {
+            let saved = || Some(&self.saved.get(path.as_str())?.as_ref().ok()?.file);
+            let file = self.buffers.get(path.as_str()).or_else(saved)?;
+            Some((latest.place_for(file)?, file.clone()))
+        };
+        self.touched.as_ref()?.iter().filter(|path| self.rules.wants(path)).map(current).collect()
+    }
+
+    fn assemble(&self, cancel: &Cancel) -> Result<Snapshot> {
         let mut warnings = self.warnings.clone();
         let mut files = Vec::with_capacity(self.saved.len());
         for (_, saved) in self.saved.iter().filter(|(path, _)| !self.buffers.contains_key(*path)) {
@@ -221,9 +254,7 @@ impl Workspace {
         }
         files.extend(self.buffers.values().filter(|buffer| self.rules.wants(buffer.path())).cloned());
         files.sort_by(|a, b| a.path().cmp(b.path()));
-        let snapshot = Snapshot::build(files, self.rules.clone(), warnings, self.latest.as_ref(), cancel)?;
-        self.is_current = true;
-        Ok(self.latest.insert(snapshot).clone())
+        Snapshot::build(files, self.rules.clone(), warnings, self.latest.as_ref(), cancel)
     }
 
     /// Reads the settings, lists the files, and loads those that are new or changed.

@@ -37,6 +37,14 @@ fn the_old_side_is_recovered() {
     assert_eq!(before, [("göne.py", "x = 1\n"), ("old.py", "a = 1\nb = 0\nc = 3\nd = 4\n")]);
 }
 
+#[test]
+fn a_name_that_is_empty_is_refused() {
+    for name in ["\"\"", "/", "./"] {
+        let refusal = read(format!("--- {name}\n+++ /dev/null\n@@ -1 +0,0 @@\n-x = 1\n").as_bytes()).unwrap_err();
+        assert_eq!(refusal.to_string(), "line 1 of the patch: the header names no file");
+    }
+}
+
 proptest! {
     #![proptest_config(crate::seeded(1500))]
 

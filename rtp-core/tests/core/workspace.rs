@@ -74,6 +74,34 @@ fn an_edit_redoes_only_the_files_that_it_can_touch() {
 }
 
 #[test]
+fn the_files_that_mention_a_name_are_found_before_and_after_edits() {
+    let mut workspace = Workspace::in_memory();
+    let mut write = |number: usize, name: usize| {
+        workspace.set_buffer(&format!("m{number:03}.py"), format!("shared(name{name}, own{number})\n"));
+        now(&mut workspace)
+    };
+    let first = (0..150).map(|number| write(number, number % 7)).last().unwrap();
+    assert_eq!(first.files_mentioning("shared").len(), 150);
+    for snapshot in [first, write(63, 7), write(64, 7), write(149, 0), write(63, 1)] {
+        for name in ["name0", "name1", "name7", "own64", "own149", "missing"] {
+            let asked: Vec<_> = snapshot.files().iter().filter(|file| file.mentions(name)).collect();
+            assert_eq!(snapshot.files_mentioning(name), asked, "{name}");
+        }
+    }
+}
+
+#[test]
+fn a_warning_comes_and_goes_with_an_edit() {
+    let mut workspace = Workspace::in_memory();
+    let deep: String = (0..300).map(|depth| format!("{}def f():\n", " ".repeat(depth))).collect();
+    let warnings = ["", &deep, ""].map(|text| {
+        workspace.set_buffer("shop.py", text);
+        now(&mut workspace).warnings().len()
+    });
+    assert_eq!(warnings, [0, 1, 0]);
+}
+
+#[test]
 fn saved_files_come_and_go() {
     let folder = on_disk();
     let mut workspace = Workspace::open(folder.path());

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rtp_core::{Candidate, Change};
+use rtp_core::{Candidate, Change, without_case};
 use serde::Serialize;
 
 use super::Trial;
@@ -90,9 +90,5 @@ impl Profile {
 
 /// How many tests there are when the cases of a parametrized one count once.
 fn functions(ids: &[String]) -> usize {
-    let function = |id: &'_ str| -> usize {
-        let name = id.find("::").unwrap_or(0);
-        id[name..].find('[').map_or(id.len(), |bracket| name + bracket)
-    };
-    ids.iter().map(|id| &id[..function(id)]).collect::<HashSet<_>>().len()
+    ids.iter().map(|id| without_case(id)).collect::<HashSet<_>>().len()
 }
