@@ -12,6 +12,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A file could not be read or written.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     Io {
         /// The file.
         path: PathBuf,
@@ -20,6 +21,7 @@ pub enum Error {
     },
     /// A line of a dataset is not a case.
     #[error("{}:{line}: damaged dataset line: {problem}", path.display())]
+    #[non_exhaustive]
     Damaged {
         /// The dataset.
         path: PathBuf,
@@ -34,6 +36,7 @@ pub enum Error {
         path.display(),
         crate::FORMAT_VERSION
     )]
+    #[non_exhaustive]
     NewerFormat {
         /// The dataset.
         path: PathBuf,
@@ -44,12 +47,14 @@ pub enum Error {
     },
     /// Another process is writing the dataset.
     #[error("{}: another study is writing this dataset; give each shard its own file", path.display())]
+    #[non_exhaustive]
     Busy {
         /// The dataset.
         path: PathBuf,
     },
     /// A case contradicts itself, or an order does not fit it.
     #[error("commit {commit}: {problem}")]
+    #[non_exhaustive]
     InvalidCase {
         /// The case's commit.
         commit: String,
@@ -61,6 +66,7 @@ pub enum Error {
     Clone(rtp_core::Error),
     /// The clone lacks a commit of the dataset.
     #[error("{dataset}: {cause} in {}; is that a full clone of the dataset's project?", clone.display())]
+    #[non_exhaustive]
     MissingCommit {
         /// The dataset's name.
         dataset: String,
@@ -71,6 +77,7 @@ pub enum Error {
     },
     /// A commit could not be read, or a scorer failed on it.
     #[error("{dataset}, commit {commit}: {cause}")]
+    #[non_exhaustive]
     Commit {
         /// The dataset's name.
         dataset: String,
@@ -81,12 +88,14 @@ pub enum Error {
     },
     /// No test fails for any fault of a dataset, so no order is better than another.
     #[error("{dataset}: no fault has a failing test, so there is nothing to measure; study more commits")]
+    #[non_exhaustive]
     NoFailures {
         /// The dataset's name.
         dataset: String,
     },
     /// A folder of recorded runs has none for the dataset's commits.
     #[error("{}: holds no folder named after a commit of {dataset}", path.display())]
+    #[non_exhaustive]
     NoStates {
         /// The dataset's name.
         dataset: String,
@@ -95,12 +104,14 @@ pub enum Error {
     },
     /// What was asked for cannot be done, as when two scorers have one name.
     #[error("{problem}")]
+    #[non_exhaustive]
     Request {
         /// Why not.
         problem: String,
     },
     /// The minimiser gave up.
     #[error("the weights could not be fitted: {problem}")]
+    #[non_exhaustive]
     Fit {
         /// What it said.
         problem: String,

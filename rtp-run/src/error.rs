@@ -14,6 +14,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// A file could not be read or written.
     #[error("{}: {cause}", path.display())]
+    #[non_exhaustive]
     Io {
         /// The file or folder.
         path: PathBuf,
@@ -22,6 +23,7 @@ pub enum Error {
     },
     /// A program could not be started.
     #[error("cannot start `{program}`: {cause}")]
+    #[non_exhaustive]
     Start {
         /// Its name.
         program: String,
@@ -30,6 +32,7 @@ pub enum Error {
     },
     /// git or uv ran and failed.
     #[error("`{command}` failed: {message}")]
+    #[non_exhaustive]
     Tool {
         /// The program and its subcommand.
         command: String,
@@ -47,6 +50,7 @@ pub enum Error {
     NoPython,
     /// The interpreter cannot run the tests.
     #[error("cannot run tests with {}: {reason}", python.display())]
+    #[non_exhaustive]
     Unusable {
         /// The interpreter.
         python: PathBuf,
@@ -60,6 +64,7 @@ pub enum Error {
          with a plain `pip install -e`",
         imported.display()
     )]
+    #[non_exhaustive]
     WrongImport {
         /// The project's file.
         file: String,

@@ -11,6 +11,7 @@ use rusqlite::ErrorCode;
 pub enum Error {
     /// A file or folder could not be read or made.
     #[error("cannot use {}: {source}", path.display())]
+    #[non_exhaustive]
     Io {
         /// The file or folder.
         path: PathBuf,
@@ -19,6 +20,7 @@ pub enum Error {
     },
     /// A line of a spool is not what the recorder writes.
     #[error("{}, line {line}, is not a recorded event: {cause}", path.display())]
+    #[non_exhaustive]
     Spool {
         /// The spool file.
         path: PathBuf,
@@ -29,6 +31,7 @@ pub enum Error {
     },
     /// A spool or the store was written by a later rtp.
     #[error("{} has format {found}, and this rtp reads up to format {known}: upgrade rtp", path.display())]
+    #[non_exhaustive]
     NewerFormat {
         /// The file.
         path: PathBuf,
@@ -39,6 +42,7 @@ pub enum Error {
     },
     /// The store's bytes make no sense.
     #[error("{} is damaged ({cause}); the next recorded run replaces it", path.display())]
+    #[non_exhaustive]
     Damaged {
         /// The store.
         path: PathBuf,
@@ -47,6 +51,7 @@ pub enum Error {
     },
     /// The store is locked, read-only or on a full disk.
     #[error("cannot use {}: {cause}", path.display())]
+    #[non_exhaustive]
     Unavailable {
         /// The store.
         path: PathBuf,
