@@ -22,6 +22,7 @@ if TYPE_CHECKING:
 _OUR_MODULES = ("rtp_calls", "json", "posixpath", "ntpath", "genericpath")
 _CO_RESUMABLE = 0x20 | 0x80 | 0x200
 _RETURN, _RESUME = opmap["RETURN_VALUE"], opmap.get("RESUME")
+_YIELD, _YIELD_FROM = opmap["YIELD_VALUE"], opmap.get("YIELD_FROM")
 
 
 def install(folder: str) -> None:
@@ -171,9 +172,14 @@ class _Tracer:
             call.raised = frame.f_lasti, recorder.exception(call, argument[1])
         elif event == "return":
             # The same event stands for returning, for failing, and for waiting in a coroutine.
-            if function.code.co_code[frame.f_lasti] == _RETURN:
+            # Python 3.7 can also return from the end of a `finally`.
+            returns = function.code.co_code[frame.f_lasti] == _RETURN
+            if not returns and _is_waiting(frame):
+                if call.raised and call.raised[0] == frame.f_lasti and argument is None:
+                    recorder.ended(function, frame, call.raised[1])
+            elif returns or argument is not None or call.raised is None:
                 recorder.ended(function, frame, recorder.result(function, call, argument))
-            elif call.raised and (call.raised[0] == frame.f_lasti or not _is_waiting(frame)):
+            else:
                 recorder.ended(function, frame, call.raised[1])
 
 
@@ -186,6 +192,4 @@ def _is_resuming(frame: FrameType) -> bool:
 def _is_waiting(frame: FrameType) -> bool:
     code, at = frame.f_code.co_code, frame.f_lasti
     # Up to Python 3.10, a frame waits on the instruction before its YIELD_FROM.
-    return code[at] == opmap["YIELD_VALUE"] or opmap.get("YIELD_FROM") in tuple(
-        code[at + 2 : at + 3]
-    )
+    return code[at] == _YIELD or _YIELD_FROM in tuple(code[at + 2 : at + 3])

@@ -141,7 +141,7 @@ class Copier:
             return {"object": {"class": tag}}
         return {tag: start} if len(start) == len(text) else {"cut": {tag: start}}
 
-    def _collection(self, base: Any, tag: str, value: object, depth: int) -> object:
+    def _collection(self, base: Any, tag: str, value: Any, depth: int) -> object:
         size = base.__len__(value)
         source: Iterable[Any] = base.items(value) if base is dict else base.__iter__(value)
         # The list is made first, in one step, since another thread may be changing the original.

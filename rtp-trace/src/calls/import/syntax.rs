@@ -15,7 +15,7 @@ static NODE: LazyLock<Regex> = LazyLock::new(|| {
 });
 static LEAF: LazyLock<Regex> = LazyLock::new(|| {
     pattern(
-        r"^(?:virtual|interface|special) (?<result>[^ ]+) (?<class>[\w$.]+)#(?<name>[\w$<>]+)(?:\((?<types>[^()]*)\))?\[",
+        r"^(?:virtual|interface|special) (?<result>[^ ]+) (?<class>[^ #]+)#(?<name>[\w$<>]+)(?:\((?<types>[^()]*)\))?\[",
     )
 });
 

@@ -1,0 +1,194 @@
+//! Runs trials of a JUnit file: each becomes one more method of the class, so that a batch is compiled once.
+
+use std::ops::RangeInclusive;
+use std::time::Duration;
+
+use rtp_core::Cancel;
+use rtp_run::junit::{self, Junit, Ran};
+
+use super::Java;
+use super::file::Head;
+use crate::language::{Guard, Observation, Outcome, Setup, Test, TestFile, Trial};
+use crate::literal::Literal;
+use crate::source::Parsed;
+use crate::{Error, Result};
+
+pub(super) struct JunitGuard {
+    junit: Junit,
+    original: Parsed,
+    package: String,
+    file_name: String,
+    /// The name and text of the base class that EvoSuite writes beside a file, which a build may not have compiled.
+    scaffolding: Option<(String, String)>,
+    patience: Duration,
+    cancel: Cancel,
+}
+
+/// A trial as a method with a name of its own.
+struct Method {
+    trial: usize,
+    test: usize,
+    name: String,
+    code: String,
+}
+
+impl JunitGuard {
+    pub fn new(setup: &Setup<'_>, classpath: &str) -> Result<Self> {
+        let refuse = |reason: String| Error::Control { path: setup.path.to_owned(), reason };
+        let Head { package, jupiter, .. } = Head::of(setup.text);
+        let how = junit::Setup { classpath, package: &package, jupiter, wrap: &setup.options.wrap };
+        let junit = Junit::new(setup.root, &how)?.map_err(refuse)?;
+        let file_name = setup.path.rsplit('/').next().unwrap_or(setup.path).to_owned();
+        let scaffolding = file_name.replace(".java", "_scaffolding.java");
+        let bytes = std::fs::read(setup.root.join(setup.path).with_file_name(&scaffolding)).ok();
+        let mut guard = Self {
+            junit,
+            original: Parsed { text: setup.text.to_owned(), file: setup.file.clone() },
+            package,
+            file_name,
+            scaffolding: bytes.and_then(|bytes| rtp_core::decode(&bytes)).map(|text| (scaffolding, text)),
+            patience: setup.options.patience,
+            cancel: setup.options.cancel.clone(),
+        };
+
+        if let Some((line, message)) = guard.compile(setup.text)?.first() {
+            let place = if *line == 0 { String::new() } else { format!(" line {line}") };
+            return Err(refuse(format!("it does not compile on this classpath:{place} {message}")));
+        }
+        // If JaCoCo sees nothing, no edit could lose a branch, and the check would be empty.
+        let mut problem = None;
+        for test in &setup.file.tests {
+            let observation = guard.observe(test, &setup.text[test.name.clone()])?;
+            if !observation.branches.is_empty() {
+                return Ok(guard);
+            } else if let Outcome::Broken(reason) = observation.outcome {
+                problem.get_or_insert(format!("a test {reason}"));
+            }
+        }
+        Err(refuse(problem.unwrap_or_else(|| NO_BRANCHES.to_owned())))
+    }
+
+    /// The errors, each with its line or 0.
+    fn compile(&mut self, text: &str) -> Result<Vec<(usize, String)>> {
+        let mut files = vec![(self.file_name.as_str(), text)];
+        files.extend(self.scaffolding.iter().map(|(name, text)| (name.as_str(), text.as_str())));
+        let errors = self.junit.compile(&files, &|| self.cancel.is_cancelled())?;
+        let one_line =
+            |(line, message): (usize, String)| (line, message.split_whitespace().collect::<Vec<_>>().join(" "));
+        Ok(errors.unwrap_or_else(|fate| vec![(0, format!("compiling {fate}"))]).into_iter().map(one_line).collect())
+    }
+
+    fn observe(&mut self, test: &Test, method: &str) -> Result<Observation> {
+        let dot = if self.package.is_empty() { "" } else { "." };
+        let class = format!("{}{dot}{}", self.package, test.classes.join("$"));
+        Ok(match self.junit.run(&class, method, self.patience, &|| self.cancel.is_cancelled())? {
+            Ok(Ran { unstarted: Some(error), .. }) => broken(format!("cannot be started: {error}")),
+            Ok(ran) => observation(ran),
+            Err(fate) => broken(fate),
+        })
+    }
+
+    /// The trial under another name, or why it cannot be run.
+    fn method(&self, index: usize, trial: &Trial) -> Result<Method, String> {
+        let edited = self.original.with(&Java, &[(trial.test, &trial.code)])?;
+        let Test { span, name: old, .. } = &edited.file.tests[trial.test];
+        let name = format!("{}_rtp{index}", edited.at(old));
+        let code = [&edited.text[span.start..old.start], &name, &edited.text[old.end..span.end]].concat();
+        Ok(Method { trial: index, test: trial.test, name, code })
+    }
+
+    /// The original file with each method after its test, and the lines of each. They are in the order of the tests.
+    fn assemble(&self, methods: &[Method]) -> (String, Vec<RangeInclusive<usize>>) {
+        let (mut text, mut lines, mut done, mut line) = (String::new(), Vec::new(), 0, 1);
+        for method in methods {
+            let end = self.original.file.tests[method.test].span.end;
+            let before = &self.original.text[done..end];
+            let first = line + before.matches('\n').count() + 1;
+            let last = first + method.code.matches('\n').count();
+            text.extend([before, "\n", &method.code, "\n"]);
+            lines.push(first..=last);
+            (done, line) = (end, last + 1);
+        }
+        (text + &self.original.text[done..], lines)
+    }
+
+    fn try_together(&mut self, mut methods: Vec<Method>, observed: &mut [Observation]) -> Result<()> {
+        while !methods.is_empty() {
+            let (text, lines) = self.assemble(&methods);
+            let errors = self.compile(&text)?;
+            let Some((_, first)) = errors.first() else { break };
+            let (before, mut lines) = (methods.len(), lines.iter());
+            methods.retain(|method| {
+                let own = lines.next().and_then(|own| errors.iter().find(|(line, _)| own.contains(line)));
+                let error = own.map(|(_, message)| message).or((before == 1).then_some(first));
+                error.map(|message| observed[method.trial] = broken(format!("does not compile: {message}"))).is_none()
+            });
+            if methods.len() == before {
+                // The errors point at none of them, so halving finds the one to blame.
+                self.try_together(methods.split_off(before / 2), observed)?;
+            }
+        }
+        for method in methods {
+            let test = self.original.file.tests[method.test].clone();
+            observed[method.trial] = self.observe(&test, &method.name)?;
+        }
+        Ok(())
+    }
+}
+
+const NO_BRANCHES: &str = "JaCoCo sees its tests run none of the project's code. Put the project's classes on the \
+    classpath as a folder, use a JaCoCo as new as the JDK, and turn off EvoSuite's `separateClassLoader`";
+
+impl Guard for JunitGuard {
+    fn run(&mut self, trials: &[Trial], _mutant: Option<usize>) -> Result<Vec<Observation>> {
+        let mut observed = vec![Observation::default(); trials.len()];
+        let mut methods = Vec::new();
+        for (index, trial) in trials.iter().enumerate() {
+            match self.method(index, trial) {
+                Ok(method) => methods.push(method),
+                Err(reason) => observed[index] = broken(reason),
+            }
+        }
+        methods.sort_by_key(|method| method.test);
+        self.try_together(methods, &mut observed)?;
+        Ok(observed)
+    }
+
+    fn run_file(&mut self, text: &str, file: &TestFile) -> Result<Vec<Outcome>> {
+        if let Some((_, message)) = self.compile(text)?.first() {
+            return Ok(vec![Outcome::Broken(format!("does not compile: {message}")); file.tests.len()]);
+        }
+        file.tests.iter().map(|test| Ok(self.observe(test, &text[test.name.clone()])?.outcome)).collect()
+    }
+}
+
+fn broken(reason: String) -> Observation {
+    Observation { outcome: Outcome::Broken(reason), ..Observation::default() }
+}
+
+fn observation(ran: Ran) -> Observation {
+    let probes = ran.probes.iter().flat_map(|(class, probes)| probes.iter().map(move |probe| (class, *probe)));
+    let seen = |(number, kind, text): (usize, String, String)| {
+        let value = match kind.as_str() {
+            "text" => Some(Literal::Text(text)),
+            "int" => text.parse().ok().map(Literal::Int),
+            "float" => text.parse().ok().filter(|number: &f64| number.is_finite()).map(Literal::Float),
+            "bool" => text.parse().ok().map(Literal::Bool),
+            _ => None,
+        };
+        (number, value)
+    };
+    Observation {
+        outcome: match ran.outcome.as_str() {
+            "passed" => Outcome::Passed,
+            "skipped" => Outcome::Skipped,
+            error => Outcome::Failed(error.rsplit('.').next().unwrap_or(error).to_owned()),
+        },
+        branches: probes
+            .map(|(class, probe)| xxhash_rust::xxh3::xxh3_64_with_seed(class.as_bytes(), probe.into()))
+            .collect(),
+        limits: ran.numbers.iter().filter_map(|number| number.parse().ok()).collect(),
+        seen: ran.seen.into_iter().map(seen).collect(),
+        reached: 0,
+    }
+}
