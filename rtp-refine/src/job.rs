@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use crate::checker::Checker;
-use crate::language::{Language, Outcome, Test};
+use crate::language::{Language, Outcome, Test, Variable};
 use crate::source::{Edit, Parsed};
 use crate::traces::Traces;
 use crate::version::Version;
@@ -52,8 +52,17 @@ impl Job<'_> {
         &self.current.file.tests[test]
     }
 
-    pub fn is_generated(&self, test: usize) -> bool {
+    pub fn has_numbered_name(&self, test: usize) -> bool {
         is_generated_test(self.original.name(test))
+    }
+
+    /// EvoSuite can give tests descriptive names, and then shows by a variable such as `Owner owner0`.
+    pub fn is_generated(&self, test: usize) -> bool {
+        let is_first_of_type = |variable: &Variable| {
+            let stem = variable.uses.first().and_then(|name| self.original.at(name).strip_suffix('0'));
+            stem.zip(variable.type_name.as_ref()).is_some_and(|(stem, class)| stem.eq_ignore_ascii_case(class))
+        };
+        self.has_numbered_name(test) || self.original.file.tests[test].variables.iter().any(is_first_of_type)
     }
 
     /// Whether a change of its data can be checked. One that fails or is skipped shows too little.

@@ -190,7 +190,7 @@ impl<'a> Refiner<'a> {
                 None => job.logs[test].note("kept its data: it fails or is skipped as it is"),
             }
         }
-        let unnamed: Vec<usize> = tests.iter().copied().filter(|test| job.is_generated(*test)).collect();
+        let unnamed: Vec<usize> = tests.iter().copied().filter(|test| job.has_numbered_name(*test)).collect();
         (self.progress)("trying test data");
         if let Some(model) = model {
             model.refine_data(job, &with_data)?;

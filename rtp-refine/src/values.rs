@@ -39,7 +39,9 @@ pub(crate) fn replaceable(job: &Job<'_>, index: usize) -> Vec<Vec<usize>> {
     let mut groups: Vec<(_, Vec<usize>)> = Vec::new();
     for (number, input) in test.inputs.iter().enumerate().filter(|(_, input)| is_replaceable(input)) {
         let unnamed = || vec![test.calls[input.call].name.clone(), format!("{:?}", input.slot)];
-        let key = (&input.value, input.nested, job.traces.parameter(test, input).unwrap_or_else(unnamed));
+        // Only a run can tell that equal values are unrelated, and not a key that is stored and looked up.
+        let parameter = || (input.nested, job.traces.parameter(test, input).unwrap_or_else(unnamed));
+        let key = (&input.value, job.checker.is_verified().then(parameter));
         match groups.iter_mut().find(|(other, _)| *other == key) {
             Some((_, group)) => group.push(number),
             None => groups.push((key, vec![number])),
@@ -83,7 +85,8 @@ pub(crate) fn objection(value: &Literal) -> Option<&'static str> {
 pub(crate) fn offers(job: &Job<'_>, index: usize) -> Vec<Offer> {
     let test = job.test(index);
     let offer = |group: Vec<usize>| {
-        let candidates = for_input(job, index, &test.inputs[group[0]]);
+        let mut each = group.iter().map(|input| for_input(job, index, &test.inputs[*input]));
+        let candidates = each.find(|candidates| !candidates.is_empty()).unwrap_or_default();
         Offer { spots: group.into_iter().map(Spot::Input).collect(), candidates }
     };
     let mut offers: Vec<Offer> = replaceable(job, index).into_iter().map(offer).collect();

@@ -110,7 +110,7 @@ pub(crate) fn prompts(job: &Job<'_>) -> Vec<Request> {
                 [utgen::Stage::Data, utgen::Stage::Description].map(|stage| utgen::request(job, test, stage, 0))
             }
         };
-        let name = job.is_generated(test).then(|| name_request(job, test, 0, &[]));
+        let name = job.has_numbered_name(test).then(|| name_request(job, test, 0, &[]));
         [data, description, name].into_iter().flatten().collect()
     };
     (0..job.logs.len()).flat_map(stages).collect()
