@@ -21,7 +21,6 @@ mod chat;
 mod checker;
 mod data;
 mod error;
-#[cfg(test)]
 mod java;
 mod job;
 mod language;

@@ -4,6 +4,7 @@ use std::fs;
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
+use crate::java::Java;
 use crate::language::{Language, Span, TestFile};
 use crate::python::Python;
 use crate::{Error, Result, tree};
@@ -14,6 +15,7 @@ const BOM: &str = "\u{feff}";
 pub(crate) fn language_of(path: &str) -> Option<&'static dyn Language> {
     Some(match path.rsplit_once('.')?.1 {
         "py" => &Python,
+        "java" => &Java,
         _ => return None,
     })
 }

@@ -1,0 +1,94 @@
+//! From a Java log to refined JUnit tests, on a copy of `examples/optician`.
+
+use std::fs;
+use std::path::Path;
+use std::process::Command;
+
+use rtp_run::Scratch;
+
+const ENTITY: &str = "test/optician/NamedEntity_ESTest.java";
+const CUSTOMER: &str = "test/optician/Customer_ESTest.java";
+const CLASSPATH: &str = "classes:/usr/share/java/junit4.jar:/usr/share/java/junit-jupiter-engine.jar:\
+    /usr/share/java/junit-platform-launcher.jar";
+
+/// Whether it succeeded, and all that it printed.
+fn run(root: &Path, program: &str, arguments: &[&str]) -> (bool, String) {
+    let done = Command::new(program).args(arguments).current_dir(root).env_remove("RTP_DIR").output().unwrap();
+    (done.status.success(), String::from_utf8_lossy(&[done.stdout, done.stderr].concat()).into_owned())
+}
+
+#[track_caller]
+fn succeed(root: &Path, program: &str, arguments: &[&str]) -> String {
+    let (succeeded, printed) = run(root, program, arguments);
+    assert!(succeeded, "{printed}");
+    printed
+}
+
+fn rtp(root: &Path, arguments: &[&str]) -> String {
+    succeed(root, env!("CARGO_BIN_EXE_rtp"), &[&["--repo", "."], arguments].concat())
+}
+
+fn optician() -> Scratch {
+    let copy = Scratch::copy_of(&Path::new(env!("CARGO_MANIFEST_DIR")).join("../examples/optician")).unwrap();
+    rtp(copy.root(), &["record", "--import", "trace/optician.btrace", "--pool", "trace/pool"]);
+    copy
+}
+
+#[track_caller]
+fn assert_has(text: &str, parts: &[&str]) {
+    parts.iter().for_each(|part| assert!(text.contains(part), "no {part} in\n{text}"));
+}
+
+#[test]
+fn without_a_classpath_equal_values_change_together_and_the_result_is_unverified() {
+    let copy = optician();
+    let test = r#"import org.junit.Test;
+public class Desk_ESTest {
+  @Test
+  public void testKnowsTakingString() {
+      Customer customer0 = new Customer();
+      customer0.setName("*q#");
+      String string0 = customer0.nameLike("*q#");
+      assertEquals("*q#", string0);
+  }
+}
+"#;
+    let path = copy.root().join("Desk_ESTest.java");
+    fs::write(&path, test).unwrap();
+    assert_has(&rtp(copy.root(), &["refine", "--write", "Desk_ESTest.java"]), &["unverified"]);
+    let refined = fs::read_to_string(path).unwrap();
+    assert_eq!(refined.matches(r#""Mira Holt""#).count(), 3, "{refined}");
+    assert_has(&refined, &["void testKnowsTakingString()", "Customer customer = "]);
+}
+
+#[test]
+fn the_paper_s_example_is_shown_to_a_model_with_its_receiver_and_callee() {
+    let copy = optician();
+    let prompts = rtp(copy.root(), &["refine", "--mode", "utgen", "--show-prompts", ENTITY]);
+    assert_has(&prompts, &[r#"{name: "Mira Holt", eyeColor: "Green"}"#, ".getProperty()", ".getEyeColor()"]);
+}
+
+#[test]
+#[ignore = "needs a JDK, and Debian's junit4, junit5 and libjacoco-java"]
+fn refined_tests_compile_and_pass_under_junit() {
+    let copy = optician();
+    let root = copy.root();
+    let refine = ["refine", "--write", "--classpath", CLASSPATH, ENTITY, CUSTOMER];
+    let (succeeded, printed) = run(root, env!("CARGO_BIN_EXE_rtp"), &[&["--repo", "."], &refine[..]].concat());
+    assert!(!succeeded && printed.contains("does not compile on this classpath"), "{printed}");
+
+    succeed(root, "javac", &["-d", "classes", "src/optician/NamedEntity.java", "src/optician/Customer.java"]);
+    assert!(!rtp(root, &refine).contains("unverified"));
+    let [entity, customer] = [ENTITY, CUSTOMER].map(|path| fs::read_to_string(root.join(path)).unwrap());
+    assert_has(&entity, &[r#"setProperty("Green")"#, r#"assertEquals("Green", property)"#, r#"setName("")"#]);
+    // The first recorded insurer takes another branch, and 18 is a boundary.
+    assert_has(&customer, &["Mira Holt (Bergen)", r#"fee(18, "Fjord Mutual")"#, "fee((-1204), (String) null)"]);
+    assert!(![entity, customer].concat().contains("test0"));
+
+    succeed(root, "javac", &["-d", "classes", "-cp", CLASSPATH, ENTITY, CUSTOMER]);
+    let four = ["-cp", CLASSPATH, "org.junit.runner.JUnitCore", "optician.NamedEntity_ESTest"];
+    assert_has(&succeed(root, "java", &four), &["OK (2 tests)"]);
+    let console = format!("{CLASSPATH}:/usr/share/java/junit-platform-console.jar");
+    let five = ["-cp", &console, "org.junit.platform.console.ConsoleLauncher", "-c", "optician.Customer_ESTest"];
+    assert_has(&succeed(root, "java", &five), &["4 tests successful"]);
+}
