@@ -12,11 +12,23 @@ const FLOOR: f32 = -60.0;
 /// Compiles the block for each instruction set, and runs the best.
 macro_rules! vectorised {
     ($body:block) => {
-        pulp::Arch::new().dispatch(
+        pulp::Arch::new().dispatch(Inlined(
             #[inline(always)]
             || $body,
-        )
+        ))
     };
+}
+
+/// pulp would call a closure through a shim that is not inlined, and so is compiled for the oldest processors.
+struct Inlined<F>(F);
+
+impl<T, F: FnMut() -> T> pulp::WithSimd for Inlined<F> {
+    type Output = T;
+
+    #[inline(always)]
+    fn with_simd<S: pulp::Simd>(mut self, _: S) -> T {
+        (self.0)()
+    }
 }
 
 #[inline(always)]
@@ -80,7 +92,7 @@ pub(crate) fn add_bias(rows: &mut [f32], bias: &[f32]) {
 
 pub(crate) fn silu(values: &mut [f32]) {
     vectorised!({
-        for value in values {
+        for value in values.iter_mut() {
             *value /= 1.0 + exp(-*value);
         }
     });
