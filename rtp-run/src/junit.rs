@@ -29,6 +29,7 @@ const SYSTEM_AGENTS: [&str; 2] =
     ["/usr/share/java/org.jacoco.agent.jar", "/usr/share/java/jacoco/org.jacoco.agent.jar"];
 /// Starts each reply, because a sandbox or the JVM may print lines of its own.
 const MARK: &[u8] = b"rtp-junit ";
+const START_UP: Duration = Duration::from_secs(30);
 const COMPILING: Duration = Duration::from_secs(600);
 
 /// How one file's tests are run.
@@ -146,6 +147,7 @@ impl Junit {
         cancelled: Cancelled<'_>,
     ) -> Result<Result<T, String>> {
         let log = self.scratch.home().join("java.log");
+        let patience = if self.jvm.is_some() { patience } else { patience.saturating_add(START_UP) };
         let mut jvm = self.jvm.take().map_or_else(|| Jvm::start(&self.command, self.scratch.root(), &log), Ok)?;
         if let Some(input) = &mut jvm.process.stdin {
             // If it has died, its replies end too.

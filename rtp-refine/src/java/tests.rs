@@ -119,15 +119,15 @@ fn a_trial_that_does_not_compile_hangs_or_exits_spoils_no_other() {
         "assertEquals(1, new Owner().count(40)); new java.io.File(\"Owner.java\").delete();",
         "missing();",
         "int unset; new Owner().count(unset);",
-        "System.exit(0);",
         "while (true) {}",
+        "System.exit(0);",
         "assertEquals(1, new Owner().count(3));",
         &format!("assertTrue(new java.io.File(\"Owner.java\").exists()); {}", Java.probe(4, "new Owner().count(50)")),
     ];
     let trials = bodies.map(|body| Trial { test: 0, code: file(body).code(0).to_owned() });
     let observed = guard.run(&trials, None).unwrap();
     let outcomes: Vec<_> = observed.iter().map(|observation| format!("{:?}", observation.outcome)).collect();
-    let expected = ["Passed", "not compile", "not compile", "ends the JVM", "takes longer", "AssertionError", "Passed"];
+    let expected = ["Passed", "not compile", "not compile", "takes longer", "ends the JVM", "AssertionError", "Passed"];
     assert!(outcomes.iter().zip(expected).all(|(outcome, part)| outcome.contains(part)), "{outcomes:?}");
     assert_eq!(observed[6].seen, [(4, Some(Literal::Int(1)))]);
     assert!(observed[0].branches == observed[6].branches && observed[0].branches != observed[5].branches);

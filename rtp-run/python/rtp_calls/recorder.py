@@ -17,9 +17,12 @@ if TYPE_CHECKING:
 _CO_VARARGS, _CO_VARKEYWORDS = 0x4, 0x8
 _CO_YIELDS = 0x20 | 0x200
 
-# By a call's depth under a sampled one: how many of its callees, and how many values, are kept.
+# By a call's depth under a sampled one: how many of its callees are kept, how many values, and
+# how many levels of each argument and of the receiver.
 _NESTED = (8, 4, 0)
 _VALUES = (64, 16, 8)
+_LEVELS = (3, 1, 1)
+_RECEIVER_LEVELS = (2, 1, 0)
 # Frames of other code, such as decorators, that may stand between a caller and its callee.
 _FOREIGN_FRAMES = 6
 # After this many calls a function is no longer watched at all, so that hot loops run at full speed.
@@ -84,7 +87,7 @@ class Recorder:
             depth = caller.depth + 1
         else:
             return False
-        record = self._entry(function, frame, Copier(self._secrets, _VALUES[depth]))
+        record = self._entry(function, frame, depth)
         # Arguments tell calls apart where there are any, since a receiver is seldom the same twice.
         if due and not function.keeps(hash(repr(record["arguments"] or record)), self._samples):
             if caller is None:
@@ -101,10 +104,10 @@ class Recorder:
 
     def result(self, function: Function, call: OpenCall, value: object) -> object:
         copier = Copier(self._secrets, _VALUES[call.depth])
-        return {"returned": copier.named(function.code.co_name, value)}
+        return {"returned": copier.named(function.code.co_name, value, _LEVELS[call.depth])}
 
     def exception(self, call: OpenCall, error: object) -> object:
-        return {"raised": Copier(self._secrets, _VALUES[call.depth]).copy(error)}
+        return {"raised": Copier(self._secrets, _VALUES[call.depth]).copy(error, 1)}
 
     def ended(self, function: Function, frame: FrameType, outcome: object) -> None:
         call = function.open.pop(id(frame))
@@ -126,8 +129,8 @@ class Recorder:
             outer = outer.f_back
         return None
 
-    def _entry(self, function: Function, frame: FrameType, copier: Copier) -> dict[str, Any]:
-        code = function.code
+    def _entry(self, function: Function, frame: FrameType, depth: int) -> dict[str, Any]:
+        code, copier = function.code, Copier(self._secrets, _VALUES[depth])
         arguments = list(_arguments(code, frame.f_locals))
         record: dict[str, Any] = {**function.names, "arguments": [], "outcome": "unknown"}
         receiver = None
@@ -152,14 +155,14 @@ class Recorder:
                 {
                     "name": name,
                     "position": position if positional else None,
-                    "value": copier.named(label, value),
+                    "value": copier.named(label, value, _LEVELS[depth]),
                 }
             )
             previous = (
                 value if type(value) is str and len(value) < 64 and " " not in value else None
             )
         if receiver is not None:
-            record["receiver"] = copier.copy(receiver)
+            record["receiver"] = copier.copy(receiver, _RECEIVER_LEVELS[depth])
         record["nested"] = []
         return record
 

@@ -9,10 +9,15 @@ from json.encoder import encode_basestring_ascii
 _SHORTEST = 6
 _MOST_REMEMBERED = 256
 _LONGEST_NAME = 64
+_MOST_CACHED = 10_000
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _TEXT = r'"(?:[^"\\]|\\.)*"'
 _WRITTEN_TEXT = re.compile(r'\{"(?:str|bytes)":' + _TEXT + r'\}|,"text":' + _TEXT)
+
+
+def _words(name: str) -> str:
+    return "_" + "_".join(_WORD.findall(name[-_LONGEST_NAME:])).lower() + "_"
 
 
 class Secrets:
@@ -22,25 +27,32 @@ class Secrets:
         self._names = names
         self._shapes = [re.compile(shape) for shape in shapes]
         self._verdicts: dict[str, bool] = {}
+        self._harmless: set[str] = set()
         self.known: list[str] = []
         """Values that were seen under a secret's name, as they would be spelt in JSON."""
 
     def has_name(self, name: str) -> bool:
         verdict = self._verdicts.get(name)
         if verdict is None:
-            words = "_" + "_".join(_WORD.findall(name[:_LONGEST_NAME])).lower() + "_"
+            words = _words(name)
             verdict = any(secret in words for secret in self._names)
-            if len(self._verdicts) < 10_000:
+            if len(self._verdicts) < _MOST_CACHED:
                 self._verdicts[name] = verdict
         return verdict
 
     def has_shape(self, text: str) -> bool:
-        return any(shape.search(text) for shape in self._shapes)
+        if text in self._harmless:
+            return False
+        found = any(shape.search(text) for shape in self._shapes)
+        if not found and len(text) < 100 and len(self._harmless) < _MOST_CACHED:
+            self._harmless.add(text)
+        return found
 
-    def remember(self, text: str) -> None:
+    def remember(self, name: str, text: str) -> None:
         if len(text) >= _SHORTEST and len(self.known) < _MOST_REMEMBERED:
             spelt = encode_basestring_ascii(text[:64])[1:-1]
-            if spelt not in self.known:
+            # What `cookie_domain` holds is only about a secret, and harmless elsewhere.
+            if spelt not in self.known and _words(name).endswith(("_key_", *self._names)):
                 self.known.append(spelt)
 
 

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 _HEADER = b'{"format":1}\n'
-_LONGEST_LINE = 16 << 10
+_LONGEST_LINE = 8 << 10
 
 _encode = JSONEncoder(separators=(",", ":")).encode
 

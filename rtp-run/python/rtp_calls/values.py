@@ -22,7 +22,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Iterable
 
-DEPTH = 3
 ITEMS = 16
 CHARACTERS = 256
 
@@ -90,13 +89,13 @@ def _is_unicode(text: str) -> bool:
 
 
 class Copier:
-    """Copies at most `budget` values, so that cycles and large graphs cost little."""
+    """Looks into nothing more once it has copied `budget` values, so large graphs cost little."""
 
     def __init__(self, secrets: Secrets, budget: int) -> None:
         self._secrets = secrets
         self._budget = budget
 
-    def named(self, name: object, value: Any, depth: int = DEPTH) -> object:
+    def named(self, name: object, value: Any, depth: int) -> object:
         """Copies a value that stands under a parameter's or field's name, or a key."""
         if type(name) is bytes:
             name = name[:CHARACTERS].decode("latin-1")
@@ -107,12 +106,12 @@ class Copier:
             return self.copy(value, depth)
         for part in value[:ITEMS] if kind is tuple or kind is list else (value,):
             if type(part) is str:
-                self._secrets.remember(part)
+                self._secrets.remember(name, part)
             elif type(part) is bytes:
-                self._secrets.remember(part[:CHARACTERS].decode("latin-1"))
+                self._secrets.remember(name, part[:CHARACTERS].decode("latin-1"))
         return "redacted"
 
-    def copy(self, value: Any, depth: int = DEPTH) -> object:
+    def copy(self, value: Any, depth: int) -> object:
         self._budget -= 1
         kind = type(value)
         if value is None:
@@ -202,6 +201,6 @@ class Copier:
         if name in _PRINTABLE and type(_namespace(kind).get("__repr__")) is WrapperDescriptorType:
             # A time zone may be the user's code.
             return str(value.replace(tzinfo=None) if name.endswith("time") else value)
-        if "enum.Enum" in ancestors(kind):
+        if "_member_map_" in _namespace(kind):
             return dict(_fields(value)).get("_name_")
         return None

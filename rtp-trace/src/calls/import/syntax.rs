@@ -95,16 +95,22 @@ impl<'a> Lines<'a> {
                 "" => continue,
                 "}:" => Entry::Close { after_return: self.after_return },
                 "Args: []" => Entry::Arguments(Vec::new()),
-                "Args: [{" => Entry::Arguments(self.values(tally)),
                 "Fields: []" => Entry::Fields(Vec::new()),
-                "Fields: [{" => Entry::Fields(self.values(tally)),
                 "Return:" => Entry::Return(None),
                 "Callback:" => Entry::Callback(None),
-                "Return: {" | "Callback: {" => match self.values(tally).pop() {
-                    None => continue,
-                    result if line.starts_with('R') => Entry::Return(result),
-                    result => Entry::Callback(result),
-                },
+                "Args: [{" | "Fields: [{" | "Return: {" | "Callback: {" => {
+                    // A part of a list would pass for all of it, with nulls for the rest.
+                    let Some(mut values) = self.values() else {
+                        tally.skip("values that were cut off", number);
+                        continue;
+                    };
+                    match line {
+                        "Args: [{" => Entry::Arguments(values),
+                        "Fields: [{" => Entry::Fields(values),
+                        "Return: {" => Entry::Return(values.pop()),
+                        _ => Entry::Callback(values.pop()),
+                    }
+                }
                 _ if is_head(line) => Entry::Start,
                 _ => match (Signature::of_node(line), Signature::read(&LEAF, line)) {
                     (_, Some(leaf)) => Entry::Leaf(leaf),
@@ -121,18 +127,14 @@ impl<'a> Lines<'a> {
         }
     }
 
-    /// The whole values up to the end of a list, or the one value of a result.
-    fn values(&mut self, tally: &mut Tally) -> Vec<Raw<'a>> {
+    /// The values up to the end of a list, or the one value of a result, unless they were cut off.
+    fn values(&mut self) -> Option<Vec<Raw<'a>>> {
         let mut values = Vec::new();
         loop {
-            let line = self.next;
-            let Some((value, more)) = self.value() else {
-                tally.skip("values that were cut off", line);
-                return values;
-            };
+            let (value, more) = self.value()?;
             values.push(value);
             if !more {
-                return values;
+                return Some(values);
             }
         }
     }
