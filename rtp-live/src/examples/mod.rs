@@ -44,7 +44,7 @@ pub enum ExampleKind {
     Doctest,
     /// A test that names the definition.
     Test,
-    /// A test that ranks high for a change to the definition, where none names it.
+    /// The best test that reaches the definition through other code, where none names it.
     RelatedTest,
     /// A code block in Markdown or reStructuredText.
     Document,

@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
 use rtp_core::{
-    Cancel, DefinitionKind, Error, Query, Ranking, Result, Scorer, Snapshot, SourceFile, StateDir, TestCase, Workspace,
+    Cancel, Definition, DefinitionKind, Error, Query, Ranking, Result, Scorer, Snapshot, SourceFile, StateDir,
+    TestCase, Workspace,
 };
 use rtp_trace::calls::Recording;
 
@@ -16,6 +17,7 @@ use crate::folders;
 const CALLS: usize = 5;
 const TESTS: usize = 3;
 const OF_EACH_OTHER_KIND: usize = 2;
+const MAX_NAMES_FOLLOWED: usize = 200;
 const MAX_LINES: usize = 16;
 const MAX_LINE_LENGTH: usize = 300;
 /// Puts a definition's own docstring before any other.
@@ -73,13 +75,34 @@ impl Search<'_> {
         let example = |kind, test: &TestCase| self.excerpt(kind, test.path(), *test.lines().start(), test.source());
         let naming = tests.iter().filter(|test| self.is_named_in(test));
         let naming: Vec<_> = naming.take(TESTS).map(|test| example(ExampleKind::Test, test)).collect();
-        let name = self.subject.definition.name();
-        let is_used =
-            name.starts_with("__") || self.snapshot.files().iter().any(|file| file.references(name).next().is_some());
-        if naming.is_empty() && is_used {
-            return Ok(tests.iter().take(1).map(|test| example(ExampleKind::RelatedTest, test)).collect());
+        if !naming.is_empty() {
+            return Ok(naming);
         }
-        Ok(naming)
+        let callers = self.callers();
+        let reaches =
+            |test: &&&TestCase| test.fixtures().iter().chain([test.definition()]).any(|own| callers.contains(own));
+        Ok(tests.iter().find(reaches).map(|test| example(ExampleKind::RelatedTest, test)).into_iter().collect())
+    }
+
+    /// The definitions from which a chain of names leads to the subject, nearest first as far as the limit allows.
+    fn callers(&self) -> HashSet<Definition> {
+        // A special method is called through its class.
+        let called_by = |definition: &Definition| {
+            let class = definition.parent().filter(|_| definition.name().starts_with("__"));
+            class.as_ref().unwrap_or(definition).name().to_owned()
+        };
+        let (mut names, mut callers) = (vec![called_by(self.subject.definition)], HashSet::new());
+        for next in 0..MAX_NAMES_FOLLOWED {
+            let Some(name) = names.get(next).cloned() else { break };
+            for user in self.snapshot.files().iter().flat_map(|file| file.references(&name)).map(|found| found.user()) {
+                let name = called_by(&user);
+                if names.len() < MAX_NAMES_FOLLOWED && !name.starts_with("test") && !names.contains(&name) {
+                    names.push(name);
+                }
+                callers.insert(user);
+            }
+        }
+        callers
     }
 
     fn is_named_in(&self, test: &TestCase) -> bool {

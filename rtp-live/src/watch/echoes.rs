@@ -12,8 +12,8 @@ const MAX_RESTARTS: u32 = 3;
 
 #[derive(Default)]
 pub(super) struct Echoes {
-    /// What the interpreter said that it would write, since the last save.
-    announced: HashSet<String>,
+    /// What the interpreter said that it would write, in this run and in the one before.
+    announced: [HashSet<String>; 2],
     suspects: HashSet<String>,
     restarts: HashMap<String, u32>,
     /// `None` while a run is going.
@@ -22,7 +22,7 @@ pub(super) struct Echoes {
 
 impl Echoes {
     pub fn run_began(&mut self) {
-        self.announced.clear();
+        self.announced = [HashSet::new(), std::mem::take(&mut self.announced[0])];
         self.last_activity = None;
     }
 
@@ -31,7 +31,7 @@ impl Echoes {
     }
 
     pub fn announce(&mut self, path: String) {
-        self.announced.insert(path);
+        self.announced[0].insert(path);
         self.last_activity = self.last_activity.map(|_| Instant::now());
     }
 
@@ -41,24 +41,28 @@ impl Echoes {
             self.restarts.clear();
             return Vec::new();
         }
-        let is_data = |path: &&String| ![".py", ".toml", ".ini", ".cfg"].iter().any(|end| path.ends_with(end));
-        let earlier = std::mem::take(&mut self.restarts);
+        self.remove_known(save);
         let mut blamed: Vec<String> = Vec::new();
-        if !save.paths().any(|path| path.ends_with(".py")) {
-            blamed.extend(save.added.iter().filter(is_data).cloned());
-            for path in save.edited.iter().chain(&save.removed).filter(is_data) {
+        if save.is_empty() {
+            return blamed;
+        }
+        let earlier = std::mem::take(&mut self.restarts);
+        if !save.paths().any(|path| [".py", ".toml", ".ini", ".cfg"].iter().any(|end| path.ends_with(end))) {
+            blamed.clone_from(&save.added);
+            for path in save.edited.iter().chain(&save.removed) {
                 let restarts = earlier.get(path).unwrap_or(&0) + 1;
                 self.restarts.insert(path.clone(), restarts);
                 blamed.extend((restarts > MAX_RESTARTS).then(|| path.clone()));
             }
         }
-        blamed.retain(|path| !self.announced.contains(path) && self.suspects.insert(path.clone()));
-        for paths in [&mut save.edited, &mut save.added, &mut save.removed] {
-            paths.retain(|path| !self.announced.contains(path) && !self.suspects.contains(path));
-        }
-        if save.is_empty() {
-            self.restarts.extend(earlier);
-        }
+        self.suspects.extend(blamed.iter().cloned());
+        self.remove_known(save);
         blamed
+    }
+
+    fn remove_known(&self, save: &mut Save) {
+        for paths in [&mut save.edited, &mut save.added, &mut save.removed] {
+            paths.retain(|path| !self.announced.iter().chain([&self.suspects]).any(|known| known.contains(path)));
+        }
     }
 }

@@ -50,6 +50,15 @@ def _source_of(path: str) -> str | None:
     return os.path.join(above, name.partition(".")[0] + ".py") if last == "__pycache__" else None
 
 
+def _discard_unless_hashed(bytecode: str) -> None:
+    """Bytecode that is checked against a hash of its source (PEP 552) cannot be stale."""
+    with contextlib.suppress(OSError):
+        with _open(bytecode, "rb") as file:
+            flags = file.read(8)[4:]
+        if flags != b"\3\0\0\0":
+            _unlink(bytecode)
+
+
 class _Input:
     def __init__(self, path: str, keep: bool) -> None:
         self.seen, self.stamp = _now(), _stamp(path)
@@ -126,8 +135,7 @@ class Inputs:
             # Python trusts bytecode by its source's size and second, which two saves can share.
             written, edited = _stamp(path), _stamp(source)
             if written and edited and written[0] - edited[0] < _GRAIN_NS:
-                with contextlib.suppress(OSError):
-                    _unlink(path)
+                _discard_unless_hashed(path)
 
     def _note(self, path: str) -> None:
         if path not in self._read and not path.startswith(self._unwatched):

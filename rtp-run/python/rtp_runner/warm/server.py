@@ -200,7 +200,11 @@ def _run_pytest(settings: Message, channel: Channel, inputs: Inputs) -> int:
                 capture = session.config.pluginmanager.getplugin("capturemanager")
                 if capture and capture.is_globally_capturing():
                     capture.read_global_capture()
-            run.carry_out(session, self.tree, self.orders)
+            # The next run waits for this one. pytest would first describe the interruption at
+            # length, and then look through every object for garbage.
+            with contextlib.suppress(KeyboardInterrupt):
+                run.carry_out(session, self.tree, self.orders)
+            gc.freeze()
             return True
 
     # pytest's own tracebacks parse each file in them, which takes longer than most tests.
