@@ -209,6 +209,8 @@ def pytest_runtest_makereport(item: Any, call: Any) -> Generator[None, Any, None
     if call.when == "call" or not report.passed:
         is_expected = report.skipped and hasattr(report, "wasxfail")
         cause = call.excinfo.type.__name__ if call.excinfo else "an unexpected pass"
+        if call.excinfo and cause == "Failed" and "DID NOT RAISE" in str(call.excinfo.value):
+            cause = "a missing exception"
         outcome = ("expected" if is_expected else report.outcome, cause)
         _outcomes.setdefault(getattr(_function(item), "__qualname__", ""), []).append(outcome)
 

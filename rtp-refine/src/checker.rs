@@ -14,7 +14,7 @@ pub(crate) struct Baseline {
     /// When it ran alone, with what both of two runs covered.
     pub alone: Observation,
     /// When the whole file ran, unless two runs disagreed.
-    in_file: Option<Outcome>,
+    pub in_file: Option<Outcome>,
     /// Why nothing can be checked against it, as the end of "it ...".
     pub unusable: Option<String>,
     pub killed: BTreeSet<usize>,

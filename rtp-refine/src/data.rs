@@ -149,18 +149,19 @@ impl<'a> Search<'a> {
         };
         let fitting =
             offer.candidates.iter().filter(|candidate| offer.spots.iter().all(|spot| fits(spot, &candidate.value)));
-        offer.candidates = fitting.cloned().collect();
+        // Values that differed should go on differing, and as keys or members of a set they have to.
+        let is_taken = |candidate: &Candidate| {
+            self.chosen.iter().any(|(spot, other)| other.value == candidate.value && old(spot) != old(&offer.spots[0]))
+        };
+        let is_element = |spot: &Spot| matches!(spot, Spot::Input(input) if self.test().inputs[*input].nested);
+        let has_element = offer.spots.iter().any(is_element);
+        offer.candidates = fitting.filter(|candidate| !(has_element && is_taken(candidate))).cloned().collect();
         offer.candidates.sort_by_cached_key(|candidate| {
-            // Values that differed should go on differing.
-            let is_taken = self
-                .chosen
-                .iter()
-                .any(|(spot, other)| other.value == candidate.value && old(spot) != old(&offer.spots[0]));
             let is_alone =
                 !self.chosen.values().any(|other| other.example.is_some() && other.example == candidate.example);
             let is_odd = matches!(&candidate.value, Literal::Text(text) if is_noise(text));
             let used = uses.get(&candidate.value.to_string()).copied().unwrap_or(0);
-            (candidate.nearness, is_taken, is_alone, is_odd, used)
+            (candidate.nearness, is_taken(candidate), is_alone, is_odd, used)
         });
         // Counted before it has held, or every test of this round would begin with the same value.
         if let Some(first) = offer.candidates.first() {

@@ -208,7 +208,7 @@ impl<'a> Refiner<'a> {
     }
 }
 
-/// The refined file, if every test in it ends as it did. Otherwise the first test whose edits change that.
+/// The refined file, if every test in it ends as it did, twice. Otherwise the first test whose edits change that.
 fn whole_file(job: &mut Job<'_>) -> Result<Result<Parsed, usize>> {
     let is_edited =
         |test: &usize| job.logs[*test].name.is_some() || job.current.code(*test) != job.original.code(*test);
@@ -218,7 +218,9 @@ fn whole_file(job: &mut Job<'_>) -> Result<Result<Parsed, usize>> {
         Err(_) => Ok(None),
     };
     let Some(&last) = edited.last() else { return Ok(Ok(job.original.clone())) };
-    if let Some(parsed) = holds(last)? {
+    if holds(last)?.is_some()
+        && let Some(parsed) = holds(last)?
+    {
         return Ok(Ok(parsed));
     }
     let (mut low, mut high) = (0, edited.len() - 1);

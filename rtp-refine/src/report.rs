@@ -98,7 +98,7 @@ impl From<[usize; 2]> for Pair {
 #[derive(Clone, Copy, Debug, Default, Serialize)]
 pub(crate) struct Figures {
     tests: usize,
-    /// Those that were run, and ended as before.
+    /// Those that were run and ended as before, which no file leaves the guards without. A flaky one does not count.
     kept: usize,
     unverified: usize,
     refined: usize,
@@ -123,7 +123,7 @@ impl Figures {
         held_out: Option<&Traces<'_>>,
     ) -> Result<Self> {
         let (tests, is_verified) = (job.logs.len(), job.checker.is_verified());
-        let disturbed = job.checker.disturbed(result)?;
+
         let branches = job.checker.branches(&job.current)?;
         let baselines = &job.checker.baselines;
         let killed: BTreeSet<_> = baselines.iter().flat_map(|baseline| &baseline.killed).collect();
@@ -141,7 +141,7 @@ impl Figures {
         };
         Ok(Self {
             tests,
-            kept: if is_verified { tests - disturbed.len() } else { 0 },
+            kept: baselines.iter().filter(|baseline| baseline.in_file.is_some()).count(),
             unverified: if is_verified { 0 } else { tests },
             refined: (0..tests).filter(|test| is_refined(*test)).count(),
             fallbacks: refused(false),

@@ -177,8 +177,9 @@ pub(crate) fn result(call: &Call) -> Option<&Value> {
     if let Outcome::Returned(value) = call.outcome() { Some(value) } else { None }
 }
 
-/// How much a recorded call is like the test's: first in whether it raises, then in its arguments.
-fn fit(example: &Call, test: &Test, call: usize) -> (bool, usize) {
+/// How much a recorded call is like the test's: first in whether it raises, then in its arguments. One that
+/// only hands an argument back shows least of what the method does.
+fn fit(example: &Call, test: &Test, call: usize) -> (bool, usize, bool) {
     let raises = test.raises.is_some() && crate::names::focus(test).is_some_and(|focus| focus.call == call);
     let likeness = |input: &Input| {
         let recorded = Literal::recorded(argument(example, &input.slot)?.value())?;
@@ -186,5 +187,6 @@ fn fit(example: &Call, test: &Test, call: usize) -> (bool, usize) {
         Some(2 * usize::from(is_alike) + usize::from(recorded == input.value))
     };
     let inputs = test.inputs.iter().filter(|input| input.call == call && !input.nested);
-    (raises == matches!(example.outcome(), Outcome::Raised(_)), inputs.filter_map(likeness).sum())
+    let is_idle = example.arguments().iter().any(|argument| Some(argument.value()) == result(example));
+    (raises == matches!(example.outcome(), Outcome::Raised(_)), inputs.filter_map(likeness).sum(), !is_idle)
 }

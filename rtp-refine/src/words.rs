@@ -76,7 +76,7 @@ pub(crate) fn simple_name(name: &str) -> &str {
 pub(crate) fn one_line(text: &str, longest: usize) -> String {
     let is_visible = |letter: char| letter.is_ascii_graphic() || letter.escape_debug().len() == 1;
     let line: String = text.chars().map(|letter| if is_visible(letter) { letter } else { ' ' }).collect();
-    let line = line.split_whitespace().collect::<Vec<_>>().join(" ");
+    let line = line.trim().to_owned();
     if line.chars().count() <= longest { line } else { line.chars().take(longest).chain("...".chars()).collect() }
 }
 

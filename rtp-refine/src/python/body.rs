@@ -147,10 +147,12 @@ impl<'a> Reader<'a> {
         } else if let Some((name, arguments)) = self.call(node) {
             self.visit_call(node, name, &arguments);
         }
-        if let Some([left, right]) = sides.as_deref()
-            && let Some(actual) = self.expect(node, *left, *right).or_else(|| self.expect(node, *right, *left))
-        {
-            children = vec![actual];
+        if let Some(&[left, right]) = sides.as_deref() {
+            let actual = self.expect(node, left, right).or_else(|| self.expect(node, right, left));
+            // What builds the expected value of an attribute, such as `re.compile("a+")`, is not test data.
+            if let Some(actual) = actual.or(Some(left).filter(|left| left.kind() == "attribute")) {
+                children = vec![actual];
+            }
         }
         children.into_iter().for_each(|child| self.visit(child));
     }

@@ -46,12 +46,13 @@ pub(super) fn read(root: Node<'_>, text: &str) -> TestFile {
 pub(super) fn names(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
     let mut others = HashSet::new();
     descendants(node).filter(move |node| {
-        let other = match node.kind() {
-            "attribute" => node.child_by_field_name("attribute"),
-            "keyword_argument" => node.child_by_field_name("name"),
-            _ => None,
+        let own = match node.kind() {
+            "attribute" => node.child_by_field_name("attribute").into_iter().collect(),
+            "keyword_argument" => node.child_by_field_name("name").into_iter().collect(),
+            "dotted_name" => parts(*node).into_iter().skip(1).collect(),
+            _ => Vec::new(),
         };
-        others.extend(other.map(|other| other.id()));
+        others.extend(own.iter().map(Node::id));
         node.kind() == "identifier" && !others.contains(&node.id())
     })
 }
