@@ -202,6 +202,7 @@ import sys
 sys.customized = True
 --- main.py
 import sys, threading
+from unittest import mock
 def shared():
     total, lock = 0, threading.Lock()
     def add(n):
@@ -211,9 +212,13 @@ def shared():
     for thread in threads: thread.start()
     for thread in threads: thread.join()
     return total
+def double(n): return 2 * n
 def fail(): raise OSError("the end")
 sys.setswitchinterval(1e-5)
 print(sys.customized, sys.path, sys.argv, shared(), [name for name in sys.modules if "rtp" in name])
+with mock.patch("builtins.repr") as shown, mock.patch("builtins.open") as opened, mock.patch("os.getpid") as asked:
+    double(4)
+print(shown.mock_calls, opened.mock_calls, asked.mock_calls)
 try: fail()
 except OSError: sys.exit(7)"#;
     let root = common::project(fixture);
@@ -225,6 +230,7 @@ except OSError: sys.exit(7)"#;
     assert_eq!(String::from_utf8_lossy(&recorded.stdout), String::from_utf8_lossy(&alone.stdout));
     assert_eq!((alone.status.code(), recorded.status.code()), (Some(7), Some(7)));
     assert_eq!(shown(stored(root.path()).named("shared")), ["shared() -> 12000"]);
+    assert_eq!(shown(stored(root.path()).named("double")), ["double(n=4) -> 8"]);
 }
 
 #[cfg(unix)]
@@ -232,6 +238,7 @@ except OSError: sys.exit(7)"#;
 fn a_server_that_is_stopped_by_a_signal_keeps_its_calls() {
     use std::io::{BufRead, BufReader};
     use std::os::unix::process::ExitStatusExt;
+    use std::process::Stdio;
 
     let fixture = r#"
 --- main.py
@@ -244,7 +251,7 @@ for _ in range(6000): time.sleep(0.1)"#;
     for (signal, ended) in [("-TERM", (None, Some(15))), ("-INT", (Some(5), None))] {
         let root = common::project(fixture);
         let mut command = rtp(root.path(), &["--", &common::python(), "main.py"]);
-        let mut server = command.stdout(std::process::Stdio::piped()).spawn().unwrap();
+        let mut server = command.stdout(Stdio::piped()).stderr(Stdio::null()).spawn().unwrap();
         BufReader::new(server.stdout.as_mut().unwrap()).read_line(&mut String::new()).unwrap();
         Command::new("sh").args(["-c", r#"kill "$@""#, "sh", signal, &server.id().to_string()]).status().unwrap();
         let status = server.wait().unwrap();

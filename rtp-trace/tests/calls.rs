@@ -55,7 +55,7 @@ fn a_file_that_is_newer_or_something_else_is_refused_and_left_alone() {
 #[test]
 fn an_editor_s_line_ends_and_mark_change_nothing() {
     let clean = file(&[RATE, ADD]);
-    let saved = |text: &str| format!("\u{feff}{}\r\n\r\n", text.replace('\n', "\r\n"));
+    let saved = |text: &str| format!("\u{feff}{}\r\n\r\n", text.replace('\n', "  \r\n"));
     assert_eq!(shown(&Recording::parse(&saved(&clean)).unwrap()), shown(&Recording::parse(&clean).unwrap()));
     assert!(import(&saved(&shop())).recording().calls().eq(import(&shop()).recording().calls()));
 }
@@ -90,6 +90,7 @@ fn shop() -> String {
          public java.lang.String shop.Shop#find(shop.Shelf, java.lang.String, shop.User):{{\n\
          Args: [{second}, ]\n\nFields: [{city}, ]\n\n\
          interface int java.util.List#size[4f]\nArgs: []\nCallback: {size}\n\n\
+         virtual java.lang.Object [Lshop.Kind;#clone[6d]\n\
          virtual void shop.Shop$Log#note[5e]\nArgs: []\n \
          void shop.Shop$Log#note:{{\nArgs: []\nReturn: {}\n\n\
          Return: {found}\n\n}}:\n",
@@ -105,7 +106,10 @@ fn the_newer_dialect_has_callees_and_gaps_for_null() {
     assert_eq!(find.to_string(), r#"Shop.find(null, "tea", null) -> "green tea""#);
     assert_eq!((find.module(), find.ancestors()), ("shop", &["shop.Shop".to_owned()][..]));
     assert_eq!(find.receiver().unwrap().render(Language::Java), r#"Shop{city: "Oslo"}"#);
-    assert_eq!(find.nested().iter().map(Call::to_string).collect::<Vec<_>>(), ["List.size() -> 3", "Shop.Log.note()"]);
+    assert_eq!(
+        find.nested().iter().map(Call::to_string).collect::<Vec<_>>(),
+        ["List.size() -> 3", "Object.clone()", "Shop.Log.note()"]
+    );
     assert_eq!(imported.recording().named("note")[0].outcome(), &Outcome::Void);
     assert!(imported.recording().named("size").is_empty());
 }

@@ -10,6 +10,7 @@ from os.path import join
 from sys import _getframe
 from types import CodeType, FrameType
 
+from . import __builtins__  # noqa: F401
 from .recorder import Function, Recorder
 from .redaction import Secrets
 from .sources import Sources

@@ -5,6 +5,7 @@ from __future__ import annotations
 from itertools import islice
 from types import CodeType, FrameType
 
+from . import __builtins__  # noqa: F401
 from .redaction import Secrets
 from .sources import Sources
 from .spool import Spool

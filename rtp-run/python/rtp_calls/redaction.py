@@ -5,6 +5,8 @@ from __future__ import annotations
 import re
 from json.encoder import encode_basestring_ascii
 
+from . import __builtins__  # noqa: F401
+
 # A shorter secret, such as "admin", would hide every text that happens to contain it.
 _SHORTEST = 6
 _MOST_REMEMBERED = 256

@@ -7,6 +7,8 @@ from os import sep
 from os.path import join, realpath
 from types import CodeType
 
+from . import __builtins__  # noqa: F401
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Iterator

@@ -7,6 +7,7 @@ from io import FileIO
 from json import JSONEncoder
 from os import getpid, replace, sep
 
+from . import __builtins__  # noqa: F401
 from .redaction import Secrets, scrub
 
 TYPE_CHECKING = False

@@ -15,6 +15,7 @@ from types import (
     WrapperDescriptorType,
 )
 
+from . import __builtins__  # noqa: F401
 from .redaction import Secrets
 
 # Importing `typing` would slow the start of every process.

@@ -162,7 +162,9 @@ impl Frames {
 const UNFINISHED: &str = "results of calls that never end";
 
 fn new_call(signature: &Signature<'_>) -> Call {
-    let (package, class) = signature.class.rsplit_once('.').unwrap_or(("", signature.class));
+    // An array has the methods of any object.
+    let class = if signature.class.starts_with('[') { "java.lang.Object" } else { signature.class };
+    let (package, class) = class.rsplit_once('.').unwrap_or(("", class));
     Call {
         language: Language::Java,
         module: package.to_owned(),

@@ -47,7 +47,7 @@ fn from_xml(text: &str) -> Option<Element> {
     let mut open: Vec<Element> = Vec::new();
     loop {
         match reader.read_event().ok()? {
-            Event::Start(tag) if open.len() == ELEMENT_DEPTH => drop(reader.read_to_end(tag.name()).ok()?),
+            Event::Start(tag) if open.len() == ELEMENT_DEPTH => _ = reader.read_to_end(tag.name()).ok()?,
             Event::Start(tag) => open.push(element(&tag)?),
             Event::End(_) => {
                 let done = open.pop()?;

@@ -96,8 +96,9 @@ impl<'a> Lines<'a> {
                 "}:" => Entry::Close { after_return: self.after_return },
                 "Args: []" => Entry::Arguments(Vec::new()),
                 "Fields: []" => Entry::Fields(Vec::new()),
-                "Return:" => Entry::Return(None),
-                "Callback:" => Entry::Callback(None),
+                // As the last line, either may have lost its value.
+                "Return:" if number < self.lines.len() => Entry::Return(None),
+                "Callback:" if number < self.lines.len() => Entry::Callback(None),
                 "Args: [{" | "Fields: [{" | "Return: {" | "Callback: {" => {
                     // A part of a list would pass for all of it, with nulls for the rest.
                     let Some(mut values) = self.values() else {
@@ -150,12 +151,10 @@ impl<'a> Lines<'a> {
                 Some("fields") => Some(&mut raw.fields),
                 _ => None,
             };
-            // Inside the quotes of a string, a line is part of the string whatever it looks like.
-            let complete = long_text.as_ref().is_none_or(|text| {
-                text.ends_with(',') && (!text.starts_with('"') || (text.len() > 2 && text.ends_with("\",")))
-            });
+            let complete = long_text.as_ref().is_none_or(|text| is_complete(text));
             if complete && key.is_some() && self.ends_value(line) {
                 self.next += 1;
+                raw.object.truncate(raw.object.trim_end().len());
                 raw.object.pop();
                 return Some((raw, line.trim_end() == "}, {"));
             }
@@ -166,7 +165,7 @@ impl<'a> Lines<'a> {
             match (next_key, long_text) {
                 (Some((index, text)), _) => {
                     key = Some(index);
-                    let word = text.strip_suffix(',').unwrap_or(text);
+                    let word = text.trim_end().trim_end_matches(',');
                     match KEYS[index] {
                         "hash" => raw.hash = word,
                         "name" => raw.name = word,
@@ -198,4 +197,10 @@ impl<'a> Lines<'a> {
 
 fn is_head(line: &str) -> bool {
     line.contains("### BTrace Log: ")
+}
+
+/// Whether a key's text can end here. Inside the quotes of a string, no line ends it, whatever it looks like.
+fn is_complete(text: &str) -> bool {
+    let text = text.trim_end_matches(' ');
+    text.ends_with(',') && (!text.starts_with('"') || (text.len() > 2 && text.ends_with("\",")))
 }

@@ -68,7 +68,7 @@ impl<'a> Values<'a> {
     }
 
     fn fields(&self, list: &str) -> Vec<(String, Value)> {
-        let list = list.strip_suffix(", ],").unwrap_or(list);
+        let list = list.trim_end().strip_suffix(", ],").unwrap_or(list);
         let starts: Vec<_> = FIELD.captures_iter(list).take(ITEMS + 1).collect();
         let ends = starts.iter().skip(1).map(|next| next.get_match().start()).chain([list.len()]);
         let fields = starts.iter().zip(ends).take(ITEMS).map(|(field, end)| {
