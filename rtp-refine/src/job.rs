@@ -1,10 +1,10 @@
 //! The state of one file while it is refined, and the steps that all modes take with it.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use crate::checker::Checker;
 use crate::language::{Language, Outcome, Test, Variable};
-use crate::source::{Edit, Parsed};
+use crate::source::{Edit, Parsed, splice};
 use crate::traces::Traces;
 use crate::version::Version;
 use crate::words::{is_generated_test, one_line};
@@ -95,39 +95,33 @@ impl Job<'_> {
     /// Makes each test's changes: all at once if that holds, and else one by one.
     pub fn change(&mut self, mut wanted: Vec<(usize, Vec<Change>)>) -> Result<()> {
         wanted.retain(|(_, changes)| !changes.is_empty());
-        let parsed = &self.current;
-        let version = |test, edits| vec![Version::new(parsed, test, edits, &[])];
-        let all = |(test, changes): &(usize, Vec<Change>)| {
-            version(*test, changes.iter().flat_map(|it| it.edits.clone()).collect())
-        };
-        let verdicts = self.checker.attempt(&wanted.iter().map(all).collect::<Vec<_>>())?;
-        let (mut codes, mut single) = (Vec::new(), Vec::new());
-        for ((test, changes), verdict) in wanted.into_iter().zip(verdicts) {
+        let version = |test, edits| vec![Version::new(&self.current, test, edits, &[])];
+        let all = |changes: &[Change]| changes.iter().flat_map(|change| change.edits.clone()).collect();
+        let groups: Vec<_> = wanted.iter().map(|(test, changes)| version(*test, all(changes))).collect();
+        let (mut codes, mut refused) = (BTreeMap::new(), Vec::new());
+        for ((test, changes), verdict) in wanted.iter().zip(self.checker.attempt(&groups)?) {
             match verdict.accepted {
-                Some((_, derived)) => codes.push((test, derived.code)),
-                None => single.push((test, changes.into_iter(), Vec::<Edit>::new(), None)),
+                Some((_, derived)) => drop(codes.insert(*test, derived.code)),
+                None => refused.push((*test, changes)),
             }
         }
-        loop {
-            let next: Vec<_> = single.iter_mut().filter_map(|state| Some((state.1.next()?, state))).collect();
-            if next.is_empty() {
-                break;
-            }
+
+        let mut made: Vec<Vec<Edit>> = vec![Vec::new(); self.logs.len()];
+        for step in 0..refused.iter().map(|(_, changes)| changes.len()).max().unwrap_or(0) {
+            let next: Vec<_> = refused.iter().filter_map(|(test, changes)| Some((*test, changes.get(step)?))).collect();
             let groups: Vec<_> =
-                next.iter().map(|(change, state)| version(state.0, [&state.2[..], &change.edits].concat())).collect();
-            for ((change, (test, _, made, code)), verdict) in next.into_iter().zip(self.checker.attempt(&groups)?) {
+                next.iter().map(|(test, change)| version(*test, [&made[*test][..], &change.edits].concat())).collect();
+            for ((test, change), verdict) in next.into_iter().zip(self.checker.attempt(&groups)?) {
                 if let Some((_, derived)) = verdict.accepted {
-                    made.extend(change.edits);
-                    *code = Some(derived.code);
+                    made[test].extend_from_slice(&change.edits);
+                    codes.insert(test, derived.code);
                 }
-                verdict
-                    .refusals
-                    .values()
-                    .for_each(|reason| self.logs[*test].refuse(format!("refused {}: it {reason}", change.what)));
+                for reason in verdict.refusals.values() {
+                    self.logs[test].refuse(format!("refused {}: it {reason}", change.what));
+                }
             }
         }
-        codes.extend(single.into_iter().filter_map(|(test, _, _, code)| Some((test, code?))));
-        self.replace(&codes);
+        self.replace(&Vec::from_iter(codes));
         Ok(())
     }
 
@@ -143,7 +137,7 @@ impl Job<'_> {
         let named = |test: usize| {
             let Test { span, name, .. } = self.test(test);
             let rename = self.logs[test].name.iter().map(|new| (name.clone(), new.clone()));
-            crate::source::splice(&self.current.text, span, &rename.collect::<Vec<_>>())
+            splice(&self.current.text, span, &rename.collect::<Vec<_>>())
         };
         let codes: Vec<String> = (0..edited).map(named).collect();
         self.original.with(self.language, &codes.iter().map(String::as_str).enumerate().collect::<Vec<_>>())

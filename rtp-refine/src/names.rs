@@ -247,13 +247,17 @@ fn exception<'a>(job: &'a Job<'_>, index: usize) -> Option<(&'a str, bool)> {
     }
 }
 
+fn raises(job: &Job<'_>) -> &'static str {
+    if job.language.keywords().contains(&"throws") { "throws" } else { "raises" }
+}
+
 fn then_text(job: &Job<'_>, index: usize, focus: &Focus) -> Option<String> {
     let test = job.test(index);
     let result = expected_result(test, focus).and_then(|value| job.language.literal(value, ""));
     let is_checked = test.statements[focus.statement..].iter().any(|statement| statement.asserts);
     match (exception(job, index), result.filter(|code| code.chars().count() <= 48)) {
         (Some((name, true)), _) => Some(format!("it is known to fail with {name}")),
-        (Some((name, false)), _) => Some(format!("it raises {name}")),
+        (Some((name, false)), _) => Some(format!("it {} {name}", raises(job))),
         (None, Some(code)) => Some(format!("it returns {code}")),
         (None, None) if is_checked => Some("the result is as expected".to_owned()),
         (None, None) => {
@@ -290,7 +294,7 @@ pub(crate) fn test_name(job: &Job<'_>, index: usize, taken: &HashSet<String>) ->
     let with = focus.iter().flat_map(|focus| arguments(test, focus)).find_map(|value| value_words(job, value));
     let result = focus.as_ref().and_then(|focus| value_words(job, expected_result(test, focus)?));
     let outcome = match exception(job, index) {
-        Some((name, tolerated)) => format!("{} {name}", if tolerated { "fails with" } else { "raises" }),
+        Some((name, tolerated)) => format!("{} {name}", if tolerated { "fails with" } else { raises(job) }),
         None => result.map(|result| format!("returns {result}")).unwrap_or_default(),
     };
     let is_step =

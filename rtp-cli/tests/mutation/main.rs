@@ -3,6 +3,8 @@
 #[path = "../../../rtp-run/tests/common/mod.rs"]
 mod common;
 mod mutate;
+#[path = "../shared/ran.rs"]
+mod ran;
 mod study;
 
 use std::collections::BTreeMap;
@@ -12,16 +14,12 @@ use std::time::{Duration, Instant};
 
 use tempfile::TempDir;
 
+use self::ran::{Ran, finish};
+
 /// A repository, and a folder beside it for everything that rtp writes.
 struct Repo {
     root: TempDir,
     outside: TempDir,
-}
-
-struct Ran {
-    code: i32,
-    stdout: String,
-    stderr: String,
 }
 
 impl Repo {
@@ -84,26 +82,6 @@ impl Repo {
         let mut files = BTreeMap::new();
         add(self.root.path(), &mut files);
         files
-    }
-}
-
-fn finish(command: &mut Command) -> Ran {
-    let done = command.output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { code: done.status.code().unwrap(), stdout: text(done.stdout), stderr: text(done.stderr) }
-}
-
-impl Ran {
-    #[track_caller]
-    fn expect(self, code: i32, on_stderr: &str) -> Self {
-        assert!(
-            self.code == code && self.stderr.contains(on_stderr),
-            "exit {}\n{}{}",
-            self.code,
-            self.stdout,
-            self.stderr
-        );
-        self
     }
 }
 

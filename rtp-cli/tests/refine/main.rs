@@ -5,6 +5,8 @@ mod common;
 mod files;
 mod guards;
 mod models;
+#[path = "../shared/ran.rs"]
+mod ran;
 mod rules;
 mod server;
 
@@ -12,6 +14,8 @@ use std::path::PathBuf;
 use std::process::Command;
 
 use tempfile::TempDir;
+
+use self::ran::{Ran, finish};
 
 const TESTS: &str = "test_made.py";
 
@@ -53,12 +57,6 @@ for town, guest, nights in [("Delft", "Ada Byron", 3), ("Porto", "Max Planck", 1
 
 struct Project(TempDir);
 
-struct Ran {
-    code: i32,
-    stdout: String,
-    stderr: String,
-}
-
 impl Project {
     /// The fixture's files and `tests`, with a recording of its `day.py`.
     fn new(fixture: &str, tests: &str) -> Self {
@@ -97,26 +95,6 @@ impl Project {
         finish(pytest.args(["-B", "-m", "pytest", "-p", "no:cacheprovider", TESTS]).current_dir(self.0.path()))
             .expect(0, "");
         (ran, self.tests())
-    }
-}
-
-fn finish(command: &mut Command) -> Ran {
-    let done = command.output().unwrap();
-    let text = |bytes| String::from_utf8(bytes).unwrap();
-    Ran { code: done.status.code().unwrap(), stdout: text(done.stdout), stderr: text(done.stderr) }
-}
-
-impl Ran {
-    #[track_caller]
-    fn expect(self, code: i32, on_stderr: &str) -> Self {
-        assert!(
-            self.code == code && self.stderr.contains(on_stderr),
-            "exit {}\n{}{}",
-            self.code,
-            self.stdout,
-            self.stderr
-        );
-        self
     }
 }
 

@@ -146,6 +146,14 @@ class Initials(unittest.TestCase):
 }
 
 #[test]
+fn a_name_that_breaks_the_test_is_refused_alone() {
+    let tests = "import hotel\n\ndef test_0():\n    var_0 = hotel.Desk('')\n    var_1 = hotel.initial('?')\n    assert eval('var_' + '1') == '?'\n";
+    let (ran, refined) = Project::new(HOTEL, tests).refine(&["--no-traces"]);
+    assert_has(&refined, &["desk = hotel.Desk", "# When initial is called\n    var_1 = "]);
+    assert_has(&ran.stdout, &["refused the name initial_result: it fails with NameError"]);
+}
+
+#[test]
 fn keys_that_differed_go_on_differing() {
     let library = "\n--- m.py\ndef take(pairs): pass\n--- day.py\nimport m\nm.take({'two  words': 1})";
     let (ran, refined) =
