@@ -119,6 +119,13 @@ impl<'a> Search<'a> {
                     let spots = same.iter().flat_map(|(_, (other, _))| other.spots.clone()).collect();
                     again.push(Offer { spots, ..offer.clone() });
                 }
+                // The recording may have nothing for the call that looks the key up.
+                let equal = self.test().inputs.iter().enumerate().filter(|(_, it)| Some(&it.value) == value(offer));
+                let spots: Vec<_> = equal.map(|(input, _)| Spot::Input(input)).collect();
+                let failed: usize = same.iter().map(|(_, (other, _))| other.spots.len()).sum();
+                if same[0].0 == number && spots.len() > failed && matches!(value(offer), Some(Literal::Text(_))) {
+                    again.push(Offer { spots, ..offer.clone() });
+                }
                 let apart = offer.spots.iter().filter(|_| offer.spots.len() > 1);
                 again.extend(apart.map(|spot| Offer { spots: vec![*spot], ..offer.clone() }));
             }
