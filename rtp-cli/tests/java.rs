@@ -83,6 +83,8 @@ fn refined_tests_compile_and_pass_under_junit() {
     assert_has(&entity, &[r#"setProperty("Green")"#, r#"assertEquals("Green", property)"#, r#"setName("")"#]);
     // The first recorded insurer takes another branch, and 18 is a boundary.
     assert_has(&customer, &["Mira Holt (Bergen)", r#"fee(18, "Fjord Mutual")"#, "fee((-1204), (String) null)"]);
+    // The log has no call of this method, but its argument has to follow the name.
+    assert_has(&customer, &[r#"answersTo("Mira Holt")"#]);
     assert!(![entity, customer].concat().contains("test0"));
 
     succeed(root, "javac", &["-d", "classes", "-cp", CLASSPATH, ENTITY, CUSTOMER]);
@@ -90,5 +92,5 @@ fn refined_tests_compile_and_pass_under_junit() {
     assert_has(&succeed(root, "java", &four), &["OK (2 tests)"]);
     let console = format!("{CLASSPATH}:/usr/share/java/junit-platform-console.jar");
     let five = ["-cp", &console, "org.junit.platform.console.ConsoleLauncher", "-c", "optician.Customer_ESTest"];
-    assert_has(&succeed(root, "java", &five), &["4 tests successful"]);
+    assert_has(&succeed(root, "java", &five), &["5 tests successful"]);
 }

@@ -15,6 +15,10 @@ public class Customer extends NamedEntity {
         return getName() + " (" + city + ")";
     }
 
+    public boolean answersTo(String name) {
+        return name.equalsIgnoreCase(getName());
+    }
+
     /** The price of an eye test, which is free for children. */
     public int fee(int age, String insurer) {
         if (age < 0) {

@@ -39,4 +39,12 @@ public class Customer_ESTest {
          // negative age
       }
   }
+
+  @Test
+  public void test4()  throws Throwable  {
+      Customer customer0 = new Customer();
+      customer0.setName("#r{9x");
+      boolean boolean0 = customer0.answersTo("#r{9x");
+      assertTrue(boolean0);
+  }
 }
