@@ -73,3 +73,7 @@ pub use rtp_reach as reach;
 pub use rtp_refine as refine;
 #[cfg(feature = "trace")]
 pub use rtp_trace as trace;
+
+#[cfg(all(doctest, feature = "python", feature = "bm25"))]
+#[doc = include_str!("../docs/library.md")]
+struct Guide;
