@@ -3,8 +3,8 @@
     pip install bm25s && python benches/compare/bm25_speed.py PROJECT
 
 Both get the same tests and queries, with the same terms. bm25s is handed each query as term ids
-without repeats, where rtp's time includes splitting the text. Prints one JSON object with the mean
-milliseconds of a query, as a median over the rounds.
+without repeats, where rtp's time includes splitting the text. Prints one JSON object with
+milliseconds: each query's median over the rounds, and then the mean over the queries.
 """
 
 from __future__ import annotations
@@ -30,12 +30,12 @@ def terms(text: str) -> list[str]:
     return [word.lower() for name in names for word in WORD.findall(name)]
 
 
-def mean_time(answer: Callable[[list[int]], int], queries: list[list[int]], tests: int) -> float:
+def timed(answer: Callable[[list[int]], int], query: list[int], tests: int) -> float:
     started = time.perf_counter()
-    answered = [answer(query) for query in queries]
+    answered = answer(query)
     elapsed = time.perf_counter() - started
-    assert set(answered) == {tests}
-    return elapsed * 1000 / len(queries)
+    assert answered == tests
+    return elapsed * 1000
 
 
 def main() -> None:
@@ -50,7 +50,7 @@ def main() -> None:
     bm25s = importlib.import_module("bm25s")
 
     command = [args.session or session_binary(), "queries", args.project, str(args.queries)]
-    samples: dict[str, list[float]] = {}
+    samples: dict[str, list[list[float]]] = {}
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as ours:
         assert ours.stdin and ours.stdout
         given = json.loads(ours.stdout.readline())
@@ -66,12 +66,14 @@ def main() -> None:
             ours.stdin.write(b"\n")
             ours.stdin.flush()
             for name, times in json.loads(ours.stdout.readline()).items():
-                samples.setdefault(f"rtp, {name}", []).append(statistics.mean(times))
-                samples.setdefault(f"bm25s, {name}", []).append(
-                    mean_time(answers[name], queries, tests)
-                )
+                theirs = [timed(answers[name], query, tests) for query in queries]
+                samples.setdefault(f"rtp, {name}", []).append(times)
+                samples.setdefault(f"bm25s, {name}", []).append(theirs)
 
-    figures = {name: round(statistics.median(times), 4) for name, times in samples.items()}
+    figures = {
+        name: round(statistics.mean(map(statistics.median, zip(*rounds))), 4)
+        for name, rounds in samples.items()
+    }
     for name in answers:
         ratio = figures[f"bm25s, {name}"] / figures[f"rtp, {name}"]
         figures[f"times faster, {name}"] = round(ratio, 1)

@@ -46,9 +46,10 @@ pub fn files(tests: usize) -> Vec<(String, String)> {
         files.extend([(format!("app/{module}.py"), source), (format!("tests/test_{module}.py"), suite)]);
     }
     let conftest = "import pytest\n\n\n@pytest.fixture\ndef client():\n    return object()\n";
-    files.extend(
-        [("app/__init__.py", ""), ("conftest.py", conftest)].map(|(path, text)| (path.to_owned(), text.to_owned())),
-    );
+    // Each module imports the one before it, which is deeper than Python goes unasked.
+    let package = "import sys\n\nsys.setrecursionlimit(100_000)\n";
+    let shared = [("app/__init__.py", package), ("conftest.py", conftest)];
+    files.extend(shared.map(|(path, text)| (path.to_owned(), text.to_owned())));
     files
 }
 
