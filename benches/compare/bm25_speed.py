@@ -71,7 +71,7 @@ def main() -> None:
                 samples.setdefault(f"bm25s, {name}", []).append(theirs)
 
     figures = {
-        name: round(statistics.mean(map(statistics.median, zip(*rounds))), 4)
+        name: round(statistics.mean(map(statistics.median, zip(*rounds, strict=True))), 4)
         for name, rounds in samples.items()
     }
     for name in answers:
