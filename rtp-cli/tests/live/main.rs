@@ -100,7 +100,8 @@ impl Repo {
         rtp.env("TMPDIR", self.beside("tmp")).env("OUTSIDE", self.outside.path()).env("NO_COLOR", "1");
         // The plugins that rtp's own tests need would only slow every start.
         rtp.env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
-        if command != "examples" {
+        rtp.env_remove("VIRTUAL_ENV");
+        if command != "examples" && !self.root.join(".venv").exists() {
             rtp.args(["--python", &common::python()]);
         }
         rtp

@@ -157,6 +157,24 @@ fn a_changed_configuration_counts_at_once() {
 }
 
 #[test]
+fn an_installed_package_starts_a_run() {
+    let repo = Repo::shop("\n--- tests/test_needs.py\nimport needed\ndef test_needs(): pass");
+    // The project's own environment, which borrows pytest.
+    let make = "import pathlib, pytest, venv; venv.create('.venv'); \
+        packages, = pathlib.Path('.venv').glob('**/site-packages'); \
+        (packages / 'pytest.pth').write_text(str(pathlib.Path(pytest.__file__).parents[1])); print(packages)";
+    let mut python = std::process::Command::new(crate::common::python());
+    let printed = python.args(["-c", make]).current_dir(&repo.root).output().unwrap().stdout;
+    let packages = repo.root.join(String::from_utf8(printed).unwrap().trim());
+
+    let watch = repo.watch(&[]);
+    has(&watch.ends("done 3 passed, 1 failed"), &["No module named 'needed'"]);
+    fs::write(packages.join("needed.py"), "").unwrap();
+    fs::create_dir(packages.join("needed-1.0.dist-info")).unwrap();
+    watch.ends("done 4 passed in");
+}
+
+#[test]
 fn pytest_decides_what_is_a_test() {
     let repo = Repo::shop(
         "
