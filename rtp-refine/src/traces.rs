@@ -74,6 +74,12 @@ impl<'a> Traces<'a> {
         self.texts.contains(text)
     }
 
+    /// Whether `text` has a character that is no letter, digit or space, and is in no recorded string.
+    pub fn has_strange_symbol(&self, text: &str) -> bool {
+        let mut symbols = text.chars().filter(|letter| !letter.is_alphanumeric() && *letter != ' ');
+        symbols.any(|symbol| !self.texts.iter().any(|recorded| recorded.contains(symbol)))
+    }
+
     pub fn all(&self) -> &[&'a Call] {
         &self.all
     }

@@ -31,9 +31,10 @@ pub(crate) enum Nearness {
 pub(crate) fn replaceable(job: &Job<'_>, index: usize) -> Vec<Vec<usize>> {
     let test = job.test(index);
     let limits = &job.checker.baselines[index].alone.limits;
+    // A person may well mean "1.0-rc1" or "{{x}}", so in their tests the look of a string is not enough.
     let is_replaceable = |input: &Input| match &input.value {
         value if value.is_empty() || is_boundary(value, limits) => false,
-        Literal::Text(text) => job.is_generated(index) || is_noise(text) && !job.traces.has(text),
+        Literal::Text(text) => job.is_generated(index) || is_noise(text) && job.traces.has_strange_symbol(text),
         _ => job.is_generated(index),
     };
     let mut groups: Vec<(_, Vec<usize>)> = Vec::new();

@@ -84,7 +84,7 @@ impl<'a> Version<'a> {
             let is_constant =
                 self.shape().variables.iter().any(|it| it.constant.is_some() && it.uses.contains(&expectation.actual));
             let is_alike =
-                new.is_same_kind(old) && new.is_empty() == old.is_empty() && !matches!(old, Literal::Bool(_));
+                new.is_same_kind(old) && new.is_empty() == old.is_empty() && !(is_answer(old) && is_answer(&new));
             let code =
                 language.literal(&new, self.parsed.at(&expectation.expected)).filter(|_| is_alike || is_constant);
             let code = code.ok_or_else(|| format!("would expect {} in place of {}", new.brief(), old.brief()))?;
@@ -92,6 +92,11 @@ impl<'a> Version<'a> {
         }
         Ok(Derived { expected: edits.len(), code: self.with(edits) })
     }
+}
+
+/// Yes or no, or the result of a comparison.
+fn is_answer(value: &Literal) -> bool {
+    matches!(value, Literal::Bool(_) | Literal::Int(-1..=1))
 }
 
 fn is_equal(left: &Literal, right: &Literal) -> bool {

@@ -38,18 +38,21 @@ def label(code):
 def is_short(code):
     return len(code) < 4
 
+def side(code):
+    return 1 if code > "n" else -1
+
 def note(code):
     SEEN.append(code)
 --- day.py
 import parcels
 for code in ["oslo", "rotterdam"]:
-    parcels.label(code), parcels.is_short(code), parcels.note(code)"#;
+    parcels.label(code), parcels.is_short(code), parcels.note(code), parcels.side(code)"#;
 
 #[test]
 fn an_expected_value_follows_only_its_own_input_and_never_turns_around() {
-    let tests = "import parcels\n\ndef test_0():\n    parcels.note('k#')\n    assert parcels.SEEN == ['k#']\n\ndef test_1():\n    var_0 = parcels.is_short('k#')\n    assert var_0 is True\n";
+    let tests = "import parcels\n\ndef test_0():\n    parcels.note('k#')\n    assert parcels.SEEN == ['k#']\n\ndef test_1():\n    var_0 = parcels.is_short('k#')\n    assert var_0 is True\n\ndef test_2():\n    assert parcels.side('k#') == -1\n";
     let (ran, refined) = Project::new(PARCELS, tests).refine(&[]);
-    assert_has(&refined, &["note('k#')", "SEEN == ['k#']", "is_short('k#')", "is_short is True"]);
+    assert_has(&refined, &["note('k#')", "SEEN == ['k#']", "is_short('k#')", "is_short is True", "side('k#') == -1"]);
     assert_has(&ran.stdout, &["it fails with AssertionError", "it would expect false in place of true"]);
 }
 

@@ -136,6 +136,7 @@ class TestDesk:
 class Initials(unittest.TestCase):
     def test_letter(self):
         self.assertEqual(initial("z$%"), "z")
+        self.assertEqual(initial("r2d2"), "r")
 "#;
     let (_, refined) = Project::new(HOTEL, written).refine(&[]);
     let expected = written
