@@ -187,12 +187,7 @@ def _run_pytest(settings: Message, channel: Channel, inputs: Inputs) -> int:
         @pytest.hookimpl(tryfirst=True)
         def pytest_runtestloop(self, session: Any) -> bool:
             if exchange:
-                # Listing the folders imports each `conftest.py`, and with it most of a project.
-                list(self.tree.files())
-                deadline = time.process_time() + settings["preload_seconds"]
-                for path in preload:
-                    if time.process_time() < deadline:
-                        self.tree.items(path)
+                self.tree.collect_ahead(preload, settings["preload_seconds"])
                 exchange.close()
                 forks = can_fork() and not cleans_up(session.config)
                 self.orders = serve(settings, channel, inputs, exchange, forks)

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+import contextlib
+import time
 from pathlib import Path
 from typing import Any, Iterator
 
@@ -50,6 +52,18 @@ class Tree:
     def files(self) -> Iterator[str]:
         """Every file that pytest would collect, in its order."""
         return (node.nodeid.partition("::")[0] for node in self._leaves(self._roots, None))
+
+    def collect_ahead(self, paths: list[str], seconds: float) -> None:
+        """Collects as many of `paths` as fit in this much processor time."""
+        deadline = time.process_time() + seconds
+        for path in paths:
+            if time.process_time() > deadline:
+                return
+            with contextlib.suppress(OSError):
+                # Hypothesis would read every source for its constants, and then none could be
+                # exchanged.
+                if b"hypothesis" not in (self._session.config.rootpath / path).read_bytes():
+                    self.items(path)
 
     def items(self, path: str) -> list[Any]:
         """The file's tests, less those that the arguments or a hook deselect."""
