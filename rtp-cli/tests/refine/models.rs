@@ -186,6 +186,15 @@ fn utgen_repairs_answers_derives_assertions_and_spends_its_budgets() {
 }
 
 #[test]
+fn utgen_refuses_a_weaker_assertion_inside_a_block() {
+    let test = "def test_0():\n    for var_0 in 'ab':\n        assert hotel.initial('x#') == 'x'\n";
+    let server = Server::new(move |_, _| says(test.replace("x#", "Ada").replace(" == 'x'", "")));
+    let (ran, refined) = Project::new(HOTEL, &format!("import hotel\n{test}")).refine(&server.flags("utgen"));
+    assert_has(&refined, &[test]);
+    assert_has(&ran.stdout, &["kept its data after 3 tries; at the last, the answer loses an assertion"]);
+}
+
+#[test]
 fn utgen_refuses_a_description_that_is_too_unlike_the_test() {
     let padding = format!("# Given {}\nd = hotel.Desk(\n'8_f'\n)\nr = d.book(*['Q$z', -977],)", "word ".repeat(99));
     let answer = format!("[TEST]\n{padding}\nassert (r=='Q$Z in 8_f')\nassert len(hotel.Desk.__name__)==4");

@@ -104,8 +104,10 @@ fn read(job: &Job<'_>, index: usize, stage: Stage, answer: &str) -> Result<Parse
     let mut checks = skeletons(&parsed, index);
     let is_kept =
         |check: &String| checks.iter().position(|other| other == check).map(|at| checks.swap_remove(at)).is_some();
-    if parsed.file.tests[index].assertions < test.assertions
-        || parsed.file.tests[index].raises != test.raises
+    let new = &parsed.file.tests[index];
+    if new.assertions < test.assertions
+        || new.expectations.len() < test.expectations.len()
+        || new.raises != test.raises
         || !skeletons(&job.current, index).iter().all(is_kept)
     {
         return Err("the answer loses an assertion".to_owned());
