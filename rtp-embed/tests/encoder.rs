@@ -120,6 +120,8 @@ fn a_cut_off_file_is_named() {
             refusal(folder, ModelFault::Damaged, &format!("{file} is damaged or cut off"));
         }
     }
+    let few_merges = altered("unixcoder-shaped", "merges.txt", |_| b"#version: 0.2\ns e\n".to_vec());
+    refusal(few_merges, ModelFault::Damaged, "1 merges cannot make 320 tokens");
 }
 
 #[test]
@@ -140,7 +142,7 @@ fn a_model_that_cannot_run_says_why() {
 fn files_saved_on_windows_give_the_same_vectors() {
     for file in ["config.json", "vocab.json", "merges.txt"] {
         let folder = altered("unixcoder-shaped", file, |bytes| {
-            [b"\xef\xbb\xbf".to_vec(), replaced("\n", "\r\n")(bytes)].concat()
+            [b"\xef\xbb\xbf".to_vec(), replaced("\n", " \r\n")(bytes)].concat()
         });
         agrees(folder, "unixcoder-shaped", Device::Cpu);
     }

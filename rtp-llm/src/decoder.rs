@@ -36,7 +36,7 @@ impl Decoder {
     pub fn load(model: &str, device: Device, listener: &(dyn Fn(Event<'_>) + Sync)) -> Result<Self> {
         let engine = Engine::new(device)?;
         let mut files = ModelFiles::open(model, &PRESETS, listener)?;
-        if files.name() == STABLECODE {
+        if files.name().starts_with(STABLECODE) {
             listener(Event::Note("StableCode is not under an open-source licence; its page on the hub has the terms"));
         }
         let shape = Shape::read(&mut files)?;

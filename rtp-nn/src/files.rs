@@ -49,7 +49,12 @@ impl<'a> ModelFiles<'a> {
                 Error::model(ModelFault::NotFound, message)
             })?)
         };
-        Ok(Self { name: preset.unwrap_or(model).to_owned(), place, listener, used: Vec::new() })
+        Ok(Self {
+            name: preset.map_or(model.to_owned(), |id| model.replacen(name, id, 1)),
+            place,
+            listener,
+            used: Vec::new(),
+        })
     }
 
     /// What to call the model in a message.

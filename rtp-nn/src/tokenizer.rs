@@ -21,9 +21,13 @@ impl Tokenizer {
         }
         let tokens: Vocab = files.json("vocab.json")?;
         let (path, merges) = files.text("merges.txt")?;
-        let pairs = merges.lines().filter(|line| !line.starts_with("#version") && !line.trim().is_empty());
+        let pairs = merges.lines().map(str::trim).filter(|line| !line.starts_with("#version") && !line.is_empty());
         let pairs = pairs.map(|line| line.split_once(' ').map(|(left, right)| (left.to_owned(), right.to_owned())));
-        let pairs = pairs.collect::<Option<_>>().ok_or_else(|| damaged(&path, "a line is not a pair"))?;
+        let pairs: Vec<_> = pairs.collect::<Option<_>>().ok_or_else(|| damaged(&path, "a line is not a pair"))?;
+        // The format has no end mark, but every token is a byte, the result of a merge, or one of a few special ones.
+        if pairs.len() < tokens.len().saturating_sub(256) * 3 / 4 {
+            return Err(damaged(&path, format!("{} merges cannot make {} tokens", pairs.len(), tokens.len())));
+        }
         let model = BPE::builder().vocab_and_merges(tokens, pairs).build().map_err(|why| damaged(&path, why))?;
         let mut tokenizer = tokenizers::Tokenizer::new(model);
         tokenizer.with_pre_tokenizer(Some(ByteLevel::new(false, true, true)));
