@@ -60,10 +60,11 @@ fn is_boundary(value: &Literal, limits: &[f64]) -> bool {
     })
 }
 
-/// Why a value cannot be test data, if so.
-pub(crate) fn objection(value: &Literal) -> Option<&'static str> {
-    // A trial would hand it to the code under test, which may well write or delete it.
-    let leaves_the_copy = |text: &str| {
+/// Whether `text` is a path out of the scratch copy, or holds one as a URL or a command line may.
+///
+/// A trial would hand it to the code under test, which may well write or delete it.
+fn names_outside_path(text: &str) -> bool {
+    let is_outside = |text: &str| {
         let path = Path::new(text);
         let is_real =
             path.exists() || path.ancestors().skip(1).any(|folder| folder.parent().is_some() && folder.exists());
@@ -71,11 +72,23 @@ pub(crate) fn objection(value: &Literal) -> Option<&'static str> {
             || text.starts_with("~/")
             || path.components().any(|part| part == Component::ParentDir)
     };
+    let parts = text.split(|letter: char| letter.is_whitespace() || ":=,;?'\"()<>".contains(letter));
+    // A lone slash or two dots among words are punctuation.
+    text.starts_with('~') || is_outside(text) || parts.filter(|part| part.len() > 2).any(is_outside)
+}
+
+/// Why a value cannot be test data, if so.
+pub(crate) fn objection(value: &Literal) -> Option<&'static str> {
+    let leads_out = |scalar: &Literal| match scalar {
+        Literal::Text(text) => names_outside_path(text),
+        Literal::Bytes(bytes) => names_outside_path(&String::from_utf8_lossy(bytes)),
+        _ => false,
+    };
     if value.is_empty() {
         Some("it is empty")
     } else if value.to_string().chars().count() > LONGEST_VALUE {
         Some("it is too long")
-    } else if value.scalars().into_iter().any(|scalar| matches!(scalar, Literal::Text(text) if leaves_the_copy(text))) {
+    } else if value.scalars().into_iter().any(leads_out) {
         Some("it is a path outside the project")
     } else {
         None
@@ -211,5 +224,20 @@ impl<'a> Found<'a> {
                 break;
             }
         }
+    }
+}
+
+#[test]
+#[cfg(unix)]
+fn a_path_outside_is_refused_in_any_wrapping() {
+    let folder = tempfile::tempdir().unwrap();
+    let path = folder.path().join("a.db").display().to_string();
+    let texts =
+        [format!("sqlite:///{path}"), format!("rm {path}"), format!("--out={path}"), "~".into(), "cp ../x y".into()];
+    for value in texts.map(Literal::Text).into_iter().chain([Literal::Bytes(path.into())]) {
+        assert_eq!(objection(&value), Some("it is a path outside the project"), "{value}");
+    }
+    for text in ["https://shop.example/orders/7", "/orders/7", "6 / 3", "sqlite:///local.db", "1 .. 5"] {
+        assert_eq!(objection(&Literal::Text(text.into())), None, "{text}");
     }
 }
