@@ -195,6 +195,14 @@ fn utgen_refuses_a_weaker_assertion_inside_a_block() {
 }
 
 #[test]
+fn utgen_refuses_a_tautology() {
+    let test = "def test_0():\n    a = hotel.initial('x#')\n    b = hotel.initial('x$')\n    assert a == b\n";
+    let server = Server::new(move |_, _| says(test.replace("x#", "xylem").replace("a == b", "a == a")));
+    let (_, refined) = Project::new(HOTEL, &format!("import hotel\n{test}")).refine(&server.flags("utgen"));
+    assert_has(&refined, &["assert a == b"]);
+}
+
+#[test]
 fn utgen_refuses_a_description_that_is_too_unlike_the_test() {
     let padding = format!("# Given {}\nd = hotel.Desk(\n'8_f'\n)\nr = d.book(*['Q$z', -977],)", "word ".repeat(99));
     let answer = format!("[TEST]\n{padding}\nassert (r=='Q$Z in 8_f')\nassert len(hotel.Desk.__name__)==4");

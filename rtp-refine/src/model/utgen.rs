@@ -133,13 +133,20 @@ fn skeletons(parsed: &Parsed, index: usize) -> Vec<String> {
     let test = &parsed.file.tests[index];
     let is_data = |value: &Literal| !value.is_empty() && !matches!(value, Literal::Bool(_));
     let expected = test.expectations.iter().filter(|it| is_data(&it.value)).map(|it| &it.expected);
-    let spans =
-        test.variables.iter().flat_map(|variable| &variable.uses).chain(test.inputs.iter().map(|input| &input.span));
-    let blanks: Vec<Edit> = spans.chain(expected).map(|span| (span.clone(), "_".to_owned())).collect();
-    let assertions = test.statements.iter().filter(|statement| statement.asserts);
-    assertions
-        .map(|it| splice(&parsed.text, &it.span, &blanks).replace(|c: char| c.is_whitespace() || "()".contains(c), ""))
-        .collect()
+    let data: Vec<_> = test.inputs.iter().map(|input| &input.span).chain(expected).collect();
+    let skeleton = |statement: &Span| {
+        // Numbered in the order of their first use here, so that `a == b` is not `a == a`.
+        let first_use = |uses: &[Span]| uses.iter().map(|it| it.start).filter(|start| statement.contains(start)).min();
+        let mut variables: Vec<_> =
+            test.variables.iter().filter_map(|it| Some((first_use(&it.uses)?, &it.uses))).collect();
+        variables.sort_by_key(|(start, _)| *start);
+        let named = variables.iter().enumerate().flat_map(|(number, (_, uses))| {
+            uses.iter().filter(|span| !data.contains(span)).map(move |span| (span.clone(), format!("_{number}")))
+        });
+        let blanks: Vec<Edit> = named.chain(data.iter().map(|span| ((*span).clone(), "_".to_owned()))).collect();
+        splice(&parsed.text, statement, &blanks).replace(|c: char| c.is_whitespace() || "()".contains(c), "")
+    };
+    test.statements.iter().filter(|statement| statement.asserts).map(|statement| skeleton(&statement.span)).collect()
 }
 
 /// The literals of the new test that the old one did not have in their place.
