@@ -261,6 +261,30 @@ def test_litter():
 }
 
 #[test]
+fn a_namesake_in_a_temporary_folder_hides_no_save() {
+    let repo = Repo::shop(
+        "
+--- rate.py
+RATE = 1
+--- tests/test_rate.py
+import pathlib, tempfile, time
+import rate
+
+def test_rate():
+    assert rate.RATE == 1
+    with tempfile.TemporaryDirectory() as folder:
+        pathlib.Path(folder, 'rate.py').touch()
+    pathlib.Path('../cleaned').touch()
+    while '1' in pathlib.Path('rate.py').read_text():
+        time.sleep(0.05)",
+    );
+    let watch = repo.watch(&[]);
+    crate::wait_for(|| repo.beside("cleaned").exists());
+    repo.edit("rate.py", "1", "2");
+    watch.ends("done 3 passed, 1 failed");
+}
+
+#[test]
 fn bad_options_end_it_and_no_git_does_not() {
     let repo = Repo::shop("");
     let refused = repo.rtp("watch").args(["--base", "nowhere"]).output().unwrap();

@@ -118,6 +118,9 @@ class Inputs:
         named = arguments[event == "os.rename"]
         if isinstance(named, int):
             return
+        # `shutil.rmtree` names files from an open folder, which need not be the current one.
+        if event in ("os.rename", "os.remove") and arguments[-1] >= 0 and not os.path.isabs(named):
+            return
         path = os.path.abspath(os.fsdecode(named or "."))
         source = _source_of(path)
         if event in ("os.rename", "os.remove") or (
