@@ -185,7 +185,18 @@ try: login(User(), "LEAK-two")
 except KeyError: pass
 send({b"X-Auth-Token": b"LEAK-3"}, [("Cookie", "LEAK-4")], "Authorization", "LEAK-5")
 pay("LEAK-6", "ACME-12 LEAK", "db://ada:LEAK@db.example", "x" * 250 + " ghp_" + "LEAK" * 9, "plain")
-get_secret()"#;
+get_secret()
+def sign_in(credentials): parse(credentials["password"])
+sign_in({"user": "ada", "password": "LEAK-eight"})
+def run(command, env, header): pass
+run(["db", "--password", "LEAK-9"], {"PGPASSWORD": "LEAK-10", "API_KEYS": ["LEAK-11"]}, "Cookie: id=LEAK-12")
+def check_password(stored, given): pass
+check_password("LEAK-13", "LEAK-14")
+for n in range(300):
+    exec(compile(f"def take_{n}(token): pass\ntake_{n}('token-{n:04}')", __file__, "exec"))
+def store(value): pass
+def enter(password): store(password)
+enter("LEAK-late")"#;
     let (root, recording) = record(fixture, &[]);
     let text = fs::read_to_string(root.path().join(".rtp/calls.jsonl")).unwrap();
     assert!(!text.contains("LEAK") && !text.contains("ghp_"), "{text}");

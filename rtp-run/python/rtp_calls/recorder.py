@@ -149,7 +149,8 @@ class Recorder:
         for position, (name, value) in enumerate(arguments):
             # The name of a secret may be the function's, as in `set_password(value)`, or the
             # argument before, as in `add_header("Authorization", value)`.
-            labels = (name, previous, code.co_name if len(arguments) == 1 else None)
+            is_suspect = len(arguments) == 1 or type(value) is str or type(value) is bytes
+            labels = (name, previous, code.co_name if is_suspect else None)
             label = next((text for text in labels if text and self._secrets.has_name(text)), None)
             positional = name is None or position + skipped < code.co_argcount
             record["arguments"].append(

@@ -9,7 +9,6 @@ from . import __builtins__  # noqa: F401
 
 # A shorter secret, such as "admin", would hide every text that happens to contain it.
 _SHORTEST = 6
-_MOST_REMEMBERED = 256
 _LONGEST_NAME = 64
 _MOST_CACHED = 10_000
 
@@ -19,7 +18,9 @@ _WRITTEN_TEXT = re.compile(r'\{"(?:str|bytes)":' + _TEXT + r'\}|,"text":' + _TEX
 
 
 def _words(name: str) -> str:
-    return "_" + "_".join(_WORD.findall(name[-_LONGEST_NAME:])).lower() + "_"
+    words = "_" + "_".join(_WORD.findall(name[-_LONGEST_NAME:])).lower() + "_"
+    # As in `PGPASSWORD`.
+    return words.replace("password_", "_password_").replace("__", "_")
 
 
 class Secrets:
@@ -51,7 +52,7 @@ class Secrets:
         return found
 
     def remember(self, name: str, text: str) -> None:
-        if len(text) >= _SHORTEST and len(self.known) < _MOST_REMEMBERED:
+        if len(text) >= _SHORTEST:
             spelt = encode_basestring_ascii(text[:64])[1:-1]
             # What `cookie_domain` holds is only about a secret, and harmless elsewhere.
             if spelt not in self.known and _words(name).endswith(("_key_", *self._names)):

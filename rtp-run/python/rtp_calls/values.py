@@ -110,6 +110,9 @@ class Copier:
                 self._secrets.remember(name, part)
             elif type(part) is bytes:
                 self._secrets.remember(name, part[:CHARACTERS].decode("latin-1"))
+        if kind is not str and kind is not bytes:
+            # Only to learn the secrets that it holds under names of their own.
+            self.copy(value, depth)
         return "redacted"
 
     def copy(self, value: Any, depth: int) -> object:
@@ -147,16 +150,18 @@ class Copier:
         # The list is made first, in one step, since another thread may be changing the original.
         first = list(islice(source, ITEMS if depth > 0 else 0))
         items: list[object] = []
-        for item in first:
+        for before, item in zip([None, *first], first):
             if self._budget <= 0:
                 break
             if base is dict:
                 key, item = item
                 items.append([self.copy(key, depth - 1), self.named(key, item, depth - 1)])
             else:
-                # A pair such as ("Authorization", "...") is a key with its value.
-                key = first[0] if size == 2 and items else None
-                items.append(self.named(key, item, depth - 1))
+                # A key before its value: ("Authorization", "..."), or ["db", "--password", "..."].
+                is_option = type(before) is str and before.startswith("-") and "=" not in before
+                items.append(
+                    self.named(before if size == 2 or is_option else None, item, depth - 1)
+                )
         return {tag: items} if len(items) == size else {"cut": {tag: items}}
 
     def _object(self, value: Any, depth: int) -> object:

@@ -1,5 +1,6 @@
 //! What counts as a secret, and its removal from calls that were not recorded by rtp.
 
+use std::collections::BTreeSet;
 use std::sync::LazyLock;
 
 use regex::{Regex, RegexSet};
@@ -7,7 +8,7 @@ use regex::{Regex, RegexSet};
 use super::{Call, Error, Outcome, Value};
 
 const NAMES: &str = "password passwords passwd passphrase pwd secret secrets token apikey api_key access_key \
-    private_key signing_key credential credentials auth authorization cookie cookies session_id sessionid csrf \
+    private_key signing_key api_keys access_keys private_keys credential credentials auth authorization cookie cookies session_id sessionid csrf \
     card_number credit_card cvv ssn";
 
 /// In the syntax that Rust's and Python's regular expressions share.
@@ -18,12 +19,11 @@ const SHAPES: [&str; 7] = [
     r"eyJ[0-9A-Za-z_-]{8,}\.[0-9A-Za-z_-]{8,}\.",
     r"[Bb]earer [0-9A-Za-z._~+/-]{12}|Basic [0-9A-Za-z+/]*[0-9A-Z+/][0-9A-Za-z+/]{7}",
     r"://[^/@: ]*:[^/@ ]+@",
-    r#"(?i)(?:password|passwd|secret|token|api[_-]?key)["']? ?[=:] ?["']?[^ "',;&]"#,
+    r#"(?i)(?:password|passwd|secret|token|api[_-]?key|cookie|authorization|sessionid)["']? ?[=:] ?["']?[^ "',;&]"#,
 ];
 
 /// A shorter secret, such as "admin", would hide every text that happens to contain it.
 const SHORTEST_REMEMBERED: usize = 6;
-const MOST_REMEMBERED: usize = 256;
 
 /// The rules by which a value is kept out of a recording: by the name that it stands under, or by its shape.
 #[derive(Clone, Debug)]
@@ -81,15 +81,13 @@ impl Secrets {
 
     /// Redacts by name first, so that those values are then known wherever else they occur.
     pub(super) fn redact(&self, calls: &mut [Call]) {
-        let mut known: Vec<String> = Vec::new();
+        let mut known = BTreeSet::new();
         each_value(calls, &mut |label, value| {
             if !matches!(value, Value::Null | Value::Bool(_)) && label.is_some_and(|label| self.has_name(label)) {
                 if let Value::Str(text) = std::mem::replace(value, Value::Redacted)
                     && text.len() >= SHORTEST_REMEMBERED
-                    && known.len() < MOST_REMEMBERED
-                    && !known.contains(&text)
                 {
-                    known.push(text);
+                    known.insert(text);
                 }
             } else if let Value::Object(object) = value
                 && object.fields.is_empty()
@@ -112,6 +110,8 @@ fn words(name: &str) -> String {
     static BREAK: LazyLock<Regex> =
         LazyLock::new(|| Regex::new("([a-z])([A-Z])|([A-Z])([A-Z][a-z])").expect("a valid pattern"));
     let spaced = BREAK.replace_all(name, "${1}${3} ${2}${4}").to_ascii_lowercase();
+    // As in `PGPASSWORD`.
+    let spaced = spaced.replace("password", " password");
     let words = spaced.split(|letter: char| !letter.is_ascii_alphabetic()).filter(|word| !word.is_empty());
     words.fold("_".to_owned(), |all, word| all + word + "_")
 }
