@@ -115,6 +115,10 @@ impl<'a> Search<'a> {
     /// The words that add most to a document's score, as a list for a reader.
     pub fn best_words(&self, document: &[&str]) -> Option<String> {
         let mut matches = self.matches(document);
+        // They count for what they are worth, but tell a reader nothing.
+        const FILLERS: [&str; 16] =
+            ["a", "an", "and", "as", "be", "for", "if", "in", "is", "it", "not", "of", "or", "s", "the", "to"];
+        matches.retain(|(word, _)| !FILLERS.contains(word));
         matches.sort_by(|a, b| b.1.total_cmp(&a.1));
         let worth_naming = matches.first()?.1 / 5.0;
         matches.retain(|(_, share)| *share >= worth_naming);

@@ -43,10 +43,10 @@ impl ModelArgs {
         Ok(match &self.model {
             None => options,
             Some(model) if uses("llm") => options.with_llm_model(model),
-            // Made here only to be refused in a build without it.
-            Some(model) if uses("embed") || uses("auto") => {
-                rtp::scorer("embed", &options).map(|_| options.with_embed_model(model))?
+            Some(_) if uses("auto") && !cfg!(feature = "embed") => {
+                return Err(Failure::input("`--model` is not in this build; it needs the cargo feature `embed`"));
             }
+            Some(model) if uses("embed") || uses("auto") => options.with_embed_model(model),
             Some(_) => return Err(Failure::input("`--model` needs the scorer `auto`, or one that runs a model")),
         })
     }

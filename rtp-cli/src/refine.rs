@@ -159,6 +159,9 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     spinner.enable_steady_tick(Duration::from_millis(200));
     let progress = |step: &str| spinner.set_message(step.to_owned());
     let refiner = refiner.with_progress(&progress);
+    if let Some(module) = &args.generate {
+        spinner.suspend(|| output::note(format!("running Pynguin on {module}, which takes longer than its search")));
+    }
     let refined = match (&args.generate, &files[..]) {
         (None, _) => files.iter().map(|file| refiner.refine(file)).collect::<Result<Vec<_>, _>>()?,
         (Some(module), []) => {

@@ -161,7 +161,7 @@ impl Report {
                 self.end = match status {
                     0 | 1 | 5 if self.running.is_none() => End::Finished,
                     3 => End::Crashed("broke pytest itself".to_owned()),
-                    4 => End::Crashed("could not load conftest.py or pytest's options".to_owned()),
+                    4 => End::Crashed("was refused for its paths, its options or a conftest.py".to_owned()),
                     _ => End::Crashed("was interrupted".to_owned()),
                 };
             }

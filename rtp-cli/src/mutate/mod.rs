@@ -83,6 +83,9 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let found = campaign.run(&environment, &scorer, &|event| match event {
         CampaignEvent::Controlled(tests) => {
             bar.set_message(format!("mutants against {}", count(tests, "test")));
+            if bar.is_hidden() {
+                output::note(format!("the control run is done; trying the mutants against {}", count(tests, "test")));
+            }
             bar.reset_eta();
         }
         CampaignEvent::Decided(_) => bar.inc(1),

@@ -33,7 +33,7 @@ pub struct Args {
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath, conflicts_with = "command")]
     pool: Option<PathBuf>,
     /// The command to run
-    #[arg(last = true, required_unless_present = "import", value_hint = ValueHint::CommandWithArguments)]
+    #[arg(trailing_var_arg = true, required_unless_present = "import", value_hint = ValueHint::CommandWithArguments)]
     command: Vec<OsString>,
 }
 

@@ -161,7 +161,7 @@ fn the_size_limit_is_a_setting_and_bad_input_is_named() {
     let (repo, [fix, label]) = history();
     repo.write("\n--- rtp.toml\nmax-changed-lines = 1");
     repo.rtp(&["study", &fix]).expect(0, &format!("skipped {fix:.8}: it changes more than 1 lines"));
-    repo.rtp(&["study", &format!("{fix}..{label}")]).expect(0, "skipped 2 commits: it changes more than 1 lines");
+    repo.rtp(&["study", &format!("{fix}..{label}")]).expect(0, "skipped 2 commits: each changes more than 1 lines");
     repo.rtp(&["study", "no-such-commit"]).expect(2, "unknown revision `no-such-commit`");
     repo.rtp(&["study", "--shard", "0/3"]).expect(2, "with I from 1 to N");
     std::fs::write(repo.beside("notes.txt"), "mine\n").unwrap();

@@ -78,7 +78,10 @@ impl Repository {
         let root = root.as_ref();
         let root = root.canonicalize().map_err(|cause| Error::io(root, cause))?;
         let unusable = |reason| Error::NoRepository { path: root.clone(), reason };
-        let git = gix::discover(&root).map_err(|error| unusable(with_causes(&error)))?;
+        let git = gix::discover(&root).map_err(|error| {
+            let is_there = root.ancestors().any(|folder| folder.join(".git").exists());
+            unusable(if is_there { with_causes(&error) } else { "there is no .git in it or above it".to_owned() })
+        })?;
         // gix opens such a repository but sees no references in it, which would pass for one with no commits.
         if git.config_snapshot().string("extensions.refStorage").is_some_and(|format| format != "files") {
             return Err(unusable(

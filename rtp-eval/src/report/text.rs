@@ -11,7 +11,7 @@ pub(super) fn render(report: &Report) -> String {
     for group in &report.groups {
         text += &format!("\n{}: {}\n{}", group.title(), group.size(), table(&figures(group)));
     }
-    if report.scorers.len() > 1 {
+    if text.contains('*') {
         text += "\n* The 95% interval of this paired difference, from resampling 10 or more commits, excludes zero.\n";
     }
     text

@@ -97,7 +97,9 @@ impl Progress {
                 .get(file_of(id))
                 .is_some_and(|tests| tests.contains(*id) || (*id == file_of(id) && !tests.is_empty()))
         };
-        self.planned.iter().map(String::as_str).filter(is_waiting)
+        // A test that failed before is planned again when it ranks high.
+        let mut named = HashSet::new();
+        self.planned.iter().map(String::as_str).filter(is_waiting).filter(move |id| named.insert(*id))
     }
 
     /// Whether the project had been imported before the run began.

@@ -213,7 +213,8 @@ impl Pool {
         self.restock_at = Some(Instant::now());
         if !active.is_finished {
             let how = if status < 0 { format!("signal {}", -status) } else { format!("exit code {status}") };
-            let output = format!("pytest stopped early, with {how}\n{output}");
+            let python = self.setup.environment.python().display();
+            let output = format!("pytest stopped early, with {how}, in {python}\n{output}");
             (self.report)(active.run.number, Step::Stopped(output.trim_end().to_owned()));
         }
     }
