@@ -156,7 +156,8 @@ impl Progress {
             StudyEvent::Planned(commits, runs) => {
                 bar.suspend(|| {
                     for (reason, number) in skipped().iter() {
-                        let reason = reason.strip_prefix("it ").map_or(reason.clone(), |rest| format!("each {rest}"));
+                        let rest = reason.strip_prefix("it ").filter(|_| *number > 1);
+                        let reason = rest.map_or(reason.clone(), |rest| format!("each {rest}"));
                         output::note(format!("skipped {}: {reason}", count(*number, "commit")));
                     }
                     output::note(format!("{} to do, in at most {}", count(commits, "commit"), count(runs, "run")));
