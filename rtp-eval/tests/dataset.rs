@@ -9,6 +9,12 @@ use tempfile::TempDir;
 
 const UNVERSIONED: &str = r#"{"kind": "mutation", "commit": "abc123", "date": "2019-06-01", "python": "3.8", "faults": [{"file": "a.py", "line": 3, "start": 10, "end": 12, "operator": "string", "replacement": "\"\"", "outcome": "killed", "failed": [1]}, {"operator": "number", "outcome": "timeout", "failed": []}], "tests": ["t.py::a", "t.py::b"], "ms": [1.5, 2]}"#;
 
+/// Every field and outcome of format 1. These lines never change: a new format gets lines of its own.
+const FORMAT_1: &str = r#"{"version":1,"kind":"mutation","commit":"aaaa","date":"2020-01-02","python":"3.12","packages_before":"2020-01-02","faults":[{"operator":"number","file":"pkg/é.py","line":7,"start":40,"end":41,"replacement":"42","outcome":"killed","failed":[0,1]},{"operator":"number","file":"pkg/é.py","line":7,"start":40,"end":41,"replacement":"42","outcome":"timed_out","failed":[]},{"operator":"number","file":"pkg/é.py","line":7,"start":40,"end":41,"replacement":"42","outcome":"crashed","failed":[]}],"tests":["t.py::a[é\n]","t.py::b"],"ms":[1.5,2000.0],"excluded":[{"id":"t.py::c","reason":"flaky"}]}
+{"version":1,"kind":"revert","commit":"aaaa","files":["pkg/a.py"],"faults":[{"operator":"revert","outcome":"survived","failed":[]}],"tests":["t.py::a"],"ms":[0.0]}
+{"version":1,"kind":"mutation","commit":"bbbb","skipped":"no Python change","faults":[],"tests":[],"ms":[]}
+"#;
+
 fn case(commit: &str, date: &str) -> Case {
     let site = Site::new("pkg/é.py", 7, 40..41, "42");
     Case::new(Kind::Mutation, commit)
@@ -59,6 +65,20 @@ fn what_is_written_is_read_back() {
     let writer = DatasetWriter::open(&path).unwrap();
     assert!(writer.contains(Kind::Mutation, "bbbb"));
     assert!(!writer.contains(Kind::Revert, "bbbb"));
+}
+
+#[test]
+fn format_1_is_read_whole() {
+    let (_dir, path) = file(FORMAT_1);
+    let cases = [
+        case("aaaa", "2020-01-02"),
+        Case::new(Kind::Revert, "aaaa")
+            .with_files(["pkg/a.py"])
+            .with_tests([("t.py::a", Duration::ZERO)])
+            .with_faults([Fault::revert(Outcome::Survived, [])]),
+        Case::new(Kind::Mutation, "bbbb").with_skipped("no Python change"),
+    ];
+    assert_eq!(Dataset::read(path).unwrap().cases(), cases);
 }
 
 #[test]

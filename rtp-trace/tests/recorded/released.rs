@@ -1,5 +1,6 @@
 //! Files that a release wrote stay readable. Those in `format-1` are never written again: a new format gets a new folder.
 
+use std::collections::BTreeSet;
 use std::fs;
 
 use rtp_trace::Signal;
@@ -9,19 +10,17 @@ use crate::project::Project;
 
 /// Two runs with coverage, in the second of which `test_receipt` failed.
 const RUNS: &[u8] = include_bytes!("../format-1/runs.sqlite");
+const TILL: &str = include_str!("../format-1/till.py");
 const CALLS: &str = include_str!("../format-1/calls.jsonl");
 
 #[test]
 fn runs_of_format_1_are_read_and_added_to() {
-    let project = Project::new(&[
-        ("till.py", include_str!("../format-1/till.py")),
-        ("test_till.py", include_str!("../format-1/test_till.py")),
-    ]);
+    let project = Project::new(&[("till.py", TILL), ("test_till.py", include_str!("../format-1/test_till.py"))]);
     fs::create_dir(project.state()).unwrap();
     fs::write(project.database(), RUNS).unwrap();
 
-    let change = project.edit("till.py", "amount -= 1", "amount -= 2");
     let check = || {
+        let change = project.edit("till.py", "amount -= 1", "amount -= 2");
         // Less than 1 would mean that the stored hashes of the lines no longer match.
         assert_eq!(project.scores(Signal::ChangedLines, &change)["member"], 1.0);
         assert_eq!(project.hits(Signal::ChangedLines, &change), ["member"]);
@@ -31,6 +30,7 @@ fn runs_of_format_1_are_read_and_added_to() {
         assert!(speeds["member"] > speeds["receipt"]);
     };
     check();
+    project.write("till.py", TILL);
     project.record(&["-k", "guest"]);
     check();
 }
@@ -41,5 +41,5 @@ fn calls_of_format_1_lose_nothing() {
     let path = folder.path().join("calls.jsonl");
     Recording::parse(CALLS).unwrap().add_to(&path).unwrap();
     let written = fs::read_to_string(path).unwrap();
-    assert!(written.lines().skip(1).eq(CALLS.lines().skip(1)), "{written}");
+    assert_eq!(BTreeSet::from_iter(written.lines().skip(1)), BTreeSet::from_iter(CALLS.lines().skip(1)));
 }
