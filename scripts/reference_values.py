@@ -1,6 +1,6 @@
 """Make the values that the model crates are tested against, with Hugging Face transformers.
 
-    pip install torch transformers
+    pip install torch transformers 'tokenizers<1'
     python scripts/reference_values.py [--roberta-bin DIR] [--stablecode]
 
 It writes tiny random checkpoints and one JSON file a model into `tests/data/` of rtp-embed and

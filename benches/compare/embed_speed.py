@@ -1,6 +1,6 @@
 """Time embedding a suite with MiniLM against ONNX Runtime, and a warm `rtp rank` against pytest.
 
-    pip install onnxruntime tokenizers huggingface_hub
+    pip install onnxruntime 'tokenizers<1' huggingface_hub
     python benches/compare/embed_speed.py PROJECT --python ENV/bin/python
 
 PROJECT is a checkout with a change in it, and `--rtp` a build with the feature `embed`. rtp's time

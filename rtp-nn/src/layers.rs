@@ -25,7 +25,7 @@ enum Bias {
     None,
     /// For the CPU's kernels.
     Host(Vec<f32>),
-    Device(Tensor<2>),
+    Device(Box<Tensor<2>>),
 }
 
 /// A dense layer.
@@ -42,7 +42,7 @@ impl Linear {
         let bias = match weights.optional(&format!("{name}.bias"), &[outputs])? {
             None => Bias::None,
             Some(bias) if engine.is_cpu() => Bias::Host(bias),
-            Some(bias) => Bias::Device(engine.tensor(bias, [1, outputs])?),
+            Some(bias) => Bias::Device(Box::new(engine.tensor(bias, [1, outputs])?)),
         };
         Ok(Self { weight, bias })
     }
@@ -53,7 +53,7 @@ impl Linear {
         match &self.bias {
             Bias::None => Ok(product),
             Bias::Host(bias) => engine.in_place(product, |rows| kernels::add_bias(rows, bias)),
-            Bias::Device(bias) => Ok(product + bias.clone()),
+            Bias::Device(bias) => Ok(product + Tensor::clone(bias)),
         }
     }
 
