@@ -8,7 +8,7 @@ type Load = fn(&str, &Models, &(dyn Fn(Event<'_>) + Sync)) -> Result<Box<dyn Sco
 
 /// What [`ScorerOptions`](crate::ScorerOptions) knows of models.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(not(all(feature = "embed", feature = "llm")), expect(dead_code, reason = "only a model reads them"))]
+#[cfg_attr(not(feature = "llm"), expect(dead_code, reason = "only a model reads them"))]
 pub(crate) struct Models {
     pub embed: Option<String>,
     pub llm: Option<String>,
