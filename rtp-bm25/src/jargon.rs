@@ -14,8 +14,10 @@ use crate::terms::{Analysis, Bag, Counter, Term};
 const MAX_FILES: usize = 16;
 /// Functions added to the count, so that a file with only a few does not make all its words common.
 const SMOOTHING: f64 = 10.0;
+/// The counts of functions are forgotten once there are this many, so that a long session does not grow.
+const MAX_BAGS: usize = 2_048;
 
-/// What the last query counted. Two signals ask about one change, and the next change mostly has the same functions.
+/// What earlier queries counted. Two signals ask about one change, and later changes come back to the same functions.
 #[derive(Default)]
 pub(crate) struct JargonCache(Mutex<Counted>);
 
@@ -39,16 +41,18 @@ impl JargonCache {
         if last.files != hashes {
             let definitions = files.iter().flat_map(|file| file.definitions());
             let functions: Vec<_> = definitions.filter(|found| found.kind() == DefinitionKind::Function).collect();
-            let (mut counter, mut bags) = (Counter::new(Analysis::Stemmed), FxHashMap::default());
+            if last.bags.len() > MAX_BAGS.max(2 * functions.len()) {
+                last.bags.clear();
+            }
+            let mut counter = Counter::new(Analysis::Stemmed);
             let mut jargon = Jargon { functions: functions.len(), spread: FxHashMap::default() };
             for source in functions.iter().map(Definition::source) {
                 let hash = xxhash_rust::xxh3::xxh3_64(source.as_bytes());
-                let count = || last.bags.remove(&hash).unwrap_or_else(|| counter.count(&[source]));
-                for (term, _) in bags.entry(hash).or_insert_with(count) {
+                for (term, _) in last.bags.entry(hash).or_insert_with(|| counter.count(&[source])) {
                     *jargon.spread.entry(*term).or_default() += 1.0;
                 }
             }
-            *last = Counted { files: hashes, bags, jargon: Arc::new(jargon) };
+            (last.files, last.jargon) = (hashes, Arc::new(jargon));
         }
         last.jargon.clone()
     }

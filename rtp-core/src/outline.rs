@@ -106,8 +106,8 @@ pub(crate) struct Outline {
     /// Every name, sorted and run together.
     pub names: String,
     pub name_ends: Vec<u32>,
-    /// A Bloom filter of the names. Most files that are asked about a name have not heard of it.
-    pub name_filter: Vec<u64>,
+    /// A hash table of the names, half full, with linear probing. A slot holds a name's id plus one, or zero.
+    pub name_slots: Vec<u32>,
     /// In source order, parents first, beginning with [`MODULE`].
     pub definitions: Vec<Entry>,
     /// Sorted, without repeats.
@@ -139,46 +139,34 @@ impl Outline {
         &self.names[self.name_range(id)]
     }
 
-    /// Which word of the filter a name is in, and its bits there.
-    fn filter_bits(&self, name: &str) -> (usize, u64) {
-        let hash = crate::text::hash(name);
-        let word = ((hash >> 32) * self.name_filter.len() as u64) >> 32;
-        (word as usize, 1 << (hash & 63) | 1 << (hash >> 6 & 63) | 1 << (hash >> 12 & 63))
+    /// Every slot, in the order in which `name` tries them.
+    fn probes(&self, name: &str) -> impl Iterator<Item = usize> + use<> {
+        let size = self.name_slots.len();
+        let first = (((crate::text::hash(name) >> 32) * size as u64) >> 32) as usize;
+        (first..size).chain(0..first)
     }
 
     /// Replaces the names with `sorted`.
     pub fn set_names<'a>(&mut self, sorted: impl ExactSizeIterator<Item = &'a str>) {
-        self.name_filter = vec![0; sorted.len().div_ceil(4)];
+        self.name_slots = vec![0; 2 * sorted.len()];
         self.name_ends = Vec::with_capacity(sorted.len());
         for name in sorted {
-            let (word, bits) = self.filter_bits(name);
-            self.name_filter[word] |= bits;
             self.names.push_str(name);
             self.name_ends.push(self.names.len() as u32);
+            if let Some(free) = self.probes(name).find(|&slot| self.name_slots[slot] == 0) {
+                self.name_slots[free] = self.name_ends.len() as u32;
+            }
         }
     }
 
     pub fn find_name(&self, name: &str) -> Option<NameId> {
-        let (word, bits) = self.filter_bits(name);
-        if self.name_filter.get(word)? & bits != bits {
-            return None;
-        }
-        let (mut low, mut high) = (0, self.name_ends.len() as u32);
-        while low < high {
-            let middle = low + (high - low) / 2;
-            // Most names differ within a few bytes, sooner than a call to `memcmp` returns.
-            match self.names.as_bytes()[self.name_range(middle)].iter().cmp(name.as_bytes()) {
-                std::cmp::Ordering::Less => low = middle + 1,
-                std::cmp::Ordering::Greater => high = middle,
-                std::cmp::Ordering::Equal => return Some(middle),
-            }
-        }
-        None
+        let mut ids = self.probes(name).map_while(|slot| self.name_slots[slot].checked_sub(1));
+        ids.find(|&id| self.names.as_bytes()[self.name_range(id)] == *name.as_bytes())
     }
 
     pub fn uses_of(&self, name: NameId) -> &[Use] {
         let rest = &self.uses[self.uses.partition_point(|found| found.name < name)..];
-        &rest[..rest.partition_point(|found| found.name == name)]
+        &rest[..rest.iter().take_while(|found| found.name == name).count()]
     }
 
     pub fn facts(&self, about: DefinitionId, role: Role) -> impl Iterator<Item = &str> {

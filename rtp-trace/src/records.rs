@@ -17,6 +17,8 @@ use crate::{Signal, SignalScorer, schema};
 
 /// A ranking waits this long for a run that is being written, and then does without.
 const LOCK_WAIT: Duration = Duration::from_secs(3);
+/// A file this old gets another time from its next write, however coarse the file system's clock is.
+const SETTLED: Duration = Duration::from_secs(5);
 
 /// A project's recorded runs. Cheap to clone; clones and their scorers share what was read.
 ///
@@ -42,6 +44,8 @@ struct State {
     reported: Option<String>,
     /// The signals that have prepared since the store was last looked at, and its time and size then.
     prepared: (Vec<Signal>, Option<(SystemTime, u64)>),
+    /// Whether the store was sound and [`SETTLED`] then, so that it needs no opening while its time and size stay.
+    is_settled: bool,
 }
 
 /// The matches of a whole suite, of which an edit changes those of a few files.
@@ -133,7 +137,10 @@ impl Records {
         let mut state = self.lock();
         let file = self.path.metadata().ok().and_then(|file| Some((file.modified().ok()?, file.len())));
         if state.prepared.0.is_empty() || state.prepared.0.contains(&signal) || state.prepared.1 != file {
-            self.read(&mut state, |_, _| Ok(()));
+            if !state.is_settled || state.prepared.1 != file {
+                let is_old = file.is_some_and(|(time, _)| time.elapsed().is_ok_and(|age| age > SETTLED));
+                state.is_settled = self.read(&mut state, |_, _| Ok(())).is_some() && is_old;
+            }
             state.prepared = (Vec::new(), file);
         }
         state.prepared.0.push(signal);
@@ -208,9 +215,14 @@ impl Records {
         };
         let seen_share = cached(&mut state.seen_share, snapshot.version(), || {
             // A sample is enough to tell a full run from a partial one.
-            let sample = || snapshot.suite().tests().step_by(snapshot.suite().len() / 500 + 1);
-            let seen = sample().filter(|test| history.find(test.id()).kinship != Kinship::Unseen).count();
-            seen as f64 / sample().count().max(1) as f64
+            let (size, is_seen) = (snapshot.suite().len(), |found: &Match| found.kinship != Kinship::Unseen);
+            let step = size / 500 + 1;
+            let seen = if query.covers_suite() {
+                matches.iter().step_by(step).filter(|found| is_seen(found)).count()
+            } else {
+                snapshot.suite().tests().step_by(step).filter(|test| is_seen(&history.find(test.id()))).count()
+            };
+            seen as f64 / size.div_ceil(step).max(1) as f64
         });
         Answers { history, findings, matches, seen_share }
     }

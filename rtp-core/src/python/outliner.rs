@@ -252,7 +252,7 @@ impl<'s> Builder<'s> {
         }
     }
 
-    /// Sorts the names, so that one can be found without a hash table, and renumbers what points at them.
+    /// Sorts the names, so that moving code does not reorder what it uses, and renumbers what points at them.
     fn finish(mut self) -> Outline {
         self.close(0);
         let mut outline = self.outline;

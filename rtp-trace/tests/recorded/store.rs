@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::sync::Mutex;
+use std::time::{Duration, SystemTime};
 
 use rtp_core::{Cancel, Event, Prepare, Scorer, Workspace};
 use rtp_trace::{Error, Records, Signal, Store};
@@ -150,4 +151,22 @@ fn reading_makes_no_file_and_preparing_notices_a_new_run() {
     let snapshot = Workspace::in_memory().snapshot(&Cancel::new()).unwrap();
     records.scorer(Signal::Fastest).prepare(&Prepare::new(&snapshot)).unwrap();
     assert!(records.has_coverage());
+}
+
+#[test]
+fn a_new_run_is_noticed_in_an_old_store_and_within_one_tick_of_the_clock() {
+    let now = SystemTime::now();
+    for (first, second) in
+        [(now - Duration::from_secs(3600), now), (now + Duration::from_secs(60), now + Duration::from_secs(60))]
+    {
+        let project = Project::new(&[]);
+        let records = Records::open(&project.state());
+        let snapshot = Workspace::in_memory().snapshot(&Cancel::new()).unwrap();
+        for (id, time) in [("t.py::a", first), ("t.py::b", second)] {
+            Store::open(&project.state()).unwrap().ingest(spool(&passed(id)).path()).unwrap();
+            fs::File::options().write(true).open(project.database()).unwrap().set_modified(time).unwrap();
+            records.scorer(Signal::Fastest).prepare(&Prepare::new(&snapshot)).unwrap();
+            assert_eq!(records.duration(id), Some(Duration::from_secs(1)), "{id}");
+        }
+    }
 }
