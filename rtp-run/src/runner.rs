@@ -18,8 +18,7 @@ macro_rules! embedded {
     ($($path:literal),*) => { [$(($path, include_str!(concat!("../python/", $path)))),*] };
 }
 
-const PYTHON_FILES: [(&str, &str); 14] = embedded![
-    "rtp_recorder.py",
+const PYTHON_FILES: [(&str, &str); 13] = embedded![
     "rtp_runner/__init__.py",
     "rtp_runner/__main__.py",
     "rtp_runner/processes.py",
@@ -36,7 +35,8 @@ const PYTHON_FILES: [(&str, &str); 14] = embedded![
 ];
 
 pub(crate) fn write_python_files(lib: &Path) -> Result<()> {
-    PYTHON_FILES.iter().try_for_each(|(name, text)| {
+    let recorder = rtp_pytest_files::FILES.iter().map(|(_, text)| ("rtp_recorder.py", *text));
+    PYTHON_FILES.into_iter().chain(recorder).try_for_each(|(name, text)| {
         let path = lib.join(name);
         let folder = path.parent().unwrap_or(&path);
         fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).at(&path)

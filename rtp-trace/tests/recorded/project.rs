@@ -108,7 +108,7 @@ impl Project {
         let python = std::env::var_os("RTP_TEST_PYTHON").map_or(workspace.join(".venv/bin/python"), PathBuf::from);
         let spool = TempDir::new().unwrap();
         let output = Command::new(python)
-            .args(["-B", "-m", "pytest", "-p", "rtp_recorder", "-p", "no:cacheprovider"])
+            .args(["-B", "-m", "pytest", "-p", "pytest_rtp.recorder", "-p", "no:cacheprovider"])
             .args(arguments)
             .current_dir(self.root())
             .env("PYTHONPATH", workspace.join("rtp-run/python"))
