@@ -11,12 +11,12 @@ use crate::error::At;
 
 const COMPLETE: &str = "complete-1";
 
-pub(super) struct Cache {
+pub(crate) struct Cache {
     root: PathBuf,
 }
 
 impl Cache {
-    pub(super) fn new(chosen: Option<&Path>) -> Result<Self> {
+    pub(crate) fn new(chosen: Option<&Path>) -> Result<Self> {
         let variable = |name| var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
         let root = chosen.map(Path::to_owned).or(variable("RTP_CACHE_DIR")).unwrap_or_else(|| {
             let home = || std::env::home_dir().map(|home| home.join(".cache"));
@@ -28,7 +28,7 @@ impl Cache {
 
     /// The folder for `key`, filled by `make` if nobody has finished it yet. It is made in place,
     /// under a lock, because an environment cannot be moved.
-    pub(super) fn entry(
+    pub(crate) fn entry(
         &self,
         kind: &str,
         name: &str,

@@ -1,10 +1,11 @@
-//! Finds Python interpreters: the project's, one by name, or one by version.
+//! Starts a Python interpreter to learn its version and whether it has pytest.
 
-use std::env::var_os;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use crate::error::At;
+use super::locate::{self, inside, is_version};
+use super::locate_python;
+use super::variables::Variables;
 use crate::{Date, Error, Result, tool};
 
 const PROBE: &str = "import importlib.util as u, sys; \
@@ -17,52 +18,23 @@ pub(super) struct Interpreter {
     pub(super) has_pytest: bool,
 }
 
-/// Whether `name` is a version such as `3.8`, and not a command or a path.
-pub(super) fn is_version(name: &str) -> bool {
-    name.split('.').all(|part| part.parse::<u16>().is_ok())
-}
-
-/// The interpreter of the environment in `folder`.
-pub(super) fn inside(folder: &Path) -> PathBuf {
-    if !cfg!(windows) {
-        folder.join("bin/python")
-    } else if folder.join("conda-meta").is_dir() {
-        folder.join("python.exe")
-    } else {
-        folder.join("Scripts/python.exe")
-    }
-}
-
 impl Interpreter {
     pub(super) fn runs_pytest_4(&self) -> bool {
         matches!(self.version.as_str(), "3.7" | "3.8" | "3.9")
     }
 
     pub(super) fn named(name: &str) -> Result<Self> {
-        let path = Path::new(name);
-        if inside(path).is_file() {
-            Self::probe(&std::path::absolute(inside(path)).at(path)?)
-        } else if is_version(name) {
-            Self::of_version(name)
-        } else if path.components().count() > 1 {
-            Self::probe(&std::path::absolute(path).at(path)?)
-        } else {
-            Self::probe(path)
+        if is_version(name) && !inside(Path::new(name)).is_file() {
+            return Self::of_version(name);
         }
+        Self::probe(&locate_python(Path::new("."), Some(name))?)
     }
 
     pub(super) fn of_project(root: &Path) -> Result<Self> {
-        let root = std::path::absolute(root).at(root)?;
-        let top = root.ancestors().position(|folder| folder.join(".git").exists()).unwrap_or(0);
-        let beside = root.ancestors().take(top + 1).flat_map(|f| [f.join(".venv"), f.join("venv")]);
-        let active = |name| var_os(name).filter(|value| !value.is_empty()).map(PathBuf::from);
-        // conda's base environment is active in every shell, so it says less than a `.venv`.
-        let folders = active("VIRTUAL_ENV").into_iter().chain(beside).chain(active("CONDA_PREFIX"));
-        match folders.map(|folder| inside(&folder)).find(|python| python.is_file()) {
+        let variables = Variables::of_process();
+        match locate::in_project_environment(root, &variables)? {
             Some(python) => Self::probe(&python),
-            None => {
-                ["python3", "python"].iter().find_map(|name| Self::probe(Path::new(name)).ok()).ok_or(Error::NoPython)
-            }
+            None => locate::on_path(&variables).find_map(|python| Self::probe(&python).ok()).ok_or(Error::NoPython),
         }
     }
 
@@ -85,21 +57,7 @@ impl Interpreter {
     }
 
     fn installed(version: &str) -> Option<Self> {
-        // uv sees only pyenv's shims, which refuse to run a version that is not selected.
-        let pyenv = var_os("PYENV_ROOT").map(PathBuf::from);
-        let pyenv = pyenv.or_else(|| Some(std::env::home_dir()?.join(".pyenv")));
-        let entries = pyenv.and_then(|root| root.join("versions").read_dir().ok());
-        let matching = entries.into_iter().flatten().flatten().filter(|entry| {
-            let name = entry.file_name().to_string_lossy().into_owned();
-            is_version(&name) && format!("{name}.").starts_with(&format!("{version}."))
-        });
-        let from_pyenv = matching.map(|entry| inside(&entry.path())).max();
-        let path = from_pyenv.or_else(|| {
-            let mut find = Command::new("uv");
-            find.args(["python", "find", "--system", "--no-project", version]);
-            Some(tool::output(&mut find).ok()?.trim_end().into())
-        })?;
-        Self::probe(&path).ok()
+        Self::probe(&locate::of_version(version, &Variables::of_process())?).ok()
     }
 
     fn probe(python: &Path) -> Result<Self> {

@@ -1,15 +1,20 @@
 //! The Python environment that a suite runs in: the project's own, or one made for a past date.
 
 mod cache;
+mod conda;
 mod interpreter;
+mod locate;
 mod package;
+mod poetry;
 mod requirements;
+mod variables;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use self::cache::Cache;
+pub(crate) use self::cache::Cache;
 use self::interpreter::Interpreter;
+pub(crate) use self::locate::locate_python;
 use self::package::Package;
 use crate::error::At;
 use crate::{Checkout, Date, Error, Result, tool};
@@ -26,8 +31,8 @@ pub struct Environment {
 }
 
 impl Environment {
-    /// The project's own: the active virtual or conda environment, else `.venv` or `venv` in the
-    /// project or above it, else the `python3` on `PATH`.
+    /// The project's own: the active virtual environment, else the one that venv, uv, Poetry or conda made
+    /// for the project, else the `python3` on `PATH`. Nothing is installed or created.
     pub fn of_project(root: &Path) -> Result<Self> {
         Ok(Self::with(Interpreter::of_project(root)?))
     }
@@ -104,7 +109,7 @@ impl Environments {
 
     /// Takes `python` and `packages_before` where nothing was chosen yet.
     pub fn or(self, python: Option<&str>, packages_before: Option<Date>) -> Self {
-        let is_path = self.python.as_deref().is_some_and(|name| !interpreter::is_version(name));
+        let is_path = self.python.as_deref().is_some_and(|name| !locate::is_version(name));
         Self {
             python: self.python.or(python.map(str::to_owned)),
             packages_before: self.packages_before.or(packages_before.filter(|_| !is_path)),
@@ -116,7 +121,7 @@ impl Environments {
     pub fn asks_for_new(&self) -> bool {
         self.packages_before.is_some()
             || !self.extra.is_empty()
-            || self.python.as_deref().is_some_and(interpreter::is_version)
+            || self.python.as_deref().is_some_and(locate::is_version)
     }
 
     /// The environment for the files now in `checkout`, which were committed on `date`. Files that
@@ -125,7 +130,7 @@ impl Environments {
         let before = self.packages_before.unwrap_or(date.package_limit());
         let base = match self.python.as_deref() {
             None => Interpreter::of_date(before)?,
-            Some(version) if interpreter::is_version(version) => Interpreter::of_version(version)?,
+            Some(version) if locate::is_version(version) => Interpreter::of_version(version)?,
             Some(name) => {
                 let named = Interpreter::named(name)?;
                 if named.has_pytest && !self.asks_for_new() {
@@ -150,7 +155,7 @@ impl Environments {
         key.extend(wanted.runtime.iter().chain(&wanted.test).chain(&self.extra).cloned());
         let name = format!("{}-{before}", base.version);
         let folder = cache.entry("environments", &name, &key, |folder| self.install(folder, &base, before, &wanted))?;
-        let interpreter = Interpreter { path: interpreter::inside(&folder), ..base };
+        let interpreter = Interpreter { path: locate::inside(&folder), ..base };
         Ok(Environment { interpreter, packages_before: Some(before), package, build_error })
     }
 
@@ -165,7 +170,7 @@ impl Environments {
             // Environments of the time had setuptools, and suites rely on its `pkg_resources`.
             let text = all.fold("pytest>=4.6\nsetuptools\n".to_owned(), |all, one| all + one + "\n");
             std::fs::write(&list, text).at(&list)?;
-            let mut install = uv_install(&interpreter::inside(folder), before);
+            let mut install = uv_install(&locate::inside(folder), before);
             // Its old files were deleted from PyPI, and pytest before 5.3 needs it.
             install.args(["--exclude-newer-package", "atomicwrites=2022-08-01T00:00:00Z"]);
             tool::output(install.arg("--requirement").arg(list).current_dir(folder)).map(drop)
