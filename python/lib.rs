@@ -9,4 +9,12 @@ macro_rules! embedded {
 }
 
 /// Each file's path inside the package, and its text.
-pub const FILES: &[(&str, &str)] = embedded!["recorder.py"];
+pub const FILES: &[(&str, &str)] = embedded![
+    "__init__.py",
+    "ids.py",
+    "recorder/__init__.py",
+    "recorder/hooks.py",
+    "recorder/paths.py",
+    "recorder/spool.py",
+    "recorder/tracers.py"
+];

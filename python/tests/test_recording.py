@@ -139,3 +139,24 @@ def test_a_change_that_coverage_knows_nothing_of_is_ranked_as_if_cold(project):
     project.pytest("--rtp-record")
     project.commit(conf="class Options:\n    depth = 5\n")
     assert project.pytest("--rtp").ran[0] == "last"
+
+
+@pytest.mark.parametrize("settings", ["pytest.ini", "ci/pytest.ini", "tests/pytest.ini"])
+def test_ids_are_relative_to_the_project_wherever_the_settings_are(project, settings):
+    project.write(settings, "[pytest]")
+    project.write("tests/deep/test_a.py", "class TestA:\n    def test_one(self): pass")
+    project.write(
+        "../show_ids.py",
+        """
+        import os
+        from pytest_rtp.ids import project_id
+
+        def pytest_itemcollected(item):
+            for node in (item, item.parent, item.parent.parent, item.session):
+                print("id=" + project_id(node, os.getcwd()))
+        """,
+    )
+    output = project.pytest("-s", "-c", settings, "tests", plugins=["show_ids"]).output
+    ids = [line.partition("id=")[2] for line in output.splitlines() if "id=" in line]
+    file = "tests/deep/test_a.py"
+    assert ids == [f"{file}::TestA::test_one", f"{file}::TestA", file, ""]

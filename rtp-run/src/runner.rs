@@ -35,9 +35,8 @@ const PYTHON_FILES: [(&str, &str); 13] = embedded![
 ];
 
 pub(crate) fn write_python_files(lib: &Path) -> Result<()> {
-    let recorder = rtp_pytest_files::FILES.iter().map(|(_, text)| ("rtp_recorder.py", *text));
-    PYTHON_FILES.into_iter().chain(recorder).try_for_each(|(name, text)| {
-        let path = lib.join(name);
+    let recorder = rtp_pytest_files::FILES.iter().map(|(name, text)| (lib.join("rtp_pytest").join(name), *text));
+    PYTHON_FILES.into_iter().map(|(name, text)| (lib.join(name), text)).chain(recorder).try_for_each(|(path, text)| {
         let folder = path.parent().unwrap_or(&path);
         fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).at(&path)
     })

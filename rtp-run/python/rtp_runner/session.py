@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import importlib
 import json
 import os
 import sys
@@ -103,18 +104,16 @@ class Session:
         if self._request and self._request["spool"]:
             os.environ.update(RTP_SPOOL=self._request["spool"])
             os.environ.update(RTP_SPOOL_ROOT=self.settings["root"])
-            arguments += ["-p", "rtp_recorder"]
+            arguments += ["-p", "rtp_pytest.recorder"]
         return [*arguments, *self.settings["arguments"]]
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_load_initial_conftests(self) -> Generator[None, Any, None]:
         if self._request and self._request["spool"]:
             # The recorder starts with the first test, so its tracer is borrowed for the imports.
-            import rtp_recorder
-
-            project = rtp_recorder._Project(self.settings["root"])
-            self._import_tracer = rtp_recorder._best_tracer(project)
-            self._import_tracer.resume()
+            recorder = importlib.import_module("rtp_pytest.recorder")
+            self._import_tracer = recorder.ImportTracer(self.settings["root"])
+            self._import_tracer.start()
         yield
 
     def pytest_collectreport(self, report: Any) -> None:
@@ -130,15 +129,7 @@ class Session:
             self._select(self._request)
 
     def _report_import_lines(self) -> None:
-        import rtp_recorder
-
-        coverage = rtp_recorder._Coverage()
-        self._import_tracer.pause()
-        self._import_tracer.take(coverage)
-        self._import_tracer.close()
-        lines: dict[str, list[int]] = {}
-        for code, ran in coverage.ran:
-            lines.setdefault(_printable(code.path), []).extend(filter(None, ran))
+        lines = {_printable(path): ran for path, ran in self._import_tracer.stop().items()}
         self.emit("imported", lines=lines)
         # A pytest that a test starts is not part of this record.
         os.environ.pop("RTP_SPOOL", None)

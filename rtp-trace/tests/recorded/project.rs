@@ -111,7 +111,7 @@ impl Project {
             .args(["-B", "-m", "pytest", "-p", "pytest_rtp.recorder", "-p", "no:cacheprovider"])
             .args(arguments)
             .current_dir(self.root())
-            .env("PYTHONPATH", workspace.join("rtp-run/python"))
+            .env("PYTHONPATH", workspace.join("python"))
             .env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1")
             .env("RTP_SPOOL", spool.path())
             .output()

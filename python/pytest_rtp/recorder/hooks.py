@@ -1,0 +1,149 @@
+"""The pytest hooks that book time and coverage to each test and each shared fixture."""
+
+from __future__ import annotations
+
+import time
+from typing import Any, Callable, Generator
+
+import pytest
+
+from ..ids import portable_id, project_id
+from .paths import ProjectPaths
+from .spool import Spool
+from .tracers import Coverage, Tracer, best_tracer
+
+
+def fixture_key(fixturedef: Any) -> str:
+    """Names a fixture by where it is defined, the same way in every run."""
+    return f"{fixturedef.baseid}::{fixturedef.argname}"
+
+
+def shared_fixtures(item: Any) -> list[Any]:
+    """The definitions of the fixtures that `item` asks for and that outlive one test."""
+    by_name = getattr(getattr(item, "_fixtureinfo", None), "name2fixturedefs", {})
+    return [each for chain in by_name.values() for each in chain if each.scope != "function"]
+
+
+class Recorder:
+    """The plugin. With `coverage` off it keeps only outcomes and durations."""
+
+    def __init__(self, root: str, folder: str, coverage: bool) -> None:
+        project = ProjectPaths(root)
+        self._spool = Spool(folder, project)
+        self._project = project
+        self._wants_coverage = coverage
+        self._tracer = Tracer(project)
+        # Held here because freezegun replaces the clocks that it finds in modules.
+        self._clock: Callable[[], float] = time.perf_counter
+        self._root = root
+        self._collected: dict[int, str] = {}
+        self._test: dict[str, Any] | None = None
+        # The test, then each shared fixture being set up or torn down inside it.
+        self._stack = [Coverage()]
+        self._shared_seconds = 0.0
+        self._instances: dict[int, int] = {}
+        self._instance_count = 0
+
+    def _id_of(self, item: Any) -> str:
+        return portable_id(project_id(item, self._root), self._root)
+
+    def pytest_itemcollected(self, item: Any) -> None:
+        # Noted now, because xdist's `--dist loadgroup` later adds the group to the id.
+        self._collected[id(item)] = self._id_of(item)
+
+    def pytest_collection_finish(self) -> None:
+        # Tests that were deselected, or cut off by -x, are not new the next time.
+        self._spool.add({"event": "collected", "ids": list(self._collected.values())})
+        self._spool.flush()
+        if self._wants_coverage:
+            self._tracer.close()
+            self._tracer = best_tracer(self._project)
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        self._tracer.take(Coverage())
+        self._stack = [Coverage()]
+        self._shared_seconds = 0.0
+        node_id = self._collected.get(id(item)) or self._id_of(item)
+        test: dict[str, Any] = {"event": "test", "id": node_id, "seconds": 0.0}
+        self._test = test
+        yield
+        self._test = None
+        self._tracer.take(self._stack[0])
+        if "outcome" in test:  # Otherwise it was interrupted, or only set up.
+            test["shared_seconds"] = self._shared_seconds
+            test["exact"] = self._tracer.exact
+            self._spool.add(test, self._stack[0])
+        self._spool.flush()
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_setup(self) -> Generator[None, Any, None]:
+        self._tracer.resume()
+        yield
+        self._tracer.pause()
+
+    pytest_runtest_call = pytest_runtest_setup
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_teardown(self, item: Any) -> Generator[None, Any, None]:
+        if self._test is not None:
+            # The request also knows what the test asked for with getfixturevalue().
+            asked = getattr(getattr(item, "_request", None), "_fixture_defs", {})
+            used = {id(each) for each in (*shared_fixtures(item), *asked.values())}
+            self._test["fixtures"] = [self._instances[key] for key in used & set(self._instances)]
+        self._tracer.resume()
+        yield
+        self._tracer.pause()
+
+    def pytest_runtest_logreport(self, report: Any) -> None:
+        test = self._test
+        if test is None:
+            return
+        if not hasattr(report, "context"):  # A subtest's time is part of its test's.
+            test["seconds"] += getattr(report, "duration", 0.0)
+        if report.failed:
+            test["outcome"] = "failed"
+        elif test.get("outcome") != "failed" and (report.skipped or report.when == "call"):
+            test["outcome"] = "skipped" if report.skipped else "passed"
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_fixture_setup(self, fixturedef: Any) -> Generator[None, Any, None]:
+        """Books a shared fixture's time and lines to it, not to the test that came first."""
+        if fixturedef.scope == "function":
+            yield
+            return
+        instance = self._instances[id(fixturedef)] = self._instance_count
+        self._instance_count += 1
+        marks: list[tuple[float, float]] = []
+
+        def enter() -> None:
+            self._tracer.take(self._stack[-1])
+            self._stack.append(Coverage())
+            marks.append((self._clock(), self._shared_seconds))
+
+        def leave() -> None:
+            if not marks:
+                return
+            started, shared_before = marks.pop()
+            seconds = self._clock() - started - (self._shared_seconds - shared_before)
+            self._shared_seconds += seconds
+            coverage = self._stack.pop()
+            self._tracer.take(coverage)
+            key = fixture_key(fixturedef)
+            event = {"event": "fixture", "instance": instance, "key": key, "seconds": seconds}
+            self._spool.add(event, coverage)
+
+        # Finalizers run last in, first out, so these two bracket the fixture's own teardown.
+        fixturedef.addfinalizer(leave)
+        enter()
+        yield
+        leave()
+        fixturedef.addfinalizer(enter)
+
+    @pytest.hookimpl(trylast=True)
+    def pytest_sessionfinish(self) -> None:
+        self._spool.flush()
+
+    def pytest_unconfigure(self) -> None:
+        self._tracer.close()
+        self._spool.close()

@@ -1,0 +1,48 @@
+"""Turns the names of files that a test runs or opens into paths in the project."""
+
+from __future__ import annotations
+
+import os
+import sys
+from os.path import isabs, normpath
+
+
+class ProjectPaths:
+    """Tells the project's files from the rest.
+
+    It answers in the middle of tests that may have mocked `os` or the file system, so it uses
+    only what it learnt and imported at the start.
+    """
+
+    def __init__(self, root: str) -> None:
+        self.root = os.path.realpath(root)
+        inside = os.path.join(self.root, "")
+        self._inside, self._separator = inside, os.sep
+        self._start = os.path.join(os.getcwd(), "")
+        self._aliases = {inside: inside, os.path.join(root, ""): inside}
+        for entry in map(str, sys.path):
+            real = os.path.join(os.path.realpath(entry), "")
+            if real.startswith(inside):
+                self._aliases[os.path.join(os.path.abspath(entry), "")] = real
+        # tox and `pip install .` run a copy of the package, which stands for the original.
+        self._packages = {
+            name: base
+            for base in ("", "src/")
+            if os.path.isdir(os.path.join(self.root, base))
+            for name in os.listdir(os.path.join(self.root, base))
+        }
+
+    def relative(self, filename: str) -> str | None:
+        if filename.startswith("<"):
+            return None
+        path = normpath(filename if isabs(filename) else self._start + filename)
+        _, installed, tail = path.replace(self._separator, "/").rpartition("/site-packages/")
+        if installed:
+            base = self._packages.get(tail.partition("/")[0])
+            return None if base is None else base + tail
+        for alias, real in self._aliases.items():
+            if path.startswith(alias):
+                return (real[len(self._inside) :] + path[len(alias) :]).replace(
+                    self._separator, "/"
+                )
+        return None
