@@ -16,6 +16,7 @@ mod rank;
 mod record;
 mod refine;
 mod study;
+mod time;
 mod tune;
 mod watch;
 

@@ -10,7 +10,8 @@ use rtp::Settings;
 use rtp::refine::{self, Endpoint, Options, Refinement, Refiner};
 use rtp::trace::calls::Recording;
 
-use crate::mutate::suite::{seconds, wrap_words};
+use crate::mutate::suite::wrap_words;
+use crate::time::duration as seconds;
 use crate::{Failure, Project, output};
 
 const KEY_VARIABLE: &str = "RTP_API_KEY";

@@ -9,6 +9,7 @@ use rtp::mutate::run::{self, Date, Environments, RunnerOptions};
 use rtp::mutate::{self, Options};
 
 use crate::Failure;
+use crate::time::duration;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running the tests")]
@@ -35,10 +36,10 @@ pub struct SuiteArgs {
     #[arg(long, value_name = "N", default_value = "2")]
     control_runs: NonZeroUsize,
     /// How long one test may take in a control run
-    #[arg(long, value_name = "SECONDS", default_value = "600", value_parser = seconds)]
+    #[arg(long, value_name = "TIME", default_value = "600", value_parser = duration)]
     control_timeout: Duration,
     /// What a mutant may take beyond three times the control run's time
-    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = seconds)]
+    #[arg(long, value_name = "TIME", default_value = "2", value_parser = duration)]
     slack: Duration,
     /// Start a new interpreter for each run
     #[arg(long)]
@@ -54,11 +55,6 @@ pub enum Operators {
     Basic,
     /// Those, and boundary, logic, not, return
     All,
-}
-
-pub fn seconds(text: &str) -> Result<Duration, String> {
-    let time = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    time.filter(|time| !time.is_zero()).ok_or_else(|| "expected a number of seconds above 0".to_owned())
 }
 
 /// The words of `--wrap`, if it was given.
