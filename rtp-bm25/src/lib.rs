@@ -24,11 +24,13 @@ mod bm25;
 mod fields;
 mod index;
 mod jargon;
+mod parameters;
 mod parts;
 mod search;
 mod signals;
 mod size;
 mod terms;
 
-pub use bm25::{Bm25, Parameters};
+pub use bm25::Bm25;
+pub use parameters::Parameters;
 pub use signals::signals;

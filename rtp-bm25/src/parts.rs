@@ -1,6 +1,8 @@
 //! The parts of a change that can serve as a query.
 
-use rtp_core::{Chunk, ChunkKind, Definition, DefinitionKind, Query};
+use rtp_core::{Chunk, ChunkKind, Definition, DefinitionKind, Query, Snapshot};
+
+use crate::terms::path_text;
 
 /// A class with more lines than this does too many things for its name to say which was edited.
 const LARGE_CLASS: u32 = 100;
@@ -25,7 +27,7 @@ pub(crate) enum Part {
 
 /// Whether a chunk can make a test fail without being part of that test.
 fn is_risky(query: &Query<'_>, chunk: &Chunk) -> bool {
-    let (path, is_test_code) = (chunk.path(), query.snapshot().is_test_code(chunk.path()));
+    let (path, is_test_code) = (chunk.path(), query.snapshot().edits_test_code(chunk));
     let is_prose =
         path.ends_with(".md") || path.ends_with(".rst") || path.starts_with("docs/") || path.starts_with("CHANGE");
     match chunk.kind() {
@@ -43,14 +45,11 @@ impl Part {
         if self == Self::Intent || risky.is_empty() { harmless } else { risky }
     }
 
-    pub fn texts(self, chunk: &Chunk) -> Vec<&str> {
-        let path = chunk.path().strip_suffix(".py").unwrap_or(chunk.path());
-        let lines = [chunk.added(), chunk.removed()];
-        // The first line names the file, which is a part of its own.
-        let context = chunk.text().lines().skip(1).filter(|line| line.trim_start() != "# changed:");
+    pub fn texts<'a>(self, chunk: &'a Chunk, snapshot: &Snapshot) -> Vec<&'a str> {
+        let path = path_text(chunk.path(), snapshot.language_of(chunk.path()).is_some());
         match self {
-            Self::Lines | Self::Intent => lines.to_vec(),
-            Self::Context => context.collect(),
+            Self::Lines | Self::Intent => vec![chunk.added(), chunk.removed()],
+            Self::Context => chunk.context().collect(),
             Self::Surroundings => {
                 let is_of_large_class = |edited: &Definition| {
                     edited.kind() == DefinitionKind::Function
@@ -59,16 +58,12 @@ impl Part {
                             .is_none_or(|owner| owner.lines().end() - owner.lines().start() >= LARGE_CLASS)
                 };
                 let hides_class = chunk.definitions().iter().all(is_of_large_class);
-                context.filter(|line| !(hides_class && line.trim_start().starts_with("class "))).collect()
+                if hides_class { chunk.context_without_class_headers().collect() } else { chunk.context().collect() }
             }
             Self::Names if chunk.definitions().is_empty() => path.rsplit('/').take(1).collect(),
             Self::Names => chunk.definitions().iter().map(Definition::name).collect(),
             Self::File => vec![path],
-            Self::Strings => lines
-                .into_iter()
-                .flat_map(str::lines)
-                .flat_map(|line| line.split(['"', '\'']).skip(1).step_by(2))
-                .collect(),
+            Self::Strings => chunk.strings().collect(),
         }
     }
 }

@@ -94,7 +94,7 @@ impl<'a> Search<'a> {
     fn pick(&self, query: &Query<'_>, totals: &[f64]) -> impl Iterator<Item = f64> {
         query.candidates().iter().map(move |candidate| match candidate.position().and_then(|at| totals.get(at)) {
             Some(&total) => total,
-            None => self.score_of(&self.index.field.of_candidate(candidate)),
+            None => self.score_of(&self.index.field.of_candidate(candidate, query.snapshot())),
         })
     }
 

@@ -3,7 +3,7 @@
 use std::sync::{Arc, PoisonError, RwLock};
 
 use rayon::prelude::*;
-use rtp_core::{Candidate, Chunk, Prepare, Query, Result, Scorer, Scores};
+use rtp_core::{Candidate, Chunk, Prepare, Query, Result, Scorer, Scores, Snapshot};
 
 use crate::Parameters;
 use crate::fields::Field;
@@ -61,19 +61,25 @@ struct Signal {
 }
 
 impl Signal {
-    fn search<'a>(&self, index: &'a Index, chunks: &[(usize, &'a Chunk)], jargon: Option<&Jargon>) -> Search<'a> {
-        let mut texts: Vec<&str> = chunks.iter().flat_map(|(_, chunk)| self.part.texts(chunk)).collect();
+    fn search<'a>(
+        &self,
+        index: &'a Index,
+        chunks: &[(usize, &'a Chunk)],
+        jargon: Option<&Jargon>,
+        snapshot: &Snapshot,
+    ) -> Search<'a> {
+        let mut texts: Vec<&str> = chunks.iter().flat_map(|(_, chunk)| self.part.texts(chunk, snapshot)).collect();
         // Several chunks of one function or file would each repeat its name.
         texts.sort_unstable();
         texts.dedup();
         Search::new(index, Parameters::FIELDS, texts).weighted(|term| jargon.map_or(1.0, |jargon| jargon.worth(term)))
     }
 
-    fn reason(&self, search: &Search<'_>, candidate: &Candidate) -> Option<String> {
+    fn reason(&self, search: &Search<'_>, candidate: &Candidate, snapshot: &Snapshot) -> Option<String> {
         if self.mode == Mode::Parameters {
             return Some(format!("its parameters have {}", search.best_words(&[candidate.parameters()?])?));
         }
-        let words = search.best_words(&self.field.of_candidate(candidate))?;
+        let words = search.best_words(&self.field.of_candidate(candidate, snapshot))?;
         Some(match self.field {
             Field::Body => format!("mentions {words}"),
             Field::Name => format!("its name has {words}"),
@@ -111,7 +117,8 @@ impl Scorer for Signal {
         let jargon = reads_code.then(|| self.jargon.of(chunks.iter().map(|(_, chunk)| *chunk)));
         let groups: Vec<_> =
             chunks.chunks(chunks.len().div_ceil(if by_chunk { MAX_SEARCHES } else { 1 }).max(1)).collect();
-        let searches: Vec<_> = groups.iter().map(|group| self.search(index, group, jargon.as_deref())).collect();
+        let searches: Vec<_> =
+            groups.iter().map(|group| self.search(index, group, jargon.as_deref(), query.snapshot())).collect();
 
         // The candidates that score, in order, each with its score and the search that gave it.
         let mut best: Vec<(usize, f64, usize)> = Vec::new();
@@ -145,7 +152,7 @@ impl Scorer for Signal {
                 scores.set_chunk(candidate, position);
             }
             if query.wants_reasons()
-                && let Some(mut reason) = self.reason(&searches[at], &candidates[candidate])
+                && let Some(mut reason) = self.reason(&searches[at], &candidates[candidate], query.snapshot())
             {
                 if tells_chunk && groups.len() > 1 {
                     reason += &format!(" ({}:{})", chunk.path(), chunk.new_lines().start);

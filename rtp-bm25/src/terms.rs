@@ -13,6 +13,14 @@ pub(crate) enum Analysis {
     Stemmed,
 }
 
+/// A path as words to match. The extension of a source file is left out, because every other source file has it too.
+pub(crate) fn path_text(path: &str, is_source: bool) -> &str {
+    match path.rsplit_once('.') {
+        Some((stem, extension)) if is_source && !extension.contains('/') => stem,
+        _ => path,
+    }
+}
+
 fn is_word_byte(byte: u8) -> bool {
     byte.is_ascii_alphanumeric() || byte == b'_' || byte >= 0x80
 }

@@ -41,21 +41,28 @@
 //!
 //! # Features
 //!
-//! - `python` (default) finds definitions and pytest tests. Without it every file is plain text.
+//! - `python` (default) finds definitions and pytest tests. Without it a file is plain text,
+//!   unless a [`Language`] that was added to the workspace claims it.
 //! - `git` (default) reads changes and old versions from a repository.
 
-// Without a language, the parts of the model that only a language fills are never built.
+// Without Python, the parts of the model that only Python fills are never built.
 #![cfg_attr(not(feature = "python"), allow(dead_code))]
 
 mod cancel;
+mod candidate;
 mod change;
+mod discoveries;
 mod error;
+mod files;
 #[cfg(feature = "git")]
 mod git;
+mod id_spelling;
 mod language;
+mod languages;
 mod mentions;
 mod model;
 mod outline;
+mod outline_builder;
 #[cfg(feature = "python")]
 mod python;
 pub mod schedule;
@@ -70,18 +77,22 @@ mod walk;
 mod workspace;
 
 pub use cancel::Cancel;
+pub use candidate::Candidate;
 pub use change::{Change, Chunk, ChunkKind, FileChange};
 pub use error::{Error, Result, Warning};
 #[cfg(feature = "git")]
 pub use git::{Comparison, Repository};
+pub use language::{Discovery, Language, Project, Sources};
 pub use model::{Device, ModelFault};
-pub use outline::DefinitionKind;
+pub use outline::{DefinitionKind, DefinitionRole, Outline};
+pub use outline_builder::OutlineBuilder;
+#[cfg(feature = "python")]
+pub use python::Python;
 pub use scoring::{
-    Blend, Candidate, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread,
-    Weight, Weights,
+    Blend, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread, Weight, Weights,
 };
 pub use snapshot::Snapshot;
-pub use source::{Access, Definition, Reference, SourceFile};
+pub use source::{Access, Definition, Import, Reference, SourceFile};
 pub use state::StateDir;
 pub use suite::{Suite, TestCase, TestFile, without_case};
 pub use test_id::TestId;

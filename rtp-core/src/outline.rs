@@ -3,6 +3,8 @@
 //! An outline depends on the file's text alone, so it can be cached by content hash. It is a few
 //! flat arrays, because loading many small allocations would cost as much as scanning again.
 
+use std::ops::Range;
+
 use serde::{Deserialize, Serialize};
 
 /// An index into [`Outline::name`].
@@ -13,18 +15,41 @@ pub(crate) type DefinitionId = u32;
 /// The definition that stands for the whole file.
 pub(crate) const MODULE: DefinitionId = 0;
 
+/// How deep definitions may be nested. It is twice the indentation that CPython accepts.
+pub(crate) const MAX_NESTING: usize = 200;
+
 /// What a [`Definition`](crate::Definition) defines.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum DefinitionKind {
     /// A whole file.
     Module,
-    /// A class.
+    /// A class, or anything else whose members are used through a receiver, such as an `impl`.
     Class,
     /// A function or method.
     Function,
     /// A module's constant or a class's attribute.
     Variable,
+    /// A group inside a file whose members are used by their own names, such as a `mod` or a `describe`.
+    Namespace,
+}
+
+/// What a [`Definition`](crate::Definition) is for, where its outline can tell.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum DefinitionRole {
+    /// A test. Python's outlines do not use this role, because pytest's settings decide what a test is.
+    Test,
+    /// Code that the test framework runs before or after each test beside it.
+    SetUp,
+    /// Code that only tests use, with everything inside it.
+    TestSupport,
+    /// A member that runs whenever its class is instantiated.
+    Constructor,
+    /// A member that the language uses without its name being written, such as an operator.
+    Implicit,
+    /// A member that shares its name with a common one of the built-in types, such as `append`.
+    NamedLikeBuiltIn,
 }
 
 /// Whole lines of a file.
@@ -40,6 +65,7 @@ pub(crate) struct Span {
 pub(crate) struct Entry {
     pub name: NameId,
     pub kind: DefinitionKind,
+    pub role: Option<DefinitionRole>,
     pub parent: DefinitionId,
     pub span: Span,
 }
@@ -54,6 +80,8 @@ pub(crate) enum Via {
     Expression,
     /// `qualifier.name`
     Name(NameId),
+    /// `self.name`: the qualifier is the object or class that the method around the use belongs to.
+    Own(NameId),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -65,7 +93,7 @@ pub(crate) struct Use {
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
-pub(crate) struct Import {
+pub(crate) struct ImportEntry {
     /// As written, with the dots of a relative import.
     pub module: NameId,
     /// What is taken from the module (`*` for everything), if not the module itself.
@@ -101,41 +129,95 @@ pub(crate) struct Fact {
     pub name: NameId,
 }
 
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-pub(crate) struct Outline {
+/// The facts about one source file, from [`OutlineBuilder`](crate::OutlineBuilder).
+/// They are read through [`SourceFile`](crate::SourceFile).
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Outline {
     /// Every name, sorted and run together.
-    pub names: String,
-    pub name_ends: Vec<u32>,
+    pub(crate) names: String,
+    pub(crate) name_ends: Vec<u32>,
     /// A hash table of the names, half full, with linear probing. A slot holds a name's id plus one, or zero.
-    pub name_slots: Vec<u32>,
+    pub(crate) name_slots: Vec<u32>,
     /// In source order, parents first, beginning with [`MODULE`].
-    pub definitions: Vec<Entry>,
+    pub(crate) definitions: Vec<Entry>,
     /// Sorted, without repeats.
-    pub uses: Vec<Use>,
-    pub imports: Vec<Import>,
+    pub(crate) uses: Vec<Use>,
+    pub(crate) imports: Vec<ImportEntry>,
     /// Sorted by the definition that they are about.
-    pub facts: Vec<Fact>,
+    pub(crate) facts: Vec<Fact>,
     /// The docstrings that hold examples.
-    pub doctests: Vec<(DefinitionId, Span)>,
+    pub(crate) doctests: Vec<(DefinitionId, Span)>,
+    /// What begins a comment, if it is not `#`.
+    pub(crate) line_comment: Option<String>,
+    /// Sorted bytes of the text. Python marks neither, and scans the lines around an edit instead.
+    pub(crate) comments: Vec<Range<usize>>,
+    pub(crate) strings: Vec<Range<usize>>,
     /// Why the file has no definitions, if it was past a limit.
-    pub skipped: Option<String>,
+    pub(crate) skipped: Option<String>,
 }
 
 impl Outline {
     /// The outline of a file that is not code.
-    pub fn plain(text: &str) -> Self {
+    pub(crate) fn plain(text: &str) -> Self {
         let last_line = text.lines().count().max(1) as u32;
         let span = Span { first_line: 1, last_line, start: 0, end: text.len() as u32 };
-        let module = Entry { name: 0, kind: DefinitionKind::Module, parent: MODULE, span };
-        Self { name_ends: vec![0], definitions: vec![module], ..Self::default() }
+        let module = Entry { name: 0, kind: DefinitionKind::Module, role: None, parent: MODULE, span };
+        Self {
+            names: String::new(),
+            name_ends: vec![0],
+            name_slots: Vec::new(),
+            definitions: vec![module],
+            uses: Vec::new(),
+            imports: Vec::new(),
+            facts: Vec::new(),
+            doctests: Vec::new(),
+            line_comment: None,
+            comments: Vec::new(),
+            strings: Vec::new(),
+            skipped: None,
+        }
     }
 
-    fn name_range(&self, id: NameId) -> std::ops::Range<usize> {
+    /// The outline of a file that is past [`MAX_NESTING`].
+    pub(crate) fn nested_too_deep(text: &str) -> Self {
+        let skipped = Some(format!("skipped: definitions are nested deeper than the limit of {MAX_NESTING}"));
+        Self { skipped, ..Self::plain(text) }
+    }
+
+    /// Completes an outline whose ids are those in `names`. The names are sorted, so that moving code does
+    /// not reorder what it uses, and everything that points at them is renumbered.
+    pub(crate) fn finish(mut self, mut names: Vec<(&str, NameId)>) -> Self {
+        names.sort_unstable();
+        let mut renumbered = vec![0; names.len()];
+        for (position, (_, id)) in (0..).zip(&names) {
+            renumbered[*id as usize] = position;
+        }
+        self.set_names(names.iter().map(|(name, _)| *name));
+        let renumber = |id: &mut NameId| *id = renumbered[*id as usize];
+        self.definitions.iter_mut().for_each(|entry| renumber(&mut entry.name));
+        self.facts.iter_mut().for_each(|fact| renumber(&mut fact.name));
+        for import in &mut self.imports {
+            [&mut import.module, &mut import.binding].into_iter().chain(&mut import.member).for_each(renumber);
+        }
+        for found in &mut self.uses {
+            renumber(&mut found.name);
+            if let Via::Name(qualifier) | Via::Own(qualifier) = &mut found.via {
+                renumber(qualifier);
+            }
+        }
+        self.uses.sort_unstable();
+        self.uses.dedup();
+        self.uses.shrink_to_fit();
+        self.facts.sort_by_key(|fact| fact.about);
+        self
+    }
+
+    fn name_range(&self, id: NameId) -> Range<usize> {
         let start = id.checked_sub(1).map_or(0, |before| self.name_ends[before as usize]);
         start as usize..self.name_ends[id as usize] as usize
     }
 
-    pub fn name(&self, id: NameId) -> &str {
+    pub(crate) fn name(&self, id: NameId) -> &str {
         &self.names[self.name_range(id)]
     }
 
@@ -147,7 +229,7 @@ impl Outline {
     }
 
     /// Replaces the names with `sorted`.
-    pub fn set_names<'a>(&mut self, sorted: impl ExactSizeIterator<Item = &'a str>) {
+    fn set_names<'a>(&mut self, sorted: impl ExactSizeIterator<Item = &'a str>) {
         self.name_slots = vec![0; 2 * sorted.len()];
         self.name_ends = Vec::with_capacity(sorted.len());
         for name in sorted {
@@ -159,17 +241,17 @@ impl Outline {
         }
     }
 
-    pub fn find_name(&self, name: &str) -> Option<NameId> {
+    pub(crate) fn find_name(&self, name: &str) -> Option<NameId> {
         let mut ids = self.probes(name).map_while(|slot| self.name_slots[slot].checked_sub(1));
         ids.find(|&id| self.names.as_bytes()[self.name_range(id)] == *name.as_bytes())
     }
 
-    pub fn uses_of(&self, name: NameId) -> &[Use] {
+    pub(crate) fn uses_of(&self, name: NameId) -> &[Use] {
         let rest = &self.uses[self.uses.partition_point(|found| found.name < name)..];
         &rest[..rest.iter().take_while(|found| found.name == name).count()]
     }
 
-    pub fn facts(&self, about: DefinitionId, role: Role) -> impl Iterator<Item = &str> {
+    pub(crate) fn facts(&self, about: DefinitionId, role: Role) -> impl Iterator<Item = &str> {
         self.facts[self.facts.partition_point(|fact| fact.about < about)..]
             .iter()
             .take_while(move |fact| fact.about == about)
@@ -178,7 +260,7 @@ impl Outline {
     }
 
     /// The definitions directly inside `parent`.
-    pub fn children(&self, parent: DefinitionId) -> impl Iterator<Item = (DefinitionId, &Entry)> {
+    pub(crate) fn children(&self, parent: DefinitionId) -> impl Iterator<Item = (DefinitionId, &Entry)> {
         (parent + 1..)
             .zip(&self.definitions[parent as usize + 1..])
             .take_while(move |(_, entry)| entry.parent >= parent)

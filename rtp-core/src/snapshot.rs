@@ -7,10 +7,12 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use crate::language::{self, Modules, Rules};
+use crate::discoveries::Discoveries;
+use crate::files::Files;
+use crate::id_spelling::plain_path_and_name;
 use crate::mentions::Mentions;
-use crate::suite::{NodeId, Paths};
-use crate::{Cancel, Candidate, Definition, Result, SourceFile, Suite, TestFile, Warning};
+use crate::suite::Paths;
+use crate::{Cancel, Candidate, Chunk, Definition, Result, SourceFile, Sources, Suite, TestFile, TestId, Warning};
 
 /// Fewer files than this are discovered sooner than other threads wake up.
 const FILES_PER_THREAD: usize = 2;
@@ -34,58 +36,55 @@ pub struct Snapshot(Arc<Inner>);
 
 struct Inner {
     version: u64,
-    sources: Sources,
+    contents: Contents,
     suite: Arc<Suite>,
+    /// Those of the contents, and those of the test files.
     warnings: Vec<Warning>,
 }
 
-/// The files, and the means to find one by path or by module name.
+/// What a snapshot's suite is found from.
 #[derive(Clone)]
-pub(crate) struct Sources {
-    /// Sorted by path.
-    pub files: Vec<SourceFile>,
-    pub rules: Arc<Rules>,
-    layout: Arc<Layout>,
+struct Contents {
+    files: Files,
     mentions: Mentions,
+    discoveries: Arc<Discoveries>,
+    /// In the suite's order. They depend on paths alone, and so survive edits to the files' text.
+    test_files: Arc<[TestFilePlace]>,
+    warnings: Vec<Warning>,
 }
 
-/// What depends on the files' paths alone, and so survives edits to their text.
-struct Layout {
-    configured: Arc<Rules>,
-    positions: FxHashMap<Box<str>, usize>,
-    modules: Modules,
-    /// The positions of the files that pytest collects, in its order.
-    collected: Vec<usize>,
+struct TestFilePlace {
+    /// The position among the files.
+    file: usize,
+    /// The position of the language that collects from it.
+    language: usize,
 }
 
-impl Sources {
-    fn new(files: Vec<SourceFile>, configured: Arc<Rules>) -> Self {
-        let rules = configured.fitted_to(files.iter().map(SourceFile::path));
-        let mut collected: Vec<_> =
-            files.iter().enumerate().filter_map(|(at, file)| Some((rules.collects(file.path())?, at))).collect();
-        // pytest sorts each folder by name, which is not the order of whole paths.
-        collected
-            .sort_by(|a, b| a.0.cmp(&b.0).then_with(|| files[a.1].path().split('/').cmp(files[b.1].path().split('/'))));
-        let layout = Layout {
-            configured,
-            positions: files.iter().enumerate().map(|(at, file)| (file.path().into(), at)).collect(),
-            modules: Modules::new(&files),
-            collected: collected.into_iter().map(|(_, at)| at).collect(),
-        };
-        Self { mentions: Mentions::new(files.len()), files, rules: Arc::new(rules), layout: Arc::new(layout) }
+impl Contents {
+    fn new(files: Vec<SourceFile>, discoveries: Arc<Discoveries>, warnings: Vec<Warning>) -> Self {
+        let files = Files::new(files);
+        let paths: Vec<&str> = files.sorted.iter().map(SourceFile::path).collect();
+        let mut test_files = Vec::new();
+        // Ids must be unique, so a file is collected once, however often it is listed.
+        let mut is_collected = vec![false; paths.len()];
+        for (language, discovery) in discoveries.each.iter().enumerate() {
+            for file in discovery.test_files(&paths).into_iter().filter_map(|path| files.position(path)) {
+                let is_foreign = discoveries.languages.position_for(paths[file]).is_some_and(|own| own != language);
+                if !is_foreign && !is_collected[file] {
+                    is_collected[file] = true;
+                    test_files.push(TestFilePlace { file, language });
+                }
+            }
+        }
+        Self { mentions: Mentions::new(paths.len()), files, discoveries, test_files: test_files.into(), warnings }
     }
 
-    pub fn position(&self, path: &str) -> Option<usize> {
-        self.layout.positions.get(path).copied()
-    }
-
-    pub fn file(&self, path: &str) -> Option<&SourceFile> {
-        self.position(path).map(|position| &self.files[position])
-    }
-
-    #[cfg(feature = "python")]
-    pub fn modules(&self) -> &Modules {
-        &self.layout.modules
+    fn find_tests(&self, place: &TestFilePlace) -> TestFile {
+        let file = &self.files.sorted[place.file];
+        let mut sources = Sources::new(&self.files);
+        sources.read.push(file.clone());
+        let tests = self.discoveries.each[place.language].tests(file, &mut sources);
+        TestFile::new(file.clone(), tests, &sources.read, sources.warnings)
     }
 }
 
@@ -93,25 +92,25 @@ impl Snapshot {
     /// Discovers the tests of `files`, keeping those of `previous` that no edit can have touched.
     pub(crate) fn build(
         files: Vec<SourceFile>,
-        rules: Arc<Rules>,
+        discoveries: Arc<Discoveries>,
         mut warnings: Vec<Warning>,
         previous: Option<&Snapshot>,
         cancel: &Cancel,
     ) -> Result<Self> {
         let skipped = files.iter().filter_map(|file| Some(Warning::new(file.path(), file.outline().skipped.as_ref()?)));
         warnings.extend(skipped);
-        warnings.sort();
+        warnings.extend(discoveries.warnings.iter().cloned());
         // A new or deleted file can change what any import means, so then everything is found again.
         let previous = previous.filter(|previous| {
             let same_paths = previous.files().iter().map(SourceFile::path).eq(files.iter().map(SourceFile::path));
-            same_paths && previous.0.sources.layout.configured == rules
+            same_paths && Arc::ptr_eq(&previous.0.contents.discoveries, &discoveries)
         });
         match previous {
-            Some(previous) => previous.replacing(files.into_iter().enumerate().collect(), warnings, cancel),
+            Some(previous) => previous.with_files(files.into_iter().enumerate().collect(), warnings, cancel),
             None => {
-                let sources = Sources::new(files, rules);
-                let found = vec![None; sources.layout.collected.len()];
-                Self::discover(sources, found, warnings, cancel)
+                let contents = Contents::new(files, discoveries, warnings);
+                let found = vec![None; contents.test_files.len()];
+                Self::discover(contents, found, cancel)
             }
         }
     }
@@ -119,46 +118,41 @@ impl Snapshot {
     /// Where a new version of a file goes, if nothing but its text and its tests can differ.
     pub(crate) fn place_for(&self, file: &SourceFile) -> Option<usize> {
         let is_plain = |file: &SourceFile| file.outline().skipped.is_none();
-        self.0.sources.position(file.path()).filter(|&at| is_plain(file) && is_plain(&self.files()[at]))
+        self.0.contents.files.position(file.path()).filter(|&at| is_plain(file) && is_plain(&self.files()[at]))
     }
 
-    /// This snapshot with other versions of the files at some positions.
-    pub(crate) fn replacing(
-        &self,
-        mut files: Vec<(usize, SourceFile)>,
-        warnings: Vec<Warning>,
-        cancel: &Cancel,
-    ) -> Result<Self> {
+    /// This snapshot with other versions of some files, each at the position that [`place_for`](Self::place_for) gave.
+    pub(crate) fn replacing(&self, files: Vec<(usize, SourceFile)>, cancel: &Cancel) -> Result<Self> {
+        self.with_files(files, self.0.contents.warnings.clone(), cancel)
+    }
+
+    fn with_files(&self, mut files: Vec<(usize, SourceFile)>, warnings: Vec<Warning>, cancel: &Cancel) -> Result<Self> {
         files.retain(|(at, file)| self.files()[*at] != *file);
         let replaced: Paths = files.iter().map(|(_, file)| file.path()).collect();
-        let mut sources = self.0.sources.clone();
+        let mut contents = Contents { warnings, ..self.0.contents.clone() };
         for (at, file) in files {
-            sources.mentions.replace(at, &file);
-            sources.files[at] = file;
+            contents.mentions.replace(at, &file);
+            contents.files.sorted[at] = file;
         }
         let kept = self.suite().files().iter().map(|tests| (!tests.depends_on(&replaced)).then(|| tests.clone()));
-        Self::discover(sources, kept.collect(), warnings, cancel)
+        Self::discover(contents, kept.collect(), cancel)
     }
 
-    /// Fills the gaps in `found`, which has a place for each collected file.
-    fn discover(
-        sources: Sources,
-        mut found: Vec<Option<TestFile>>,
-        warnings: Vec<Warning>,
-        cancel: &Cancel,
-    ) -> Result<Self> {
-        let stale: Vec<_> =
-            found.iter_mut().zip(&sources.layout.collected).filter(|(tests, _)| tests.is_none()).collect();
-        stale.into_par_iter().with_min_len(FILES_PER_THREAD).try_for_each(|(slot, &position)| {
-            let file = &sources.files[position];
-            let (tests, read) = language::discover(&sources, file);
-            *slot = Some(TestFile::new(file.clone(), tests, &read));
+    /// Fills the gaps in `found`, which has a place for each test file.
+    fn discover(contents: Contents, mut found: Vec<Option<TestFile>>, cancel: &Cancel) -> Result<Self> {
+        let stale: Vec<_> = found.iter_mut().zip(&*contents.test_files).filter(|(tests, _)| tests.is_none()).collect();
+        stale.into_par_iter().with_min_len(FILES_PER_THREAD).try_for_each(|(slot, place)| {
+            *slot = Some(contents.find_tests(place));
             cancel.check()
         })?;
         static VERSIONS: AtomicU64 = AtomicU64::new(1);
         let version = VERSIONS.fetch_add(1, Ordering::Relaxed);
         let suite = Arc::new(Suite::new(found.into_iter().flatten().collect()));
-        Ok(Self(Arc::new(Inner { version, sources, suite, warnings })))
+        let mut warnings = contents.warnings.clone();
+        warnings.extend(suite.files().iter().flat_map(TestFile::warnings).cloned());
+        warnings.sort();
+        warnings.dedup();
+        Ok(Self(Arc::new(Inner { version, contents, suite, warnings })))
     }
 
     pub(crate) fn shared_suite(&self) -> &Arc<Suite> {
@@ -176,33 +170,51 @@ impl Snapshot {
         &self.0.suite
     }
 
-    /// Every Python file, doctest file and template, sorted by path.
+    /// Every source file, and the text files that a language needs, such as doctests and templates, sorted by path.
     pub fn files(&self) -> &[SourceFile] {
-        &self.0.sources.files
+        &self.0.contents.files.sorted
     }
 
     /// The file at `path`, relative to the project's root.
     pub fn file(&self, path: &str) -> Option<&SourceFile> {
-        self.0.sources.file(path)
+        self.0.contents.files.get(path)
+    }
+
+    /// The name of the language that claims `path`, whether or not there is such a file.
+    pub fn language_of(&self, path: &str) -> Option<&str> {
+        self.0.contents.discoveries.languages.claiming(path).map(|language| language.name())
     }
 
     /// The files that [mention](SourceFile::mentions) `name`, sorted by path. An index finds them.
     pub fn files_mentioning(&self, name: &str) -> Vec<&SourceFile> {
-        self.0.sources.mentions.find(self.files(), name)
+        self.0.contents.mentions.find(self.files(), name)
     }
 
-    /// Whether `path` is test code: a test module, a `conftest.py`, or a file in a folder of tests.
+    /// Whether `path` is test code. In Python that is a test module, a `conftest.py`, or a file in a folder of tests.
     pub fn is_test_code(&self, path: &str) -> bool {
-        self.0.sources.rules.is_test_code(path)
+        self.0.contents.discoveries.is_test_code(path)
+    }
+
+    /// Whether `chunk` edits nothing but tests and their support, which may share a file with the product's code.
+    pub fn edits_test_code(&self, chunk: &Chunk) -> bool {
+        let edited = chunk.definitions();
+        self.is_test_code(chunk.path()) || (!edited.is_empty() && edited.iter().all(Definition::belongs_to_tests))
+    }
+
+    /// Whether `definition` is a test, which no other code calls. It may be from an old version of its file.
+    pub fn is_test(&self, definition: &Definition) -> bool {
+        let discovery = self.0.contents.discoveries.of_file(definition.file().path());
+        discovery.is_some_and(|discovery| discovery.is_test(definition))
     }
 
     /// The definition that a dotted `name` means in `file`, through imports, re-exports and aliases.
     /// `None` if it is not defined in the project.
     pub fn resolve(&self, file: &SourceFile, name: &str) -> Option<Definition> {
-        language::resolve(&self.0.sources, file, name)
+        let Contents { discoveries, files, .. } = &self.0.contents;
+        discoveries.of_file(file.path())?.resolve(file, name, &mut Sources::new(files))
     }
 
-    /// The files that were skipped, and the settings that could not be read.
+    /// The files that were skipped, the settings that could not be read, and the limits that discovery met.
     pub fn warnings(&self) -> &[Warning] {
         &self.0.warnings
     }
@@ -216,12 +228,14 @@ impl Snapshot {
     pub fn candidates_for<S: AsRef<str>>(&self, node_ids: impl IntoIterator<Item = S>) -> Vec<Candidate> {
         let mut located = FxHashMap::default();
         let candidate = |written: S| {
-            let id = NodeId::parse(written.as_ref());
-            if let Some((position, test)) = self.suite().lookup(&id) {
+            let id = TestId::new(written.as_ref());
+            if let Some((position, test)) = self.suite().lookup(id) {
                 return Candidate::named(written.as_ref(), Some(test.clone()), Some(position));
             }
-            let locate = || language::locate(&self.0.sources, self.file(&id.path)?, &id.name);
-            let test = located.entry((id.path.to_string(), id.name.to_string())).or_insert_with(locate).clone();
+            let (path, name) = plain_path_and_name(id);
+            let Contents { discoveries, files, .. } = &self.0.contents;
+            let locate = || discoveries.of_file(&path)?.locate(self.file(&path)?, &name, &mut Sources::new(files));
+            let test = located.entry((path.to_string(), name.to_string())).or_insert_with(locate).clone();
             Candidate::named(written.as_ref(), test, None)
         };
         node_ids.into_iter().map(candidate).collect()

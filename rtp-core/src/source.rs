@@ -5,8 +5,8 @@ use std::hash::{Hash, Hasher};
 use std::ops::RangeInclusive;
 use std::sync::Arc;
 
-use crate::outline::{DefinitionId, DefinitionKind, Entry, MODULE, Outline, Role, Span, Via};
-use crate::{language, text};
+use crate::outline::{DefinitionId, DefinitionKind, DefinitionRole, Entry, MODULE, Outline, Role, Span, Via};
+use crate::{Language, text};
 
 /// One version of one text file. Cheap to clone.
 ///
@@ -22,22 +22,42 @@ struct Inner {
     path: Arc<str>,
     text: String,
     hash: u64,
+    language: Option<Arc<dyn Language>>,
     outline: Outline,
 }
 
+/// A hash of everything that the outline of a file depends on.
+fn outline_key(language: &dyn Language, path: &str, text_hash: u64) -> u64 {
+    let extension = text::split_path(path).1.rsplit_once('.').map_or("", |(_, extension)| extension);
+    text::combine([text::hash(language.name()), language.version(), text::hash(extension), text_hash])
+}
+
 impl SourceFile {
-    /// Reads the definitions in `text`. Broken source is ordinary input: what can be made out is kept.
-    ///
-    /// `path` is relative to the project's root, with forward slashes.
-    pub fn new(path: &str, text: impl Into<String>) -> Self {
-        Self::with_cache(path.into(), text::normalize(text.into().into()), |_| None)
+    /// Takes normalized text, and asks `cached` for the outline with its key before the language reads it.
+    pub(crate) fn outlined(
+        path: Arc<str>,
+        text: String,
+        language: Option<&Arc<dyn Language>>,
+        cached: impl FnOnce(u64) -> Option<Outline>,
+    ) -> Self {
+        let hash = text::hash(&text);
+        let outline = match language {
+            Some(language) => {
+                cached(outline_key(&**language, &path, hash)).unwrap_or_else(|| language.outline(&path, &text))
+            }
+            None => Outline::plain(&text),
+        };
+        Self(Arc::new(Inner { path, text, hash, language: language.cloned(), outline }))
     }
 
-    /// Takes normalized text, and asks `cached` for the outline of its hash before scanning it.
-    pub(crate) fn with_cache(path: Arc<str>, text: String, cached: impl FnOnce(u64) -> Option<Outline>) -> Self {
-        let hash = text::hash(&text);
-        let outline = cached(hash).unwrap_or_else(|| language::outline(&path, &text));
-        Self(Arc::new(Inner { path, text, hash, outline }))
+    /// The key under which its outline is cached. Plain text has no outline worth keeping.
+    pub(crate) fn outline_key(&self) -> Option<u64> {
+        self.reader().map(|language| outline_key(language, self.path(), self.hash()))
+    }
+
+    /// The language that read it.
+    pub(crate) fn reader(&self) -> Option<&dyn Language> {
+        self.0.language.as_deref()
     }
 
     /// The path from the project's root, with forward slashes.
@@ -57,7 +77,12 @@ impl SourceFile {
 
     /// Whether the file is read as Python.
     pub fn is_python(&self) -> bool {
-        language::is_code(self.path())
+        self.language() == Some("python")
+    }
+
+    /// The name of the language that it is read as. `None` for plain text.
+    pub fn language(&self) -> Option<&str> {
+        self.reader().map(|language| language.name())
     }
 
     /// The definition that stands for the whole file.
@@ -90,6 +115,16 @@ impl SourceFile {
     /// Whether `name` is defined, imported or used here.
     pub fn mentions(&self, name: &str) -> bool {
         self.outline().find_name(name).is_some()
+    }
+
+    /// Its imports, one for each name that they bind.
+    pub fn imports(&self) -> impl Iterator<Item = Import<'_>> {
+        let outline = self.outline();
+        outline.imports.iter().map(|import| Import {
+            module: outline.name(import.module),
+            member: import.member.map(|member| outline.name(member)),
+            binding: outline.name(import.binding),
+        })
     }
 
     /// The other names that imports here give to something called `name`.
@@ -155,6 +190,18 @@ impl Definition {
         self.entry().kind
     }
 
+    /// What it is for, where its outline can tell.
+    pub fn role(&self) -> Option<DefinitionRole> {
+        self.entry().role
+    }
+
+    /// Whether its outline marks it, or a definition around it, as a test or as support for tests.
+    pub(crate) fn belongs_to_tests(&self) -> bool {
+        use DefinitionRole::{SetUp, Test, TestSupport};
+        let mut scopes = std::iter::successors(Some(self.clone()), Definition::parent);
+        scopes.any(|scope| matches!(scope.role(), Some(Test | SetUp | TestSupport)))
+    }
+
     /// Its own name. A module's is empty.
     pub fn name(&self) -> &str {
         self.file.outline().name(self.entry().name)
@@ -168,7 +215,12 @@ impl Definition {
         }
     }
 
-    /// The class or function that it is in.
+    /// The class or function that it is a part of. Unlike its [parent](Self::parent), that is never a namespace.
+    pub fn owner(&self) -> Option<Definition> {
+        std::iter::successors(self.parent(), Definition::parent).find(|scope| scope.kind() != DefinitionKind::Namespace)
+    }
+
+    /// The class, function or namespace that it is in.
     pub fn parent(&self) -> Option<Definition> {
         let parent = self.entry().parent;
         (parent != MODULE).then(|| self.file.definition(parent))
@@ -199,11 +251,11 @@ impl Definition {
     }
 
     /// This definition and those before it that the same statement made, as `a, b = ...` does.
-    pub(crate) fn with_twins(&self) -> impl Iterator<Item = Definition> + use<> {
+    pub(crate) fn bound_by_same_statement(&self) -> impl Iterator<Item = Definition> + use<> {
         let (file, start, id) = (self.file.clone(), self.entry().span.start, self.id);
-        let is_twin = |entry: &&Entry| entry.kind == DefinitionKind::Variable && entry.span.start == start;
-        let twins = file.outline().definitions[..id as usize].iter().rev().take_while(is_twin).count() as DefinitionId;
-        (id - twins..=id).map(move |id| file.definition(id))
+        let is_same_statement = |entry: &&Entry| entry.kind == DefinitionKind::Variable && entry.span.start == start;
+        let earlier = file.outline().definitions[..id as usize].iter().rev().take_while(is_same_statement).count();
+        (id - earlier as DefinitionId..=id).map(move |id| file.definition(id))
     }
 
     /// The last definition of `name` directly inside this one, which is the one that counts.
@@ -259,7 +311,37 @@ impl<'a> Reference<'a> {
             Via::Bare => Access::Bare,
             Via::Keyword => Access::Keyword,
             Via::Expression => Access::Attribute(None),
-            Via::Name(qualifier) => Access::Attribute(Some(self.file.outline().name(qualifier))),
+            Via::Name(qualifier) | Via::Own(qualifier) => Access::Attribute(Some(self.file.outline().name(qualifier))),
         }
+    }
+
+    /// Whether the receiver is the object or class that the method around the use belongs to, as `self` is in Python.
+    pub fn is_on_own_object(&self) -> bool {
+        matches!(self.via, Via::Own(_))
+    }
+}
+
+/// One name that an import binds, from [`SourceFile::imports`].
+#[derive(Clone, Copy, Debug)]
+pub struct Import<'a> {
+    module: &'a str,
+    member: Option<&'a str>,
+    binding: &'a str,
+}
+
+impl<'a> Import<'a> {
+    /// The module, as it was written.
+    pub fn module(&self) -> &'a str {
+        self.module
+    }
+
+    /// What is taken from the module, where `*` stands for everything. `None` for the module itself.
+    pub fn member(&self) -> Option<&'a str> {
+        self.member
+    }
+
+    /// The name that it has in the importing file.
+    pub fn binding(&self) -> &'a str {
+        self.binding
     }
 }

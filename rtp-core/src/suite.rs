@@ -1,14 +1,14 @@
 //! The tests of a project, and how a node id leads to one.
 
-use std::borrow::Cow;
 use std::fmt;
 use std::ops::{Range, RangeInclusive};
 use std::sync::{Arc, OnceLock};
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
+use crate::id_spelling::plain_path_and_name;
 use crate::outline::Span;
-use crate::{Definition, SourceFile, text};
+use crate::{Definition, SourceFile, TestId, Warning, text};
 
 /// Something that can be recommended: a test function or a doctest. Cheap to clone.
 ///
@@ -38,13 +38,9 @@ struct Inner {
 }
 
 impl TestCase {
-    #[cfg(feature = "python")]
-    pub(crate) fn function(
-        id: String,
-        definition: Definition,
-        fixtures: Vec<Definition>,
-        helpers: Vec<Definition>,
-    ) -> Self {
+    /// A test for [`Discovery::tests`](crate::Discovery::tests) to return. Its `id` is the path of the file that
+    /// it is collected from and the names that lead to it, joined by `::`.
+    pub fn new(id: String, definition: Definition, fixtures: Vec<Definition>, helpers: Vec<Definition>) -> Self {
         Self(Arc::new(Inner {
             id: id.into(),
             definition,
@@ -127,18 +123,19 @@ struct Collected {
     /// The hashes of the paths that discovery read. The tests hold while those files do.
     read: Box<[u64]>,
     hash: u64,
+    warnings: Vec<Warning>,
     by_name: OnceLock<FxHashMap<Box<str>, usize>>,
 }
 
 impl TestFile {
-    pub(crate) fn new(file: SourceFile, tests: Vec<TestCase>, read: &[SourceFile]) -> Self {
+    pub(crate) fn new(file: SourceFile, tests: Vec<TestCase>, read: &[SourceFile], warnings: Vec<Warning>) -> Self {
         let inputs = read.iter().flat_map(|file| [text::hash(file.path()), file.hash()]);
         let shapes = tests
             .iter()
             .flat_map(|test| [text::hash(test.id()), (test.fixtures().len() + test.helpers().len()) as u64]);
         let hash = text::combine(inputs.chain(shapes));
         let read = read.iter().map(|file| text::hash(file.path())).collect();
-        Self(Arc::new(Collected { file, tests, read, hash, by_name: OnceLock::new() }))
+        Self(Arc::new(Collected { file, tests, read, hash, warnings, by_name: OnceLock::new() }))
     }
 
     /// The path that its tests' ids begin with.
@@ -146,7 +143,7 @@ impl TestFile {
         self.0.file.path()
     }
 
-    /// Its tests, in pytest's order.
+    /// Its tests, in the test framework's order.
     pub fn tests(&self) -> &[TestCase] {
         &self.0.tests
     }
@@ -162,11 +159,20 @@ impl TestFile {
         self.0.read.iter().any(|path| paths.0.contains(path))
     }
 
+    /// The limits that were met while its tests were found.
+    pub(crate) fn warnings(&self) -> &[Warning] {
+        &self.0.warnings
+    }
+
     fn position(&self, name: &str) -> Option<usize> {
-        let start = self.path().len() + "::".len();
-        let index = || self.tests().iter().enumerate().map(|(at, test)| (test.id()[start..].into(), at)).collect();
+        let index = || self.tests().iter().enumerate().map(|(at, test)| (after_path(test.id()).into(), at)).collect();
         self.0.by_name.get_or_init(index).get(name).copied()
     }
+}
+
+/// All of an id that follows its path.
+fn after_path(id: &str) -> &str {
+    id[TestId::new(id).path().len()..].trim_start_matches(':')
 }
 
 /// A set of paths, for [`TestFile::depends_on`].
@@ -178,7 +184,7 @@ impl<'a> FromIterator<&'a str> for Paths {
     }
 }
 
-/// Every test of a project, in the order in which pytest would collect them.
+/// Every test of a project, language by language, in the order in which its test framework would collect them.
 #[derive(Debug, Default)]
 pub struct Suite {
     files: Vec<TestFile>,
@@ -218,7 +224,7 @@ impl Suite {
 
     /// The test that a node id means, whatever its brackets hold.
     pub fn find(&self, node_id: &str) -> Option<&TestCase> {
-        self.lookup(&NodeId::parse(node_id)).map(|(_, test)| test)
+        self.lookup(TestId::new(node_id)).map(|(_, test)| test)
     }
 
     /// For each file, the positions of its tests among [`tests`](Self::tests).
@@ -237,11 +243,13 @@ impl Suite {
     }
 
     /// The test and its position among [`tests`](Self::tests).
-    pub(crate) fn lookup(&self, id: &NodeId<'_>) -> Option<(usize, &TestCase)> {
+    pub(crate) fn lookup(&self, id: TestId<'_>) -> Option<(usize, &TestCase)> {
+        let (path, name) = plain_path_and_name(id);
         let index = || self.files.iter().enumerate().map(|(at, file)| (file.path().into(), at)).collect();
-        let &at = self.by_path.get_or_init(index).get(&*id.path)?;
+        let &at = self.by_path.get_or_init(index).get(&*path)?;
         let file = &self.files[at];
-        let position = file.position(&id.name)?;
+        // Where tests are named by sentences, a bracket or an `@` can be part of the name.
+        let position = file.position(&name).or_else(|| file.position(after_path(id.as_str())))?;
         Some((self.ends[at] - file.tests().len() + position, &file.tests()[position]))
     }
 }
@@ -252,33 +260,5 @@ impl Suite {
 /// assert_eq!(rtp_core::without_case("[id]/test_tax.py::test_rate[de-19]"), "[id]/test_tax.py::test_rate");
 /// ```
 pub fn without_case(node_id: &str) -> &str {
-    let names = node_id.find("::").unwrap_or(node_id.len());
-    node_id[names..].find('[').map_or(node_id, |bracket| &node_id[..names + bracket])
-}
-
-/// A pytest node id, taken apart.
-pub(crate) struct NodeId<'a> {
-    pub path: Cow<'a, str>,
-    /// The classes and the function, joined by `::`.
-    pub name: Cow<'a, str>,
-    pub parameters: Option<&'a str>,
-}
-
-impl<'a> NodeId<'a> {
-    /// A path may hold brackets and parameters may hold `::`, so the first `::` is found before the first `[`.
-    pub fn parse(id: &'a str) -> Self {
-        let (path, rest) = id.split_once("::").unwrap_or((id, ""));
-        let (name, parameters) = match rest.split_once('[') {
-            Some((name, inside)) => (name, Some(inside.rsplit_once(']').map_or(inside, |(inside, _)| inside))),
-            // pytest-xdist appends `@group`.
-            None => (rest.split_once('@').map_or(rest, |(name, _)| name), None),
-        };
-        let path = path.strip_prefix("./").unwrap_or(path);
-        Self {
-            path: if path.contains('\\') { path.replace('\\', "/").into() } else { path.into() },
-            // Before version 4, pytest put the instance between a class and its method.
-            name: if name.contains('(') { name.replace("::()", "").into() } else { name.into() },
-            parameters,
-        }
-    }
+    TestId::new(node_id).without_case().as_str()
 }

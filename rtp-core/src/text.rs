@@ -73,6 +73,12 @@ pub(crate) fn combine(hashes: impl IntoIterator<Item = u64>) -> u64 {
     hashes.into_iter().fold(0, |seed, next| xxhash_rust::xxh3::xxh3_64_with_seed(&next.to_le_bytes(), seed))
 }
 
+/// The column of a line's first character, with tab stops every eight columns.
+pub(crate) fn indentation(line: &str) -> u32 {
+    let margin = line.bytes().take_while(|byte| matches!(byte, b' ' | b'\t'));
+    margin.fold(0, |column, byte| if byte == b'\t' { (column | 7) + 1 } else { column + 1 })
+}
+
 /// A path's folder (empty at the root) and file name.
 pub(crate) fn split_path(path: &str) -> (&str, &str) {
     path.rsplit_once('/').unwrap_or(("", path))

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use rtp_core::{Candidate, Chunk, ChunkKind, Definition, Query, Result, Scorer, Scores};
+use rtp_core::{Candidate, Chunk, ChunkKind, Definition, Query, Result, Scorer, Scores, TestId};
 use rustc_hash::FxHashMap;
 
 /// Scores 1 for a test that the change edited, and 0 for any other.
@@ -74,8 +74,7 @@ impl Edits<'_> {
                 Some(("uses the edited ", Some(edited.clone())))
             }
             Target::File => {
-                let path =
-                    test.map_or_else(|| candidate.id().split("::").next().unwrap_or_default(), |test| test.path());
+                let path = test.map_or_else(|| TestId::new(candidate.id()).path(), |test| test.path());
                 self.0.contains_key(path).then_some(("its file was edited", None))
             }
         }

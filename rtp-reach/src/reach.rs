@@ -31,10 +31,6 @@ impl Reach {
     }
 }
 
-fn is_test(snapshot: &Snapshot, definition: &Definition) -> bool {
-    definition.name().starts_with("test") && snapshot.is_test_code(definition.file().path())
-}
-
 /// The best path found from a definition to the change.
 struct Step {
     definition: Definition,
@@ -59,7 +55,7 @@ impl Paths {
         if self.steps.get(at).is_some_and(|known| known.weight >= step.weight) {
             return;
         }
-        if !is_test(snapshot, &step.definition) {
+        if !snapshot.is_test(&step.definition) {
             self.pending.push((step.weight.to_bits(), at));
         }
         match self.steps.get_mut(at) {
@@ -91,7 +87,7 @@ impl Paths {
 
     fn search(query: &Query<'_>) -> Result<Self> {
         let (snapshot, mut paths) = (query.snapshot(), Paths::default());
-        let is_product = |edit: &Chunk| edit.kind() == ChunkKind::Code && !snapshot.is_test_code(edit.path());
+        let is_product = |edit: &Chunk| edit.kind() == ChunkKind::Code && !snapshot.edits_test_code(edit);
         let edits_product = query.change().chunks().iter().any(is_product);
         let mut previous_file = "";
         for (chunk, edit) in query.change().chunks().iter().enumerate() {
@@ -105,11 +101,11 @@ impl Paths {
                 let named = mentioning(snapshot, edit.path());
                 // A guess is better than nothing, but would only blur what edited code says.
                 if named.is_empty() && !edits_product { hinting_at(snapshot, edit.path()) } else { named }
-            } else if edits_product && snapshot.is_test_code(edit.path()) {
+            } else if edits_product && snapshot.edits_test_code(edit) {
                 // A fault is far likelier in the product than in the fixtures that were edited with it.
                 continue;
             } else {
-                edit.definitions().iter().filter(|edited| !is_test(snapshot, edited)).cloned().collect()
+                edit.definitions().iter().filter(|edited| !snapshot.is_test(edited)).cloned().collect()
             };
             for seed in seeds {
                 // A nested function runs only if the outermost one does.

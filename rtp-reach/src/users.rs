@@ -1,11 +1,11 @@
 //! Finds the code that uses a definition, and how sure that is.
 //!
-//! Names are followed through imports exactly. Python does not say what a receiver is, so a use of
+//! Names are followed through imports exactly. An outline does not say what type a receiver has, so a use of
 //! `x.name` is only likely: the more classes define `name`, the less.
 
 use std::collections::BTreeSet;
 
-use rtp_core::{Access, Definition, DefinitionKind, Reference, Snapshot, SourceFile};
+use rtp_core::{Access, Definition, DefinitionKind, DefinitionRole, Reference, Snapshot, SourceFile};
 
 /// How sure it is that using a class runs one of its special methods, or any other member.
 const SPECIAL_METHOD: f64 = 0.5;
@@ -18,39 +18,13 @@ const LOOSE: f64 = 0.3;
 /// How many templates are followed from a changed one.
 const MAX_TEMPLATES: usize = 16;
 
-/// Methods of built-in types: on an unknown receiver they are seldom the project's own.
-const BUILT_IN: [&str; 24] = [
-    "add",
-    "append",
-    "clear",
-    "close",
-    "copy",
-    "decode",
-    "encode",
-    "extend",
-    "format",
-    "get",
-    "index",
-    "items",
-    "join",
-    "keys",
-    "pop",
-    "read",
-    "remove",
-    "replace",
-    "setdefault",
-    "split",
-    "strip",
-    "update",
-    "values",
-    "write",
-];
-
 /// The definitions that use `used`, each with a probability above 0.
 pub(crate) fn users(snapshot: &Snapshot, used: &Definition) -> Vec<(Definition, f64)> {
     let name = used.name();
-    let mut found = match used.parent() {
-        _ if used.kind() == DefinitionKind::Module => used.children().map(|child| (child, TOP_LEVEL_CODE)).collect(),
+    let mut found = match used.owner() {
+        _ if matches!(used.kind(), DefinitionKind::Module | DefinitionKind::Namespace) => {
+            used.children().map(|child| (child, TOP_LEVEL_CODE)).collect()
+        }
         None => {
             let under = |files: &[&SourceFile], name| top_level_users(snapshot, files, name, used);
             let files = snapshot.files_mentioning(name);
@@ -62,14 +36,15 @@ pub(crate) fn users(snapshot: &Snapshot, used: &Definition) -> Vec<(Definition, 
                 .collect()
         }
         Some(function) if function.kind() == DefinitionKind::Function => vec![(function, 1.0)],
-        Some(class) if matches!(name, "__init__" | "__new__" | "__post_init__") => vec![(class, 1.0)],
-        Some(class) if name.starts_with("__") && name.ends_with("__") => vec![(class, SPECIAL_METHOD)],
+        Some(class) if used.role() == Some(DefinitionRole::Constructor) => vec![(class, 1.0)],
+        Some(class) if used.role() == Some(DefinitionRole::Implicit) => vec![(class, SPECIAL_METHOD)],
         Some(class) => {
             let files = snapshot.files_mentioning(name);
             let namesakes =
-                files.iter().flat_map(|file| file.definitions_named(name)).filter(|other| other.parent().is_some());
-            let guess =
-                if BUILT_IN.contains(&name) { ANY_MEMBER } else { 1.0 } / (namesakes.count().max(1) as f64).sqrt();
+                files.iter().flat_map(|file| file.definitions_named(name)).filter(|other| other.owner().is_some());
+            // On an unknown receiver, a name that the built-in types have too is seldom the project's own.
+            let is_common = used.role() == Some(DefinitionRole::NamedLikeBuiltIn);
+            let guess = if is_common { ANY_MEMBER } else { 1.0 } / (namesakes.count().max(1) as f64).sqrt();
             let mut member = Member::new(snapshot, used, &class, guess);
             let mut found: Vec<_> = (files.iter())
                 .flat_map(|file| users_in(file, name, |reference| member.certainty(file, reference)))
@@ -91,7 +66,7 @@ pub(crate) fn mentioning(snapshot: &Snapshot, path: &str) -> Vec<Definition> {
         next += 1;
         for file in snapshot.files() {
             let mut lines = lines_quoting(file, name).peekable();
-            if file.is_python() {
+            if file.language().is_some() {
                 found.extend(lines);
             } else if lines.peek().is_some() && !names.contains(&file_name(file.path())) {
                 names.push(file_name(file.path()));
@@ -104,8 +79,9 @@ pub(crate) fn mentioning(snapshot: &Snapshot, path: &str) -> Vec<Definition> {
 /// The definitions that may put a file's name together: those that name its stem, or else its folder.
 pub(crate) fn hinting_at(snapshot: &Snapshot, path: &str) -> Vec<Definition> {
     let stem = file_name(path).split('.').next();
-    let quoting =
-        |word| snapshot.files().iter().filter(|file| file.is_python()).flat_map(move |file| lines_quoting(file, word));
+    let quoting = |word| {
+        snapshot.files().iter().filter(|file| file.language().is_some()).flat_map(move |file| lines_quoting(file, word))
+    };
     let words = stem.into_iter().chain(path.rsplit('/').nth(1)).filter(|word| !word.is_empty());
     words.map(|word| quoting(word).collect::<Vec<_>>()).find(|found| !found.is_empty()).unwrap_or_default()
 }
@@ -154,6 +130,9 @@ fn top_level_users(
         // A name that is written the same way means the same throughout a file.
         let mut known: Vec<(Access<'_>, f64)> = Vec::new();
         users_in(file, name, |reference| {
+            if reference.is_on_own_object() {
+                return 0.0;
+            }
             let access = reference.access();
             known.iter().find(|(other, _)| *other == access).map(|&(_, certainty)| certainty).unwrap_or_else(|| {
                 let certainty = top_level_use(snapshot, file, access, name, used);
@@ -175,7 +154,6 @@ fn top_level_use(snapshot: &Snapshot, file: &SourceFile, access: Access<'_>, nam
     let was_deleted = snapshot.file(used.file().path()) != Some(used.file());
     let (found, unresolved) = match access {
         Access::Bare => (snapshot.resolve(file, name), if was_deleted { 1.0 } else { 0.0 }),
-        Access::Attribute(Some("self" | "cls")) => return 0.0,
         Access::Attribute(Some(module)) => {
             let names_its_file = used.file().path().split(['/', '.']).any(|part| part == module);
             (snapshot.resolve(file, &format!("{module}.{name}")), if names_its_file { 1.0 } else { ANY_MEMBER })
@@ -210,7 +188,7 @@ impl<'a> Member<'a> {
     fn certainty(&mut self, file: &SourceFile, reference: Reference<'_>) -> f64 {
         let Self { snapshot, class, guess, .. } = *self;
         match reference.access() {
-            Access::Attribute(Some("self" | "cls")) => f64::from(reference.user().parent().is_some_and(|own| {
+            _ if reference.is_on_own_object() => f64::from(reference.user().parent().is_some_and(|own| {
                 remembered(&mut self.related, &own, || {
                     inherits(snapshot, &own, class) || inherits(snapshot, class, &own)
                 })

@@ -1,17 +1,13 @@
 //! One contiguous edit, and the lexical context around it.
 
-use std::collections::BTreeSet;
 use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 
 use super::FileChange;
-use crate::language::{self, Statement};
-use crate::{Definition, SourceFile};
+use super::side::Side;
+use crate::{Definition, SourceFile, text};
 
-/// How much of a statement or header is shown on each side of an edit, so that many edits to one
-/// huge table do not each repeat it.
-const MAX_CONTEXT_LINES: u32 = 40;
 /// The lines shown on each side of an edit to a file that is not code.
 const TEXT_CONTEXT_LINES: u32 = 1;
 
@@ -51,6 +47,12 @@ pub struct Chunk {
     added: String,
     text: String,
     definitions: Vec<Definition>,
+    /// The bytes of `removed` and of `added` that are the contents of strings.
+    removed_strings: Vec<Range<usize>>,
+    added_strings: Vec<Range<usize>>,
+    /// The lines of `text`, from 0, that rtp wrote itself, and those that begin a class.
+    labels: Vec<usize>,
+    class_headers: Vec<usize>,
 }
 
 impl Chunk {
@@ -90,6 +92,27 @@ impl Chunk {
         &self.text
     }
 
+    /// The lines of [`text`](Self::text) without its labels, the file's name and `changed:`.
+    pub fn context(&self) -> impl Iterator<Item = &str> {
+        self.lines_apart_from(&[])
+    }
+
+    /// The lines of [`context`](Self::context) that do not begin a class.
+    pub fn context_without_class_headers(&self) -> impl Iterator<Item = &str> {
+        self.lines_apart_from(&self.class_headers)
+    }
+
+    fn lines_apart_from<'a>(&'a self, hidden: &'a [usize]) -> impl Iterator<Item = &'a str> {
+        let is_shown = move |at: &usize| !self.labels.contains(at) && hidden.binary_search(at).is_err();
+        self.text.lines().enumerate().filter(move |(at, _)| is_shown(at)).map(|(_, line)| line)
+    }
+
+    /// The contents of the strings in the added lines, and then in the removed ones.
+    pub fn strings(&self) -> impl Iterator<Item = &str> {
+        let added = self.added_strings.iter().filter_map(|bytes| self.added.get(bytes.clone()));
+        added.chain(self.removed_strings.iter().filter_map(|bytes| self.removed.get(bytes.clone())))
+    }
+
     /// The innermost definitions whose code it edits; code outside any gives the module.
     /// They are from the new version of the file, unless they were deleted.
     pub fn definitions(&self) -> &[Definition] {
@@ -97,89 +120,10 @@ impl Chunk {
     }
 }
 
-/// One version of a file, by line and by statement.
-#[derive(Default)]
-struct Side<'a> {
-    lines: Vec<&'a str>,
-    statements: Vec<Statement>,
-}
-
-impl<'a> Side<'a> {
-    fn new(file: Option<&'a SourceFile>) -> Self {
-        let Some(file) = file else { return Self::default() };
-        let (text, mut start, mut lines) = (file.text(), 0, Vec::new());
-        for end in memchr::memchr_iter(b'\n', text.as_bytes()) {
-            lines.push(&text[start..end]);
-            start = end + 1;
-        }
-        lines.extend(Some(&text[start..]).filter(|unfinished| !unfinished.is_empty()));
-        Self { lines, statements: Vec::new() }
-    }
-
-    /// Finds the statements from the definition around the first of `lines` to the last of them.
-    fn scan(&mut self, file: Option<&SourceFile>, lines: Range<u32>) {
-        let Some(file) = file.filter(|file| file.is_python()) else { return };
-        let from = file.definition_at(lines.start).unwrap_or(file.module()).entry().span;
-        self.statements = language::statements(file.text(), from, lines.end);
-    }
-
-    fn line(&self, number: u32) -> &'a str {
-        self.lines[number as usize - 1]
-    }
-
-    fn text(&self, lines: &Range<u32>) -> String {
-        lines.clone().flat_map(|number| [self.line(number), "\n"]).collect()
-    }
-
-    /// The positions of the statements that overlap `lines`, or that an empty range splits.
-    fn touched(&self, lines: &Range<u32>) -> Range<usize> {
-        let first = self.statements.partition_point(|statement| statement.span.last_line < lines.start);
-        first..first.max(self.statements.partition_point(|statement| statement.span.first_line < lines.end))
-    }
-
-    /// The first of `lines` in each statement that has code among them.
-    fn code_lines(&self, lines: &Range<u32>) -> Vec<u32> {
-        let code = self.statements[self.touched(lines)].iter().filter(|statement| !statement.is_documentation);
-        code.filter_map(|statement| {
-            let shared = statement.span.first_line.max(lines.start)..lines.end.min(statement.span.last_line + 1);
-            // Inside a string, what looks like a comment is data.
-            let may_be_string = || {
-                (statement.span.first_line..shared.start)
-                    .rev()
-                    .take(MAX_CONTEXT_LINES as usize)
-                    .any(|number| self.line(number).contains("\"\"\"") || self.line(number).contains("'''"))
-            };
-            shared
-                .clone()
-                .find(|&number| self.line(number).trim_start().starts_with(|first| first != '#'))
-                .or_else(|| shared.clone().next().filter(|_| may_be_string()))
-        })
-        .collect()
-    }
-
-    /// The lines to show for an edit of `lines`, whose first line is indented by `indent`.
-    fn context(&self, lines: &Range<u32>, indent: u32) -> BTreeSet<u32> {
-        let mut shown: BTreeSet<u32> = lines.clone().collect();
-        let touched = self.touched(lines);
-        let mut headers = Vec::new();
-        for statement in &self.statements[touched.clone()] {
-            let first = statement.span.first_line.max(lines.start.saturating_sub(MAX_CONTEXT_LINES));
-            shown.extend(first..(statement.span.last_line + 1).min(lines.end + MAX_CONTEXT_LINES));
-            headers.extend(statement.parent.into_iter().chain(statement.continues));
-        }
-        if touched.is_empty() {
-            // Only indentation tells which block a deletion or a comment is in.
-            let mut around = std::iter::successors(touched.start.checked_sub(1), |&at| self.statements[at].parent);
-            headers.extend(around.find(|&at| self.statements[at].opens_block && self.statements[at].indent < indent));
-        }
-        while let Some(header) = headers.pop().map(|at| &self.statements[at]) {
-            if !shown.contains(&header.span.first_line) {
-                shown.extend((header.span.first_line..=header.span.last_line).take(MAX_CONTEXT_LINES as usize));
-                headers.extend(header.parent.into_iter().chain(header.continues));
-            }
-        }
-        shown
-    }
+/// What begins a comment in the file's language. Plain text is commented out with `#`.
+fn line_comment(file: &FileChange) -> &str {
+    let version = file.after().or(file.before());
+    version.and_then(|version| version.outline().line_comment.as_deref()).unwrap_or("#")
 }
 
 fn leading_space(line: &str) -> &str {
@@ -195,14 +139,15 @@ pub(super) fn chunks(file: &FileChange) -> Vec<Chunk> {
     diff.postprocess_lines(&input);
     let from_one = |lines: Range<u32>| lines.start + 1..lines.end + 1;
     if let Some((first, last)) = diff.hunks().next().zip(diff.hunks().last()) {
-        old.scan(file.before(), from_one(first.before.start..last.before.end));
+        old.scan(from_one(first.before.start..last.before.end));
         // Context comes from the new side, which so needs every block that is open before the edit.
-        new.scan(file.after(), 0..last.after.end + 1);
+        new.scan(0..last.after.end + 1);
     }
     let mut chunks: Vec<_> =
         diff.hunks().map(|hunk| chunk(file, &old, from_one(hunk.before), &new, from_one(hunk.after))).collect();
     if file.old_path().is_some() || (old.lines.is_empty() && new.lines.is_empty()) {
-        let renamed = file.old_path().map(|path| format!("# changed:\n# file: {path}\n"));
+        let comment = line_comment(file);
+        let renamed = file.old_path().map(|path| format!("{comment} changed:\n{comment} file: {path}\n"));
         let whole = Chunk {
             path: file.path.clone(),
             kind: ChunkKind::File,
@@ -210,8 +155,17 @@ pub(super) fn chunks(file: &FileChange) -> Vec<Chunk> {
             new_lines: 1..1,
             removed: String::new(),
             added: String::new(),
-            text: format!("# file: {}\n{}", file.path, renamed.unwrap_or_default()),
-            definitions: file.after().filter(|after| after.is_python()).map(SourceFile::module).into_iter().collect(),
+            text: format!("{comment} file: {}\n{}", file.path, renamed.unwrap_or_default()),
+            definitions: file
+                .after()
+                .filter(|after| after.language().is_some())
+                .map(SourceFile::module)
+                .into_iter()
+                .collect(),
+            removed_strings: Vec::new(),
+            added_strings: Vec::new(),
+            labels: vec![0, 1],
+            class_headers: Vec::new(),
         };
         chunks.insert(0, whole);
     }
@@ -222,25 +176,51 @@ fn chunk(file: &FileChange, old: &Side<'_>, old_lines: Range<u32>, new: &Side<'_
     let (removed, added) = (old.text(&old_lines), new.text(&new_lines));
     let is_blank = |line: &&str| line.trim().is_empty();
     let definitions = edited_definitions(file, old.code_lines(&old_lines), new.code_lines(&new_lines));
-    let (kind, shown) = if language::is_code(&file.path) {
+    let is_code = file.after().or(file.before()).is_some_and(|version| version.language().is_some());
+    let (kind, shown) = if is_code {
         let first = added.lines().chain(removed.lines()).find(|line| !is_blank(line)).unwrap_or_default();
-        let indent =
-            leading_space(first).bytes().fold(0, |column, byte| if byte == b'\t' { column | 7 } else { column } + 1);
+        let indent = text::indentation(first);
         (if definitions.is_empty() { ChunkKind::Comment } else { ChunkKind::Code }, new.context(&new_lines, indent))
     } else {
         let first = new_lines.start.saturating_sub(TEXT_CONTEXT_LINES).max(1);
         (ChunkKind::Text, (first..(new_lines.end + TEXT_CONTEXT_LINES).min(new.lines.len() as u32 + 1)).collect())
     };
 
-    let mut text = format!("# file: {}\n", file.path);
-    text.extend(shown.range(..new_lines.start).flat_map(|&number| [new.line(number), "\n"]));
+    let comment = line_comment(file);
+    let mut lines = vec![format!("{comment} file: {}", file.path)];
+    let (mut labels, mut class_headers) = (vec![0], Vec::new());
+    let mut show = |lines: &mut Vec<String>, number: u32| {
+        if new.is_class_header(number) {
+            class_headers.push(lines.len());
+        }
+        lines.push(new.line(number).to_owned());
+    };
+    for &number in shown.range(..new_lines.start) {
+        show(&mut lines, number);
+    }
     let removed_lines = || removed.lines().filter(|line| !is_blank(line));
     if let Some(margin) = removed_lines().map(leading_space).min_by_key(|space| space.len()) {
-        text.extend([margin, "# changed:\n"]);
-        text.extend(removed_lines().flat_map(|line| [margin, "# ", &line[margin.len()..], "\n"]));
+        labels.push(lines.len());
+        lines.push(format!("{margin}{comment} changed:"));
+        lines.extend(removed_lines().map(|line| format!("{margin}{comment} {}", &line[margin.len()..])));
     }
-    text.extend(shown.range(new_lines.start..).flat_map(|&number| [new.line(number), "\n"]));
-    Chunk { path: file.path.clone(), kind, old_lines, new_lines, removed, added, text, definitions }
+    for &number in shown.range(new_lines.start..) {
+        show(&mut lines, number);
+    }
+    Chunk {
+        path: file.path.clone(),
+        kind,
+        removed_strings: old.strings(&old_lines),
+        added_strings: new.strings(&new_lines),
+        old_lines,
+        new_lines,
+        removed,
+        added,
+        text: lines.join("\n") + "\n",
+        definitions,
+        labels,
+        class_headers,
+    }
 }
 
 fn edited_definitions(file: &FileChange, old_lines: Vec<u32>, new_lines: Vec<u32>) -> Vec<Definition> {
@@ -250,9 +230,9 @@ fn edited_definitions(file: &FileChange, old_lines: Vec<u32>, new_lines: Vec<u32
             .flat_map(|file| lines.iter().map(|&line| file.definition_at(line).unwrap_or(file.module())))
             .collect();
         found.dedup();
-        found.iter().flat_map(Definition::with_twins).collect::<Vec<_>>()
+        found.iter().flat_map(Definition::bound_by_same_statement).collect::<Vec<_>>()
     };
-    let survivor = |old: Definition| {
+    let in_new_version = |old: Definition| {
         let path: Vec<_> = std::iter::successors(Some(old.clone()), Definition::parent)
             .filter(|step| !step.name().is_empty())
             .collect();
@@ -262,6 +242,6 @@ fn edited_definitions(file: &FileChange, old_lines: Vec<u32>, new_lines: Vec<u32
     let mut seen = rustc_hash::FxHashSet::default();
     let all = at_lines(file.after(), new_lines)
         .into_iter()
-        .chain(at_lines(file.before(), old_lines).into_iter().map(survivor));
+        .chain(at_lines(file.before(), old_lines).into_iter().map(in_new_version));
     all.filter(|definition| seen.insert(definition.qualified_name())).collect()
 }

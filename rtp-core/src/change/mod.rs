@@ -4,6 +4,7 @@ mod chunk;
 mod patch;
 mod patch_syntax;
 mod renames;
+mod side;
 
 use std::path::Path;
 
@@ -173,9 +174,7 @@ impl Content {
             _ => {}
         }
         let file = |content, path: &str| match content {
-            Self::Bytes(bytes) => {
-                text::decode_owned(bytes).map(|text| SourceFile::with_cache(path.into(), text, |_| None))
-            }
+            Self::Bytes(bytes) => text::decode_owned(bytes).map(|text| SourceFile::new(path, text)),
             _ => None,
         };
         Some(FileChange::new(path, file(self, old_path), file(after, path)))

@@ -2,57 +2,57 @@
 
 use rustc_hash::FxHashMap;
 
-use super::imports::{Resolver, module_name};
+use super::context::Context;
+use super::imports::Resolver;
 use super::support::{Support, is_fixture};
 use crate::outline::{DefinitionKind, MODULE, Role};
-use crate::snapshot::Sources;
 use crate::text::split_path;
-use crate::{Definition, SourceFile, TestCase};
+use crate::{Definition, SourceFile, Sources, TestCase, TestId};
 
 /// Test classes nested deeper than this, and chains of `import *` longer than it, are not followed.
 const MAX_DEPTH: usize = 8;
 /// Aliases let a few classes nest each other in more ways than any suite has tests.
 const MAX_CLASSES: usize = 100_000;
 
-/// The tests of `file`, and the files that were read to find them.
-pub(crate) fn discover(sources: &Sources, file: &SourceFile) -> (Vec<TestCase>, Vec<SourceFile>) {
+/// The tests of `file`. The files that were read to find them are noted in `sources`.
+pub(crate) fn discover(context: &Context<'_>, file: &SourceFile, sources: &mut Sources<'_>) -> Vec<TestCase> {
     let mut tests = Vec::new();
-    if sources.rules.has_doctests(file.path()) {
-        tests = doctests(sources, file);
+    if context.rules.has_doctests(file.path()) {
+        tests = doctests(context, file);
     }
-    let mut read = vec![file.clone()];
-    if sources.rules.has_tests(file.path()) && declared_test(&[file.module()]) != Some(false) {
-        let mut collector = Collector { support: Support::new(Resolver::new(sources), file), tests, classes_seen: 0 };
+    if context.rules.has_tests(file.path()) && declared_test(&[file.module()]) != Some(false) {
+        let mut collector = Collector { support: Support::new(Resolver::new(context), file), tests, classes_seen: 0 };
         let mut members = Vec::new();
         namespace(&mut collector.support.resolver, file, &mut Vec::new(), &mut members);
         collector.collect(file.path(), last_of_each(members), &[], false);
-        read.append(&mut collector.support.resolver.read);
+        sources.read.append(&mut collector.support.resolver.read);
         tests = collector.tests;
     }
-    (tests, read)
+    tests
 }
 
 /// The source of a test that discovery did not take for one, from its name such as `Suite::check`.
-pub(crate) fn locate(sources: &Sources, file: &SourceFile, name: &str) -> Option<TestCase> {
-    let mut support = Support::new(Resolver::new(sources), file);
+pub(crate) fn locate(context: &Context<'_>, file: &SourceFile, name: &str) -> Option<TestCase> {
+    let mut support = Support::new(Resolver::new(context), file);
     let mut classes = Vec::new();
-    let mut parts = name.split("::");
+    let id = format!("{}::{name}", file.path());
+    let mut parts = TestId::new(&id).names();
     let mut found = support.resolver.resolve(&file.module(), parts.next()?)?;
     for part in parts {
         classes = support.resolver.ancestry(&found).0;
         found = classes.iter().find_map(|class| class.child(part))?;
     }
-    Some(support.test_case(format!("{}::{name}", file.path()), found, &classes))
+    Some(support.test_case(id, found, &classes))
 }
 
-fn doctests(sources: &Sources, file: &SourceFile) -> Vec<TestCase> {
+fn doctests(context: &Context<'_>, file: &SourceFile) -> Vec<TestCase> {
     let path = file.path();
     if !file.is_python() {
         let whole = file.module();
         let case = TestCase::example(format!("{path}::{}", split_path(path).1), whole.entry().span, whole);
         return file.text().contains(">>>").then_some(case).into_iter().collect();
     }
-    let module = module_name(sources, file);
+    let module = context.modules.name_of(path);
     let mut found: Vec<_> = (file.outline().doctests.iter())
         .map(|&(id, span)| {
             let owner = file.definition(id);
@@ -71,7 +71,7 @@ type Members = Vec<(String, Definition)>;
 fn namespace(resolver: &mut Resolver<'_>, file: &SourceFile, visited: &mut Vec<SourceFile>, members: &mut Members) {
     visited.push(file.clone());
     resolver.note(file);
-    let (outline, rules, module) = (file.outline(), &resolver.sources.rules, file.module());
+    let (outline, rules, module) = (file.outline(), &resolver.context.rules, file.module());
     let mut own = module.children().peekable();
     for import in outline.imports.iter().filter(|import| import.at_top_level && import.member.is_some()) {
         while let Some(earlier) = own.next_if(|definition| *definition.lines().start() < import.line) {
@@ -121,7 +121,7 @@ struct Collector<'a> {
 impl Collector<'_> {
     /// `classes` holds the class that the members are in, its ancestors, and the classes around it.
     fn collect(&mut self, prefix: &str, members: Members, classes: &[Definition], in_unittest: bool) {
-        let rules = &self.support.resolver.sources.rules;
+        let rules = &self.support.resolver.context.rules;
         for (name, member) in members {
             let is_test_name = if in_unittest { name.starts_with("test") } else { rules.is_test_function(&name) };
             if member.kind() != DefinitionKind::Class && !is_test_name && !rules.is_test_class(&name) {
@@ -142,11 +142,11 @@ impl Collector<'_> {
 
     fn class(&mut self, prefix: &str, name: &str, class: &Definition, around: &[Definition]) {
         self.classes_seen += 1;
-        if prefix.matches("::").count() >= MAX_DEPTH || self.classes_seen > MAX_CLASSES {
+        if TestId::new(prefix).names().count() >= MAX_DEPTH || self.classes_seen > MAX_CLASSES {
             return;
         }
         let (ancestry, is_unittest) = self.support.resolver.ancestry(class);
-        let named = self.support.resolver.sources.rules.is_test_class(name);
+        let named = self.support.resolver.context.rules.is_test_class(name);
         let has_constructor =
             || ancestry.iter().any(|class| class.child("__init__").or(class.child("__new__")).is_some());
         if !declared_test(&ancestry).unwrap_or(is_unittest || named) || (!is_unittest && has_constructor()) {

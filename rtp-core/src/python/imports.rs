@@ -1,72 +1,23 @@
 //! Follows imports and base classes to the definition that a name means.
 
-use rustc_hash::FxHashMap;
-
-use crate::outline::{DefinitionKind, Import, Role};
-use crate::snapshot::Sources;
+use super::context::Context;
+use crate::outline::{DefinitionKind, ImportEntry, Role};
 use crate::text::{join_path, split_path};
 use crate::{Definition, SourceFile};
 
 /// How many steps one lookup may take. Real chains take a dozen; cycles end here.
 const MAX_STEPS: u32 = 150;
 
-/// The files that each absolute module name may mean, as positions among the sorted files.
-#[derive(Default)]
-pub(crate) struct Modules {
-    by_name: FxHashMap<String, Vec<usize>>,
-    /// The name that pytest's default import mode gives each file.
-    names: Vec<String>,
-}
-
-impl Modules {
-    pub fn new(files: &[SourceFile]) -> Self {
-        let packages: rustc_hash::FxHashSet<&str> = files
-            .iter()
-            .map(|file| split_path(file.path()))
-            .filter(|(_, name)| *name == "__init__.py")
-            .map(|(folder, _)| folder)
-            .collect();
-        let mut modules = Self::default();
-        for (position, file) in files.iter().enumerate() {
-            let path = file.path().strip_suffix(".py").unwrap_or_default();
-            let path = path.strip_suffix("/__init__").unwrap_or(path);
-            let mut root = split_path(path).0;
-            while !root.is_empty() && packages.contains(root) {
-                root = split_path(root).0;
-            }
-            // Namespace packages have no `__init__.py`, so the project's root and `src` count as roots too.
-            let mut spellings = vec![path[root.len()..].trim_start_matches('/'), path];
-            spellings.extend(path.strip_prefix("src/").or(path.rsplit_once("/src/").map(|(_, rest)| rest)));
-            modules.names.push(spellings[0].replace('/', "."));
-            spellings.sort_unstable();
-            spellings.dedup();
-            for spelling in spellings.into_iter().filter(|spelling| !spelling.is_empty()) {
-                modules.by_name.entry(spelling.replace('/', ".")).or_default().push(position);
-            }
-        }
-        modules
-    }
-}
-
-pub(super) fn module_name<'a>(sources: &'a Sources, file: &SourceFile) -> &'a str {
-    sources.position(file.path()).map_or("", |position| &sources.modules().names[position])
-}
-
-/// The definition that the dotted `name` means at the top level of `file`.
-pub(crate) fn resolve(sources: &Sources, file: &SourceFile, name: &str) -> Option<Definition> {
-    Resolver::new(sources).resolve(&file.module(), name)
-}
-
 /// Looks names up, and remembers the files that it read, since its answers hold only while they do.
 pub(super) struct Resolver<'a> {
-    pub sources: &'a Sources,
+    pub context: &'a Context<'a>,
     pub read: Vec<SourceFile>,
     steps: u32,
 }
 
 impl<'a> Resolver<'a> {
-    pub fn new(sources: &'a Sources) -> Self {
-        Self { sources, read: Vec::new(), steps: 0 }
+    pub fn new(context: &'a Context<'a>) -> Self {
+        Self { context, read: Vec::new(), steps: 0 }
     }
 
     pub fn note(&mut self, file: &SourceFile) {
@@ -83,14 +34,13 @@ impl<'a> Resolver<'a> {
             return self.module_at(join_path(folder, &rest.replace('.', "/")).trim_end_matches('/'));
         }
         // Several folders may each have a `helpers.py`; the nearest is the likely one.
-        let shared =
-            |file: &&SourceFile| file.path().bytes().zip(from.path().bytes()).take_while(|(a, b)| a == b).count();
-        let candidates = self.sources.modules().by_name.get(name)?.iter().rev();
-        candidates.map(|&position| &self.sources.files[position]).max_by_key(shared)
+        let shared = |path: &&str| path.bytes().zip(from.path().bytes()).take_while(|(a, b)| a == b).count();
+        let candidates = self.context.modules.paths_of(name).iter().rev().map(|path| &**path);
+        self.context.file(candidates.max_by_key(shared)?)
     }
 
     fn module_at(&self, path: &str) -> Option<&'a SourceFile> {
-        self.sources.file(&join_path(path, "__init__.py")).or_else(|| self.sources.file(&format!("{path}.py")))
+        self.context.file(&join_path(path, "__init__.py")).or_else(|| self.context.file(&format!("{path}.py")))
     }
 
     /// The definition that the dotted `name` means inside `scope`, a class or a module.
@@ -160,7 +110,7 @@ impl<'a> Resolver<'a> {
         (file_name == "__init__.py").then(|| self.module_at(&join_path(folder, name)))?.map(SourceFile::module)
     }
 
-    fn imported(&mut self, file: &SourceFile, import: &Import) -> Option<Definition> {
+    fn imported(&mut self, file: &SourceFile, import: &ImportEntry) -> Option<Definition> {
         let name = file.outline().name(import.module);
         let module = self.module(file, name);
         let Some(member) = import.member.map(|member| file.outline().name(member)) else {

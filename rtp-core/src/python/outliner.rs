@@ -4,27 +4,60 @@ use rustc_hash::FxHashMap;
 
 use super::scanner::{Kind, Line, Scanner};
 use crate::outline::{
-    DefinitionId, DefinitionKind, Entry, Fact, Import, MODULE, NameId, Outline, Role, Span, Use, Via,
+    DefinitionId, DefinitionKind, DefinitionRole, Entry, Fact, ImportEntry, MAX_NESTING, MODULE, NameId, Outline, Role,
+    Span, Use, Via,
 };
 
-/// Twice the indentation that CPython itself accepts.
-pub(super) const MAX_NESTING: usize = 200;
+/// Methods of the built-in types. On an unknown receiver they are seldom the project's own.
+const BUILT_IN_METHODS: [&str; 24] = [
+    "add",
+    "append",
+    "clear",
+    "close",
+    "copy",
+    "decode",
+    "encode",
+    "extend",
+    "format",
+    "get",
+    "index",
+    "items",
+    "join",
+    "keys",
+    "pop",
+    "read",
+    "remove",
+    "replace",
+    "setdefault",
+    "split",
+    "strip",
+    "update",
+    "values",
+    "write",
+];
 
 /// How far into a statement its targets are looked for. Each target repeats the uses of the value.
 const MAX_TARGET_TOKENS: usize = 256;
 
 pub(super) fn outline(text: &str) -> Outline {
-    let mut builder = Builder { outline: Outline::plain(text), expects_docstring: true, ..Builder::default() };
+    let mut builder = Builder {
+        outline: Outline::plain(text),
+        names: FxHashMap::default(),
+        open: Vec::new(),
+        previous: Span::default(),
+        expects_docstring: true,
+        decorators: None,
+    };
     builder.intern("");
     let mut scanner = Scanner::new(text);
     while let Some(line) = scanner.next_line() {
         builder.statement(&line);
         if builder.open.len() > MAX_NESTING {
-            let skipped = Some(format!("skipped: definitions are nested deeper than the limit of {MAX_NESTING}"));
-            return Outline { skipped, ..Outline::plain(text) };
+            return Outline::nested_too_deep(text);
         }
     }
-    builder.finish()
+    builder.close(0);
+    builder.outline.finish(builder.names.into_iter().collect())
 }
 
 struct Open {
@@ -34,7 +67,6 @@ struct Open {
     function: Option<DefinitionId>,
 }
 
-#[derive(Default)]
 struct Builder<'s> {
     outline: Outline,
     names: FxHashMap<&'s str, NameId>,
@@ -94,6 +126,15 @@ fn is_keyword(name: &str) -> bool {
     )
 }
 
+fn role_of_member(name: &str) -> Option<DefinitionRole> {
+    match name {
+        "__init__" | "__new__" | "__post_init__" => Some(DefinitionRole::Constructor),
+        _ if name.starts_with("__") && name.ends_with("__") => Some(DefinitionRole::Implicit),
+        _ if BUILT_IN_METHODS.contains(&name) => Some(DefinitionRole::NamedLikeBuiltIn),
+        _ => None,
+    }
+}
+
 impl<'s> Builder<'s> {
     fn intern(&mut self, name: &'s str) -> NameId {
         let next = self.names.len() as NameId;
@@ -148,7 +189,8 @@ impl<'s> Builder<'s> {
     }
 
     fn add(&mut self, name: &'s str, kind: DefinitionKind, span: Span) -> DefinitionId {
-        let entry = Entry { name: self.intern(name), kind, parent: self.parent(), span };
+        let role = if self.open.is_empty() { None } else { role_of_member(name) };
+        let entry = Entry { name: self.intern(name), kind, role, parent: self.parent(), span };
         self.outline.definitions.push(entry);
         self.outline.definitions.len() as DefinitionId - 1
     }
@@ -210,9 +252,11 @@ impl<'s> Builder<'s> {
         for at in from..line.tokens.len() {
             let Some(text) = line.name(at).filter(|text| !is_keyword(text)) else { continue };
             let via = if at > 0 && line.is(at - 1, b'.') {
-                at.checked_sub(2)
-                    .and_then(|at| line.name(at))
-                    .map_or(Via::Expression, |name| Via::Name(self.intern(name)))
+                match at.checked_sub(2).and_then(|at| line.name(at)) {
+                    Some(receiver @ ("self" | "cls")) => Via::Own(self.intern(receiver)),
+                    Some(receiver) => Via::Name(self.intern(receiver)),
+                    None => Via::Expression,
+                }
             } else if line.tokens[at].depth > 0 && line.is_assignment(at + 1) {
                 Via::Keyword
             } else {
@@ -241,7 +285,7 @@ impl<'s> Builder<'s> {
                 (None, Some(alias)) => (name, None, alias),
                 (None, None) => (line.text(at), None, line.text(at)),
             };
-            let import = Import {
+            let import = ImportEntry {
                 module: self.intern(module),
                 member: member.map(|member| self.intern(member)),
                 binding: self.intern(binding),
@@ -250,34 +294,6 @@ impl<'s> Builder<'s> {
             };
             self.outline.imports.push(import);
         }
-    }
-
-    /// Sorts the names, so that moving code does not reorder what it uses, and renumbers what points at them.
-    fn finish(mut self) -> Outline {
-        self.close(0);
-        let mut outline = self.outline;
-        let mut names: Vec<_> = self.names.into_iter().collect();
-        names.sort_unstable();
-        let mut renumbered = vec![0; names.len()];
-        (0..).zip(&names).for_each(|(position, (_, id))| renumbered[*id as usize] = position);
-        outline.set_names(names.iter().map(|(name, _)| *name));
-        let renumber = |id: &mut NameId| *id = renumbered[*id as usize];
-        outline.definitions.iter_mut().for_each(|entry| renumber(&mut entry.name));
-        outline.facts.iter_mut().for_each(|fact| renumber(&mut fact.name));
-        for import in &mut outline.imports {
-            [&mut import.module, &mut import.binding].into_iter().chain(&mut import.member).for_each(renumber);
-        }
-        for found in &mut outline.uses {
-            renumber(&mut found.name);
-            if let Via::Name(qualifier) = &mut found.via {
-                renumber(qualifier);
-            }
-        }
-        outline.uses.sort_unstable();
-        outline.uses.dedup();
-        outline.uses.shrink_to_fit();
-        outline.facts.sort_by_key(|fact| fact.about);
-        outline
     }
 }
 

@@ -5,11 +5,16 @@ use std::collections::BTreeMap;
 use crate::Warning;
 
 /// In pytest's order of precedence. The first one with a pytest section wins, and they never merge.
-pub(super) const FILES: [&str; 7] =
+const FILES: [&str; 7] =
     ["pytest.toml", ".pytest.toml", "pytest.ini", ".pytest.ini", "pyproject.toml", "tox.ini", "setup.cfg"];
 
 /// Each setting as a list of words.
 pub(super) type Options = BTreeMap<String, Vec<String>>;
+
+/// Whether a folder has a file with pytest's settings, which makes it pytest's rootdir.
+pub(crate) fn has_pytest_settings(read_file: impl Fn(&str) -> Option<String>) -> bool {
+    read(read_file, &mut Vec::new()).is_some()
+}
 
 pub(super) fn read(read_file: impl Fn(&str) -> Option<String>, warnings: &mut Vec<Warning>) -> Option<Options> {
     for name in FILES {

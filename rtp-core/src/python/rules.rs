@@ -5,22 +5,20 @@ use std::collections::BTreeMap;
 use globset::{Glob, GlobBuilder, GlobSet};
 
 use super::pytest_config;
-use crate::Warning;
+use crate::Project;
 use crate::text::split_path;
 
 const SKIPPED_FOLDERS: [&str; 9] = ["*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}"];
+
+pub(super) fn is_python_file(path: &str) -> bool {
+    path.ends_with(".py")
+}
 
 /// Shell patterns, as `fnmatch` reads them.
 #[derive(Clone, Default)]
 struct Patterns {
     written: Vec<String>,
     set: GlobSet,
-}
-
-impl PartialEq for Patterns {
-    fn eq(&self, other: &Self) -> bool {
-        self.written == other.written
-    }
 }
 
 impl Patterns {
@@ -94,12 +92,6 @@ fn is_template(path: &str) -> bool {
 #[derive(Clone)]
 struct Root(String, Option<globset::GlobMatcher>);
 
-impl PartialEq for Root {
-    fn eq(&self, other: &Self) -> bool {
-        self.0 == other.0
-    }
-}
-
 impl Root {
     fn new(written: &str) -> Self {
         let path = trim_path(written);
@@ -122,8 +114,7 @@ struct Expected {
     doctests: bool,
 }
 
-#[derive(Clone, Default, PartialEq)]
-pub(crate) struct Rules {
+pub(super) struct Rules {
     roots: Vec<Root>,
     files: Patterns,
     classes: Patterns,
@@ -136,10 +127,10 @@ pub(crate) struct Rules {
 }
 
 impl Rules {
-    pub const FILES: [&str; 7] = pytest_config::FILES;
-
-    pub fn read(read_file: impl Fn(&str) -> Option<String>, warnings: &mut Vec<Warning>) -> Self {
-        let mut options = pytest_config::read(read_file, warnings).unwrap_or_default();
+    pub fn read(project: &Project<'_>) -> Self {
+        let mut warnings = Vec::new();
+        let mut options = pytest_config::read(|path| project.read(path), &mut warnings).unwrap_or_default();
+        warnings.into_iter().for_each(|warning| project.warn(warning));
         let mut take = |key, default: &[&str]| {
             options.remove(key).unwrap_or_else(|| default.iter().map(|word| word.to_string()).collect())
         };
@@ -150,7 +141,7 @@ impl Rules {
             joined.chain(apart).map(|value| trim_path(value).to_owned()).collect()
         };
         let doctest_files = Some(values_of("--doctest-glob")).filter(|globs| !globs.is_empty());
-        Self {
+        let mut rules = Self {
             roots: take("testpaths", &[]).iter().map(|path| Root::new(path)).collect(),
             files: Patterns::for_paths(take("python_files", &["test_*.py", "*_test.py"])),
             classes: Patterns::for_names(take("python_classes", &["Test"])),
@@ -160,16 +151,15 @@ impl Rules {
             doctest_files: Patterns::for_paths(doctest_files.unwrap_or_else(|| vec!["test*.txt".to_owned()])),
             doctest_modules: flags.iter().any(|flag| flag == "--doctest-modules"),
             expected: BTreeMap::new(),
+        };
+        for id in project.expected_tests() {
+            rules.expect(id.path(), id.name());
         }
-    }
-
-    /// Whether a folder has a file with pytest's settings, which makes it pytest's rootdir.
-    pub fn is_configured(read_file: impl Fn(&str) -> Option<String>) -> bool {
-        pytest_config::read(read_file, &mut Vec::new()).is_some()
+        rules
     }
 
     /// Notes that pytest collected `name` from the file at `path`.
-    pub fn expect(&mut self, path: &str, name: &str) {
+    fn expect(&mut self, path: &str, name: &str) {
         let (_, file_name) = split_path(path);
         let is_doctest = name.contains('.') || file_name.strip_suffix(".py") == Some(name);
         let expected = self.expected.entry(path.to_owned()).or_default();
@@ -177,25 +167,29 @@ impl Rules {
         expected.tests |= !is_doctest;
     }
 
-    /// Drops the `testpaths` entries when none names any of `paths`; pytest then looks everywhere.
-    pub fn fitted_to<'a>(&self, mut paths: impl Iterator<Item = &'a str>) -> Self {
-        let found = paths.any(|path| self.roots.iter().any(|root| root.prefix_of(path).is_some()));
-        Self { roots: if found { self.roots.clone() } else { Vec::new() }, ..self.clone() }
+    /// Whether a file that is not Python belongs in a snapshot.
+    pub fn needs_text_file(&self, path: &str) -> bool {
+        self.has_doctests(path) || is_template(path)
     }
 
-    /// Whether the file belongs in a snapshot.
-    pub fn wants(&self, path: &str) -> bool {
-        super::is_code(path) || self.has_doctests(path) || is_template(path)
+    /// Those of `paths` that pytest collects from, in its order.
+    pub fn collected<'a>(&self, paths: &[&'a str]) -> Vec<&'a str> {
+        // When no entry of `testpaths` names anything, pytest looks everywhere.
+        let has_roots = paths.iter().any(|path| self.roots.iter().any(|root| root.prefix_of(path).is_some()));
+        let roots = if has_roots { &self.roots[..] } else { &[] };
+        let mut found: Vec<_> = paths.iter().filter_map(|&path| Some((self.root_of(path, roots)?, path))).collect();
+        // pytest sorts each folder by name, which is not the order of whole paths.
+        found.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.split('/').cmp(b.1.split('/'))));
+        found.into_iter().map(|(_, path)| path).collect()
     }
 
-    /// If pytest collects from this file, the position of the `testpaths` entry that leads to it.
-    pub fn collects(&self, path: &str) -> Option<usize> {
+    /// If pytest collects from this file, the position of the one among `roots` that leads to it.
+    fn root_of(&self, path: &str, roots: &[Root]) -> Option<usize> {
         if !self.has_tests(path) && !self.has_doctests(path) {
             return None;
         }
-        let everywhere = self.roots.is_empty().then_some((0, ""));
-        let mut starts = self
-            .roots
+        let everywhere = roots.is_empty().then_some((0, ""));
+        let mut starts = roots
             .iter()
             .enumerate()
             .filter_map(|(position, root)| Some((position, root.prefix_of(path)?)))
@@ -204,7 +198,7 @@ impl Rules {
             let mut below = ancestors(path).take_while(|part| part.len() > start.len());
             below.all(|part| !self.ignored.matches(part) && (part == path || !self.skipped_folders.matches_path(part)))
         });
-        reached.map(|(position, _)| position).or(self.expected.contains_key(path).then_some(self.roots.len()))
+        reached.map(|(position, _)| position).or(self.expected.contains_key(path).then_some(roots.len()))
     }
 
     /// Whether the file is test code: a test module, a `conftest.py`, or anything in a folder of tests.
@@ -217,14 +211,14 @@ impl Rules {
     }
 
     pub(super) fn has_tests(&self, path: &str) -> bool {
-        super::is_code(path)
+        is_python_file(path)
             && (self.files.matches_path(path)
                 || self.roots.iter().any(|root| root.prefix_of(path) == Some(path))
                 || self.expected.get(path).is_some_and(|expected| expected.tests))
     }
 
     pub(super) fn has_doctests(&self, path: &str) -> bool {
-        let by_settings = if super::is_code(path) {
+        let by_settings = if is_python_file(path) {
             self.doctest_modules && !matches!(split_path(path).1, "setup.py" | "__main__.py")
         } else {
             self.doctest_files.matches_path(path)

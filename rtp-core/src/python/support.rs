@@ -79,7 +79,7 @@ pub(super) struct Support<'a> {
 
 impl<'a> Support<'a> {
     pub fn new(resolver: Resolver<'a>, file: &SourceFile) -> Self {
-        let sources = resolver.sources;
+        let context = resolver.context;
         let mut support = Self {
             resolver,
             module: file.module(),
@@ -92,7 +92,7 @@ impl<'a> Support<'a> {
             (!folder.is_empty()).then(|| split_path(folder).0)
         });
         let mut providers = vec![file];
-        providers.extend(folders.filter_map(|folder| sources.file(&join_path(folder, "conftest.py"))));
+        providers.extend(folders.filter_map(|folder| context.file(&join_path(folder, "conftest.py"))));
         let mut next = 0;
         while let Some(&provider) = providers.get(next) {
             for further in support.add_fixtures(provider, next == 0) {
@@ -130,7 +130,7 @@ impl<'a> Support<'a> {
         for group in outline.imports.chunk_by(|a, b| a.module == b.module) {
             let name = outline.name(group[0].module);
             match self.resolver.module(file, name) {
-                Some(source) if self.resolver.sources.rules.is_test_code(source.path()) => {
+                Some(source) if self.resolver.context.rules.is_test_code(source.path()) => {
                     found.extend(group.iter().map(|import| (import.binding, source)));
                 }
                 Some(_) => {}
@@ -139,7 +139,7 @@ impl<'a> Support<'a> {
                     let separator = if name.ends_with('.') { "" } else { "." };
                     let source =
                         self.resolver.module(file, &format!("{name}{separator}{}", outline.name(import.member?)))?;
-                    self.resolver.sources.rules.is_test_code(source.path()).then_some((import.binding, source))
+                    self.resolver.context.rules.is_test_code(source.path()).then_some((import.binding, source))
                 })),
             }
         }
@@ -165,7 +165,7 @@ impl<'a> Support<'a> {
                 }
             }
         }
-        TestCase::function(id, function, fixtures, helpers)
+        TestCase::new(id, function, fixtures, helpers)
     }
 
     fn fixtures_of(&mut self, function: &Definition, classes: &[Definition]) -> Vec<Definition> {
@@ -227,14 +227,13 @@ impl<'a> Support<'a> {
                         self.note_call(file, found.owner, |calls| calls.helpers.push(member.clone()));
                     }
                 }
-            } else if self.resolver.sources.rules.is_test_code(target.file().path()) {
+            } else if self.resolver.context.rules.is_test_code(target.file().path()) {
                 for found in outline.uses_of(name).iter().filter(|found| found.via == Via::Bare) {
                     self.note_call(file, found.owner, |calls| calls.helpers.push(target.clone()));
                 }
             }
         }
-        let receivers = ["self", "cls"].map(|name| outline.find_name(name).map(Via::Name));
-        for found in outline.uses.iter().filter(|found| receivers.contains(&Some(found.via))) {
+        for found in outline.uses.iter().filter(|found| matches!(found.via, Via::Own(_))) {
             let calls = self.calls.entry(file.definition(found.owner)).or_default();
             calls.own_members.push(outline.name(found.name).to_owned());
         }

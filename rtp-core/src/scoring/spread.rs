@@ -6,7 +6,7 @@ use std::time::Duration;
 use rustc_hash::FxHashMap;
 
 use super::values::Values;
-use crate::{Prepare, Query, Result, Scorer, Scores};
+use crate::{Prepare, Query, Result, Scorer, Scores, TestId};
 
 /// How fast the later members of a group lose ground: the one after `n` others loses `rate * ln(1 + n)`.
 /// The rates were chosen together with the default weights; `docs/ranking.md` has the method.
@@ -108,7 +108,8 @@ fn files(query: &Query<'_>) -> (Vec<u32>, usize) {
     let mut numbers = FxHashMap::default();
     for candidate in query.candidates() {
         let next = numbers.len() as u32;
-        let path = candidate.id().split_once("::").map(|(path, _)| path);
+        let id = TestId::new(candidate.id());
+        let path = (id.path() != id.as_str()).then_some(id.path());
         file_of.push(path.map_or(u32::MAX, |path| *numbers.entry(path).or_insert(next)));
     }
     (file_of, numbers.len())

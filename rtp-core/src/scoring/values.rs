@@ -118,20 +118,20 @@ mod tests {
             rest in 0..2u8,
             writes in prop::collection::vec((0..26usize, 0..9u8), 0..5),
         ) {
-            let (mut values, mut twin) = (Values::filled(len, rest.into()), vec![f64::from(rest); len]);
+            let (mut values, mut expected) = (Values::filled(len, rest.into()), vec![f64::from(rest); len]);
             for (index, value) in writes {
                 values.set(index, value.into());
-                twin.get_mut(index).into_iter().for_each(|slot| *slot = value.into());
+                expected.get_mut(index).into_iter().for_each(|slot| *slot = value.into());
             }
-            prop_assert_eq!(&values.iter().collect::<Vec<_>>(), &twin);
-            prop_assert!((0..=len).all(|index| values.get(index) == twin.get(index).copied()));
+            prop_assert_eq!(&values.iter().collect::<Vec<_>>(), &expected);
+            prop_assert!((0..=len).all(|index| values.get(index) == expected.get(index).copied()));
             let mut seen = Vec::new();
             values.for_each_distinct(|index, value| seen.push((index, value)));
-            prop_assert!(seen.iter().all(|&(index, value)| twin[index] == value));
-            prop_assert!(twin.iter().all(|value| seen.iter().any(|(_, other)| other == value)));
+            prop_assert!(seen.iter().all(|&(index, value)| expected[index] == value));
+            prop_assert!(expected.iter().all(|value| seen.iter().any(|(_, other)| other == value)));
             let mut totals = vec![0.0; len];
             values.add_to(&mut totals, |value| value);
-            prop_assert_eq!(totals, twin);
+            prop_assert_eq!(totals, expected);
         }
     }
 }

@@ -1,4 +1,4 @@
-//! Keeps outlines on disk between processes, keyed by the hash of their file's text.
+//! Keeps outlines on disk between processes, keyed by their language, its version and their file's text.
 //!
 //! Files are dealt into shards by path, so that an edit rewrites one shard and not the whole cache.
 
@@ -9,10 +9,9 @@ use crate::{SourceFile, StateDir, Warning, text};
 
 pub(super) const SHARDS: usize = 32;
 
-/// Outlines are only as good as the code that made them, so a cache from any other code is a miss.
+/// A cache that was written with any other layout of outlines is a miss.
 const FORMAT: u64 = xxhash_rust::const_xxh3::xxh3_64(
-    concat!(include_str!("../outline.rs"), include_str!("../python/scanner.rs"), include_str!("../python/outliner.rs"))
-        .as_bytes(),
+    concat!(include_str!("../outline.rs"), include_str!("../outline_builder.rs")).as_bytes(),
 );
 
 pub(super) fn shard_of(path: &str) -> usize {
@@ -23,7 +22,7 @@ fn name(shard: usize) -> String {
     format!("cache/outlines-{shard:02}")
 }
 
-/// The outlines in one shard, by hash. A damaged shard is an empty one and a warning.
+/// The outlines in one shard, by key. A damaged shard is an empty one and a warning.
 pub(super) fn load(state: &StateDir, shard: usize) -> Result<FxHashMap<u64, Outline>, Warning> {
     let path = state.path().join(name(shard));
     let Ok(bytes) = std::fs::read(&path) else { return Ok(FxHashMap::default()) };
@@ -42,7 +41,7 @@ pub(super) fn load(state: &StateDir, shard: usize) -> Result<FxHashMap<u64, Outl
 
 /// Replaces a shard. Failing to is harmless, as in a read-only checkout: the next run scans again.
 pub(super) fn store<'a>(state: &StateDir, shard: usize, files: impl Iterator<Item = &'a SourceFile>) {
-    let entries: Vec<_> = files.filter(|file| file.is_python()).map(|file| (file.hash(), file.outline())).collect();
+    let entries: Vec<_> = files.filter_map(|file| Some((file.outline_key()?, file.outline()))).collect();
     if let Ok(mut bytes) = postcard::to_extend(&entries, [[0; 8], FORMAT.to_le_bytes()].concat()) {
         let checksum = text::hash(&bytes[8..]);
         bytes[..8].copy_from_slice(&checksum.to_le_bytes());

@@ -11,15 +11,17 @@ use std::sync::Arc;
 use rayon::prelude::*;
 
 use crate::change::{Content, FileChange};
-use crate::language::Rules;
-use crate::suite::NodeId;
-use crate::{Cancel, Change, Error, Result, Snapshot, SourceFile, StateDir, Warning, text};
+use crate::discoveries::{Discoveries, Layout};
+use crate::id_spelling::plain_path_and_name;
+use crate::languages::{Languages, has_test_settings};
+use crate::{Cancel, Change, Error, Language, Result, Snapshot, SourceFile, StateDir, TestId, Warning, text};
 use origin::{Listed, Origin, Saved};
 
 /// A long-lived view of a project: its saved files, with an editor's unsaved buffers on top.
 ///
 /// Tell it what changed, and ask for a [`Snapshot`]; it redoes only what the edits touched.
 /// Paths are relative to the project's root, with forward slashes.
+/// Its language is Python, until [others are added](Self::with_language).
 ///
 /// ```
 /// # #[cfg(feature = "python")] {
@@ -36,10 +38,12 @@ pub struct Workspace {
     cache: Option<StateDir>,
     saved: BTreeMap<Arc<str>, Result<Saved, Warning>>,
     buffers: BTreeMap<Arc<str>, SourceFile>,
-    /// The path and name of each test that a runner reported.
-    expected: BTreeSet<(String, String)>,
-    rules: Arc<Rules>,
-    /// From the last reading of the settings and the last listing of files.
+    /// The id of each test that a runner reported, without its case.
+    expected: Arc<BTreeSet<String>>,
+    languages: Languages,
+    /// `None` until the files have been listed for the present languages.
+    discoveries: Option<Arc<Discoveries>>,
+    /// From the last listing of files.
     warnings: Vec<Warning>,
     needs_listing: bool,
     needs_reading: BTreeSet<Arc<str>>,
@@ -61,8 +65,9 @@ impl Workspace {
             cache: None,
             saved: BTreeMap::new(),
             buffers: BTreeMap::new(),
-            expected: BTreeSet::new(),
-            rules: Arc::default(),
+            expected: Arc::default(),
+            languages: Languages::default(),
+            discoveries: None,
             warnings: Vec::new(),
             needs_listing: true,
             needs_reading: BTreeSet::new(),
@@ -78,7 +83,7 @@ impl Workspace {
         let folders = || folder.ancestors().take(top.map_or(usize::MAX, |top| top + 1));
         let is_configured = |folder: &&Path| {
             let workspace = Self::open(folder);
-            folder.join("rtp.toml").is_file() || Rules::is_configured(|path| workspace.read(path).ok().flatten())
+            folder.join("rtp.toml").is_file() || has_test_settings(|path| workspace.read(path).ok().flatten())
         };
         let is_package = |folder: &&Path| ["pyproject.toml", "setup.py"].iter().any(|name| folder.join(name).is_file());
         let found = folders().find(is_configured).or_else(|| folders().find(is_package));
@@ -88,6 +93,32 @@ impl Workspace {
     /// Keeps what is learnt of each file under `state`, so that the next process starts warm.
     pub fn with_cache(self, state: StateDir) -> Self {
         Self { cache: Some(state), ..self }
+    }
+
+    /// Adds a language, in place of any with the same name. Its tests follow those of the earlier languages,
+    /// and a file that several claim belongs to the one that was added last.
+    pub fn with_language(self, language: impl Language + 'static) -> Self {
+        let mut workspace = self.without_language(language.name());
+        workspace.languages.0.push(Arc::new(language));
+        workspace.forget_outlines();
+        workspace
+    }
+
+    /// Takes away the language called `name`, such as `python`. Its files become plain text.
+    pub fn without_language(mut self, name: &str) -> Self {
+        self.languages.0.retain(|language| language.name() != name);
+        self.forget_outlines();
+        self
+    }
+
+    fn forget_outlines(&mut self) {
+        for buffer in self.buffers.values_mut() {
+            *buffer = self.languages.outline(buffer.path(), buffer.text().to_owned());
+        }
+        self.saved.clear();
+        self.discoveries = None;
+        self.latest = None;
+        self.refresh();
     }
 
     /// Takes the saved files from a commit from now on, with no checkout.
@@ -122,15 +153,14 @@ impl Workspace {
     pub fn file_changed(&mut self, path: &str) {
         self.touch(path);
         // Only a listing can tell whether git ignores a new file.
-        self.needs_listing |=
-            !self.saved.contains_key(path) && (self.rules.wants(path) || path.ends_with(".gitignore"));
+        self.needs_listing |= !self.saved.contains_key(path) && (self.wants(path) || path.ends_with(".gitignore"));
         self.needs_reading.extend(self.saved.get_key_value(path).map(|(path, _)| path.clone()));
     }
 
     /// Lays unsaved text over the file at `path`, which need not exist.
     pub fn set_buffer(&mut self, path: &str, text: impl Into<String>) {
         self.touch(path);
-        self.buffers.insert(path.into(), SourceFile::new(path, text));
+        self.buffers.insert(path.into(), self.languages.outline(path, text.into()));
     }
 
     /// Drops the unsaved text of `path`, so that its saved file counts again.
@@ -142,16 +172,21 @@ impl Workspace {
     /// Collects tests from the files that these node ids name, whatever pytest's settings and git's
     /// ignore rules say. This replaces the ids of an earlier call.
     pub fn expect_tests<S: AsRef<str>>(&mut self, node_ids: impl IntoIterator<Item = S>) {
-        let place = |id: S| {
-            let id = NodeId::parse(id.as_ref());
-            (id.path.into_owned(), id.name.into_owned())
+        let plain_id = |id: S| {
+            let (path, name) = plain_path_and_name(TestId::new(id.as_ref()));
+            format!("{path}::{name}")
         };
-        self.expected = node_ids.into_iter().map(place).collect();
+        self.expected = Arc::new(node_ids.into_iter().map(plain_id).collect());
         self.refresh();
     }
 
+    /// Whether the file at `path` belongs in a snapshot, as far as the last listing can tell.
+    fn wants(&self, path: &str) -> bool {
+        self.discoveries.as_ref().is_some_and(|discoveries| discoveries.wants(path))
+    }
+
     fn touch(&mut self, path: &str) {
-        self.needs_listing |= Rules::FILES.contains(&path);
+        self.needs_listing |= self.discoveries.as_ref().is_some_and(|discoveries| discoveries.is_settings_file(path));
         if let Some(touched) = &mut self.touched {
             touched.insert(path.to_owned());
         }
@@ -171,6 +206,29 @@ impl Workspace {
             Content::TooLarge => Err(Error::io(path, std::io::Error::other(text::TOO_LARGE))),
             Content::Bytes(bytes) => Ok(text::decode_owned(bytes)),
         }
+    }
+
+    /// `change` with its files read in this workspace's languages, so that its chunks know their definitions.
+    ///
+    /// A change from git, a patch or texts is read as Python and plain text. So a workspace with
+    /// other languages needs this step, or [`with_buffers`](Self::with_buffers), which includes it.
+    pub fn outline_change(&self, change: Change) -> Change {
+        let outlined: Vec<_> = change.files().par_iter().map(|file| self.outline_again(file)).collect();
+        if outlined.iter().all(Option::is_none) {
+            return change;
+        }
+        let files = outlined.into_iter().zip(change.files()).map(|(new, old)| new.unwrap_or_else(|| old.clone()));
+        Change::new(change.description().to_owned(), files.collect(), change.warnings().to_vec())
+    }
+
+    /// `file` as this workspace's languages read it, if that is not how it was read.
+    fn outline_again(&self, file: &FileChange) -> Option<FileChange> {
+        let before = file.before().and_then(|before| self.languages.outline_again(before));
+        let after = file.after().and_then(|after| self.languages.outline_again(after));
+        if before.is_none() && after.is_none() {
+            return None;
+        }
+        Some(FileChange::new(file.path(), before.or(file.before().cloned()), after.or(file.after().cloned())))
     }
 
     /// `saved`, a change whose new side is the saved files, with the unsaved buffers on top.
@@ -193,10 +251,11 @@ impl Workspace {
             let before = match (saved.files().iter().find(|file| file.path() == &**path), loaded) {
                 (Some(changed), _) => changed.before().cloned(),
                 (None, Some(Ok(loaded))) => Some(loaded.file.clone()),
-                (None, _) => self.read_saved(path)?.map(|text| SourceFile::new(path, text)),
+                (None, _) => self.read_saved(path)?.map(|text| self.languages.outline(path, text)),
             };
             files.push(FileChange::new(path, before, Some(buffer.clone())));
         }
+        let files = files.into_iter().map(|file| self.outline_again(&file).unwrap_or(file)).collect();
         let description = match saved.description() {
             "" => "unsaved edits".to_owned(),
             described => format!("{described}, with unsaved edits"),
@@ -215,7 +274,8 @@ impl Workspace {
             self.list(cancel)?;
         } else {
             let listed: Vec<Listed> = self.needs_reading.iter().map(|path| (path.clone(), None)).collect();
-            let (loaded, _) = self.origin.load(&listed, |path| self.saved.get(path)?.as_ref().ok(), None, cancel)?;
+            let known = |path: &str| self.saved.get(path)?.as_ref().ok();
+            let (loaded, _) = self.origin.load(&listed, &self.languages, known, None, cancel)?;
             for ((path, _), loaded) in listed.into_iter().zip(loaded) {
                 match loaded {
                     Some(loaded) => self.saved.insert(path, loaded),
@@ -226,7 +286,7 @@ impl Workspace {
         self.needs_reading.clear();
 
         let snapshot = match self.latest.as_ref().and_then(|latest| Some((latest, self.edited_since(latest)?))) {
-            Some((latest, edited)) => latest.replacing(edited, latest.warnings().to_vec(), cancel)?,
+            Some((latest, edited)) => latest.replacing(edited, cancel)?,
             None => self.assemble(cancel)?,
         };
         self.touched = Some(BTreeSet::new());
@@ -240,10 +300,10 @@ impl Workspace {
             let file = self.buffers.get(path.as_str()).or_else(saved)?;
             Some((latest.place_for(file)?, file.clone()))
         };
-        self.touched.as_ref()?.iter().filter(|path| self.rules.wants(path)).map(current).collect()
+        self.touched.as_ref()?.iter().filter(|path| self.wants(path)).map(current).collect()
     }
 
-    fn assemble(&self, cancel: &Cancel) -> Result<Snapshot> {
+    fn assemble(&mut self, cancel: &Cancel) -> Result<Snapshot> {
         let mut warnings = self.warnings.clone();
         let mut files = Vec::with_capacity(self.saved.len());
         for (_, saved) in self.saved.iter().filter(|(path, _)| !self.buffers.contains_key(*path)) {
@@ -252,32 +312,53 @@ impl Workspace {
                 Err(warning) => warnings.push(warning.clone()),
             }
         }
-        files.extend(self.buffers.values().filter(|buffer| self.rules.wants(buffer.path())).cloned());
+        files.extend(self.buffers.values().filter(|buffer| self.wants(buffer.path())).cloned());
         files.sort_by(|a, b| a.path().cmp(b.path()));
-        Snapshot::build(files, self.rules.clone(), warnings, self.latest.as_ref(), cancel)
+        // A listed file may have turned out to be missing or unreadable, and a buffer may have come or gone.
+        let discoveries = self.discover(files.iter().map(|file| file.path().into()));
+        Snapshot::build(files, discoveries, warnings, self.latest.as_ref(), cancel)
     }
 
-    /// Reads the settings, lists the files, and loads those that are new or changed.
+    /// What the languages make of a project with the files at `paths`, which are sorted.
+    /// Their last answer is used again if nothing that they were told has changed.
+    fn discover(&mut self, paths: impl Iterator<Item = Arc<str>>) -> Arc<Discoveries> {
+        let paths = paths.filter(|path| self.languages.claiming(path).is_some()).collect();
+        let layout = Layout { paths, expected_tests: self.expected.clone() };
+        let read_file = |path: &str| self.read(path).ok().flatten();
+        let discoveries = match &self.discoveries {
+            Some(known)
+                if known.layout == layout && (!self.needs_listing || known.has_current_settings(&read_file)) =>
+            {
+                known.clone()
+            }
+            _ => Arc::new(Discoveries::new(&self.languages, layout, &read_file)),
+        };
+        self.discoveries = Some(discoveries.clone());
+        discoveries
+    }
+
+    /// Lists the files, reads the settings, and loads the files that are new or changed.
     fn list(&mut self, cancel: &Cancel) -> Result<()> {
         let mut warnings = Vec::new();
-        let mut rules = Rules::read(|path| self.read(path).ok().flatten(), &mut warnings);
-        self.expected.iter().for_each(|(path, name)| rules.expect(path, name));
-        let mut listed: BTreeMap<_, _> =
-            self.expected.iter().map(|(path, _)| (Arc::from(path.as_str()), None)).collect();
+        let mut listed: BTreeMap<Arc<str>, _> =
+            self.expected.iter().map(|id| (Arc::from(TestId::new(id).path()), None)).collect();
         listed.extend(self.origin.list(&mut warnings)?);
+        let with_buffers: BTreeSet<Arc<str>> = listed.keys().chain(self.buffers.keys()).cloned().collect();
+        let discoveries = self.discover(with_buffers.into_iter());
         let mut shards = vec![Vec::new(); cache::SHARDS];
-        for (path, stamp) in listed.into_iter().filter(|(path, _)| rules.wants(path)) {
+        for (path, stamp) in listed.into_iter().filter(|(path, _)| discoveries.wants(path)) {
             shards[cache::shard_of(&path)].push((path, stamp));
         }
         let known = |path: &str| self.saved.get(path)?.as_ref().ok();
         let load = |(shard, listed): (usize, &Vec<Listed>)| {
-            self.origin.load(listed, known, self.cache.as_ref().map(|state| (state, shard)), cancel)
+            self.origin.load(listed, &self.languages, known, self.cache.as_ref().map(|state| (state, shard)), cancel)
         };
         let (loaded, damage): (Vec<_>, Vec<_>) = shards.par_iter().enumerate().map(load).collect::<Result<_>>()?;
         warnings.extend(damage.into_iter().flatten().next());
         let files = shards.into_iter().flatten().zip(loaded.into_iter().flatten());
         self.saved = files.filter_map(|((path, _), loaded)| Some((path, loaded?))).collect();
-        (self.rules, self.warnings, self.needs_listing) = (Arc::new(rules), warnings, false);
+        self.warnings = warnings;
+        self.needs_listing = false;
         Ok(())
     }
 }

@@ -7,6 +7,7 @@ use rustc_hash::FxHashMap;
 
 use super::cache;
 use crate::change::Content;
+use crate::languages::Languages;
 use crate::walk::{self, Scope};
 use crate::{Cancel, Error, Result, SourceFile, StateDir, Warning, text};
 
@@ -25,6 +26,13 @@ pub(super) type Listed = (Arc<str>, Option<u64>);
 pub(super) struct Saved {
     pub file: SourceFile,
     stamp: Option<u64>,
+    outline_key: Option<u64>,
+}
+
+impl Saved {
+    fn new(file: SourceFile, stamp: Option<u64>) -> Self {
+        Self { outline_key: file.outline_key(), file, stamp }
+    }
 }
 
 /// What loading a file gave: the file, a reason to skip it, or nothing if it is gone.
@@ -73,13 +81,14 @@ impl Origin {
     pub fn load<'k>(
         &self,
         listed: &[Listed],
+        languages: &Languages,
         known: impl Fn(&str) -> Option<&'k Saved>,
         cache: Option<(&StateDir, usize)>,
         cancel: &Cancel,
     ) -> Result<(Vec<Loaded>, Option<Warning>)> {
         let read = self.reader();
         let (mut cached, mut damage, mut missed) = (None, None, false);
-        let mut lookup = |hash| {
+        let mut lookup = |key| {
             let (state, shard) = cache?;
             let outlines = cached.get_or_insert_with(|| {
                 cache::load(state, shard).unwrap_or_else(|warning| {
@@ -87,7 +96,7 @@ impl Origin {
                     FxHashMap::default()
                 })
             });
-            outlines.remove(&hash)
+            outlines.remove(&key)
         };
         let mut loaded: Vec<Loaded> = Vec::with_capacity(listed.len());
         for (path, stamp) in listed {
@@ -108,24 +117,16 @@ impl Origin {
             };
             let mut file_of = |text: String| match known.filter(|known| known.file.text() == text) {
                 Some(known) => known.file.clone(),
-                None => SourceFile::with_cache(path.clone(), text, |hash| {
-                    // Identical files, such as empty `__init__.py`s, share one entry.
-                    let twin = || {
-                        loaded
-                            .iter()
-                            .flatten()
-                            .flatten()
-                            .find(|saved| saved.file.hash() == hash && saved.file.is_python())
-                    };
-                    let is_code = crate::language::is_code(path);
-                    let found =
-                        is_code.then(|| lookup(hash).or_else(|| Some(twin()?.file.outline().clone()))).flatten();
-                    missed |= is_code && found.is_none();
+                None => SourceFile::outlined(path.clone(), text, languages.claiming(path), |key| {
+                    // Identical files, such as empty `__init__.py`s, share one entry, which the first of them took.
+                    let identical = || loaded.iter().flatten().flatten().find(|saved| saved.outline_key == Some(key));
+                    let found = lookup(key).or_else(|| Some(identical()?.file.outline().clone()));
+                    missed |= found.is_none();
                     found
                 }),
             };
             let saved = text.map(|text| {
-                text.map(|text| Saved { file: file_of(text), stamp: *stamp }).map_err(|why| Warning::new(&**path, why))
+                text.map(|text| Saved::new(file_of(text), *stamp)).map_err(|why| Warning::new(&**path, why))
             });
             loaded.push(saved);
         }

@@ -2,6 +2,7 @@
 
 #![cfg(feature = "python")]
 
+mod cancellation;
 mod chunks;
 mod discovery;
 mod outline;

@@ -1,4 +1,4 @@
-//! The scanner, against tree-sitter as its naive twin, and on broken source.
+//! The scanner, against tree-sitter as a reference implementation, and on broken source.
 
 use proptest::prelude::*;
 use rtp_core::{Access, DefinitionKind, SourceFile};
@@ -14,7 +14,7 @@ fn ours(text: &str) -> Vec<Found> {
 }
 
 /// `None` if tree-sitter finds a syntax error.
-fn twin(text: &str) -> Option<Vec<Found>> {
+fn by_tree_sitter(text: &str) -> Option<Vec<Found>> {
     let mut parser = tree_sitter::Parser::new();
     parser.set_language(&tree_sitter_python::LANGUAGE.into()).unwrap();
     let tree = parser.parse(text, None).filter(|tree| !tree.root_node().has_error())?;
@@ -85,7 +85,7 @@ proptest! {
 
     #[test]
     fn definitions_are_where_tree_sitter_finds_them(text in program()) {
-        let expected = twin(&text);
+        let expected = by_tree_sitter(&text);
         prop_assume!(expected.is_some());
         prop_assert_eq!(Some(ours(&text)), expected);
     }
@@ -108,7 +108,7 @@ fn a_corpus_agrees_with_tree_sitter() {
         rtp_core::Workspace::open(std::env::var("RTP_CORPUS").unwrap()).snapshot(&Default::default()).unwrap();
     let mut compared = 0;
     for file in project.files() {
-        let Some(expected) = twin(file.text()) else { continue };
+        let Some(expected) = by_tree_sitter(file.text()) else { continue };
         assert_eq!(ours(file.text()), expected, "{}", file.path());
         compared += expected.len();
     }

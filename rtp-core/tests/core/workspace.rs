@@ -1,9 +1,9 @@
-//! Buffers, incremental work, cancellation and the disk cache.
+//! Buffers, incremental work and the disk cache.
 
 use std::fs;
 use std::path::Path;
 
-use rtp_core::{Cancel, Change, Error, Snapshot, StateDir, Workspace};
+use rtp_core::{Cancel, Change, Snapshot, StateDir, Workspace};
 use tempfile::TempDir;
 
 use crate::ids;
@@ -111,15 +111,6 @@ fn saved_files_come_and_go() {
     assert_eq!(ids(&now(&mut workspace)), ["test_b.py::test_b"]);
     workspace.file_changed("test_c.py");
     assert_eq!(ids(&now(&mut workspace)), ["test_b.py::test_b", "test_c.py::test_a"]);
-}
-
-#[test]
-fn cancelled_work_is_taken_up_again() {
-    let (folder, cancel) = (on_disk(), Cancel::new());
-    let mut workspace = Workspace::open(folder.path());
-    cancel.cancel();
-    assert!(matches!(workspace.snapshot(&cancel), Err(Error::Cancelled)));
-    assert_eq!(now(&mut workspace).suite().len(), 2);
 }
 
 #[test]

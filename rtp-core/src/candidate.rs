@@ -3,8 +3,7 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::suite::NodeId;
-use crate::{Suite, TestCase};
+use crate::{Suite, TestCase, TestId};
 
 /// One thing to rank: a node id and, where it is known, its source. Cheap to clone.
 ///
@@ -78,7 +77,7 @@ impl Candidate {
     /// What stands between the id's brackets, for one case of a parametrized test.
     pub fn parameters(&self) -> Option<&str> {
         match &self.0 {
-            Kind::Named(named) if named.id.contains('[') => NodeId::parse(&named.id).parameters,
+            Kind::Named(named) if named.id.contains('[') => TestId::new(&named.id).case(),
             _ => None,
         }
     }

@@ -1,0 +1,121 @@
+//! What the lines of a file are: code or comment, the header of a block, the content of a string.
+//! Chunks are built from these answers.
+
+use std::ops::Range;
+
+use rustc_hash::FxHashMap;
+
+use crate::outline::{DefinitionId, DefinitionKind};
+use crate::{Definition, SourceFile};
+
+/// One logical line of code.
+#[derive(Clone, Copy, Debug)]
+pub struct Statement {
+    pub(crate) first_line: u32,
+    pub(crate) last_line: u32,
+    pub(crate) indent: u32,
+    /// The header of the block that it is in, as an index among the file's statements.
+    pub(crate) parent: Option<usize>,
+    /// For `else` and its like, the header that began the compound statement.
+    pub(crate) continues: Option<usize>,
+    pub(crate) opens_block: bool,
+    pub(crate) is_documentation: bool,
+}
+
+/// The provided methods go by spelling, for files whose outline does not mark these things.
+pub trait LineSyntax {
+    /// The statements in `lines`, and those before them that belong to the same definition.
+    fn statements(&self, _file: &SourceFile, _lines: Range<u32>) -> Vec<Statement> {
+        Vec::new()
+    }
+
+    /// The first line with code among `part`, which are lines of `statement`. `text` has all the file's lines.
+    fn first_code_line(&self, _statement: &Statement, mut part: Range<u32>, _text: &[&str]) -> Option<u32> {
+        part.next()
+    }
+
+    /// Whether the line with this number and text begins a class.
+    fn is_class_header(&self, _file: &SourceFile, _number: u32, line: &str) -> bool {
+        line.trim_start().starts_with("class ")
+    }
+
+    /// The contents of the strings in `bytes`, which are whole lines. All positions count from the file's start.
+    fn strings(&self, file: &SourceFile, bytes: Range<usize>) -> Vec<Range<usize>> {
+        let mut found = Vec::new();
+        let mut opened_at = None;
+        for offset in memchr::memchr3_iter(b'"', b'\'', b'\n', &file.text().as_bytes()[bytes.clone()]) {
+            let at = bytes.start + offset;
+            match opened_at.take() {
+                Some(start) => found.push(start..at),
+                None if file.text().as_bytes()[at] != b'\n' => opened_at = Some(at + 1),
+                None => {}
+            }
+        }
+        found.extend(opened_at.map(|start| start..bytes.end));
+        found
+    }
+}
+
+/// For a file that no language claims.
+pub(crate) struct PlainText;
+
+impl LineSyntax for PlainText {}
+
+/// For a file whose outline marks its comments and strings. Each line with code counts as a statement,
+/// and the first line of each definition as the header of a block.
+pub(crate) struct FromOutline;
+
+impl LineSyntax for FromOutline {
+    fn statements(&self, file: &SourceFile, lines: Range<u32>) -> Vec<Statement> {
+        let mut found: Vec<Statement> = Vec::new();
+        let mut headers: FxHashMap<DefinitionId, usize> = FxHashMap::default();
+        let mut next_start = 0;
+        for (number, line) in (1..lines.end).zip(file.text().split_inclusive('\n')) {
+            let start = next_start;
+            next_start += line.len();
+            if !has_code(line, start, &file.outline().comments) {
+                continue;
+            }
+            let (mut parent, mut opens_block) = (None, false);
+            for definition in std::iter::successors(file.definition_at(number), Definition::parent) {
+                if let Some(&header) = headers.get(&definition.id) {
+                    parent = Some(header);
+                    break;
+                }
+                headers.insert(definition.id, found.len());
+                opens_block |= *definition.lines().end() > number;
+            }
+            found.push(Statement {
+                first_line: number,
+                last_line: number,
+                indent: crate::text::indentation(line),
+                parent,
+                continues: None,
+                opens_block,
+                is_documentation: false,
+            });
+        }
+        found
+    }
+
+    fn is_class_header(&self, file: &SourceFile, number: u32, _line: &str) -> bool {
+        let innermost = file.definition_at(number);
+        innermost.is_some_and(|class| class.kind() == DefinitionKind::Class && *class.lines().start() == number)
+    }
+
+    fn strings(&self, file: &SourceFile, bytes: Range<usize>) -> Vec<Range<usize>> {
+        let all = &file.outline().strings;
+        let from_first = &all[all.partition_point(|string| string.end <= bytes.start)..];
+        let overlapping = from_first.iter().take_while(|string| string.start < bytes.end);
+        overlapping.map(|string| string.start.max(bytes.start)..string.end.min(bytes.end)).collect()
+    }
+}
+
+/// Whether a line that begins at byte `start` has anything but spaces and comments.
+fn has_code(line: &str, start: usize, comments: &[Range<usize>]) -> bool {
+    let is_in_comment = |at: usize| {
+        let next = comments.partition_point(|comment| comment.end <= at);
+        comments.get(next).is_some_and(|comment| comment.contains(&at))
+    };
+    line.char_indices().any(|(offset, letter)| !letter.is_whitespace() && !is_in_comment(start + offset))
+}

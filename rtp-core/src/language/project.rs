@@ -1,0 +1,83 @@
+//! What a language may ask about a project. Every question is noted, so that its answer can be kept
+//! for as long as the files behind it stay the same.
+
+use std::cell::RefCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::fmt;
+
+use crate::files::Files;
+use crate::{SourceFile, TestId, Warning, text};
+
+/// A project's layout and settings, as [`Language::discover`](crate::Language::discover) sees them.
+pub struct Project<'a> {
+    pub(crate) paths: Vec<&'a str>,
+    pub(crate) expected_tests: &'a BTreeSet<String>,
+    pub(crate) read_file: &'a dyn Fn(&str) -> Option<String>,
+    /// The hash of each file that was read, or `None` where there was no such file.
+    pub(crate) settings: &'a RefCell<BTreeMap<String, Option<u64>>>,
+    pub(crate) warnings: &'a RefCell<Vec<Warning>>,
+}
+
+impl Project<'_> {
+    /// The paths of the files that the language claims, sorted.
+    pub fn paths(&self) -> &[&str] {
+        &self.paths
+    }
+
+    /// The text of a file of settings, such as a manifest. `None` if it is missing or binary.
+    pub fn read(&self, path: &str) -> Option<String> {
+        let text = (self.read_file)(path);
+        self.settings.borrow_mut().insert(path.to_owned(), text.as_ref().map(text::hash));
+        text
+    }
+
+    /// The tests of any language that a runner has reported, without their cases.
+    /// They exist whatever the settings say.
+    pub fn expected_tests(&self) -> impl Iterator<Item = TestId<'_>> {
+        self.expected_tests.iter().map(|id| TestId::new(id))
+    }
+
+    /// Adds to the snapshot's warnings, for example about settings that cannot be read.
+    pub fn warn(&self, warning: Warning) {
+        self.warnings.borrow_mut().push(warning);
+    }
+}
+
+impl fmt::Debug for Project<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Project").field("paths", &self.paths.len()).finish_non_exhaustive()
+    }
+}
+
+/// A snapshot's files, as a [`Discovery`](crate::Discovery) sees them.
+pub struct Sources<'a> {
+    pub(crate) files: &'a Files,
+    pub(crate) read: Vec<SourceFile>,
+    pub(crate) warnings: Vec<Warning>,
+}
+
+impl<'a> Sources<'a> {
+    pub(crate) fn new(files: &'a Files) -> Self {
+        Self { files, read: Vec::new(), warnings: Vec::new() }
+    }
+
+    /// The file at `path`. Tests that were found with its help are found again when it changes.
+    pub fn file(&mut self, path: &str) -> Option<&'a SourceFile> {
+        let file = self.files.get(path)?;
+        if !self.read.contains(file) {
+            self.read.push(file.clone());
+        }
+        Some(file)
+    }
+
+    /// Adds to the snapshot's warnings, for example that a limit was met and tests may be missing.
+    pub fn warn(&mut self, warning: Warning) {
+        self.warnings.push(warning);
+    }
+}
+
+impl fmt::Debug for Sources<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Sources").field("read", &self.read).finish_non_exhaustive()
+    }
+}

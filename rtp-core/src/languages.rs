@@ -1,0 +1,65 @@
+//! The languages of a workspace. This is the only module that knows that Python is the default.
+
+use std::sync::{Arc, LazyLock};
+
+use crate::{Language, SourceFile, text};
+
+/// Without the `python` feature there is no default language, and every file is plain text.
+static DEFAULT: LazyLock<Languages> = LazyLock::new(|| {
+    Languages(vec![
+        #[cfg(feature = "python")]
+        Arc::new(crate::python::Python::new()),
+    ])
+});
+
+/// In the order in which they were added.
+#[derive(Clone)]
+pub(crate) struct Languages(pub Vec<Arc<dyn Language>>);
+
+impl Default for Languages {
+    fn default() -> Self {
+        DEFAULT.clone()
+    }
+}
+
+impl Languages {
+    /// The position of the language of the file at `path`. Of two that claim it, the one added later wins.
+    pub fn position_for(&self, path: &str) -> Option<usize> {
+        self.0.iter().rposition(|language| language.claims(path))
+    }
+
+    pub fn claiming(&self, path: &str) -> Option<&Arc<dyn Language>> {
+        self.position_for(path).map(|position| &self.0[position])
+    }
+
+    pub fn outline(&self, path: &str, text: String) -> SourceFile {
+        SourceFile::outlined(path.into(), text::normalize(text.into()), self.claiming(path), |_| None)
+    }
+
+    /// `file` as these languages read it, if that is not how it was read.
+    pub fn outline_again(&self, file: &SourceFile) -> Option<SourceFile> {
+        let language = self.claiming(file.path()).map(|language| language.name());
+        (language != file.language()).then(|| self.outline(file.path(), file.text().to_owned()))
+    }
+}
+
+impl SourceFile {
+    /// Reads the definitions in `text`, if it is a Python file. Broken source is ordinary input: what can
+    /// be made out is kept.
+    ///
+    /// `path` is relative to the project's root, with forward slashes.
+    pub fn new(path: &str, text: impl Into<String>) -> Self {
+        DEFAULT.outline(path, text.into())
+    }
+}
+
+/// Whether a folder, whose files `read_file` reads, has the settings of the default language's test framework.
+pub(crate) fn has_test_settings(read_file: impl Fn(&str) -> Option<String>) -> bool {
+    #[cfg(feature = "python")]
+    return crate::python::has_pytest_settings(read_file);
+    #[cfg(not(feature = "python"))]
+    {
+        drop(read_file);
+        false
+    }
+}

@@ -1,0 +1,267 @@
+//! The [`Scorer`] trait, and what a scorer is given.
+
+use std::fmt;
+
+use crate::suite::Paths;
+use crate::{Cancel, Candidate, Change, Error, Result, Scores, Snapshot, Warning};
+
+/// Says how likely each test is to notice a change.
+///
+/// ```
+/// use rtp_core::{Query, Result, Scorer, Scores};
+///
+/// /// Short tests first.
+/// struct Shortest;
+///
+/// impl Scorer for Shortest {
+///     fn name(&self) -> &str {
+///         "shortest"
+///     }
+///
+///     fn score(&self, query: &Query<'_>) -> Result<Scores> {
+///         let lengths = query.candidates().iter().map(|candidate| candidate.test().map(|test| test.source().len()));
+///         Ok(lengths.map(|length| Some(1.0 / length? as f64)).collect())
+///     }
+/// }
+/// ```
+pub trait Scorer: Send + Sync {
+    /// A short name, for flags, reports and a blend's weights.
+    fn name(&self) -> &str;
+
+    /// Catches up with the project. Work should be proportional to what changed since the last call.
+    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
+        let _ = project;
+        Ok(())
+    }
+
+    /// One score for each of the query's candidates; higher runs sooner.
+    fn score(&self, query: &Query<'_>) -> Result<Scores>;
+}
+
+impl<S: Scorer + ?Sized> Scorer for Box<S> {
+    fn name(&self) -> &str {
+        (**self).name()
+    }
+
+    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
+        (**self).prepare(project)
+    }
+
+    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+        (**self).score(query)
+    }
+}
+
+/// What a scorer has to tell while it works.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    /// Part of a long task is done.
+    #[non_exhaustive]
+    Progress {
+        /// What is being done, such as "embedding tests".
+        task: &'a str,
+        /// How many steps are done.
+        done: usize,
+        /// How many there are.
+        total: usize,
+    },
+    /// Something was skipped or worked around.
+    Warning(Warning),
+    /// One line that the user should see, such as which device a model runs on.
+    Note(&'a str),
+}
+
+impl<'a> Event<'a> {
+    /// `done` of `total` steps of `task` are done.
+    pub fn progress(task: &'a str, done: usize, total: usize) -> Self {
+        Self::Progress { task, done, total }
+    }
+}
+
+/// What [`Scorer::prepare`] is given.
+///
+/// ```
+/// # use rtp_core::{Cancel, Event, Prepare, Warning, Workspace};
+/// # let snapshot = Workspace::in_memory().snapshot(&Cancel::new())?;
+/// let (sender, warnings) = std::sync::mpsc::channel();
+/// let listener = |event: Event<'_>| {
+///     if let Event::Warning(warning) = event {
+///         sender.send(warning).unwrap();
+///     }
+/// };
+/// let project = Prepare::new(&snapshot).with_listener(&listener);
+/// // Inside `Scorer::prepare`:
+/// project.warn(Warning::new("index.bin", "damaged, and rebuilt"));
+/// assert_eq!(warnings.recv().unwrap().to_string(), "index.bin: damaged, and rebuilt");
+/// # Ok::<(), rtp_core::Error>(())
+/// ```
+#[derive(Clone)]
+pub struct Prepare<'a> {
+    snapshot: &'a Snapshot,
+    cancel: Cancel,
+    listener: Option<&'a (dyn Fn(Event<'_>) + Sync)>,
+}
+
+impl<'a> Prepare<'a> {
+    /// Asks scorers to catch up with `snapshot`.
+    pub fn new(snapshot: &'a Snapshot) -> Self {
+        Self { snapshot, cancel: Cancel::new(), listener: None }
+    }
+
+    /// Lets `cancel` stop the work.
+    pub fn with_cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// Sends progress and warnings to `listener`.
+    pub fn with_listener(self, listener: &'a (dyn Fn(Event<'_>) + Sync)) -> Self {
+        Self { listener: Some(listener), ..self }
+    }
+
+    /// The project.
+    pub fn snapshot(&self) -> &'a Snapshot {
+        self.snapshot
+    }
+
+    /// The token that long work should check.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
+    }
+
+    /// Tells the listener, if there is one.
+    pub fn report(&self, event: Event<'_>) {
+        if let Some(listener) = self.listener {
+            listener(event);
+        }
+    }
+
+    /// Reports something that the scorer worked around.
+    pub fn warn(&self, warning: Warning) {
+        self.report(Event::Warning(warning));
+    }
+}
+
+impl fmt::Debug for Prepare<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Prepare").field("snapshot", self.snapshot).finish_non_exhaustive()
+    }
+}
+
+/// What [`Scorer::score`] is given.
+#[derive(Clone)]
+pub struct Query<'a> {
+    snapshot: &'a Snapshot,
+    change: &'a Change,
+    candidates: &'a [Candidate],
+    covers_suite: bool,
+    wants_reasons: bool,
+    cancel: Cancel,
+    listener: Option<&'a (dyn Fn(Event<'_>) + Sync)>,
+}
+
+impl fmt::Debug for Query<'_> {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        f.debug_struct("Query")
+            .field("change", self.change)
+            .field("candidates", &self.candidates)
+            .finish_non_exhaustive()
+    }
+}
+
+impl<'a> Query<'a> {
+    /// Asks how likely `candidates`, which came from `snapshot`, are to notice `change`.
+    pub fn new(snapshot: &'a Snapshot, change: &'a Change, candidates: &'a [Candidate]) -> Self {
+        let covers_suite = Candidate::are_all_of(candidates, snapshot.shared_suite());
+        Self { snapshot, change, candidates, covers_suite, wants_reasons: false, cancel: Cancel::new(), listener: None }
+    }
+
+    /// Asks for a reason with every score. [`Ranking::explain`] is cheaper when only the top is shown.
+    pub fn with_reasons(self) -> Self {
+        Self { wants_reasons: true, ..self }
+    }
+
+    /// Lets `cancel` stop the work.
+    pub fn with_cancel(self, cancel: &Cancel) -> Self {
+        Self { cancel: cancel.clone(), ..self }
+    }
+
+    /// Sends the progress and warnings of a slow scorer to `listener`.
+    pub fn with_listener(self, listener: &'a (dyn Fn(Event<'_>) + Sync)) -> Self {
+        Self { listener: Some(listener), ..self }
+    }
+
+    /// Tells the listener, if there is one.
+    pub fn report(&self, event: Event<'_>) {
+        if let Some(listener) = self.listener {
+            listener(event);
+        }
+    }
+
+    /// The same question about other candidates.
+    pub fn with_candidates(self, candidates: &'a [Candidate]) -> Self {
+        Self { candidates, covers_suite: Candidate::are_all_of(candidates, self.snapshot.shared_suite()), ..self }
+    }
+
+    /// The project after the change.
+    pub fn snapshot(&self) -> &'a Snapshot {
+        self.snapshot
+    }
+
+    /// The change.
+    pub fn change(&self) -> &'a Change {
+        self.change
+    }
+
+    /// What is to be scored.
+    pub fn candidates(&self) -> &'a [Candidate] {
+        self.candidates
+    }
+
+    /// Whether the candidates are those of [`Snapshot::candidates`]. Then each one's index is its
+    /// [position](Candidate::position) and none has parameters, so an index can answer without visiting them.
+    pub fn covers_suite(&self) -> bool {
+        self.covers_suite
+    }
+
+    /// The candidates whose source, fixtures or helpers may be in one of the files at `paths`, each
+    /// with its index, in order. It may give others too, but in a large suite it skips most.
+    pub fn candidates_in<'p>(
+        &self,
+        paths: impl IntoIterator<Item = &'p str>,
+    ) -> impl Iterator<Item = (usize, &'a Candidate)> {
+        let (suite, candidates, mut ranges) = (self.snapshot.suite(), self.candidates, Vec::new());
+        if self.covers_suite {
+            let paths: Paths = paths.into_iter().collect();
+            let near = suite.files().iter().zip(suite.positions()).filter(|(file, _)| file.depends_on(&paths));
+            ranges.extend(near.map(|(_, positions)| positions));
+        } else {
+            ranges.push(0..candidates.len());
+        }
+        ranges.into_iter().flatten().map(move |index| (index, &candidates[index]))
+    }
+
+    /// Whether anyone will read reasons, so that a scorer can skip writing them.
+    pub fn wants_reasons(&self) -> bool {
+        self.wants_reasons
+    }
+
+    /// The token that long work should check.
+    pub fn cancel(&self) -> &Cancel {
+        &self.cancel
+    }
+
+    /// Asks `scorer`, and checks that it returned one score for each candidate.
+    pub fn ask(&self, scorer: &(impl Scorer + ?Sized)) -> Result<Scores> {
+        self.cancel.check()?;
+        let scores = scorer.score(self)?;
+        if scores.len() != self.candidates.len() {
+            return Err(Error::ScoreCount {
+                scorer: scorer.name().to_owned(),
+                expected: self.candidates.len(),
+                found: scores.len(),
+            });
+        }
+        Ok(scores)
+    }
+}
