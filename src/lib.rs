@@ -33,6 +33,7 @@
 //! | `bm25` | The module `bm25`, the scorer of that name, and the lexical signals of `auto` |
 //! | `reach` | The module `reach`, and the structural signals of `auto` |
 //! | `trace` | The module `trace`, the scorers `coverage` and `fastest`, and the recorded signals of `auto` |
+//! | `run` | `Session`, which ranks, runs and records; the trait `Runner`, and `Pytest` |
 //! | `mutate` | The module `mutate`: change-based mutation testing |
 //! | `eval` | The module `eval`: datasets, APFD and fitting |
 //! | `refine` | The module `refine`: readable generated tests |
@@ -44,13 +45,20 @@
 mod auto;
 mod error;
 mod models;
+#[cfg(feature = "run")]
+#[doc(hidden)]
+pub mod plugin;
 mod scorers;
+#[cfg(feature = "run")]
+mod session;
 mod settings;
 mod weights;
 
 pub use auto::{Profile, signals};
 pub use error::SetupError;
 pub use scorers::{SCORERS, ScorerOptions, scorer};
+#[cfg(feature = "run")]
+pub use session::{scorer_maker, session};
 pub use settings::Settings;
 pub use weights::AutoWeights;
 
@@ -59,6 +67,11 @@ pub use rtp_bm25 as bm25;
 pub use rtp_core::*;
 #[cfg(feature = "embed")]
 pub use rtp_embed as embed;
+#[cfg(feature = "run")]
+pub use rtp_engine::{
+    Batch, Collection, Ending, Failure, Order, Outcome, Plan, Progress, RunEvent, RunOptions, Runner, Session, Summary,
+    TestOutcome,
+};
 #[cfg(feature = "eval")]
 pub use rtp_eval as eval;
 #[cfg(feature = "live")]
@@ -71,6 +84,8 @@ pub use rtp_mutate as mutate;
 pub use rtp_reach as reach;
 #[cfg(feature = "refine")]
 pub use rtp_refine as refine;
+#[cfg(feature = "run")]
+pub use rtp_run::Pytest;
 #[cfg(feature = "trace")]
 pub use rtp_trace as trace;
 

@@ -10,6 +10,13 @@ import sys
 from collections import defaultdict
 from typing import Any, Iterator, Sequence
 
+import pytest
+from _pytest.doctest import DoctestItem
+from _pytest.fixtures import reorder_items
+
+# Options whose order says nothing of what a test needs: it is by age, or at random.
+_SHUFFLING_OPTIONS = ("newfirst", "randomly_reorganize", "random_order_enabled")
+
 
 def urgent(config: Any, items: Sequence[Any]) -> list[bool]:
     """Which tests `--ff` or `--nf` moved to the front."""
@@ -26,7 +33,9 @@ def urgent(config: Any, items: Sequence[Any]) -> list[bool]:
     ]
 
 
-def barriers(config: Any, items: Sequence[Any], first: Sequence[bool]) -> list[bool]:
+def barriers(
+    config: Any, items: Sequence[Any], first: Sequence[bool], collected: Sequence[Any]
+) -> list[bool]:
     """For each test, whether every earlier test must stay before it and all that follow."""
     ordering = config.pluginmanager.hasplugin("orderingplugin")
     prefix = config.getoption("order_marker_prefix", None)
@@ -39,7 +48,45 @@ def barriers(config: Any, items: Sequence[Any], first: Sequence[bool]) -> list[b
         )
         for index, item in enumerate(items)
     ]
-    return [index > 0 and group != groups[index - 1] for index, group in enumerate(groups)]
+    moved = _sorted_apart(config, items, collected)
+    return [
+        index > 0 and (group != groups[index - 1] or index in moved)
+        for index, group in enumerate(groups)
+    ]
+
+
+def _sorted_apart(config: Any, items: Sequence[Any], collected: Sequence[Any]) -> set[int]:
+    """The places where a plugin has put a test after one that was collected later.
+
+    Nothing tells why it did, so the runs of tests between such places keep their order.
+    """
+    if any(getattr(config.option, name, False) for name in _SHUFFLING_OPTIONS):
+        return set()
+
+    def steps_back(order: Sequence[Any]) -> set[int]:
+        places = {id(item): place for place, item in enumerate(order)}
+        # What pytest-order's marks ask for is known exactly.
+        unmarked = [
+            (index, places[id(item)])
+            for index, item in enumerate(items)
+            if id(item) in places and not item.get_closest_marker("order")
+        ]
+        pairs = zip(unmarked, unmarked[1:])
+        return {index for (_, previous), (index, place) in pairs if place < previous}
+
+    # pytest itself sorts tests by the parameters of their fixtures, and the plan prices those.
+    return steps_back(collected) and steps_back(reorder_items(list(collected)))
+
+
+def worker_group(item: Any, distribution: str | None) -> str | None:
+    """A name for the tests that pytest-xdist would keep in one worker."""
+    mark = item.get_closest_marker("xdist_group")
+    if mark is not None:
+        return "group " + str(mark.args[0] if mark.args else mark.kwargs.get("name", "default"))
+    function = str(item.nodeid).partition("[")[0]
+    if distribution == "loadfile":
+        return function.partition("::")[0]
+    return function.rpartition("::")[0] if distribution == "loadscope" else None
 
 
 def _has_ordinal(item: Any, prefix: str | None) -> bool:
@@ -73,8 +120,9 @@ def _database_use(item: Any) -> str:
     return "flushed" if any(flags) else "rolled back"
 
 
-def prerequisites(items: Sequence[Any], ids: Sequence[str]) -> list[list[int]]:
-    """For each test, the earlier ones that pytest-order or pytest-dependency ties it to."""
+def prerequisites(items: Sequence[Any]) -> list[list[int]]:
+    """For each test, the earlier ones that it needs, or may need."""
+    ids = [_without_xdist_group(item) for item in items]
     earlier: list[set[int]] = [set() for _ in items]
     paths = [node_id.partition("::")[0] for node_id in ids]
     named: dict[str, list[int]] = {}
@@ -87,11 +135,19 @@ def prerequisites(items: Sequence[Any], ids: Sequence[str]) -> list[list[int]]:
             for other in (is_local and nearby) or matches:
                 if other != index:
                     earlier[max(index, other)].add(min(index, other))
-        # What depends() will name is known only once the test runs.
-        if paths[index] in latest_in_file and _may_call_depends(item):
+        # What depends() will name is known only once the test runs. What another plugin has
+        # collected, such as a notebook's cells, may build on everything before it.
+        is_foreign = not isinstance(item, (pytest.Function, DoctestItem))
+        if paths[index] in latest_in_file and (is_foreign or _may_call_depends(item)):
             earlier[index].add(latest_in_file[paths[index]])
         latest_in_file[paths[index]] = index
     return [sorted(each) for each in earlier]
+
+
+def _without_xdist_group(item: Any) -> str:
+    """The id that marks refer to. With `--dist loadgroup`, pytest-xdist appends `@group` to it."""
+    has_group = item.get_closest_marker("xdist_group") and not item.nodeid.endswith("]")
+    return str(item.nodeid.rsplit("@", 1)[0] if has_group else item.nodeid)
 
 
 def _labels(item: Any) -> Iterator[tuple[str, bool]]:

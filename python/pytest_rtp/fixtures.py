@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import sys
-from typing import Any
+from typing import Any, Callable
 
 import pytest
 
@@ -13,7 +13,8 @@ from .recorder import fixture_key, shared_fixtures
 class SharedFixtures:
     """Numbers each instance: one definition, in one class or module, with one set of parameters."""
 
-    def __init__(self) -> None:
+    def __init__(self, id_of: Callable[[Any], str]) -> None:
+        self._id_of = id_of
         self._numbers: dict[tuple[str, str, tuple[int, ...]], int] = {}
         self._values: dict[tuple[type, object], int] = {}
 
@@ -23,7 +24,7 @@ class SharedFixtures:
     def used_by(self, item: Any) -> list[int]:
         used = []
         for definition in shared_fixtures(item):
-            within = _lifetime(item, definition)
+            within = _lifetime(item, definition, self._id_of)
             if within is not None and not _does_nothing(item, definition):
                 instance = (fixture_key(definition), within, self._parameters(item, definition))
                 used.append(self._numbers.setdefault(instance, len(self._numbers)))
@@ -46,7 +47,7 @@ class SharedFixtures:
         return self._values.setdefault(key, len(self._values))
 
 
-def _lifetime(item: Any, definition: Any) -> str | None:
+def _lifetime(item: Any, definition: Any, id_of: Callable[[Any], str]) -> str | None:
     """The node id that the fixture lives as long as: empty for the session, None for one test."""
     if definition.scope == "session":
         return ""
@@ -54,12 +55,14 @@ def _lifetime(item: Any, definition: Any) -> str | None:
         folder = str(definition.baseid).rpartition("/__init__.py")[0] or definition.baseid
         return "" if folder == "." or ".py" in folder else folder
     node = item.getparent(pytest.Class if definition.scope == "class" else pytest.Module)
-    return None if node is None else str(node.nodeid)
+    return None if node is None else id_of(node)
 
 
 def _does_nothing(item: Any, definition: Any) -> bool:
     """Spots fixtures that pytest makes up, which would count as costly until they were timed."""
     if definition.func.__name__ == "get_direct_param_fixture_func":
+        return True
+    if definition.scope == "session" and definition.func.__module__.startswith("_pytest."):
         return True
     return "setUpClass_fixture" in definition.argname and not any(
         "setUpClass" in vars(base) or "tearDownClass" in vars(base)

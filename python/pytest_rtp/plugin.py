@@ -9,7 +9,7 @@ from typing import Any, Callable
 _SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0}
 _KEEP = ("module", "class")
 # These ask for something by themselves; the other options only say how to do it.
-_SWITCHES = ("rtp", "rtp_record", "rtp_top", "rtp_budget", "rtp_replay", "rtp_save_order")
+_SWITCHES = ("", "_record", "_top", "_budget", "_replay", "_save_order", "_diff", "_strict")
 
 
 def count(text: str) -> int:
@@ -56,12 +56,26 @@ def pytest_addoption(parser: Any) -> None:
     for name, (parse, metavar, text) in _SETTINGS.items():
         group.addoption(f"--rtp-{name}", type=parse, metavar=metavar, help=text)
         parser.addini(f"rtp_{name}", text, default="")
+    strict = "exit with 3 if rtp had to do without something, such as records for a budget"
+    group.addoption("--rtp-strict", action="store_true", help=strict)
+    parser.addini("rtp_strict", strict, type="bool", default=False)
+    group.addoption("--rtp-diff", metavar="FILE", help="rank for this patch, and not for git's")
     group.addoption("--rtp-save-order", metavar="FILE", help="write the order, one id a line")
     group.addoption("--rtp-replay", metavar="FILE", help="run in the order that FILE lists")
 
 
+def _setting(config: Any, key: str) -> str:
+    import pytest
+
+    try:
+        return str(config.getini(key))
+    except (TypeError, pytest.UsageError):
+        # In pytest 9's TOML table it may be a number, where pytest expects text.
+        return str(config._inicfg[key].value)
+
+
 def pytest_configure(config: Any) -> None:
-    if not any(getattr(config.option, name) for name in _SWITCHES):
+    if not any(getattr(config.option, f"rtp{name}") for name in _SWITCHES):
         return
     import pytest
 
@@ -69,11 +83,12 @@ def pytest_configure(config: Any) -> None:
 
     options = config.option
     options.rtp_record = options.rtp_record or config.getini("rtp_record")
+    options.rtp_strict = options.rtp_strict or config.getini("rtp_strict")
     for name, (parse, _, _) in _SETTINGS.items():
         key = f"rtp_{name}"
         try:
-            if getattr(options, key) is None and str(config.getini(key)):
-                setattr(options, key, parse(str(config.getini(key))))
-        except (argparse.ArgumentTypeError, TypeError) as error:
+            if getattr(options, key) is None and _setting(config, key):
+                setattr(options, key, parse(_setting(config, key)))
+        except argparse.ArgumentTypeError as error:
             raise pytest.UsageError(f"{key}: {error}") from None
     config.pluginmanager.register(RankedSession(config), "rtp-session")

@@ -4,19 +4,21 @@ from __future__ import annotations
 
 import contextlib
 import os
-import shutil
 import sys
-import tempfile
-import time
 from typing import Any, Generator, Iterator
 
 import pytest
 
-from . import agreement, constraints
+from . import agreement
 from .binary import Binary, RtpError
-from .fixtures import SharedFixtures
+from .collection import CollectionOrder, describe
+from .cutoff import Cutoff, lift_coverage_floor, report_as_skipped, spare_snapshots, writes_junit
+from .folders import LockedFolder, project_root
+from .ids import project_id
 from .recorder import Recorder
-from .summary import Tally
+from .summary import Tally, visible
+
+_ENVIRONMENT_FAILED = 3
 
 
 def _explain(error: Exception) -> str:
@@ -31,16 +33,16 @@ class RankedSession:
         self._options = config.option
         self._worker: dict[str, Any] | None = getattr(config, "workerinput", None)
         self._binary: Binary | None = None
+        self._root = ""
         self._folder = ""
+        self._own_folder: LockedFolder | None = None
+        self._collection_order = CollectionOrder()
+        self._cutoff = Cutoff(in_xdist_worker=self._worker is not None)
         self._collected: dict[int, tuple[int, str]] = {}
         self._decision: dict[str, Any] | None = None
         self._tally = Tally()
         self._warnings: list[str] = []
         self._error: str | None = None
-        self._deadline: float | None = None
-        self._budget_spent = False
-        # Held here because freezegun replaces the clocks that it finds in modules.
-        self._clock = time.monotonic
         with self._harmless("the tests ran in pytest's order"):
             self._start()
 
@@ -53,7 +55,7 @@ class RankedSession:
             self._error = self._error or f"{consequence}: {_explain(error)}"
 
     def _start(self) -> None:
-        root = str(self._config.rootdir)
+        root = self._root = project_root(self._config)
         if self._worker is not None:
             self._folder = self._worker.get("rtp_folder", "")
             if not self._folder:
@@ -61,7 +63,11 @@ class RankedSession:
         elif not all(_is_local(spec) for spec in getattr(self._options, "tx", None) or ()):
             raise RtpError("pytest-xdist's workers on other machines cannot share one order")
         self._binary = Binary(root)
-        self._folder = self._folder or tempfile.mkdtemp(prefix="rtp-")
+        if not self._folder:
+            self._own_folder = LockedFolder()
+            self._folder = self._own_folder.path
+        for plugin in (self._collection_order, self._cutoff):
+            self._config.pluginmanager.register(plugin)
         if not (self._options.collectonly or getattr(self._options, "setuponly", False)):
             with self._harmless("this run was not recorded"):
                 recorder = Recorder(root, self._spool, self._options.rtp_record)
@@ -74,6 +80,9 @@ class RankedSession:
     def _path(self, name: str | None) -> str | None:
         return name and os.path.join(self._config.invocation_params.dir, os.path.expanduser(name))
 
+    def _change(self) -> dict[str, str | None]:
+        return {"base": self._options.rtp_base, "diff": self._path(self._options.rtp_diff)}
+
     def pytest_report_header(self) -> list[str]:
         if self._binary is None or self._worker is not None:
             return []
@@ -81,8 +90,8 @@ class RankedSession:
             return [f"rtp: replaying {self._options.rtp_replay}"]
         # Ranking meets the same error, and reports it.
         with contextlib.suppress(Exception):
-            reply = self._binary.ask("change", {"base": self._options.rtp_base})
-            return [f"rtp: {reply['change']}"]
+            reply = self._binary.ask("change", self._change())
+            return [f"rtp: {visible(reply['change'])}"]
         return []
 
     @pytest.hookimpl(optionalhook=True)
@@ -102,7 +111,11 @@ class RankedSession:
 
     def pytest_itemcollected(self, item: Any) -> None:
         # Noted now, because xdist's `--dist loadgroup` later adds the group to the id.
-        self._collected[id(item)] = (len(self._collected), item.nodeid)
+        self._collected[id(item)] = (len(self._collected), project_id(item, self._root))
+
+    def _id_of(self, node: Any) -> str:
+        known = self._collected.get(id(node))
+        return known[1] if known else project_id(node, self._root)
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
     def pytest_collection_modifyitems(self, items: list[Any]) -> Generator[None, Any, None]:
@@ -117,11 +130,8 @@ class RankedSession:
                 decision = agreement.agree(self._folder, lambda: self._decide(items))
             self._decision = decision
             if decision.get("ids") == [item.nodeid for item in items]:
-                chosen = set(decision["order"])
-                left = [item for index, item in enumerate(items) if index not in chosen]
-                items[:] = [items[index] for index in decision["order"]]
-                if left:
-                    self._config.hook.pytest_deselected(items=left)
+                needed = decision.get("seconds_needed", ())
+                self._cutoff.select(self._config, items, decision["order"], needed)
 
     def _decide(self, items: list[Any]) -> dict[str, Any]:
         try:
@@ -133,32 +143,19 @@ class RankedSession:
         options = self._options
         if getattr(options, "stepwise", False):
             raise RtpError("--stepwise skips tests by their place, so it needs a fixed order")
-        known = [self._collected.get(id(item), (sys.maxsize, item.nodeid)) for item in items]
-        ids = [node_id for _, node_id in known]
-        urgent = constraints.urgent(self._config, items)
-        fixtures = SharedFixtures()
-        columns = {
-            "id": ids,
-            "urgent": urgent,
-            "barrier": constraints.barriers(self._config, items, urgent),
-            "after": constraints.prerequisites(items, ids),
-            "fixtures": [fixtures.used_by(item) for item in items],
-        }
         assert self._binary is not None
         reply = self._binary.ask(
             "order",
             {
-                "base": options.rtp_base,
+                **describe(self._config, items, self._collection_order, self._id_of),
+                **self._change(),
                 "scorer": options.rtp_scorer,
                 "top": options.rtp_top,
                 "budget_seconds": options.rtp_budget,
                 "workers": (self._worker or {}).get("workercount", 1),
-                "keep": options.rtp_keep,
                 "replay": self._path(options.rtp_replay),
                 "save": self._path(options.rtp_save_order),
                 "dry_run": bool(options.collectonly),
-                "tests": [dict(zip(columns, row)) for row in zip(*columns.values())],
-                "fixtures": fixtures.described(),
             },
         )
         order = reply["order"]
@@ -166,48 +163,59 @@ class RankedSession:
         may_cut = options.rtp_top or options.rtp_budget
         if not order or len(distinct) != len(order) or not (may_cut or len(order) == len(items)):
             raise RtpError("the order that came back would lose or repeat tests")
-        by_place = sorted(range(len(items)), key=lambda index: known[index][0])
+        places = [self._collected.get(id(item), (sys.maxsize,))[0] for item in items]
+        by_place = sorted(range(len(items)), key=places.__getitem__)
         return {**reply, "ids": [item.nodeid for item in items], "file_order": by_place}
 
     @pytest.hookimpl(tryfirst=True)
-    def pytest_runtest_protocol(self) -> bool | None:
-        """Durations are estimates, so the clock has the last word on a budget."""
-        if (
-            self._deadline is None
-            and self._options.rtp_budget
-            and "order" in (self._decision or {})
-        ):
-            self._deadline = self._clock() + self._options.rtp_budget
-        return self._budget_spent or None
-
-    @pytest.hookimpl(trylast=True)
-    def pytest_runtest_teardown(self, item: Any) -> None:
-        """The last test to run tears down shared fixtures, so that their errors are reported."""
-        if self._deadline is not None and self._clock() > self._deadline:
-            self._budget_spent = True
-            # pytest has no public way to say, this late, that no test follows.
-            state = item.session._setupstate
-            if hasattr(state, "teardown_all"):  # Before pytest 7.
-                state.teardown_all()
-            else:
-                state.teardown_exact(None)
+    def pytest_runtest_protocol(self) -> None:
+        """A budget counts from the first test."""
+        if self._options.rtp_budget and "order" in (self._decision or {}):
+            self._cutoff.start_clock(self._options.rtp_budget)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         self._tally.count(report.nodeid, report.failed)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_sessionfinish(self, session: Any) -> Generator[None, Any, None]:
+    def pytest_runtestloop(self, session: Any) -> Generator[None, Any, None]:
         yield
-        if self._binary is None or self._worker is not None:
-            return
-        self._tally.interrupted = bool(
-            session.shouldfail or session.shouldstop or session.exitstatus == 2
-        )
-        with self._harmless("this run was not recorded"):
+        if self._binary is not None and self._worker is None:
+            self._tally.interrupted = bool(session.shouldfail or session.shouldstop)
+            self._fetch_decision()
+            if self._tally.left_out(self._decision or {}, self._options):
+                self._tally.note = self._cutoff.lifted_floor or lift_coverage_floor(self._config)
+
+    def _fetch_decision(self) -> None:
+        """pytest-xdist's controller collects nothing, so it has only what a worker published."""
+        with self._harmless("the order was lost"):
             self._decision = self._decision or agreement.published(self._folder) or {}
-            if "error" in self._decision:
-                self._error = f"the tests ran in pytest's order: {self._decision['error']}"
-            self._warnings += self._decision.get("warnings", [])
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_sessionfinish(self, session: Any) -> Generator[None, Any, None]:
+        is_ours = self._binary is not None and self._worker is None
+        if is_ours:
+            self._tally.interrupted |= session.exitstatus == pytest.ExitCode.INTERRUPTED
+            self._fetch_decision()
+            left_out = self._tally.left_out(self._decision or {}, self._options)
+            report_as_skipped(self._config, left_out, to=writes_junit)
+            if left_out:  # Under pytest-xdist, the controller judges the snapshots.
+                spare_snapshots(self._config)
+        yield
+        if is_ours:
+            self._store_run()
+        had_to_fall_back = self._error or (self._decision or {}).get("fallbacks")
+        is_strict = self._options.rtp_strict and self._worker is None
+        if is_strict and had_to_fall_back and session.exitstatus == pytest.ExitCode.OK:
+            session.exitstatus = _ENVIRONMENT_FAILED
+            self._warnings.append("--rtp-strict fails this run, since rtp had to fall back")
+
+    def _store_run(self) -> None:
+        assert self._binary is not None
+        decision = self._decision or {}
+        if "error" in decision:
+            self._error = f"the tests ran in pytest's order: {decision['error']}"
+        self._warnings += decision.get("warnings", [])
+        with self._harmless("this run was not recorded"):
             if self._tally.ran and os.path.isdir(self._spool):
                 reply = self._binary.ask("ingest", {"spool": self._spool})
                 self._warnings += reply["warnings"]
@@ -216,14 +224,14 @@ class RankedSession:
     def _take_warnings(self) -> list[str]:
         messages = dict.fromkeys(filter(None, [self._error, *self._warnings]))
         self._error, self._warnings = None, []
-        return [f"rtp: warning: {message}" for message in messages]
+        return [f"rtp: warning: {visible(message)}" for message in messages]
 
     def pytest_terminal_summary(self, terminalreporter: Any) -> None:
         if self._worker is not None:
             return
         with self._harmless("there is no summary"):
             for line in self._tally.lines(self._decision or {}, self._options):
-                terminalreporter.write_line(f"rtp: {line}")
+                terminalreporter.write_line(f"rtp: {visible(line)}")
         for line in self._take_warnings():
             terminalreporter.write_line(line, yellow=True)
 
@@ -231,8 +239,8 @@ class RankedSession:
         if self._worker is None:
             for line in self._take_warnings():  # There was no summary to put them in.
                 print(line, file=sys.stderr)
-            if self._folder:
-                shutil.rmtree(self._folder, ignore_errors=True)
+            if self._own_folder:
+                self._own_folder.remove()
 
 
 def _is_local(gateway_spec: str) -> bool:

@@ -4,6 +4,8 @@ from __future__ import annotations
 
 from typing import Any, Iterator
 
+_FILES_NAMED = 20
+
 
 class Tally:
     def __init__(self) -> None:
@@ -11,6 +13,7 @@ class Tally:
         self._failed: list[str] = []
         self.interrupted = False
         self.recorded: int | None = None
+        self.note: str | None = None
 
     @property
     def ran(self) -> int:
@@ -28,7 +31,7 @@ class Tally:
             yield f"recorded the coverage of {self.recorded} of {self.ran} tests"
 
     def _ranking_lines(self, decision: dict[str, Any], options: Any) -> Iterator[str]:
-        ids, planned = decision["ids"], len(decision["order"])
+        ids = decision["ids"]
         total = len(set(ids))
         if decision["unchanged"]:
             yield "nothing has changed, so the tests keep pytest's order"
@@ -42,13 +45,39 @@ class Tally:
                 f"the first failure came at test {self._places[self._failed[0]]} of {total}; "
                 f"in file order it would have come at test {place}{bound}"
             )
-        out_of_time = options.rtp_budget and 0 < self.ran < planned and not self.interrupted
-        chosen = self.ran if out_of_time else planned
-        if chosen < total:
-            by_top = chosen == options.rtp_top or not options.rtp_budget
+        left_out = len(self.left_out(decision, options))
+        if left_out:
+            by_top = total - left_out == options.rtp_top or not options.rtp_budget
             limit = (
                 f"--rtp-top {options.rtp_top}"
                 if by_top
                 else f"the budget of {options.rtp_budget:g}s"
             )
-            yield f"{limit} left {total - chosen} of {total} tests unrun"
+            yield f"{limit} left {left_out} of {total} tests unrun"
+            if decision.get("unrelated_files"):
+                yield (
+                    "unrelated to any test, so one that was left out may notice the change: "
+                    + _first_few(decision["unrelated_files"])
+                )
+        yield from decision.get("fallbacks", ())
+        if self.note:
+            yield self.note
+
+    def left_out(self, decision: dict[str, Any], options: Any) -> list[str]:
+        """The ids of the tests that a limit kept from running."""
+        if "order" not in decision:
+            return []
+        ids = decision["ids"]
+        clock_decided = options.rtp_budget and self.ran > 0 and not self.interrupted
+        chosen = self._places if clock_decided else {ids[index] for index in decision["order"]}
+        return [node_id for node_id in dict.fromkeys(ids) if node_id not in chosen]
+
+
+def _first_few(files: list[str]) -> str:
+    others = len(files) - _FILES_NAMED
+    return ", ".join(files[:_FILES_NAMED]) + (f" and {others} more" if others > 0 else "")
+
+
+def visible(text: str) -> str:
+    """The text with the characters that could steer a terminal spelt out."""
+    return "".join(letter if letter.isprintable() else ascii(letter)[1:-1] for letter in text)

@@ -1,5 +1,7 @@
 """`pytest --rtp` beside the plugins that also select, sort or distribute tests."""
 
+import json
+
 import pytest
 
 XDIST = ["xdist.plugin"]
@@ -142,3 +144,30 @@ def test_pytest_django_keeps_its_database_groups(project):
     groups = [["db_discount", "TestModel::it"], ["flush_discount", "flush"]]
     assert run.ran == [*groups[0], *groups[1], "plain_discount", "plain"]
     assert run.code == 0
+
+
+def test_a_notebooks_cells_keep_their_order(project):
+    def cell(number, source):
+        empty = {"execution_count": None, "metadata": {}, "outputs": []}
+        return {"cell_type": "code", "id": f"c{number}", "source": source, **empty}
+
+    sources = ["import time; time.sleep(0.3); import shop", "price = 10", "shop.discount(price)"]
+    cells = [cell(number, source) for number, source in enumerate(sources)]
+    notebook = {"nbformat": 4, "nbformat_minor": 5, "metadata": {}, "cells": cells}
+    project.write("prices.ipynb", json.dumps(notebook))
+    project.commit()
+    arguments = ["--nbval-lax", "--nbval-current-env"]
+    assert project.pytest("--rtp", *arguments, plugins=["nbval.plugin"]).code == 0
+    project.touch_discount()
+    run = project.pytest("--rtp", *arguments, plugins=["nbval.plugin"])
+    assert (run.code, run.ran) == (0, ["Cell 0", "Cell 1", "Cell 2"])
+
+
+def test_an_order_that_a_conftest_has_made_is_kept(shop):
+    conftest = """
+        def pytest_collection_modifyitems(items):
+            items.sort(key=lambda item: item.name != "test_other")
+    """
+    shop.commit(conftest=conftest)
+    shop.touch_discount()
+    assert shop.pytest("--rtp").ran == ["other", "discount", "greet", "shipping"]

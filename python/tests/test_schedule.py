@@ -39,7 +39,7 @@ def test_a_teardown_error_is_reported_when_the_budget_ends_the_run(project):
     project.commit(conftest=conftest, test_a="def test_one(): pass\ndef test_two(): pass\n")
     run = project.pytest("--rtp-budget=200ms")
     assert run.code == 1
-    assert "1 passed, 1 error" in run.output
+    assert "1 passed, 1 deselected, 1 error" in run.output
     assert "left 1 of 2 tests unrun" in run.output
 
 

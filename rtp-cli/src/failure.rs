@@ -38,6 +38,7 @@ impl From<rtp::Error> for Failure {
             NoRepository { .. } | UnknownRevision { .. } | Shallow { .. } | NoMergeBase { .. } | Patch { .. } => {
                 Self::input(error)
             }
+            rtp::Error::Other(ref cause) if cause.is::<rtp::SetupError>() => Self::input(error),
             _ => Self::environment(error),
         }
     }

@@ -22,6 +22,9 @@ pub struct LiveArgs {
     /// Import the project anew for every run, never ahead of it
     #[arg(long)]
     no_preload: bool,
+    /// Start a new interpreter for each batch, as on Windows
+    #[arg(long)]
+    no_fork: bool,
     /// Further arguments for pytest
     #[arg(last = true, value_name = "PYTEST_ARGS")]
     pytest: Vec<String>,
@@ -29,17 +32,13 @@ pub struct LiveArgs {
 
 impl LiveArgs {
     pub fn options(self, project: &Project) -> Result<Options, Failure> {
-        let (settings, root) = (project.settings()?, project.root().to_owned());
-        // Here a scorer that cannot be made is still told apart as bad input.
-        scorer(self.scorer.as_deref(), &settings, &root)?;
-        let options = Options::new(project.root(), move |workspace| {
-            let made = Settings::load(workspace).and_then(|settings| scorer(self.scorer.as_deref(), &settings, &root));
-            made.map_err(rtp::Error::other)
-        });
+        let settings = project.settings()?;
+        let options = Options::new(project.root(), rtp::scorer_maker(project.root(), self.scorer.as_deref()));
         let options = self.base.as_deref().or(settings.base()).into_iter().fold(options, Options::with_base);
         Ok((self.python.into_iter().fold(options, Options::with_python))
             .with_pytest_arguments(self.pytest)
             .with_preload(!self.no_preload)
+            .with_spawn(self.no_fork)
             .with_example_folders(settings.example_folders().to_vec()))
     }
 }

@@ -4,7 +4,10 @@ mod change;
 mod eval;
 mod examples;
 mod failure;
+mod interrupt;
+mod limits;
 mod live;
+mod logging;
 mod lsp;
 mod models;
 mod mutate;
@@ -15,7 +18,9 @@ mod project;
 mod rank;
 mod record;
 mod refine;
+mod screen;
 mod study;
+mod test;
 mod time;
 mod tune;
 mod watch;
@@ -39,12 +44,17 @@ struct Cli {
     /// The project's root, which test ids are relative to [default: found from the current folder]
     #[arg(long, global = true, value_name = "DIR", value_hint = ValueHint::DirPath)]
     repo: Option<PathBuf>,
+    /// Log what rtp does to standard error; twice for more. RTP_LOG chooses by crate
+    #[arg(long, short, global = true, action = clap::ArgAction::Count)]
+    verbose: u8,
     #[command(subcommand)]
     command: Command,
 }
 
 #[derive(Subcommand)]
 enum Command {
+    /// Run the tests, the likeliest failures first
+    Test(test::Args),
     /// Rank the tests by how likely they are to notice a change
     Rank(rank::Args),
     /// Try the change's mutants: would the tests notice if it were wrong?
@@ -62,7 +72,7 @@ enum Command {
     /// Show how a function is used: tests, doctests, documents and recorded calls
     Examples(examples::Args),
     /// Rerank on every save, and run the best tests at once
-    Watch(live::LiveArgs),
+    Watch(watch::Args),
     /// Serve an editor as a language server, on standard input and output
     Lsp(lsp::Args),
     /// Serve the pytest plugin
@@ -72,10 +82,12 @@ enum Command {
     Completions { shell: clap_complete::Shell },
 }
 
-fn run(Cli { repo, command }: Cli) -> Result<ExitCode, Failure> {
+fn run(Cli { repo, verbose, command }: Cli) -> Result<ExitCode, Failure> {
+    logging::start(verbose)?;
     let is_named = repo.is_some();
     let project = Project::find(repo)?;
     match command {
+        Command::Test(args) => test::run(args, &project, is_named),
         Command::Rank(args) => rank::run(args, &project),
         Command::Mutate(args) => mutate::run(args, &project),
         Command::Study(args) => study::run(args, &project),

@@ -7,7 +7,7 @@ use rtp::Event;
 
 use crate::output;
 
-pub fn listener() -> impl Fn(Event<'_>) + Sync {
+pub fn listener() -> impl Fn(Event<'_>) + Send + Sync {
     // Made only when needed, since most rankings are over before anything could be drawn.
     let shown = Mutex::new(None::<ProgressBar>);
     move |event| {

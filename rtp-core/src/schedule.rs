@@ -22,7 +22,7 @@ mod sequence;
 
 use std::time::Duration;
 
-use crate::{Ranking, without_case};
+use crate::{Ranking, TestId};
 
 pub use saved::SavedOrder;
 
@@ -44,11 +44,12 @@ pub enum Keep {
 }
 
 impl Keep {
-    fn group(self, id: &str) -> Option<&str> {
-        let function = without_case(id);
+    /// The id of the file or class that `id` is kept with, if it has one.
+    pub fn group(self, id: &str) -> Option<&str> {
+        let id = TestId::new(id);
         match self {
-            Self::Module => Some(function.split_once("::").map_or(function, |(file, _)| file)),
-            Self::Class => function.rsplit_once("::").map(|(owner, _)| owner).filter(|owner| owner.contains("::")),
+            Self::Module => Some(id.path()),
+            Self::Class => id.parent().filter(|owner| !owner.name().is_empty()).map(TestId::as_str),
         }
     }
 }
@@ -72,8 +73,7 @@ impl SharedFixture {
     }
 
     fn outlives(&self, id: &str) -> bool {
-        let rest = id.strip_prefix(&self.within);
-        self.within.is_empty() || rest.is_some_and(|rest| rest.starts_with("::") || rest.starts_with('/'))
+        TestId::new(&self.within).contains(TestId::new(id))
     }
 }
 
@@ -208,6 +208,11 @@ impl Schedule {
     pub fn plan(&self, ranking: &Ranking) -> Vec<usize> {
         let entries = ranking.entries().iter().map(|entry| (entry.index(), entry.duration()));
         self.plan_for(entries)
+    }
+
+    /// Like [`plan`](Self::plan), for an order that is not one ranking: the slots' indices, best first.
+    pub fn plan_in_order(&self, best_first: impl IntoIterator<Item = usize>) -> Vec<usize> {
+        self.plan_for(best_first.into_iter().map(|index| (index, None)))
     }
 
     fn plan_for(&self, ranked: impl Iterator<Item = (usize, Option<Duration>)>) -> Vec<usize> {

@@ -11,7 +11,7 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 pub enum Error {
     /// The project or its change could not be read, or the scorer could not be made.
     #[error(transparent)]
-    Core(#[from] rtp_core::Error),
+    Core(rtp_core::Error),
     /// No interpreter could be started.
     #[error(transparent)]
     Run(#[from] rtp_run::Error),
@@ -27,4 +27,17 @@ pub enum Error {
     /// The editor broke the protocol, or left without saying so.
     #[error("the connection to the editor failed: {0}")]
     Protocol(String),
+}
+
+impl From<rtp_core::Error> for Error {
+    /// The engine passes a runner's error on as another's.
+    fn from(error: rtp_core::Error) -> Self {
+        match error {
+            rtp_core::Error::Other(cause) => match cause.downcast::<rtp_run::Error>() {
+                Ok(error) => Self::Run(*error),
+                Err(cause) => Self::Core(rtp_core::Error::Other(cause)),
+            },
+            error => Self::Core(error),
+        }
+    }
 }

@@ -7,7 +7,7 @@ const FOREIGN: [&str; 3] = ["__pycache__", "node_modules", "site-packages"];
 const HIDDEN_SETTINGS: [&str; 5] = [".env", ".flaskenv", ".gitignore", ".pytest.ini", ".pytest.toml"];
 
 /// Whether a file or folder of this name is a cache, or what an editor leaves while it saves.
-pub(crate) fn is_litter(name: &str) -> bool {
+pub(crate) fn is_leftover(name: &str) -> bool {
     (name.starts_with(['.', '#']) && !HIDDEN_SETTINGS.contains(&name))
         || name.ends_with('~')
         || name.contains("___jb_")
@@ -20,7 +20,7 @@ pub(crate) fn walk(root: &Path) -> impl Iterator<Item = (PathBuf, bool)> + use<>
     let is_folder = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
     let is_wanted = move |entry: &ignore::DirEntry| {
         let is_environment = || ["pyvenv.cfg", "conda-meta"].iter().any(|marker| entry.path().join(marker).exists());
-        !(is_litter(&entry.file_name().to_string_lossy()) || is_folder(entry) && is_environment())
+        !(is_leftover(&entry.file_name().to_string_lossy()) || is_folder(entry) && is_environment())
     };
     let mut walker = ignore::WalkBuilder::new(root);
     walker.hidden(false).ignore(false).sort_by_file_name(Ord::cmp).filter_entry(is_wanted);

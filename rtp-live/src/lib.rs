@@ -1,7 +1,7 @@
 //! Feedback while you type: watch mode, a language server, and examples of how code is used.
 //!
-//! All three are given their [`Scorer`](rtp_core::Scorer), and follow the project through a
-//! [`Workspace`](rtp_core::Workspace).
+//! All three are given their [`Scorer`](rtp_core::Scorer), and the first two follow the project through a
+//! [`Session`](rtp_engine::Session).
 //!
 //! ```no_run
 //! use rtp_core::{Cancel, FileOrder};
@@ -21,7 +21,6 @@ mod examples;
 mod folders;
 mod lsp;
 mod options;
-mod project;
 mod saves;
 mod watch;
 
@@ -29,4 +28,5 @@ pub use error::{Error, Result};
 pub use examples::{Example, ExampleKind, Examples};
 pub use lsp::serve_lsp;
 pub use options::Options;
-pub use watch::{Progress, WatchEvent, watch};
+pub use rtp_engine::Progress;
+pub use watch::{WatchEvent, watch};

@@ -2,10 +2,11 @@
 
 use std::fmt;
 use std::path::PathBuf;
+use std::sync::Arc;
 
-use rtp_core::{Comparison, Scorer, Workspace};
-use rtp_run::Environment;
-use rtp_run::warm::Setup;
+use rtp_core::{Comparison, FileOrder, Scorer, StateDir, Workspace};
+use rtp_engine::{RunOptions, Session};
+use rtp_run::{Environment, Pytest};
 
 use crate::Result;
 
@@ -14,12 +15,14 @@ type MakeScorer = dyn Fn(&Workspace) -> rtp_core::Result<Box<dyn Scorer>> + Send
 /// A project, how to rank its tests, and how to run them.
 pub struct Options {
     pub(crate) root: PathBuf,
-    pub(crate) scorer: Box<MakeScorer>,
-    pub(crate) comparison: Comparison,
+    pub(crate) run: RunOptions,
+    scorer: Arc<MakeScorer>,
+    comparison: Comparison,
     pub(crate) example_folders: Vec<PathBuf>,
     python: Option<String>,
     pytest_arguments: Vec<String>,
     preload: bool,
+    spawn: bool,
 }
 
 impl Options {
@@ -33,12 +36,14 @@ impl Options {
         Self {
             // File events and tracebacks name the real path.
             root: dunce::canonicalize(&root).unwrap_or(root),
-            scorer: Box::new(scorer),
+            scorer: Arc::new(scorer),
+            run: RunOptions::new(),
             comparison: Comparison::new(),
             example_folders: Vec::new(),
             python: None,
             pytest_arguments: Vec::new(),
             preload: true,
+            spawn: false,
         }
     }
 
@@ -62,21 +67,45 @@ impl Options {
         Self { preload, ..self }
     }
 
+    /// Starts a new interpreter for each batch even where the platform can fork.
+    pub fn with_spawn(self, spawn: bool) -> Self {
+        Self { spawn, ..self }
+    }
+
     /// Takes a hover's examples from these folders too, as [`Examples::with_folders`](crate::Examples::with_folders) does.
     pub fn with_example_folders(self, folders: Vec<PathBuf>) -> Self {
         Self { example_folders: folders, ..self }
     }
 
-    /// Finds the interpreter, which takes starting it once.
-    pub(crate) fn setup(&self) -> Result<Setup> {
-        let environment =
-            self.python.as_deref().map_or_else(|| Environment::of_project(&self.root), Environment::existing)?;
-        Ok(Setup {
-            root: self.root.clone(),
-            environment,
-            arguments: self.pytest_arguments.clone(),
-            preloads: self.preload,
-        })
+    /// Gives every run these limits.
+    pub fn with_run_options(self, run: RunOptions) -> Self {
+        Self { run, ..self }
+    }
+
+    pub(crate) fn session(&self) -> rtp_core::Result<Session> {
+        let scorer = self.scorer.clone();
+        let session = Session::new(&self.root, self.workspace(), move |workspace| scorer(workspace))?;
+        Ok(session.with_comparison(self.comparison.clone()))
+    }
+
+    /// For running tests that are already chosen. A scorer with a model would load it a second time.
+    pub(crate) fn session_without_ranking(&self) -> rtp_core::Result<Session> {
+        Session::new(&self.root, self.workspace(), |_| Ok(Box::new(FileOrder::new())))
+    }
+
+    fn workspace(&self) -> Workspace {
+        Workspace::open(&self.root).with_cache(StateDir::locate(&self.root))
+    }
+
+    pub(crate) fn pytest(&self) -> Pytest {
+        let pytest = Pytest::new(&self.root).with_arguments(self.pytest_arguments.clone()).with_spawn(self.spawn);
+        self.python.iter().fold(pytest, Pytest::with_python).for_editing(self.preload)
+    }
+
+    /// Starts the interpreter once, so that a request which needs it can be refused with the cause.
+    pub(crate) fn check_python(&self) -> Result<()> {
+        self.python.as_deref().map_or_else(|| Environment::of_project(&self.root), Environment::existing)?;
+        Ok(())
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use crossbeam_channel::{Receiver, Sender, unbounded};
 use notify::event::ModifyKind;
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
+use rtp_engine::Session;
 
 use crate::{Error, Result, folders};
 
@@ -42,10 +43,12 @@ impl Save {
         self.paths().next().is_none() && !self.has_packages && !self.is_incomplete
     }
 
-    pub fn is_only_python_edits(&self) -> bool {
-        self.edited.iter().filter(|path| path.ends_with(".py")).count() == self.paths().count()
-            && !self.has_packages
-            && !self.is_incomplete
+    pub fn tell(&self, session: &mut Session) {
+        if self.is_incomplete {
+            session.refresh();
+        }
+        let are_edits = self.added.is_empty() && self.removed.is_empty() && !self.has_packages;
+        session.files_changed(&Vec::from_iter(self.paths().map(str::to_owned)), are_edits);
     }
 }
 
@@ -67,12 +70,12 @@ impl Saves {
         let on_event = move |event: notify::Result<notify::Event>| match event {
             Ok(event) if event.need_rescan() => drop(events.send(Input::Lost)),
             Ok(event) if !matches!(event.kind, EventKind::Access(_) | EventKind::Modify(ModifyKind::Metadata(_))) => {
-                let is_litter =
-                    |path: &PathBuf| path.file_name().is_none_or(|name| folders::is_litter(&name.to_string_lossy()));
+                let is_leftover =
+                    |path: &PathBuf| path.file_name().is_none_or(|name| folders::is_leftover(&name.to_string_lossy()));
                 event
                     .paths
                     .into_iter()
-                    .filter(|path| !is_litter(path))
+                    .filter(|path| !is_leftover(path))
                     .for_each(|path| drop(events.send(Input::Touched(path))));
             }
             _ => {}
@@ -193,7 +196,7 @@ impl Tree {
                 }
             }
         }
-        self.sort_out(&touched, &mut save);
+        self.classify(&touched, &mut save);
         Some(save)
     }
 
@@ -208,7 +211,7 @@ impl Tree {
         real.next().is_none_or(is_whole) && real.next().is_none()
     }
 
-    fn sort_out(&mut self, touched: &BTreeSet<PathBuf>, save: &mut Save) {
+    fn classify(&mut self, touched: &BTreeSet<PathBuf>, save: &mut Save) {
         let has_new_rules = touched.iter().any(|path| path.ends_with(".gitignore"));
         let has_moved = |path: &PathBuf| self.folders.contains(path) || self.files.contains(path) != path.exists();
         let name = |root: &Path, paths: &mut dyn Iterator<Item = &PathBuf>| {

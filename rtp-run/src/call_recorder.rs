@@ -8,7 +8,7 @@ use serde::Serialize;
 
 use crate::Result;
 use crate::error::At;
-use crate::workdir::WorkDir;
+use crate::workdir::{WorkDir, new_work_dir};
 
 macro_rules! module {
     ($name:literal) => {
@@ -65,7 +65,7 @@ impl CallRecorder {
             options: &'a CallOptions,
         }
 
-        let folder = WorkDir::new()?;
+        let folder = new_work_dir()?;
         let at = |name: &str| folder.path().join(name);
         // The recorded values are for the user's eyes only.
         #[cfg(unix)]

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::process::Command;
 
 use crate::error::At;
-use crate::workdir::{WorkDir, canonical};
+use crate::workdir::{WorkDir, canonical, new_work_dir};
 use crate::{Date, Error, Result, Scratch, tool};
 
 /// A commit, and what a walk over history needs to know about it.
@@ -88,7 +88,7 @@ impl Checkout {
             Ok::<_, Error>(answer.trim_end_matches(['\r', '\n']).to_owned())
         };
         let original = canonical(Path::new(&ask("--show-toplevel")?))?;
-        let home = WorkDir::new()?;
+        let home = new_work_dir()?;
         let top = home.path().join("clone").join(original.file_name().unwrap_or("root".as_ref()));
         let mut clone = git(home.path());
         clone.args(["clone", "--quiet", "--shared", "--no-checkout", "--template="]);

@@ -1,6 +1,8 @@
 //! Runs test suites: environments, scratch copies, time-outs and process groups.
 //!
-//! A [`Runner`] runs pytest in a [`Scratch`] copy of a project, with the interpreter of an
+//! [`Pytest`] runs the batches of a session in the user's own checkout.
+//!
+//! For altered code, a [`Runner`] runs pytest in a [`Scratch`] copy of a project, with the interpreter of an
 //! [`Environment`], and answers each [`Request`] with a [`Report`]. Whatever the tests do ends
 //! with their run.
 //!
@@ -29,13 +31,12 @@ mod imports;
 #[doc(hidden)]
 pub mod junit;
 mod limits;
+mod pytest;
 mod report;
 mod runner;
 mod scratch;
 mod server;
 mod tool;
-#[doc(hidden)]
-pub mod warm;
 mod workdir;
 
 pub use call_recorder::{CallOptions, CallRecorder};
@@ -45,6 +46,9 @@ pub use date::Date;
 pub use environment::{Environment, Environments};
 pub use error::{Error, Result};
 pub use limits::Limits;
+#[doc(hidden)]
+pub use pytest::Notice;
+pub use pytest::Pytest;
 pub use report::{End, Report, Status, TestResult};
 pub use runner::{Request, Runner, RunnerOptions};
 pub use scratch::Scratch;

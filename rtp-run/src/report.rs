@@ -1,11 +1,14 @@
-//! What happened in one run, read from the events that the runner wrote.
+//! What happened in one run, read from the events that the runner sent.
 
 use std::collections::HashMap;
 use std::fmt;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rtp_engine::Collection;
 use serde::Deserialize;
+
+use crate::pytest::messages::{BrokenFile, Message, TestReport, TestStatus, exit_code};
 
 /// How a run came to its end.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -87,29 +90,15 @@ impl TestResult {
     }
 }
 
-#[derive(Clone, Debug, Deserialize)]
-struct Broken {
-    id: String,
-    message: String,
-}
-
-#[derive(Deserialize)]
-#[serde(tag = "event", rename_all = "lowercase")]
-enum Event {
-    Imported { lines: HashMap<String, Vec<u32>> },
-    Collected { ids: Vec<String>, broken: Vec<Broken> },
-    Started { id: String },
-    Result(TestResult),
-    Modules { files: Vec<PathBuf> },
-    Finished { status: i32 },
-}
-
 /// The results of one run, as far as it got.
 #[derive(Clone, Debug)]
 pub struct Report {
     end: End,
+    /// pytest's own, if it came to its end.
+    exit_code: Option<i32>,
+    collection: Collection,
     collected: Vec<String>,
-    broken: Vec<Broken>,
+    broken: Vec<BrokenFile>,
     results: Vec<TestResult>,
     running: Option<String>,
     pub(crate) output: String,
@@ -120,14 +109,11 @@ pub struct Report {
 }
 
 impl Report {
-    /// `stopped` is the supervisor's reason for ending the run, and `exit` the process's status.
-    pub(crate) fn read(events: &str, stopped: Option<End>, exit: i32) -> Self {
-        let died = match exit {
-            ..0 => format!("died of signal {}", exit.unsigned_abs()),
-            _ => format!("exited with status {exit} before the end"),
-        };
-        let mut report = Self {
-            end: End::Crashed(died),
+    pub(crate) fn new() -> Self {
+        Self {
+            end: End::Finished,
+            exit_code: None,
+            collection: Collection::default(),
             collected: Vec::new(),
             broken: Vec::new(),
             results: Vec::new(),
@@ -137,35 +123,52 @@ impl Report {
             peak_memory: 0,
             import_lines: HashMap::new(),
             modules: Vec::new(),
-        };
-        // A run that is killed may leave half a line.
-        for event in events.lines().filter_map(|line| serde_json::from_str(line).ok()) {
-            report.apply(event);
         }
-        report.end = stopped.unwrap_or(report.end);
-        report
     }
 
-    fn apply(&mut self, event: Event) {
-        match event {
-            Event::Imported { lines } => self.import_lines = lines,
-            Event::Collected { ids, broken } => (self.collected, self.broken) = (ids, broken),
-            Event::Started { id } => self.running = Some(id),
-            Event::Result(result) => {
-                self.running = None;
-                self.results.push(result);
+    pub(crate) fn apply(&mut self, message: Message) {
+        match message {
+            Message::Imported { lines } => self.import_lines = lines,
+            Message::Collected { collection, broken } => {
+                self.collected = collection.ids().map(str::to_owned).collect();
+                self.collection = collection;
+                self.broken = broken;
             }
-            Event::Modules { files } => self.modules = files,
-            Event::Finished { status } => {
-                // pytest's codes: all passed, some failed, none collected.
-                self.end = match status {
-                    0 | 1 | 5 if self.running.is_none() => End::Finished,
-                    3 => End::Crashed("broke pytest itself".to_owned()),
-                    4 => End::Crashed("was refused for its paths, its options or a conftest.py".to_owned()),
-                    _ => End::Crashed("was interrupted".to_owned()),
+            Message::Started { id } => self.running = Some(id),
+            Message::Result(TestReport { id, outcome, seconds, message, spawned }) => {
+                let outcome = match outcome {
+                    TestStatus::Passed => Status::Passed,
+                    TestStatus::Failed => Status::Failed,
+                    TestStatus::Skipped => Status::Skipped,
                 };
+                self.running = None;
+                self.results.push(TestResult { id, outcome, seconds, message, spawned });
             }
+            Message::Modules { files } => self.modules = files,
+            Message::Finished(finished) => self.exit_code = Some(finished.status),
+            _ => {}
         }
+    }
+
+    /// `status` is the process's, and `stopped` the supervisor's reason for ending it.
+    pub(crate) fn process_ended(&mut self, status: i32, stopped: Option<End>) {
+        let crashed = |how: &str| End::Crashed(how.to_owned());
+        self.end = stopped.unwrap_or_else(|| match self.exit_code {
+            Some(exit_code::PASSED | exit_code::FAILED | exit_code::NO_TESTS) if self.running.is_none() => {
+                End::Finished
+            }
+            Some(exit_code::INTERNAL_ERROR) => crashed("broke pytest itself"),
+            Some(exit_code::USAGE_ERROR) => crashed("was refused for its paths, its options or a conftest.py"),
+            Some(_) => crashed("was interrupted"),
+            None if status < 0 => crashed(&format!("died of signal {}", status.unsigned_abs())),
+            None => crashed(&format!("exited with status {status} before the end")),
+        });
+    }
+
+    /// The collected tests with their fixtures and order constraints, which only a run of every test describes.
+    #[doc(hidden)]
+    pub fn collection(&self) -> &Collection {
+        &self.collection
     }
 
     /// How the run ended.

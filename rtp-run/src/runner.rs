@@ -11,36 +11,10 @@ use serde_json::{Value, json};
 
 use crate::checkout::GIT_LOCATION;
 use crate::error::At;
+use crate::pytest::interpreter::write_python_files;
+use crate::pytest::messages::{Pause, Settings};
 use crate::server::Server;
 use crate::{Environment, Error, Limits, Report, Result, Scratch, imports};
-
-macro_rules! embedded {
-    ($($path:literal),*) => { [$(($path, include_str!(concat!("../python/", $path)))),*] };
-}
-
-const PYTHON_FILES: [(&str, &str); 13] = embedded![
-    "rtp_runner/__init__.py",
-    "rtp_runner/__main__.py",
-    "rtp_runner/processes.py",
-    "rtp_runner/session.py",
-    "rtp_runner/supervisor.py",
-    "rtp_runner/swap.py",
-    "rtp_runner/warm/__init__.py",
-    "rtp_runner/warm/exchange.py",
-    "rtp_runner/warm/guard.py",
-    "rtp_runner/warm/inputs.py",
-    "rtp_runner/warm/run.py",
-    "rtp_runner/warm/server.py",
-    "rtp_runner/warm/tree.py"
-];
-
-pub(crate) fn write_python_files(lib: &Path) -> Result<()> {
-    let recorder = rtp_pytest_files::FILES.iter().map(|(name, text)| (lib.join("rtp_pytest").join(name), *text));
-    PYTHON_FILES.into_iter().map(|(name, text)| (lib.join(name), text)).chain(recorder).try_for_each(|(path, text)| {
-        let folder = path.parent().unwrap_or(&path);
-        fs::create_dir_all(folder).and_then(|()| fs::write(&path, text)).at(&path)
-    })
-}
 
 /// How long an interpreter may take to start, and to collect a suite.
 const START_UP: Duration = Duration::from_secs(1800);
@@ -52,6 +26,7 @@ pub struct RunnerOptions {
     arguments: Vec<String>,
     spawn: bool,
     cancelled: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
+    progress: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
 }
 
 impl RunnerOptions {
@@ -74,6 +49,11 @@ impl RunnerOptions {
     /// Stops the current run, with [`Error::Cancelled`], soon after `cancelled` returns true.
     pub fn with_cancellation(self, cancelled: impl Fn() -> bool + Send + Sync + 'static) -> Self {
         Self { cancelled: Some(Arc::new(cancelled)), ..self }
+    }
+
+    /// Calls `progress` during each run, with how many of its tests have finished and how many it has.
+    pub fn with_progress(self, progress: impl Fn(usize, usize) + Send + Sync + 'static) -> Self {
+        Self { progress: Some(Arc::new(progress)), ..self }
     }
 
     fn is_cancelled(&self) -> bool {
@@ -115,6 +95,7 @@ impl<'a> Request<'a> {
             "known": self.known,
             "fail_fast": self.fail_fast,
             "spool": self.spool.map(Path::to_string_lossy),
+            "coverage": true,
             "swap": swap,
         })
     }
@@ -160,7 +141,7 @@ impl Runner {
     pub fn run(&mut self, request: &Request<'_>) -> Result<Report> {
         let mut server = match self.fresh.take().filter(|server| !server.is_lost()) {
             Some(server) => server,
-            None => self.start("a", &[])?.map_err(|reason| self.unusable(reason))?,
+            None => self.start("a", Pause::Imported, &[])?.map_err(|reason| self.unusable(reason))?,
         };
         let report = self.send(&mut server, request, None)?;
         self.fresh = Some(server);
@@ -181,7 +162,7 @@ impl Runner {
     /// The copy must be unaltered. Does nothing where such a process cannot safely fork.
     pub fn collect(&mut self, files: &[&str]) -> Result<()> {
         if cfg!(target_os = "linux") && !self.options.spawn && !files.is_empty() {
-            self.collected = self.start("b", files)?.ok();
+            self.collected = self.start("b", Pause::Collected, files)?.ok();
             self.scratch.keep_new_files();
         }
         Ok(())
@@ -211,22 +192,28 @@ impl Runner {
 
     fn send(&self, server: &mut Server, request: &Request<'_>, swap: Option<&str>) -> Result<Option<Report>> {
         let cancelled = || self.options.is_cancelled();
-        server.run(&request.message(swap), request.limits.backstop(), &cancelled)
+        let progress =
+            |finished, collected| self.options.progress.iter().for_each(|progress| progress(finished, collected));
+        server.run(&request.message(swap), request.limits.backstop(), &cancelled, &progress)
     }
 
     /// The folder's name is short because tests put sockets, whose paths are limited, inside it.
-    fn start(&self, folder: &str, swappable: &[&str]) -> Result<Result<Server, String>> {
-        let settings = json!({
-            "root": self.scratch.root().to_string_lossy(),
-            "home": self.scratch.home().to_string_lossy(),
-            "origin": self.scratch.origin().to_string_lossy(),
-            "arguments": self.options.arguments,
-            "fork": !self.options.spawn,
-            "swappable": swappable,
-        });
-        let folder = self.scratch.home().join(folder);
+    fn start(&self, folder: &str, pause: Pause, swappable: &[&str]) -> Result<Result<Server, String>> {
+        let text = |path: &Path| path.to_string_lossy().into_owned();
+        let settings = Settings {
+            root: text(self.scratch.root()),
+            pause,
+            fork: !self.options.spawn,
+            arguments: &self.options.arguments,
+            live: false,
+            preload: &[],
+            swappable,
+            origin: Some(text(self.scratch.origin())),
+            scratch: Some(text(self.scratch.home())),
+        };
+        let (library, home) = (self.scratch.home().join("lib"), self.scratch.home().join(folder));
         let cancelled = || self.options.is_cancelled();
-        Server::start(self.command()?, settings, &folder, START_UP, &cancelled)
+        Server::start(self.command()?, &library, &home, &settings, START_UP, &cancelled)
     }
 
     fn command(&self) -> Result<Command> {
@@ -242,10 +229,9 @@ impl Runner {
                 command
             }
         };
-        command.args(["-m", "rtp_runner"]).current_dir(self.scratch.root());
+        command.current_dir(self.scratch.root());
 
         let mut imports = self.import_roots.clone();
-        imports.push(self.scratch.home().join("lib"));
         imports.extend(self.environment.package().map(Path::to_owned));
         let programs = self.environment.package().map(|package| package.join("bin"));
         let programs = programs.into_iter().chain(python.parent().map(Path::to_owned));

@@ -9,7 +9,7 @@ use std::time::{Duration, SystemTime};
 use ignore::{DirEntry, WalkBuilder};
 
 use crate::error::At;
-use crate::workdir::{WorkDir, canonical};
+use crate::workdir::{WorkDir, canonical, new_work_dir};
 use crate::{Error, Result};
 
 /// An ignored file or folder is copied up to this size. Small ones are often needed (a generated
@@ -67,7 +67,7 @@ impl Scratch {
     }
 
     fn empty(source: &Path, origin: &Path) -> Result<Self> {
-        let home = WorkDir::new()?;
+        let home = new_work_dir()?;
         // Some suites depend on the name of the project's folder.
         let root = home.path().join("copy").join(source.file_name().unwrap_or("root".as_ref()));
         fs::create_dir_all(&root).at(&root)?;

@@ -1,59 +1,14 @@
-//! Temporary folders that are cleared away even after a `kill -9`, by the next run.
+//! Temporary folders and real paths, with this crate's errors.
 
-use std::fs::{self, File};
-use std::io::Write;
 use std::path::{Path, PathBuf};
-use std::sync::Once;
 
-use tempfile::TempDir;
+pub(crate) use rtp_engine::WorkDir;
 
 use crate::Result;
 use crate::error::At;
 
-const PREFIX: &str = "rtp-";
-const LOCK: &str = "rtp-scratch.lock";
-
-/// A temporary folder, locked for as long as its owner lives.
-#[derive(Debug)]
-pub(crate) struct WorkDir {
-    path: PathBuf,
-    _lock: File,
-    _folder: TempDir,
-}
-
-impl WorkDir {
-    pub(crate) fn new() -> Result<Self> {
-        static SWEEP: Once = Once::new();
-        let temp = std::env::temp_dir();
-        SWEEP.call_once(|| sweep(&temp));
-        let folder = tempfile::Builder::new().prefix(PREFIX).tempdir().at(&temp)?;
-        let path = canonical(folder.path())?;
-        let mut lock = File::create(path.join(LOCK)).at(&path)?;
-        // An empty lock file means "not locked yet" or "cannot be locked here", and is left alone.
-        if lock.try_lock().is_ok() {
-            lock.write_all(b"held").at(&path)?;
-        }
-        Ok(Self { path, _lock: lock, _folder: folder })
-    }
-
-    pub(crate) fn path(&self) -> &Path {
-        &self.path
-    }
-}
-
-fn sweep(temp: &Path) {
-    for entry in fs::read_dir(temp).into_iter().flatten().flatten() {
-        let is_folder = entry.file_type().is_ok_and(|kind| kind.is_dir());
-        if is_folder
-            && entry.file_name().to_string_lossy().starts_with(PREFIX)
-            && let Ok(lock) = File::open(entry.path().join(LOCK))
-            && lock.metadata().is_ok_and(|about| about.len() > 0)
-            && lock.try_lock().is_ok()
-        {
-            // Somebody else's folder cannot be removed, and need not be.
-            let _ = fs::remove_dir_all(entry.path());
-        }
-    }
+pub(crate) fn new_work_dir() -> Result<WorkDir> {
+    WorkDir::new().at(&std::env::temp_dir())
 }
 
 /// The real path, in the form that Python's `os.path.realpath` gives.

@@ -240,6 +240,19 @@ fn a_missing_or_old_pytest_is_named() {
 }
 
 #[test]
+fn pytest_randomly_stays_loaded_and_repeats_itself() {
+    let root = project(
+        "\n--- pytest.ini\n[pytest]\nrequired_plugins = pytest-randomly\naddopts = --randomly-seed=last\n\
+         --- test_it.py\nimport random\ndef test_a(): assert 0, random.random()\n\
+         def test_b(): pass\ndef test_c(): pass\ndef test_d(): pass",
+    );
+    let mut runner = runner(root.path(), &[], &RunnerOptions::default());
+    let (first, second) = (runner.run(&everything()).unwrap(), runner.run(&everything()).unwrap());
+    assert_eq!(statuses(&first), [("test_a", Failed), ("test_b", Passed), ("test_c", Passed), ("test_d", Passed)]);
+    assert_eq!(first.results()[0].message(), second.results()[0].message());
+}
+
+#[test]
 fn the_projects_options_hold_but_not_xdist_or_coverage() {
     let root = project(
         "\n--- pytest.ini\n[pytest]\naddopts = -n2 --cov=. --cov-fail-under=100 --doctest-modules -k 'not slow'\n\

@@ -3,6 +3,7 @@
 mod json;
 mod table;
 
+use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
@@ -96,6 +97,10 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     output::print(&match args.format {
         Format::Text if args.explain => table::explained(&change, shown),
         Format::Text => table::plain(shown),
+        // A program needs each id exactly, and a terminal must not obey one.
+        Format::Ids if std::io::stdout().is_terminal() => {
+            shown.iter().map(|entry| format!("{}\n", output::visible(entry.id()))).collect()
+        }
         Format::Ids => shown.iter().flat_map(|entry| [entry.id(), "\n"]).collect(),
         Format::Json => json::render(&change, scorer.name(), shown, candidates.len(), args.explain)?,
     })?;

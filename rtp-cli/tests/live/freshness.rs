@@ -113,6 +113,9 @@ fn what_an_import_computed_is_computed_again() {
         state.wait_until_preloaded();
         assert!(!state.edit("shop/state.py", word), "{word}");
     }
+    state.wait_until_preloaded();
+    state.repo.edit("shop/state.py", "constant1", "constant2");
+    has(&state.watch.ends("done"), &["importing anew: what the import took from shop/state.py has changed"]);
 }
 
 #[test]

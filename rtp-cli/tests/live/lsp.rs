@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 
 use crate::{PATIENCE, Repo, examples, has, wait_for};
 
-struct Editor {
+pub struct Editor {
     server: Child,
     messages: Receiver<Value>,
     /// What arrived while another message was waited for.
@@ -43,7 +43,7 @@ impl Editor {
         (editor, answer)
     }
 
-    fn start(repo: &Repo) -> Self {
+    pub fn start(repo: &Repo) -> Self {
         let (mut editor, answer) = Self::connect(repo);
         assert_eq!(answer["result"]["capabilities"]["positionEncoding"], "utf-16", "{answer}");
         editor.notify("initialized", json!({}));
@@ -82,7 +82,7 @@ impl Editor {
     }
 
     #[track_caller]
-    fn ask(&mut self, method: &str, params: Value) -> Value {
+    pub fn ask(&mut self, method: &str, params: Value) -> Value {
         let id = self.send(method, params);
         let answer = self.answer(id);
         assert!(answer["error"].is_null(), "{answer}");
@@ -125,7 +125,7 @@ impl Editor {
         self.next(|message| message["params"]["uri"] == uri)["params"]["diagnostics"].clone()
     }
 
-    fn shown(&mut self) -> Value {
+    pub fn shown(&mut self) -> Value {
         self.next(|message| message["method"] == "window/showMessage")["params"]["message"].clone()
     }
 }

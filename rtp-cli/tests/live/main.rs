@@ -1,11 +1,16 @@
-//! `rtp watch`, `rtp lsp` and `rtp examples`: the real binary, on real git repositories, with real pytest.
+//! `rtp test`, `rtp watch`, `rtp lsp` and `rtp examples`: the real binary, on real git repositories, with real pytest.
 
 #[path = "../../../rtp-run/tests/common/mod.rs"]
 mod common;
 mod examples;
 mod freshness;
 mod lsp;
+mod plugins;
+#[path = "../shared/ran.rs"]
+mod ran;
+mod test_command;
 mod watch;
+mod workers;
 
 use std::io::{BufRead, BufReader};
 use std::path::PathBuf;
@@ -13,6 +18,8 @@ use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::{Duration, Instant};
 
+use ran::Ran;
+use serde_json::Value;
 use tempfile::TempDir;
 
 const PATIENCE: Duration = Duration::from_secs(120);
@@ -24,6 +31,11 @@ const SHOP: &str = "
 --- .gitignore
 __pycache__/
 *.log
+--- log.py
+import os
+def log(*words):
+    with open(os.environ['OUTSIDE'] + '/log', 'a') as file:
+        print(*words, file=file)
 --- shop/__init__.py
 --- shop/cart.py
 def total(prices):
@@ -107,6 +119,33 @@ impl Repo {
         rtp
     }
 
+    /// Runs `rtp test` with these words.
+    fn test(&self, words: &str) -> Ran {
+        ran::finish(self.rtp("test").args(words.split_whitespace()))
+    }
+
+    /// Runs `rtp test --format json`, and returns its events.
+    fn events(&self, words: &str) -> Vec<Value> {
+        let ran = self.test(&format!("--format json {words}"));
+        let events: Vec<Value> = ran.stdout.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+        assert!(events.last().is_some_and(|last| last["exit_code"] == ran.code), "{}{}", ran.stdout, ran.stderr);
+        events
+    }
+
+    /// Runs the environment's Python in the project, with the same variables as rtp gets.
+    fn python(&self, arguments: &[&str]) -> Ran {
+        let mut python = Command::new(common::python());
+        python.args(arguments).current_dir(&self.root).env("OUTSIDE", self.outside.path());
+        ran::finish(python.env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1").env("PYTHONDONTWRITEBYTECODE", "1"))
+    }
+
+    /// The lines that the project's code has added to the file `log` beside it since the last call.
+    fn take_log(&self) -> Vec<String> {
+        let text = std::fs::read_to_string(self.beside("log")).unwrap_or_default();
+        std::fs::write(self.beside("log"), "").unwrap();
+        text.lines().map(str::to_owned).collect()
+    }
+
     fn watch(&self, arguments: &[&str]) -> Watch {
         Watch::start(self.rtp("watch").args(arguments))
     }
@@ -166,6 +205,36 @@ fn wait_for(mut condition: impl FnMut() -> bool) {
         assert!(started.elapsed() < PATIENCE, "waited in vain");
         std::thread::sleep(Duration::from_millis(20));
     }
+}
+
+/// The ids of the tests that ended, each with its outcome, in order.
+fn outcomes(events: &[Value]) -> Vec<(&str, &str)> {
+    let tests = events.iter().filter(|event| event["event"] == "test");
+    tests.map(|test| (test["id"].as_str().unwrap(), test["outcome"].as_str().unwrap())).collect()
+}
+
+#[cfg(unix)]
+fn is_alive(pid: &str) -> bool {
+    std::fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z"))
+}
+
+/// Starts the command as a terminal would: in a group of its own, and with Ctrl-C not ignored.
+#[cfg(unix)]
+fn start_in_foreground(command: &mut Command) -> Watch {
+    use std::os::unix::process::CommandExt;
+    let restore = || {
+        // SAFETY: `signal` may be called between fork and exec.
+        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
+        Ok(())
+    };
+    // SAFETY: the closure calls nothing else.
+    Watch::start(unsafe { command.process_group(0).pre_exec(restore) })
+}
+
+#[cfg(unix)]
+fn press_ctrl_c(watch: &Watch) {
+    // SAFETY: it takes no pointers. The signal goes to the whole group, as a terminal's does.
+    assert_eq!(unsafe { libc::killpg(watch.process.id() as i32, libc::SIGINT) }, 0);
 }
 
 #[track_caller]

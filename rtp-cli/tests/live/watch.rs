@@ -2,6 +2,8 @@
 
 use std::fs;
 
+#[cfg(unix)]
+use crate::is_alive;
 use crate::{Repo, has};
 
 /// Hangs while the rate is 9, with a daemon of its own, and leaves word of its teardown.
@@ -26,11 +28,6 @@ def test_levy_rate(service):
         time.sleep(600)";
 
 #[cfg(unix)]
-fn is_alive(pid: &str) -> bool {
-    fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| !stat.contains(") Z"))
-}
-
-#[cfg(unix)]
 fn hanging_processes(repo: &Repo) -> Vec<String> {
     crate::wait_for(|| repo.beside("pids").exists());
     let pids: Vec<_> = fs::read_to_string(repo.beside("pids")).unwrap().split(' ').map(str::to_owned).collect();
@@ -51,13 +48,14 @@ fn the_best_test_runs_first_and_its_traceback_is_shown() {
     has(
         &screen,
         &[
-            "saved shop/tax.py\nFAILED tests/test_tax.py::test_levy",
+            "saved shop/tax.py\n",
+            "FAILED tests/test_tax.py::test_levy",
             "File \"tests/test_tax.py\", line 4",
             "assert 6 == 4",
         ],
     );
     has(&screen, &["Captured stdout call\n\\u{1b}[2J"]);
-    assert!(!screen.contains("pluggy"), "{screen}");
+    assert_eq!(screen.matches("File \"").count(), 1, "{screen}");
     assert!(fs::read_to_string(repo.beside("order")).unwrap().starts_with("test_levy\n"));
 }
 
@@ -109,18 +107,8 @@ fn a_branch_switch_brings_new_folders_and_takes_files_away() {
 #[test]
 #[cfg(unix)]
 fn a_save_cancels_the_run_and_ctrl_c_leaves_nothing() {
-    use std::os::unix::process::CommandExt;
-
     let repo = Repo::shop(HANGING);
-    let mut command = repo.rtp("watch");
-    // A shell's background job inherits an ignored Ctrl-C.
-    let restore = || {
-        // SAFETY: `signal` may be called between fork and exec.
-        unsafe { libc::signal(libc::SIGINT, libc::SIG_DFL) };
-        Ok(())
-    };
-    // SAFETY: the closure calls nothing else.
-    let mut watch = crate::Watch::start(unsafe { command.process_group(0).pre_exec(restore) });
+    let mut watch = crate::start_in_foreground(&mut repo.rtp("watch"));
     watch.ends("done 4 passed");
 
     repo.edit("shop/tax.py", "* 2", "* 9");
@@ -132,11 +120,9 @@ fn a_save_cancels_the_run_and_ctrl_c_leaves_nothing() {
 
     repo.edit("shop/tax.py", "* 2", "* 9");
     let pids = hanging_processes(&repo);
-    // SAFETY: it takes no pointers. The signal goes to the whole group, as a terminal's does.
-    assert_eq!(unsafe { libc::killpg(watch.process.id() as i32, libc::SIGINT) }, 0);
+    crate::press_ctrl_c(&watch);
     assert!(!watch.process.wait().unwrap().success());
-    // Each interpreter's folder goes last, after everything that it started.
-    crate::wait_for(|| repo.beside("tmp").read_dir().unwrap().next().is_none());
+    assert!(repo.beside("tmp").read_dir().unwrap().next().is_none());
     assert!(!pids.iter().any(|pid| is_alive(pid)));
     assert!(repo.beside("torn down").exists());
 }
@@ -216,7 +202,8 @@ def local():
 --- tests/inner/test_one.py{test}
 --- tests/inner/test_two.py{test}"
     ));
-    has(&repo.watch(&[]).ends("done 7 passed, 1 failed in"), &["FAILED session teardown", "left a mess"]);
+    // As for plain pytest, the last test's teardown is the one that fails.
+    has(&repo.watch(&[]).ends("done 6 passed, 1 failed in"), &["FAILED tests/", "left a mess"]);
 }
 
 #[test]
@@ -227,14 +214,77 @@ fn broken_code_is_shown_and_watching_goes_on() {
     repo.edit("tests/test_cart.py", "test_empty():", "test_empty(:");
     has(&watch.ends("done 1 passed, 1 failed"), &["FAILED tests/test_cart.py", "SyntaxError"]);
     repo.edit("tests/test_cart.py", "test_empty(:", "test_empty():");
-    watch.ends("done 3 passed in");
+    has(&watch.ends("done 3 passed in"), &["fixed tests/test_cart.py\n"]);
     repo.edit("shop/tax.py", "amount * 2", "__import__('os')._exit(7)");
-    has(
-        &watch.ends("stopped 0 passed, 3 not run yet"),
-        &["in tests/test_tax.py::test_levy, pytest stopped early, with exit code 7"],
-    );
+    has(&watch.ends("done 2 passed, 1 failed"), &["FAILED tests/test_tax.py::test_levy", "with exit code 7"]);
+    repo.edit("shop/tax.py", "def levy", "1 / 0\ndef levy");
+    let screen = watch.ends("stopped 0 passed, 1 failed");
+    has(&screen, &["FAILED tests/conftest.py", "ZeroDivisionError", "tests/conftest.py could not be imported"]);
+    assert_eq!(screen.matches("File \"").count(), 2, "{screen}");
     repo.git("checkout -q shop/tax.py");
-    watch.until(&["done 3 passed in"]);
+    has(&watch.until(&["done 3 passed in"]), &["fixed tests/test_tax.py::test_levy\n"]);
+}
+
+#[test]
+fn limits_apply_to_every_run_and_runs_are_recorded() {
+    let repo = Repo::shop("\n--- rates.csv\n1");
+    let watch = repo.watch(&["--top", "1"]);
+    has(&watch.ends("done 1 passed in"), &["--top left out"]);
+    assert!(repo.root.join(".rtp/runs.sqlite").exists());
+    repo.edit("shop/tax.py", "* 2", "* 3");
+    has(&watch.ends("done 0 passed, 1 failed in"), &["FAILED tests/test_tax.py::test_levy", "--top left out"]);
+    repo.edit("shop/tax.py", "* 3", "+ 2");
+    has(&watch.ends("done 1 passed in"), &["fixed tests/test_tax.py::test_levy"]);
+    repo.save("rates.csv", "2\n");
+    has(&watch.ends("done 1 passed in"), &["unrelated to any test", "rates.csv\n"]);
+}
+
+#[test]
+fn tests_that_pytest_deselects_are_not_counted_as_waiting() {
+    let repo = Repo::shop("\n--- tests/test_slow.py\ndef test_slow_one(): pass\ndef test_slow_two(): pass");
+    let watch = repo.watch(&["-x", "--", "-k", "not slow"]);
+    watch.ends("done 3 passed in");
+    repo.edit("shop/tax.py", "* 2", "* 3");
+    has(&watch.ends("done 0 passed, 1 failed"), &["left out about 2 tests"]);
+}
+
+#[test]
+fn a_costly_module_fixture_is_set_up_once_a_run() {
+    let tests = "import pytest, time\nfrom log import log\nfrom shop.tax import levy\n\
+        @pytest.fixture(scope='module')\ndef ledger(): log('built'); time.sleep(0.3)\n\
+        def test_levy_one(ledger): levy(1)\ndef test_plain(ledger): pass\n\
+        @pytest.mark.parametrize('n', range(70))\ndef test_levy_many(ledger, n): levy(n)";
+    let repo = Repo::shop(&["a", "b", "c"].map(|name| format!("\n--- tests/test_{name}.py\n{tests}")).concat());
+    let watch = repo.watch(&[]);
+    watch.ends("done 219 passed");
+    repo.take_log();
+    repo.edit("shop/tax.py", "amount * 2", "2 * amount");
+    watch.ends("done 219 passed");
+    assert_eq!(repo.take_log().len(), 3);
+}
+
+#[test]
+fn the_case_that_the_change_names_runs_first() {
+    let repo = Repo::shop(
+        "
+--- shop/rules.py
+def apple(): return 1
+def quince(): return 1
+--- tests/test_rules.py
+import pytest, shop.rules
+from log import log
+
+@pytest.mark.parametrize('rule', [f'pear{n:02}' for n in range(100)] + ['quince'])
+def test_rules(rule):
+    log(rule)
+    assert getattr(shop.rules, rule, shop.rules.apple)() == 1",
+    );
+    let watch = repo.watch(&["-x"]);
+    watch.ends("done 104 passed");
+    repo.take_log();
+    repo.edit("shop/rules.py", "quince(): return 1", "quince(): return 2");
+    has(&watch.ends("done"), &["FAILED tests/test_rules.py::test_rules[quince]"]);
+    assert_eq!(repo.take_log(), ["quince"]);
 }
 
 #[test]

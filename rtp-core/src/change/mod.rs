@@ -108,6 +108,14 @@ impl Change {
         Self { description, files, chunks, warnings }
     }
 
+    /// The part of this change that is in the file at `path`.
+    #[doc(hidden)]
+    pub fn of_file(&self, path: &str) -> Self {
+        let files = self.files.iter().filter(|file| file.path == path).cloned().collect();
+        let chunks = self.chunks.iter().filter(|chunk| chunk.path() == path).cloned().collect();
+        Self { files, chunks, ..Self::default() }
+    }
+
     /// What was compared, in words, such as "the working tree against HEAD".
     pub fn description(&self) -> &str {
         &self.description

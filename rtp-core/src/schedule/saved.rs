@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use super::without_case;
+use crate::without_case;
 
 /// A list of node ids. Its `Display` is the text that [`parse`](Self::parse) reads.
 #[derive(Clone, Debug, PartialEq, Eq)]

@@ -3,10 +3,10 @@
 use std::ops::RangeInclusive;
 
 use lsp_types::{Command, Range};
-use rtp_core::{Cancel, Change, Chunk, Definition, Result, Snapshot, SourceFile};
+use rtp_core::{Cancel, Change, Chunk, Definition, Query, Ranking, Result, Scorer, Snapshot, SourceFile, TestId};
 
-use super::{RUN_TESTS, places};
-use crate::project::Project;
+use super::jobs::RUN_TESTS;
+use super::places;
 
 const TESTS_RUN: usize = 10;
 const TESTS_NAMED: usize = 3;
@@ -15,7 +15,7 @@ const MAX_LENSES: usize = 100;
 
 /// A place and a command for each changed definition of `path` that overlaps `lines`, which count from 1.
 pub(super) fn lenses(
-    project: &Project,
+    scorer: &dyn Scorer,
     snapshot: &Snapshot,
     change: &Change,
     (path, lines): (&str, RangeInclusive<u32>),
@@ -39,7 +39,7 @@ pub(super) fn lenses(
     for (definition, chunks) in changed.into_iter().take(MAX_LENSES) {
         let before = undone(file, definition, &chunks);
         let own = Change::from_texts([(path, Some(before.as_str()), Some(file.text()))]);
-        let ranking = project.rank(snapshot, &own, cancel)?;
+        let ranking = Ranking::new(scorer, &Query::new(snapshot, &own, &snapshot.candidates()).with_cancel(cancel))?;
         let ids: Vec<&str> = ranking.ids().take(TESTS_RUN).collect();
         let first_edit = || places::line_range(file.text(), chunks[0].new_lines().start);
         let command = Command::new(title(&ids), RUN_TESTS.to_owned(), Some(ids.iter().map(|&id| id.into()).collect()));
@@ -50,7 +50,7 @@ pub(super) fn lenses(
 }
 
 fn title(ids: &[&str]) -> String {
-    let names: Vec<_> = ids.iter().take(TESTS_NAMED).map(|id| id.rsplit("::").next().unwrap_or(id)).collect();
+    let names: Vec<_> = ids.iter().take(TESTS_NAMED).map(|id| TestId::new(id).names().last().unwrap_or(id)).collect();
     match ids.len() - names.len() {
         0 => format!("Run {}", names.join(", ")),
         more => format!("Run {} and {more} more", names.join(", ")),

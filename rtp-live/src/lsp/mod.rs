@@ -1,84 +1,31 @@
 //! The language server. This thread only reads messages, so that it can cancel what the worker is doing.
 
 mod hover;
+mod jobs;
 mod lenses;
 mod places;
 mod runs;
+mod tester;
 mod worker;
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::BTreeSet;
 use std::path::Path;
-use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crossbeam_channel::{Sender, unbounded};
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, RequestId, Response};
 use lsp_types::notification::{
     Cancel as CancelRequest, DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, Exit, Notification as _,
-    ShowMessage,
 };
 use lsp_types::request::{ExecuteCommand, Request as _, Shutdown};
-use lsp_types::{
-    DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, MessageType, ShowMessageParams,
-    Uri,
-};
+use lsp_types::{DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, MessageType};
 use rtp_core::Cancel;
-use rtp_run::warm::Step;
+use rtp_engine::Session;
 use serde_json::{Value, from_value, json};
 
-use crate::project::Project;
-use crate::saves::{Save, Saves};
+use crate::saves::Saves;
 use crate::{Error, Options, Result};
+use jobs::{Client, Job, Pending, RUN_TESTS};
 use places::Root;
-
-const RUN_TESTS: &str = "rtp.runTests";
-const RANKING: &str = "rtp/ranking";
-
-enum Job {
-    Request(Request, Cancel),
-    /// A document's whole text, or none once it is closed.
-    Edited(Uri, Option<String>),
-    Saved(Save),
-    Step(u64, Step),
-    Stop,
-}
-
-/// The way to the editor. Sending fails only once that is gone, which the reading thread sees too.
-#[derive(Clone)]
-struct Client(Sender<Message>, Arc<AtomicI32>);
-
-impl Client {
-    fn respond(&self, response: Response) {
-        let _ = self.0.send(response.into());
-    }
-
-    fn notify<N: lsp_types::notification::Notification>(&self, params: N::Params) {
-        let _ = self.0.send(Notification::new(N::METHOD.to_owned(), params).into());
-    }
-
-    /// Sends a request whose answer says nothing.
-    fn ask(&self, method: &str) {
-        let _ = self.0.send(Request::new(self.1.fetch_add(1, Ordering::Relaxed).into(), method.to_owned(), ()).into());
-    }
-
-    fn show(&self, typ: MessageType, message: impl std::fmt::Display) {
-        self.notify::<ShowMessage>(ShowMessageParams { typ, message: format!("rtp: {message}") });
-    }
-}
-
-/// The requests that have no answer yet. Whoever takes one out answers it.
-#[derive(Clone, Default)]
-struct Pending(Arc<Mutex<HashMap<RequestId, Cancel>>>);
-
-impl Pending {
-    fn lock(&self) -> MutexGuard<'_, HashMap<RequestId, Cancel>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
-    }
-
-    fn take(&self, id: &RequestId) -> bool {
-        self.lock().remove(id).inspect(Cancel::cancel).is_some()
-    }
-}
 
 /// Serves the Language Server Protocol on standard input and output, until the editor ends it.
 ///
@@ -90,12 +37,12 @@ pub fn serve_lsp(options: impl FnOnce(Option<&Path>) -> rtp_core::Result<Options
     let named =
         ["/workspaceFolders/0/uri", "/rootUri"].iter().find_map(|at| params.pointer(at)?.as_str()?.parse().ok());
     let folder = named.as_ref().and_then(places::path_of);
-    let client = Client(connection.sender.clone(), Arc::default());
+    let client = Client::new(connection.sender.clone());
 
-    let served = match options(folder.as_deref()).and_then(|options| Project::open(Arc::new(options))) {
-        Ok(project) => {
+    let served = match options(folder.as_deref()).and_then(|options| Ok((options.session()?, options))) {
+        Ok((session, options)) => {
             client.respond(Response::new_ok(id, capabilities()));
-            serve(&connection, client, project, folder.as_deref(), &params)
+            serve(&connection, client, session, options, folder.as_deref(), &params)
         }
         Err(error) => {
             client.respond(Response::new_err(id, ErrorCode::RequestFailed as i32, error.to_string()));
@@ -126,17 +73,19 @@ fn capabilities() -> Value {
 fn serve(
     connection: &Connection,
     client: Client,
-    project: Project,
+    session: Session,
+    options: Options,
     folder: Option<&Path>,
     params: &Value,
 ) -> Result<()> {
     let (jobs, queue) = unbounded();
-    let (root, saves) = (Root::new(project.options.root.clone(), folder), jobs.clone());
+    let (root, saves) = (Root::new(options.root.clone(), folder), jobs.clone());
     let _watcher = Saves::watch(&root.real, move |save| drop(saves.send(Job::Saved(save))))
         .inspect_err(|error| client.show(MessageType::WARNING, format!("{error}\nonly open files are followed")));
     let mut reader = Reader { client, jobs, pending: Pending::default(), stale: Vec::new(), shutdown: Cancel::new() };
     let worker = worker::Worker {
-        project,
+        session,
+        options,
         runs: runs::Runs::new(reader.client.clone(), root.clone(), reader.jobs.clone()),
         root,
         client: reader.client.clone(),

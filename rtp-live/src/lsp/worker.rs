@@ -13,14 +13,15 @@ use lsp_types::{
     HoverParams, MarkupContent, MarkupKind, MessageType, Range, Uri,
 };
 use rtp_core::{Cancel, Change, Query, Ranked, Ranking};
+use rtp_engine::Session;
 use serde::Deserialize;
 use serde_json::{Value, from_value, json};
 
+use super::jobs::{Client, Job, Pending, RANKING, RUN_TESTS};
 use super::places::Root;
 use super::runs::Runs;
-use super::{Client, Job, Pending, RANKING, RUN_TESTS, hover, lenses};
-use crate::project::Project;
-use crate::{Examples, examples};
+use super::{hover, lenses};
+use crate::{Examples, Options, examples};
 
 const RANKING_VERSION: u32 = 1;
 
@@ -47,7 +48,8 @@ impl From<rtp_core::Error> for Refusal {
 }
 
 pub(super) struct Worker {
-    pub project: Project,
+    pub session: Session,
+    pub options: Options,
     pub root: Root,
     pub client: Client,
     pub runs: Runs,
@@ -62,24 +64,25 @@ pub(super) struct Worker {
 impl Worker {
     pub fn serve(mut self, jobs: &Receiver<Job>, shutdown: &Cancel) {
         // The first index is made before anyone asks. What goes wrong with it, the first request says.
-        let _ = self.project.snapshot(shutdown);
+        let _ = self.session.snapshot(shutdown);
         for job in jobs {
             match job {
                 Job::Request(request, cancel) => self.answer(request, &cancel),
                 Job::Edited(uri, text) => self.edit(&uri, text),
                 Job::Saved(save) => {
-                    self.project.note(&save);
-                    save.warning.iter().for_each(|warning| self.project.warn_once(warning));
-                    self.runs.saved(&save);
+                    save.tell(&mut self.session);
+                    save.warning.iter().for_each(|warning| self.session.warn(warning));
+                    self.runs.saved(save);
                     self.saved = None;
                     if self.refreshes_lenses {
                         self.client.ask(CodeLensRefresh::METHOD);
                     }
                 }
-                Job::Step(run, step) => self.runs.follow(&mut self.project, run, step),
+                Job::Run(run, _) if run.is_cancelled() => {}
+                Job::Run(_, news) => self.runs.show(&mut self.session, news),
                 Job::Stop => return,
             }
-            self.project
+            self.session
                 .take_warnings()
                 .into_iter()
                 .for_each(|warning| self.client.show(MessageType::WARNING, warning));
@@ -89,11 +92,11 @@ impl Worker {
     fn edit(&mut self, uri: &Uri, text: Option<String>) {
         match (self.root.path(uri), text) {
             (Some(path), Some(text)) => {
-                self.project.workspace.set_buffer(&path, text);
+                self.session.workspace().set_buffer(&path, text);
                 self.open.insert(path);
             }
             (Some(path), None) => {
-                self.project.workspace.close_buffer(&path);
+                self.session.workspace().close_buffer(&path);
                 self.open.remove(&path);
             }
             (None, _) => {}
@@ -151,9 +154,9 @@ impl Worker {
         let head = rtp_core::Repository::discover(&self.root.real).and_then(|git| git.resolve("HEAD")).ok();
         let saved = match self.saved.take().filter(|(_, then)| *then == head) {
             Some((saved, _)) => saved,
-            None => self.project.saved_change()?,
+            None => self.session.change()?,
         };
-        self.project.workspace.with_buffers(&self.saved.insert((saved, head)).0)
+        self.session.workspace().with_buffers(&self.saved.insert((saved, head)).0)
     }
 
     fn lenses(
@@ -163,19 +166,19 @@ impl Worker {
         cancel: &Cancel,
     ) -> rtp_core::Result<Vec<(Range, Command)>> {
         let Some(path) = self.root.path(uri) else { return Ok(Vec::new()) };
-        let (snapshot, change) = (self.project.snapshot(cancel)?, self.change()?);
-        lenses::lenses(&self.project, &snapshot, &change, (&path, lines), cancel)
+        let (snapshot, change) = (self.session.snapshot(cancel)?, self.change()?);
+        lenses::lenses(self.session.scorer(), &snapshot, &change, (&path, lines), cancel)
     }
 
     fn hover(&mut self, params: HoverParams, cancel: &Cancel) -> rtp_core::Result<Option<Hover>> {
-        let (snapshot, place) = (self.project.snapshot(cancel)?, params.text_document_position_params);
+        let (snapshot, place) = (self.session.snapshot(cancel)?, params.text_document_position_params);
         let file = self.root.path(&place.text_document.uri).and_then(|path| snapshot.file(&path));
         let Some((definition, range)) = file.and_then(|file| hover::definition_at(&snapshot, file, place.position))
         else {
             return Ok(None);
         };
-        let Project { options, workspace, scorer, .. } = &mut self.project;
-        let sources = Examples::new(&options.root).with_folders(options.example_folders.clone());
+        let (workspace, scorer) = self.session.workspace_and_scorer();
+        let sources = Examples::new(&self.options.root).with_folders(self.options.example_folders.clone());
         let found = sources.of(&definition, workspace, scorer, cancel)?;
         let contents = MarkupContent { kind: MarkupKind::Markdown, value: examples::to_markdown(&found) };
         Ok((!found.is_empty()).then_some(Hover { contents: HoverContents::Markup(contents), range: Some(range) }))
@@ -187,18 +190,19 @@ impl Worker {
         }
         let ids: Vec<String> = from_value(params.arguments.into())?;
         let on_disk = rtp_core::Workspace::open(&self.root.real);
-        let is_unsaved = |path: &&String| on_disk.read(path).ok() != self.project.workspace.read(path).ok();
+        let edited = self.session.workspace();
+        let is_unsaved = |path: &&String| on_disk.read(path).ok() != edited.read(path).ok();
         if let Some(path) = self.open.iter().find(is_unsaved) {
             self.client
                 .show(MessageType::WARNING, format!("the tests run on the saved files, and {path} is not saved"));
         }
-        self.runs.start(&self.project, ids).map_err(|error| Refusal(ErrorCode::RequestFailed, error.to_string()))?;
+        self.runs.start(&self.options, ids).map_err(|error| Refusal(ErrorCode::RequestFailed, error.to_string()))?;
         Ok(Value::Null)
     }
 
     fn ranking(&mut self, params: &RankingParams, cancel: &Cancel) -> rtp_core::Result<Value> {
-        let (snapshot, change) = (self.project.snapshot(cancel)?, self.change()?);
-        let (scorer, candidates) = (&self.project.scorer, snapshot.candidates());
+        let (snapshot, change) = (self.session.snapshot(cancel)?, self.change()?);
+        let (scorer, candidates) = (self.session.scorer(), snapshot.candidates());
         let query = Query::new(&snapshot, &change, &candidates).with_cancel(cancel);
         let (mut ranking, top) = (Ranking::new(scorer, &query)?, params.top.unwrap_or(usize::MAX));
         if params.explain && !change.is_empty() {

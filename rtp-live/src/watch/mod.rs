@@ -1,241 +1,174 @@
 //! Watch mode: on each save, rerank and run the best tests at once.
 
-mod echoes;
-mod progress;
+mod event;
+mod inbox;
+mod test_writes;
 
-use std::collections::HashSet;
+use std::collections::BTreeSet;
 use std::sync::Arc;
 use std::time::Duration;
 
-use crossbeam_channel::{Receiver, select_biased, unbounded};
-use rtp_core::{Cancel, Change, Ranking, Snapshot, SourceFile};
-use rtp_run::warm::{Order, Step, Warm};
+use rtp_core::{Cancel, Change, Snapshot, SourceFile, TestId};
+use rtp_engine::{Ending, Outcome, RunEvent, RunOptions, Session, Summary};
+use rtp_run::Notice;
 
-use crate::project::{Project, files_of};
-use crate::saves::{Save, Saves};
+use crate::saves::Saves;
 use crate::{Options, Result};
-use echoes::Echoes;
-pub use progress::Progress;
+pub use event::WatchEvent;
+use inbox::{Arrivals, Inbox};
 
-/// How many of the last run's failures go first.
+/// How many of the tests that are failing go first. More would keep the latest save waiting.
 const EARLIER_FAILURES: usize = 10;
-/// How many tests start on the strength of the latest save alone, while the whole change is ranked.
-const FIRST_PART: usize = 20;
-/// How many tests run in the order of their rank. The rest go file by file, so that a module's
-/// fixtures are not set up again for each of them.
-const RANKED: usize = 200;
-const TICK: Duration = Duration::from_millis(100);
-
-/// What [`watch`] has to show.
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum WatchEvent<'a> {
-    /// A run begins.
-    #[non_exhaustive]
-    Started {
-        /// The files that were saved. None were for the first run, or if a package was installed.
-        saved: &'a [String],
-    },
-    /// A test has started or ended, or some time has passed.
-    Progress(&'a Progress),
-    /// A test failed, or a file could not be collected.
-    #[non_exhaustive]
-    Failed {
-        /// Its node id.
-        id: &'a str,
-        /// The exception.
-        message: &'a str,
-        /// The traceback, the exception, and what the test printed.
-        details: &'a str,
-        /// The run, with this failure counted.
-        progress: &'a Progress,
-    },
-    /// Every test has had its turn.
-    Finished(&'a Progress),
-    /// A save has cut the run short.
-    Cancelled(&'a Progress),
-    /// pytest could not start, or a test ended its process.
-    #[non_exhaustive]
-    Stopped {
-        /// How it ended, and the last that it printed.
-        reason: &'a str,
-        /// How far the run came.
-        progress: &'a Progress,
-    },
-    /// Something was skipped or worked around.
-    Warning(&'a str),
-}
+/// How often the caller's token is looked at.
+const TICK: Duration = Duration::from_millis(50);
 
 /// Runs the project's tests, and again after each save, until `cancel` is triggered.
 ///
 /// The tests run in the project's own folder. When this returns, every process that they started has ended.
 pub fn watch(options: Options, cancel: &Cancel, mut show: impl FnMut(WatchEvent<'_>)) -> Result<()> {
-    let (save_sender, saves) = unbounded();
-    let (step_sender, steps) = unbounded();
-    let watcher = Saves::watch(&options.root, move |save| drop(save_sender.send(save)))?;
-    let warm = Warm::new(options.setup()?, move |run, step| drop(step_sender.send((run, step))));
-    let mut project = Project::open(Arc::new(options))?;
+    let inbox = Arc::new(Inbox::default());
+    let (for_saves, for_notices) = (inbox.clone(), inbox.clone());
+    let saves = Saves::watch(&options.root, move |save| for_saves.add(save))?;
+    let pytest = options.pytest().with_observer(move |notice| match notice {
+        Notice::AboutToWrite(path) => for_notices.announce_write(path),
+        Notice::Packages(folder) => saves.watch_packages(folder.to_owned()),
+    });
+    let mut session = options.session()?.with_runner(pytest);
+    session.start_early(&options.run)?;
     // A base that does not exist is a mistake now, and only a passing state later on.
-    project.saved_change()?;
-    let mut session = Session {
-        project,
-        warm,
-        watcher,
-        saves: saves.clone(),
-        cancel,
+    session.change()?;
+    let mut watcher = Watcher {
+        session,
+        limits: options.run,
         show: &mut show,
-        run: None,
+        saved: BTreeSet::new(),
         previous: None,
         failing: Vec::new(),
-        echoes: Echoes::default(),
     };
-    let mut outcome = session.begin(&Save::default());
-    while outcome.is_ok() && !cancel.is_cancelled() {
-        outcome = select_biased! {
-            recv(saves) -> save => {
-                // The interpreter announces a file before it writes it.
-                steps.try_iter().take(steps.len()).try_for_each(|(run, step)| session.follow(run, step))?;
-                save.map_or(Ok(()), |save| session.saved(save))
+
+    let has_ended = Cancel::new();
+    std::thread::scope(|scope| {
+        scope.spawn(|| {
+            while !has_ended.is_cancelled() {
+                if cancel.is_cancelled() {
+                    inbox.cancel_run();
+                }
+                std::thread::sleep(TICK);
             }
-            recv(steps) -> step => step.map_or(Ok(()), |(run, step)| session.follow(run, step)),
-            default(TICK) => {
-                session.run.iter().for_each(|(_, progress)| (session.show)(WatchEvent::Progress(progress)));
-                Ok(())
-            }
-        };
-    }
-    if cancel.is_cancelled() { Ok(()) } else { outcome }
+        });
+        let _stops_that_thread = CancelOnDrop(&has_ended);
+        watcher.serve(&inbox, cancel)
+    })
 }
 
-struct Session<'a> {
-    project: Project,
-    warm: Warm,
-    watcher: Saves,
-    saves: Receiver<Save>,
-    cancel: &'a Cancel,
+struct CancelOnDrop<'a>(&'a Cancel);
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        self.0.cancel();
+    }
+}
+
+struct Watcher<'a> {
+    session: Session,
+    limits: RunOptions,
     show: &'a mut dyn FnMut(WatchEvent<'_>),
-    /// The run that is going, and its number.
-    run: Option<(u64, Progress)>,
-    /// The project at the start of the last run.
+    /// The files that were saved since the last run was planned, and the project as it was then.
+    saved: BTreeSet<String>,
     previous: Option<Snapshot>,
     /// What failed when it last ran, oldest first.
     failing: Vec<String>,
-    echoes: Echoes,
 }
 
-impl Session<'_> {
-    fn saved(&mut self, mut save: Save) -> Result<()> {
-        self.project.note(&save);
-        save.warning.take().into_iter().for_each(|warning| self.project.warn_once(warning));
-        for path in self.echoes.remove_from(&mut save) {
-            self.project.warn_once(format!(
-                "{path} seems to be written by the tests, so it cannot cut a run short; let git ignore it"
-            ));
-        }
-        if save.is_empty() {
-            self.show_warnings();
-            return Ok(());
-        }
-        self.begin(&save)
-    }
-
-    fn begin(&mut self, save: &Save) -> Result<()> {
-        let saved: Vec<String> = save.paths().map(str::to_owned).collect();
-        self.warm.saved(saved.clone(), save.is_only_python_edits());
-        let (number, mut progress) = (self.warm.start(), Progress::new());
-        self.echoes.run_began();
-        if let Some((_, cancelled)) = self.run.take() {
-            (self.show)(WatchEvent::Cancelled(&cancelled));
-        }
-        (self.show)(WatchEvent::Started { saved: &saved });
-
-        let mut send = |warm: &Warm, tests: Vec<String>, last: bool| {
-            progress.planned.extend(tests.iter().cloned());
-            warm.order(Order { tests, rest: last, last });
-        };
-        send(&self.warm, self.failing.iter().take(EARLIER_FAILURES).cloned().collect(), false);
-        let snapshot = self.project.snapshot(self.cancel)?;
-        let latest = self.previous.replace(snapshot.clone()).map(|before| difference(&before, &snapshot, &saved));
-        let mut rankings = Vec::new();
-        if let Some(latest) = latest.filter(|latest| !latest.is_empty()) {
-            let ranking = self.project.rank(&snapshot, &latest, self.cancel)?;
-            send(&self.warm, ranking.ids().take(FIRST_PART).map(str::to_owned).collect(), false);
-            rankings.push(ranking);
-        }
-        // In a burst of saves, this run is about to be cancelled.
-        if rankings.is_empty() || self.saves.is_empty() {
-            let whole =
-                self.project.saved_change().inspect_err(|error| self.project.warn_once(error)).unwrap_or_default();
-            if rankings.is_empty() || !whole.is_empty() {
-                rankings.push(self.project.rank(&snapshot, &whole, self.cancel)?);
-            }
-        }
-        let order = in_turns(&rankings);
-        let files = files_of(order.iter().copied());
-        let best = order.iter().take(RANKED).map(|id| id.to_string());
-        send(&self.warm, best.chain(files.iter().cloned()).collect(), true);
-        self.warm.prefer(files);
-        progress.expect(snapshot.suite());
-        self.run = Some((number, progress));
-        self.show_warnings();
-        Ok(())
-    }
-
-    fn show_warnings(&mut self) {
-        self.project.take_warnings().iter().for_each(|warning| (self.show)(WatchEvent::Warning(warning)));
-    }
-
-    fn follow(&mut self, number: u64, step: Step) -> Result<()> {
-        match (step, self.run.as_mut().filter(|(current, _)| *current == number)) {
-            (Step::Packages(folder), _) => self.watcher.watch_packages(folder),
-            (Step::Wrote(path), _) => self.echoes.announce(path),
-            (Step::Broken(error), _) => return Err(error.into()),
-            (_, None) => {}
-            (Step::Accepted { preloaded }, Some((_, progress))) => progress.is_preloaded = preloaded,
-            (Step::Started(id), Some((_, progress))) => {
-                progress.running = Some(id);
-                (self.show)(WatchEvent::Progress(progress));
-            }
-            (Step::Failed(failed), Some((_, progress))) => {
-                if !self.failing.contains(&failed.id) {
-                    self.failing.push(failed.id.clone());
+impl Watcher<'_> {
+    fn serve(&mut self, inbox: &Inbox, cancel: &Cancel) -> Result<()> {
+        let mut is_first = true;
+        while !cancel.is_cancelled() {
+            let (arrivals, run_cancel) = inbox.take(if is_first { Duration::ZERO } else { TICK });
+            let has_save = !arrivals.saves.is_empty();
+            self.note(arrivals);
+            if std::mem::take(&mut is_first) || has_save {
+                match self.run(&run_cancel) {
+                    Ok(()) | Err(rtp_core::Error::Cancelled) => {}
+                    Err(error) => return Err(error.into()),
                 }
-                progress.failed.insert(failed.id.clone());
-                (self.show)(WatchEvent::Failed {
-                    id: &failed.id,
-                    message: &failed.message,
-                    details: &failed.text,
-                    progress,
-                });
+                // A run that was cancelled is still tearing down, and may write more.
+                if !run_cancel.is_cancelled() {
+                    inbox.run_ended();
+                }
             }
-            (Step::Ran { id, passed, skipped }, Some((_, progress))) => {
-                progress.passed += usize::from(passed);
-                progress.skipped += usize::from(skipped);
-                progress.running = None;
-                progress.cover(&id);
-                self.failing.retain(|failing| *failing != id || !(passed || skipped));
-            }
-            (Step::Covered(id), Some((_, progress))) => {
-                progress.cover(&id);
-                progress.planned.pop_front_if(|planned| *planned == id);
-                self.failing.retain(|failing| *failing != id || progress.failed.contains(failing));
-            }
-            (Step::Finished, Some((_, progress))) => {
-                progress.finish();
-                (self.show)(WatchEvent::Finished(progress));
-                self.end();
-            }
-            (Step::Stopped(reason), Some((_, progress))) => {
-                (self.show)(WatchEvent::Stopped { reason: &reason, progress });
-                self.end();
-            }
+            self.session.take_warnings().iter().for_each(|warning| (self.show)(WatchEvent::Warning(warning)));
         }
         Ok(())
     }
 
-    fn end(&mut self) {
-        self.run = None;
-        self.echoes.run_ended();
+    fn note(&mut self, arrivals: Arrivals) {
+        arrivals.warnings.into_iter().for_each(|warning| self.session.warn(warning));
+        arrivals.written_by_tests.iter().for_each(|path| self.session.workspace().file_changed(path));
+        for save in &arrivals.saves {
+            save.tell(&mut self.session);
+            self.saved.extend(save.paths().map(str::to_owned));
+        }
+    }
+
+    fn run(&mut self, cancel: &Cancel) -> rtp_core::Result<()> {
+        let saved = Vec::from_iter(self.saved.iter().cloned());
+        (self.show)(WatchEvent::Started { saved: &saved });
+        let snapshot = self.session.snapshot(cancel)?;
+        let latest = self.previous.as_ref().map(|before| difference(before, &snapshot, &saved)).unwrap_or_default();
+        let options = self.limits.clone().with_first(self.failing.iter().take(EARLIER_FAILURES).cloned().collect());
+        let plan = self.session.plan_for_save(latest, options, cancel)?;
+        self.saved.clear();
+        self.previous = Some(snapshot);
+
+        let Self { session, show, failing, .. } = self;
+        let summary = session.run(plan, cancel, |event, progress| match event {
+            RunEvent::Progress => show(WatchEvent::Progress(progress)),
+            RunEvent::Failed(failure) => {
+                let (id, message, details) = (failure.id(), failure.message(), failure.details());
+                if !failing.iter().any(|known| known == id) {
+                    failing.push(id.to_owned());
+                }
+                show(WatchEvent::Failed { id, message, details, progress });
+            }
+            RunEvent::Finished(test) => {
+                // A file that could not be collected is mended once any of its tests has run.
+                let is_over = |id: &mut String| {
+                    let is_same = id == test.id();
+                    if is_same {
+                        !test.outcome().is_failure()
+                    } else {
+                        TestId::new(id).contains(TestId::new(test.id()))
+                    }
+                };
+                for id in failing.extract_if(.., is_over) {
+                    if test.outcome() == Outcome::Passed || id != test.id() {
+                        show(WatchEvent::Fixed(&id));
+                    }
+                }
+            }
+            RunEvent::ColdStart(reason) => show(WatchEvent::ColdStart(reason)),
+            RunEvent::Output(text) => show(WatchEvent::Output(text)),
+            RunEvent::Warning(warning) => show(WatchEvent::Warning(warning)),
+            _ => {}
+        })?;
+        self.show_end(&summary);
+        // The run has added to the records, which are better read now than after the next save.
+        self.session.snapshot(cancel).map(drop)
+    }
+
+    fn show_end(&mut self, summary: &Summary) {
+        let progress = summary.progress();
+        if *summary.ending() == Ending::Complete {
+            // What was deleted or renamed meanwhile is no longer failing.
+            self.failing.retain(|id| progress.failures().iter().any(|failure| failure.id() == id));
+        }
+        (self.show)(WatchEvent::Summary(summary));
+        (self.show)(match summary.ending().error() {
+            Some(reason) => WatchEvent::Stopped { reason, progress },
+            None if *summary.ending() == Ending::Cancelled => WatchEvent::Cancelled(progress),
+            None => WatchEvent::Finished(progress),
+        });
     }
 }
 
@@ -243,12 +176,4 @@ impl Session<'_> {
 fn difference(before: &Snapshot, after: &Snapshot, paths: &[String]) -> Change {
     let versions = paths.iter().map(|path| (path.as_str(), before.file(path), after.file(path)));
     Change::from_texts(versions.map(|(path, old, new)| (path, old.map(SourceFile::text), new.map(SourceFile::text))))
-}
-
-/// Takes each ranking's next test in turn.
-fn in_turns(rankings: &[Ranking]) -> Vec<&str> {
-    let length = rankings.first().map_or(0, |ranking| ranking.entries().len());
-    let turns = (0..length).flat_map(|rank| rankings.iter().filter_map(move |ranking| ranking.entries().get(rank)));
-    let mut seen = HashSet::new();
-    turns.map(|entry| entry.id()).filter(|id| seen.insert(*id)).collect()
 }

@@ -1,0 +1,143 @@
+//! Shows a run as text: a log, and on a terminal one line below it that keeps up with the tests.
+
+use std::io::Write;
+use std::time::{Duration, Instant};
+
+use clap::builder::styling::{AnsiColor, Style};
+use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
+use rtp::{Cancel, Ending, Progress, Summary};
+
+use crate::change::count;
+use crate::output;
+
+pub const RED: Style = AnsiColor::Red.on_default().bold();
+pub const GREEN: Style = AnsiColor::Green.on_default().bold();
+pub const BOLD: Style = Style::new().bold();
+const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
+
+const TESTS_NAMED: usize = 3;
+const FILES_NAMED: usize = 20;
+/// How often progress is printed where no line can be redrawn.
+const LOG_INTERVAL: Duration = Duration::from_secs(5);
+
+pub struct Screen {
+    status: ProgressBar,
+    last_printed: Instant,
+    /// Triggered once nobody reads standard output any more.
+    closed: Cancel,
+}
+
+impl Screen {
+    pub fn new(closed: Cancel) -> Self {
+        let status =
+            ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout()).with_finish(ProgressFinish::AndClear);
+        status
+            .set_style(ProgressStyle::with_template("{wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner()));
+        Self { status, last_printed: Instant::now(), closed }
+    }
+
+    pub fn set_status(&self, text: &str) {
+        self.status.set_message(output::visible(text).into_owned());
+    }
+
+    pub fn progress(&mut self, progress: &Progress) {
+        let line =
+            || format!("{}; at {}", counts(progress, "not run yet"), progress.running().unwrap_or("the next files"));
+        if !self.status.is_hidden() {
+            self.set_status(&line());
+        } else if self.last_printed.elapsed() > LOG_INTERVAL {
+            self.print(Style::new(), "so far", &line());
+        }
+    }
+
+    pub fn warn(&self, warning: &str) {
+        self.status.suspend(|| output::warn(warning));
+    }
+
+    /// What the run left out and why, and then its counts.
+    pub fn summary(&mut self, summary: &Summary) {
+        let progress = summary.progress();
+        summary.fallbacks().iter().for_each(|fallback| self.print(YELLOW, "fallback", fallback));
+        if !summary.unrelated_files().is_empty() {
+            let files = first_few(summary.unrelated_files(), FILES_NAMED);
+            let text = format!("to any test, so one that was left out may notice the change: {files}");
+            self.print(YELLOW, "unrelated", &text);
+        }
+        let seconds = progress.elapsed().as_secs_f64();
+        let limit = match summary.ending() {
+            Ending::MaxFailures => "the limit on failures",
+            Ending::Top => "--top",
+            Ending::Budget => "the budget",
+            Ending::Complete if progress.outcomes().is_empty() && progress.failed() == 0 => {
+                return self.print(RED, "done", &format!("no test ran in {seconds:.2} s"));
+            }
+            Ending::Complete => {
+                let style = if summary.is_success() { GREEN } else { RED };
+                return self.print(style, "done", &format!("{} in {seconds:.2} s", counts(progress, "not run")));
+            }
+            Ending::Cancelled => return self.print(BOLD, "cancelled", &unfinished(progress)),
+            ending => {
+                self.print(RED, "error", ending.error().unwrap_or_default());
+                return self.print(RED, "stopped", &unfinished(progress));
+            }
+        };
+        let left_out = match (progress.not_run(), progress.is_count_exact()) {
+            (0, _) => format!("{limit} ended the run before pytest had looked for further tests"),
+            (number, true) => format!("{limit} left out {}", count(number, "test")),
+            (number, false) => format!("{limit} left out about {}", count(number, "test")),
+        };
+        let style = if summary.is_success() { YELLOW } else { RED };
+        self.print(style, "done", &format!("{} in {seconds:.2} s; {left_out}", outcomes(progress)));
+    }
+
+    /// Prints text that another program wrote.
+    pub fn output(&mut self, text: &str) {
+        self.write(&visible_lines(text));
+    }
+
+    pub fn print(&mut self, style: Style, label: &str, text: &str) {
+        let style = output::styled(style);
+        self.write(&format!("{style}{label}{style:#} {}\n", visible_lines(text)));
+    }
+
+    fn write(&mut self, text: &str) {
+        if self.status.suspend(|| std::io::stdout().write_all(text.as_bytes())).is_err() {
+            self.closed.cancel();
+        }
+        self.last_printed = Instant::now();
+    }
+}
+
+fn visible_lines(text: &str) -> String {
+    Vec::from_iter(text.split('\n').map(|line| output::visible(&line.replace('\t', "    ")).into_owned())).join("\n")
+}
+
+/// Such as "a.py, b.py and 3 other files".
+pub fn first_few(files: &[String], most: usize) -> String {
+    let (named, others) = files.split_at(files.len().min(most));
+    match others.len() {
+        0 => named.join(", "),
+        more => format!("{} and {}", named.join(", "), count(more, "other file")),
+    }
+}
+
+fn outcomes(progress: &Progress) -> String {
+    let others = [(progress.failed(), "failed"), (progress.skipped(), "skipped")];
+    let others =
+        others.into_iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!(", {number} {what}"));
+    format!("{} passed{}", progress.passed(), String::from_iter(others))
+}
+
+fn counts(progress: &Progress, waiting: &str) -> String {
+    match progress.not_run() {
+        0 => outcomes(progress),
+        number => format!("{}, {number} {waiting}", outcomes(progress)),
+    }
+}
+
+fn unfinished(progress: &Progress) -> String {
+    match Vec::from_iter(progress.upcoming().take(TESTS_NAMED)).join(", ") {
+        next if next.is_empty() => outcomes(progress),
+        next => format!("{}; next: {next}", counts(progress, "not run yet")),
+    }
+}

@@ -1,0 +1,142 @@
+//! `rtp test`.
+
+mod json;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::ValueHint;
+use clap::builder::PossibleValuesParser;
+use rtp::{Comparison, Ending, Progress, Pytest, RunEvent, Summary};
+
+use crate::change::{ChangeArgs, summary};
+use crate::failure::Failure;
+use crate::limits::LimitArgs;
+use crate::project::Project;
+use crate::screen::{RED, Screen};
+use crate::{interrupt, output, progress};
+
+/// How many of a test's reasons its failure is shown with.
+const REASONS_SHOWN: usize = 3;
+
+#[derive(clap::Args)]
+pub struct Args {
+    /// How to rank [default: auto]
+    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(rtp::SCORERS))]
+    scorer: Option<String>,
+    /// Compare with the merge base of REV and HEAD
+    #[arg(long, value_name = "REV")]
+    base: Option<String>,
+    /// A unified diff whose new side is the files on disk; `-` reads standard input
+    #[arg(long, value_name = "FILE", conflicts_with = "base", value_hint = ValueHint::FilePath)]
+    diff: Option<PathBuf>,
+    /// An interpreter that has pytest [default: the project's environment]
+    #[arg(long, value_name = "PYTHON", value_hint = ValueHint::CommandName)]
+    python: Option<String>,
+    /// Also record which lines each test runs, to rank better from then on
+    #[arg(long)]
+    record: bool,
+    /// Write the run as JUnit XML, with the tests that were left out as skipped
+    #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
+    junit: Option<PathBuf>,
+    /// What to print
+    #[arg(long, value_enum, default_value_t)]
+    format: Format,
+    /// Exit with 3 if rtp had to do without something, such as recorded runs for a budget
+    #[arg(long)]
+    strict: bool,
+    /// Start a new interpreter for each batch, as on Windows
+    #[arg(long)]
+    no_fork: bool,
+    /// Further arguments for pytest
+    #[arg(last = true, value_name = "PYTEST_ARGS")]
+    pytest: Vec<String>,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+#[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
+enum Format {
+    /// Each failure as it happens, and a summary
+    #[default]
+    Text,
+    /// One event a line, the summary last
+    Json,
+}
+
+/// Unless `--repo` has named the project, pytest starts in the current folder, as it would by itself.
+pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Failure> {
+    let mut pytest = Pytest::new(project.root()).with_arguments(args.pytest).with_spawn(args.no_fork);
+    pytest = args.python.into_iter().fold(pytest, Pytest::with_python);
+    pytest = std::env::current_dir().into_iter().filter(|_| !is_named).fold(pytest, Pytest::with_folder);
+    let mut session = rtp::session(project.root(), args.scorer.as_deref())?.with_runner(pytest);
+    session = session.with_scorer_listener(progress::listener());
+    if let Some(base) = args.base {
+        session = session.with_comparison(Comparison::new().base(base));
+    }
+    let options = args.limits.options().with_coverage(args.record).with_reasons(true);
+    session.start_early(&options)?;
+
+    let change = match args.diff {
+        None => session.change()?,
+        diff => ChangeArgs { diff, ..ChangeArgs::default() }.read_quietly(project, &project.settings()?)?,
+    };
+    let cancel = interrupt::on_signal();
+    let mut screen = (args.format == Format::Text).then(|| Screen::new(cancel.clone()));
+    match &screen {
+        Some(_) => output::note(summary(&change)),
+        None => json::start(&change),
+    }
+    let summary = session.plan(change, options, &cancel).and_then(|plan| {
+        session.run(plan, &cancel, |event, progress| match &mut screen {
+            Some(screen) => show(screen, event, progress),
+            None => json::event(&event),
+        })
+    });
+    let summary = match summary {
+        Err(rtp::Error::Cancelled) => return Ok(ExitCode::from(interrupt::EXIT_CODE)),
+        other => other?,
+    };
+
+    let mut code = exit_code(&summary, args.strict);
+    if let Some(path) = &args.junit
+        && let Err(error) = summary.write_junit(path)
+    {
+        output::error(format!("cannot write {}: {error}", path.display()));
+        code = if code == 0 { 3 } else { code };
+    }
+    match &mut screen {
+        Some(screen) => screen.summary(&summary),
+        None => json::summary(&summary, code),
+    }
+    Ok(ExitCode::from(code))
+}
+
+fn exit_code(summary: &Summary, is_strict: bool) -> u8 {
+    match summary.ending() {
+        Ending::Cancelled => interrupt::EXIT_CODE,
+        Ending::Aborted(_) => 1,
+        _ if summary.progress().failed() > 0 => 1,
+        Ending::Broken(_) => 3,
+        _ if !summary.is_success() => 2,
+        _ if is_strict && !summary.fallbacks().is_empty() => 3,
+        _ => 0,
+    }
+}
+
+fn show(screen: &mut Screen, event: RunEvent<'_>, progress: &Progress) {
+    match event {
+        RunEvent::Progress => screen.progress(progress),
+        RunEvent::Failed(failure) => {
+            let mut text = format!("{} ({:.2} s)\n", failure.id(), progress.elapsed().as_secs_f64());
+            if !failure.reasons().is_empty() {
+                let reasons = &failure.reasons()[..failure.reasons().len().min(REASONS_SHOWN)];
+                text += &format!("why this test: {}\n", reasons.join("; "));
+            }
+            screen.print(RED, "FAILED", &format!("{text}\n{}\n", failure.details()));
+        }
+        RunEvent::Output(text) => screen.output(text),
+        RunEvent::Warning(warning) => screen.warn(warning),
+        _ => {}
+    }
+}

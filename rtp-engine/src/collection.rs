@@ -1,0 +1,86 @@
+//! The tests that a runner has found, and what it knows about their order.
+
+use rtp_core::TestId;
+use rtp_core::schedule::Keep;
+use serde::{Deserialize, Deserializer};
+
+/// The tests that a [`Runner`](crate::Runner) has found for a batch, in the runner's own order.
+///
+/// A runner that knows of shared fixtures or order constraints deserializes it from JSON, as the pytest runner does.
+/// `docs/reference/formats.md` has the fields.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub struct Collection {
+    pub(crate) tests: Vec<CollectedTest>,
+    pub(crate) fixtures: Vec<CollectedFixture>,
+    /// The files and folders that the runner's own arguments confine it to.
+    pub(crate) scope: Option<Vec<String>>,
+    /// Whether these are all the tests that the runner has, whatever files the batch named.
+    pub(crate) is_whole_suite: bool,
+    // What the runner's own settings ask for. The run's options win over them.
+    #[serde(deserialize_with = "keep")]
+    pub(crate) keep: Option<Keep>,
+    pub(crate) max_failures: Option<usize>,
+    pub(crate) workers: Option<usize>,
+}
+
+/// See [`Slot`](rtp_core::schedule::Slot) for the meaning of most fields.
+#[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
+pub(crate) struct CollectedTest {
+    pub id: String,
+    pub after: Vec<usize>,
+    pub fixtures: Vec<usize>,
+    pub barrier: bool,
+    pub urgent: bool,
+    /// Tests of one group run in the same process.
+    pub group: Option<String>,
+}
+
+/// See [`SharedFixture`](rtp_core::schedule::SharedFixture).
+#[derive(Clone, Debug, Deserialize)]
+pub(crate) struct CollectedFixture {
+    pub key: String,
+    pub within: String,
+}
+
+impl Collection {
+    /// Tests that may run in any order.
+    pub fn of(ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let test = |id| CollectedTest { id, ..CollectedTest::default() };
+        Self { tests: ids.into_iter().map(Into::into).map(test).collect(), ..Self::default() }
+    }
+
+    /// The tests' ids.
+    pub fn ids(&self) -> impl ExactSizeIterator<Item = &str> {
+        self.tests.iter().map(|test| test.id.as_str())
+    }
+
+    /// Refuses indices that lead nowhere, so that nothing after this has to check them.
+    pub(crate) fn check(&self) -> rtp_core::Result<()> {
+        let is_broken = |(place, test): &(usize, &CollectedTest)| {
+            test.after.iter().any(|needed| needed >= place) || test.fixtures.iter().any(|&it| it >= self.fixtures.len())
+        };
+        match self.tests.iter().enumerate().find(is_broken) {
+            None => Ok(()),
+            Some((_, test)) => Err(rtp_core::Error::other(format!(
+                "{} needs a test that does not come before it, or a fixture that was not described",
+                test.id
+            ))),
+        }
+    }
+
+    /// Whether a test's fixture also serves other files, so that every batch would set it up again.
+    pub(crate) fn spans_files(&self, test: usize, fixture: usize) -> bool {
+        TestId::new(&self.fixtures[fixture].within).path() != TestId::new(&self.tests[test].id).path()
+    }
+}
+
+fn keep<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Keep>, D::Error> {
+    match Option::<String>::deserialize(deserializer)?.as_deref() {
+        None => Ok(None),
+        Some("module") => Ok(Some(Keep::Module)),
+        Some("class") => Ok(Some(Keep::Class)),
+        Some(other) => Err(serde::de::Error::unknown_variant(other, &["module", "class"])),
+    }
+}

@@ -1,0 +1,63 @@
+//! The engine of rtp: one way from a change to test results, for every front end.
+//!
+//! A [`Session`] holds a project's workspace, scorer and records. It ranks the tests for a change and makes a [`Plan`],
+//! cuts that into batches, gives each [`Batch`] to a [`Runner`], and keeps the outcomes. The crate `rtp` re-exports
+//! all of this, and opens a session with a project's settings and with pytest as its runner.
+//!
+//! ```
+//! use rtp_core::{Cancel, Change, FileOrder, Result, Workspace};
+//! use rtp_engine::{Batch, Collection, Outcome, RunOptions, Runner, Session};
+//!
+//! /// It has two tests, and both pass.
+//! struct Optimist;
+//!
+//! impl Runner for Optimist {
+//!     fn run(&mut self, batch: &mut Batch<'_>) -> Result<()> {
+//!         let ids = ["checks.txt::first", "checks.txt::second"];
+//!         for &index in batch.order(&Collection::of(ids))?.tests() {
+//!             batch.finished(ids[index], Outcome::Passed, std::time::Duration::ZERO);
+//!         }
+//!         Ok(())
+//!     }
+//! }
+//!
+//! let root = tempfile::tempdir()?;
+//! let session = Session::new(root.path(), Workspace::in_memory(), |_| Ok(Box::new(FileOrder::new())))?;
+//! let (mut session, cancel) = (session.with_runner(Optimist), Cancel::new());
+//! let plan = session.plan(Change::default(), RunOptions::new().with_top(1), &cancel)?;
+//! let summary = session.run(plan, &cancel, |_, _| {})?;
+//! assert_eq!((summary.progress().passed(), summary.progress().not_run()), (1, 1));
+//! # Ok::<(), Box<dyn std::error::Error>>(())
+//! ```
+
+mod batch;
+mod collection;
+mod junit;
+mod options;
+mod order;
+mod outcome;
+mod pacing;
+mod plan;
+mod progress;
+mod recording;
+mod run;
+mod session;
+mod summary;
+mod unrelated;
+mod workdir;
+
+pub use batch::{Batch, RunEvent, Runner};
+pub use collection::Collection;
+#[doc(hidden)]
+pub use junit::JunitReport;
+pub use options::RunOptions;
+pub use order::Order;
+#[doc(hidden)]
+pub use order::order_tests;
+pub use outcome::{Failure, Outcome, TestOutcome};
+pub use plan::Plan;
+pub use progress::Progress;
+pub use session::Session;
+pub use summary::{Ending, Summary};
+#[doc(hidden)]
+pub use workdir::WorkDir;

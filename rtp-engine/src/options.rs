@@ -1,0 +1,82 @@
+//! What a run is asked to do, and its limits.
+
+use std::time::Duration;
+
+use rtp_core::schedule::Keep;
+
+/// The limits and choices of one run. By default every test runs, in one process.
+#[derive(Clone, Debug, Default)]
+pub struct RunOptions {
+    pub(crate) max_failures: Option<usize>,
+    pub(crate) top: Option<usize>,
+    pub(crate) budget: Option<Duration>,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) workers: Option<usize>,
+    pub(crate) keep: Option<Keep>,
+    pub(crate) records_coverage: bool,
+    pub(crate) explains_failures: bool,
+    pub(crate) only: Option<Vec<String>>,
+    pub(crate) first: Vec<String>,
+}
+
+impl RunOptions {
+    /// No limits.
+    pub fn new() -> Self {
+        Self::default()
+    }
+
+    /// Stops once this many tests have failed.
+    pub fn with_max_failures(self, count: usize) -> Self {
+        Self { max_failures: Some(count.max(1)), ..self }
+    }
+
+    /// Runs only the best `count` tests, counting each case and each test that they depend on.
+    pub fn with_top(self, count: usize) -> Self {
+        Self { top: Some(count.max(1)), ..self }
+    }
+
+    /// Runs only the best tests that fit in this time, and at least one. A test that has started is not cut short.
+    pub fn with_budget(self, budget: Duration) -> Self {
+        Self { budget: Some(budget), ..self }
+    }
+
+    /// Ends a test that takes longer than this, counts it as a failure, and goes on with the rest.
+    pub fn with_timeout(self, timeout: Duration) -> Self {
+        Self { timeout: Some(timeout), ..self }
+    }
+
+    /// Lets the runner use this many processes.
+    pub fn with_workers(self, count: usize) -> Self {
+        Self { workers: Some(count.max(1)), ..self }
+    }
+
+    /// Keeps the tests of each file or class together and in their order.
+    pub fn with_keep(self, keep: Keep) -> Self {
+        Self { keep: Some(keep), ..self }
+    }
+
+    /// Also records which lines each test runs. Outcomes and durations are always recorded.
+    pub fn with_coverage(self, records_coverage: bool) -> Self {
+        Self { records_coverage, ..self }
+    }
+
+    /// Gives each [`Failure`](crate::Failure) the reasons why its test was chosen, which takes one more ranking.
+    pub fn with_reasons(self, explains_failures: bool) -> Self {
+        Self { explains_failures, ..self }
+    }
+
+    /// Runs only these tests, classes or files, in this order and in one batch.
+    pub fn with_only(self, ids: Vec<String>) -> Self {
+        Self { only: Some(ids), ..self }
+    }
+
+    /// Runs these tests before all others, whatever their rank.
+    pub fn with_first(self, ids: Vec<String>) -> Self {
+        Self { first: ids, ..self }
+    }
+
+    /// Whether a limit may leave tests out of a run in which none fails.
+    pub(crate) fn is_limited(&self) -> bool {
+        self.top.is_some() || self.budget.is_some()
+    }
+}

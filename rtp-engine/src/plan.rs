@@ -1,0 +1,111 @@
+//! The tests for a change, best first, and the limits of their run.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::time::Instant;
+
+use rtp_core::{Cancel, Candidate, Change, Query, Ranking, Result, Scorer, Snapshot, TestId};
+
+use crate::RunOptions;
+
+/// What [`Session::run`](crate::Session::run) is to do: the tests, best first, and the limits.
+///
+/// It is made from the source alone. The run cuts it into batches as it goes, since only the runner knows each test's
+/// cases and fixtures, and what a batch costs.
+pub struct Plan {
+    pub(crate) started: Instant,
+    pub(crate) snapshot: Snapshot,
+    pub(crate) options: RunOptions,
+    /// The rankings of these take turns. A single save comes before the whole change that it is a part of.
+    pub(crate) changes: Vec<Change>,
+    rankings: Vec<Ranking>,
+    /// Whether the session's own change joins `changes` after the first batch.
+    pub(crate) awaits_whole_change: bool,
+}
+
+impl Plan {
+    pub(crate) fn new(started: Instant, snapshot: Snapshot, options: RunOptions) -> Self {
+        Self { started, snapshot, options, changes: Vec::new(), rankings: Vec::new(), awaits_whole_change: false }
+    }
+
+    pub(crate) fn add_change(&mut self, change: Change, scorer: &dyn Scorer, cancel: &Cancel) -> Result<()> {
+        if self.changes.is_empty() || !change.is_empty() {
+            let candidates = self.snapshot.candidates();
+            self.rankings
+                .push(Ranking::new(scorer, &Query::new(&self.snapshot, &change, &candidates).with_cancel(cancel))?);
+            self.changes.push(change);
+        }
+        Ok(())
+    }
+
+    /// The ids of the test functions that were found in the source, best first.
+    pub fn ids(&self) -> impl Iterator<Item = &str> {
+        let turns = self.rankings.first().map_or(0, |ranking| ranking.entries().len());
+        let ranked = (0..turns).flat_map(|turn| self.rankings.iter().map(move |ranking| ranking.entries()[turn].id()));
+        let mut ids: Vec<&str> = match &self.options.only {
+            Some(only) => {
+                let mut asked: Vec<_> = ranked.filter_map(|id| Some((place_among(only, id)?, id))).collect();
+                asked.sort_by_key(|(place, _)| *place);
+                asked.into_iter().map(|(_, id)| id).collect()
+            }
+            None => {
+                let first = self.options.first.iter().filter_map(|id| self.snapshot.suite().find(id));
+                first.map(|test| test.id()).chain(ranked).collect()
+            }
+        };
+        if self.rankings.len() > 1 || !self.options.first.is_empty() {
+            let mut seen = HashSet::new();
+            ids.retain(|id| seen.insert(*id));
+        }
+        ids.into_iter()
+    }
+
+    /// Whether the scorer had nothing to go by, as `coverage` has without records.
+    pub(crate) fn is_unscored(&self) -> bool {
+        let entries = self.rankings.first().map_or(&[][..], Ranking::entries);
+        !entries.is_empty() && entries.iter().all(|entry| entry.score().is_none())
+    }
+
+    /// Whether some tests are likelier to fail than others.
+    pub(crate) fn has_preference(&self) -> bool {
+        !self.options.first.is_empty() || self.changes.iter().any(|change| !change.is_empty())
+    }
+
+    /// Ranks ids as the runner gave them, each case by itself. Returns their indices, best first.
+    pub(crate) fn rank_cases(&self, ids: &[&str], scorer: &dyn Scorer, cancel: &Cancel) -> Result<Vec<usize>> {
+        let candidates = self.snapshot.candidates_for(ids);
+        let rank = |change| Ranking::new(scorer, &Query::new(&self.snapshot, change, &candidates).with_cancel(cancel));
+        let rankings = self.changes.iter().map(rank).collect::<Result<Vec<_>>>()?;
+        let ranked =
+            (0..ids.len()).flat_map(|turn| rankings.iter().map(move |ranking| ranking.entries()[turn].index()));
+        let first = self.options.first.iter().filter_map(|first| ids.iter().position(|id| id == first));
+        let mut is_taken = vec![false; ids.len()];
+        Ok(first.chain(ranked).filter(|&index| !std::mem::replace(&mut is_taken[index], true)).collect())
+    }
+
+    /// Why a test ranks where it does.
+    pub(crate) fn reasons(&self, id: &str, scorer: &dyn Scorer) -> Result<Vec<String>> {
+        let (Some(change), Some(ranking)) = (self.changes.first(), self.rankings.first()) else {
+            return Ok(Vec::new());
+        };
+        if change.is_empty() {
+            return Ok(Vec::new());
+        }
+        // A blend weighs each reason against the best that any candidate has, so the best ones are asked too.
+        let candidates: Vec<Candidate> = self.snapshot.candidates_for([id].into_iter().chain(ranking.ids().take(3)));
+        let scores = Query::new(&self.snapshot, change, &candidates).with_reasons().ask(scorer)?;
+        Ok(scores.reasons(0).to_vec())
+    }
+}
+
+/// The place of the first of `asked` that is the test `id`, holds it, or is one of its cases.
+pub(crate) fn place_among(asked: &[String], id: &str) -> Option<usize> {
+    let id = TestId::new(id);
+    asked.iter().map(|asked| TestId::new(asked)).position(|asked| asked.contains(id) || id.contains(asked))
+}
+
+impl fmt::Debug for Plan {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Plan").field("options", &self.options).finish_non_exhaustive()
+    }
+}

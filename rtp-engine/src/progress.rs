@@ -1,0 +1,216 @@
+//! How far a run has come: which tests have ended, and which are still waiting.
+
+use std::collections::HashSet;
+use std::time::{Duration, Instant};
+
+use indexmap::IndexMap;
+use rtp_core::TestId;
+
+use crate::{Failure, Outcome, TestOutcome};
+
+/// What is known of one test function.
+#[derive(Debug)]
+enum Cases {
+    /// It was found in the source, and the runner has not looked at its file yet.
+    Uncollected,
+    /// How often each case still has to run. There are none if the runner does not take the function for a test.
+    Collected(IndexMap<String, u32>),
+}
+
+impl Cases {
+    fn waiting(&self) -> usize {
+        match self {
+            Self::Uncollected => 1,
+            Self::Collected(cases) => cases.values().map(|&times| times as usize).sum(),
+        }
+    }
+
+    /// Takes the cases of a later collection, without forgetting which have run.
+    fn replace(&mut self, mut new: IndexMap<String, u32>) {
+        if let Self::Collected(old) = self {
+            // Ids that hold a random number or an address differ in every session. Such a case is known by its place.
+            let has_same_count = old.len() == new.len();
+            let is_gone: Vec<bool> = old.keys().map(|id| !new.contains_key(id)).collect();
+            for (place, (id, times)) in new.iter_mut().enumerate() {
+                let renamed = || (has_same_count && is_gone[place]).then(|| old[place]);
+                *times = old.get(id).copied().or_else(renamed).unwrap_or(*times);
+            }
+        }
+        *self = Self::Collected(new);
+    }
+}
+
+/// The state of one run.
+#[derive(Debug)]
+pub struct Progress {
+    started: Instant,
+    /// By the function's id, best first.
+    functions: IndexMap<String, Cases>,
+    not_run: usize,
+    outcomes: Vec<TestOutcome>,
+    failures: Vec<Failure>,
+    failed: HashSet<String>,
+    passed: usize,
+    skipped: usize,
+    pub(crate) running: Option<String>,
+    pub(crate) is_preloaded: bool,
+    pub(crate) has_collected_all: bool,
+}
+
+impl Progress {
+    pub(crate) fn new(started: Instant, best_first: impl IntoIterator<Item = String>) -> Self {
+        let functions: IndexMap<_, _> = best_first.into_iter().map(|id| (id, Cases::Uncollected)).collect();
+        Self {
+            started,
+            not_run: functions.len(),
+            functions,
+            outcomes: Vec::new(),
+            failures: Vec::new(),
+            failed: HashSet::new(),
+            passed: 0,
+            skipped: 0,
+            running: None,
+            is_preloaded: false,
+            has_collected_all: false,
+        }
+    }
+
+    /// Puts the functions in a new order. Those that it does not name come last.
+    pub(crate) fn reorder<'a>(&mut self, best_first: impl Iterator<Item = &'a str>) {
+        let mut rest = std::mem::take(&mut self.functions);
+        self.functions = best_first.filter_map(|id| rest.swap_remove_entry(id)).collect();
+        self.functions.extend(rest);
+    }
+
+    /// Notes the tests that the runner found. `has_looked_at` tells the functions that it would have found, too.
+    pub(crate) fn collected<'a>(
+        &mut self,
+        ids: impl Iterator<Item = &'a str>,
+        has_looked_at: impl Fn(TestId<'_>) -> bool,
+    ) {
+        let mut found: IndexMap<&str, IndexMap<String, u32>> = IndexMap::new();
+        for id in ids {
+            *found.entry(TestId::new(id).without_case().as_str()).or_default().entry(id.to_owned()).or_default() += 1;
+        }
+        for (function, cases) in &mut self.functions {
+            if cases.waiting() > 0 && has_looked_at(TestId::new(function)) && !found.contains_key(function.as_str()) {
+                *cases = Cases::Collected(IndexMap::new());
+            }
+        }
+        for (function, cases) in found {
+            self.functions.entry(function.to_owned()).or_insert(Cases::Uncollected).replace(cases);
+        }
+        self.not_run = self.functions.values().map(Cases::waiting).sum();
+    }
+
+    /// The function's place in the order, and whether this case of it has yet to run.
+    pub(crate) fn place_if_waiting(&self, id: &str) -> Option<usize> {
+        match self.functions.get_full(TestId::new(id).without_case().as_str())? {
+            (place, _, Cases::Collected(cases)) if cases.get(id).is_some_and(|&times| times > 0) => Some(place),
+            _ => None,
+        }
+    }
+
+    /// The functions that the runner did not take for tests, or that its arguments deselect.
+    pub(crate) fn excluded(&self) -> impl Iterator<Item = (&str, bool)> {
+        self.functions.iter().filter_map(|(id, cases)| match cases {
+            Cases::Uncollected => None,
+            Cases::Collected(cases) => Some((id.as_str(), cases.is_empty())),
+        })
+    }
+
+    /// Returns whether this is the first failure of its test.
+    pub(crate) fn add_failure(&mut self, failure: Failure) -> bool {
+        let is_new = self.failed.insert(failure.id().to_owned());
+        self.failures.push(failure);
+        is_new
+    }
+
+    pub(crate) fn has_failed(&self, id: &str) -> bool {
+        self.failed.contains(id)
+    }
+
+    /// Returns false for a test that ran once more because another needed it. That is not counted again.
+    pub(crate) fn add_outcome(&mut self, test: TestOutcome) -> bool {
+        self.running = None;
+        if let Some(Cases::Collected(cases)) = self.functions.get_mut(TestId::new(&test.id).without_case().as_str()) {
+            match cases.get_mut(&test.id) {
+                Some(0) => return false,
+                Some(times) => {
+                    *times -= 1;
+                    self.not_run -= 1;
+                }
+                None => {}
+            }
+        }
+        self.passed += usize::from(test.outcome == Outcome::Passed);
+        self.skipped += usize::from(test.outcome == Outcome::Skipped);
+        self.outcomes.push(test);
+        true
+    }
+
+    /// The time since the run began.
+    pub fn elapsed(&self) -> Duration {
+        self.started.elapsed()
+    }
+
+    /// How many cases passed.
+    pub fn passed(&self) -> usize {
+        self.passed
+    }
+
+    /// How many cases failed, and files could not be collected.
+    pub fn failed(&self) -> usize {
+        self.failed.len()
+    }
+
+    /// How many cases were skipped or failed as expected.
+    pub fn skipped(&self) -> usize {
+        self.skipped
+    }
+
+    /// How many tests have not run yet. A parametrized one counts once until its file is collected.
+    pub fn not_run(&self) -> usize {
+        self.not_run
+    }
+
+    /// Whether [`not_run`](Self::not_run) is the runner's own count. Otherwise a part of it was read from the source.
+    pub fn is_count_exact(&self) -> bool {
+        self.has_collected_all
+    }
+
+    /// The id of the test that started last, while it runs.
+    pub fn running(&self) -> Option<&str> {
+        self.running.as_deref()
+    }
+
+    /// The test functions that have not run yet, or not in all their cases, best first.
+    pub fn upcoming(&self) -> impl Iterator<Item = &str> {
+        self.functions.iter().filter(|(_, cases)| cases.waiting() > 0).map(|(id, _)| id.as_str())
+    }
+
+    /// The ids that [`not_run`](Self::not_run) counts, best first.
+    pub fn not_run_ids(&self) -> impl Iterator<Item = &str> {
+        self.functions.iter().flat_map(|(function, cases)| match cases {
+            Cases::Uncollected => vec![function.as_str()],
+            Cases::Collected(cases) => {
+                cases.iter().filter(|(_, times)| **times > 0).map(|(id, _)| id.as_str()).collect()
+            }
+        })
+    }
+
+    /// The tests that have ended, in the order in which they did.
+    pub fn outcomes(&self) -> &[TestOutcome] {
+        &self.outcomes
+    }
+
+    /// Every failure so far. A test has several if its teardown failed too.
+    pub fn failures(&self) -> &[Failure] {
+        &self.failures
+    }
+
+    /// Whether the project had been imported before the current batch began.
+    pub fn is_preloaded(&self) -> bool {
+        self.is_preloaded
+    }
+}

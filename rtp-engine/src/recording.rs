@@ -1,0 +1,55 @@
+//! Keeps what each run showed, in the project's store of recorded runs.
+
+use std::path::Path;
+use std::{fs, io};
+
+use rtp_core::{Error, Result, StateDir};
+use rtp_trace::{Ingested, Store};
+use serde_json::json;
+
+use crate::{Outcome, TestOutcome, WorkDir};
+
+/// The spool folders of the runs that have ended and are not in the store yet.
+#[derive(Debug, Default)]
+pub(crate) struct Recordings(Vec<WorkDir>);
+
+impl Recordings {
+    /// A folder for a new run's spool.
+    pub fn begin(&self) -> io::Result<WorkDir> {
+        WorkDir::new()
+    }
+
+    pub fn end(&mut self, spool: WorkDir, outcomes: &[TestOutcome]) {
+        if !outcomes.is_empty() {
+            // If the folder cannot be written, the run is stored without these.
+            let _ = spool_unrecorded(spool.path(), outcomes);
+            self.0.push(spool);
+        }
+    }
+
+    pub fn take(&mut self) -> Vec<WorkDir> {
+        std::mem::take(&mut self.0)
+    }
+}
+
+/// Adds the outcomes that the runner has not recorded: all of them if it has no recorder, and else those of the tests
+/// that took the recorder down with them.
+fn spool_unrecorded(folder: &Path, outcomes: &[TestOutcome]) -> io::Result<()> {
+    let has_recorder =
+        fs::read_dir(folder)?.flatten().any(|entry| entry.path().extension().is_some_and(|it| it == "jsonl"));
+    let mut text = format!("{}\n", json!({ "event": "start", "version": 1 }));
+    for test in outcomes.iter().filter(|test| !has_recorder || test.outcome.ended_its_process()) {
+        let outcome = if test.outcome.is_failure() { Outcome::Failed } else { test.outcome };
+        let seconds = test.duration.as_secs_f64();
+        let event = json!({
+            "event": "test", "id": test.id, "outcome": outcome.name(), "seconds": seconds, "shared_seconds": 0, "exact": true,
+        });
+        text += &format!("{event}\n");
+    }
+    fs::write(folder.join("outcomes.jsonl"), text)
+}
+
+pub(crate) fn ingest(state: &StateDir, spool: &Path) -> Result<Ingested> {
+    state.create()?;
+    Store::open(state.path()).and_then(|mut store| store.ingest(spool)).map_err(Error::other)
+}

@@ -1,0 +1,308 @@
+//! One project for as long as a front end lives: its workspace, scorer, records and runner.
+
+use std::collections::HashSet;
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Mutex;
+use std::time::Instant;
+
+use rtp_core::{
+    Cancel, Change, Comparison, Error, Event, Prepare, Query, Ranking, Repository, Result, Scorer, Snapshot, StateDir,
+    TestId, Workspace,
+};
+use rtp_trace::Records;
+
+use crate::order::{self, Costs, OrderLimits};
+use crate::recording::{self, Recordings};
+use crate::{Collection, Order, Plan, Progress, RunEvent, RunOptions, Runner, Summary, run, unrelated};
+
+/// The files that a scorer is made from.
+const SETTINGS: [&str; 2] = ["rtp.toml", "pyproject.toml"];
+
+type MakeScorer = dyn Fn(&Workspace) -> Result<Box<dyn Scorer>> + Send + Sync;
+type ScorerListener = dyn Fn(Event<'_>) + Send + Sync;
+
+/// A project's workspace, scorer and records. It ranks, plans, runs, and keeps the outcomes.
+///
+/// Keep one for as long as you follow the project, and tell it of each save: it redoes only what that touched.
+pub struct Session {
+    root: PathBuf,
+    state: StateDir,
+    workspace: Workspace,
+    latest: Option<Snapshot>,
+    comparison: Comparison,
+    make_scorer: Box<MakeScorer>,
+    scorer_listener: Option<Box<ScorerListener>>,
+    runner: Option<Box<dyn Runner>>,
+    pub(crate) scorer: Box<dyn Scorer>,
+    pub(crate) records: Records,
+    pub(crate) recordings: Recordings,
+    /// The test functions that the runner passed over when it last looked, so that they are not counted as waiting.
+    pub(crate) excluded: HashSet<String>,
+    /// Why the change is unknown, if it is.
+    missing_change: Option<String>,
+    new_warnings: Vec<String>,
+    all_warnings: HashSet<String>,
+}
+
+impl Session {
+    /// The project in the folder `root`, which `workspace` follows. `make_scorer` is called now, and again whenever
+    /// `rtp.toml` or `pyproject.toml` is saved.
+    pub fn new(
+        root: impl Into<PathBuf>,
+        workspace: Workspace,
+        make_scorer: impl Fn(&Workspace) -> Result<Box<dyn Scorer>> + Send + Sync + 'static,
+    ) -> Result<Self> {
+        let root = root.into();
+        let state = StateDir::locate(&root);
+        Ok(Self {
+            scorer: make_scorer(&workspace)?,
+            records: Records::open(state.path()),
+            root,
+            state,
+            workspace,
+            latest: None,
+            comparison: Comparison::new(),
+            make_scorer: Box::new(make_scorer),
+            scorer_listener: None,
+            runner: None,
+            recordings: Recordings::default(),
+            excluded: HashSet::new(),
+            missing_change: None,
+            new_warnings: Vec::new(),
+            all_warnings: HashSet::new(),
+        })
+    }
+
+    /// Runs tests with `runner`.
+    pub fn with_runner(mut self, runner: impl Runner + 'static) -> Self {
+        self.runner = Some(Box::new(runner));
+        self
+    }
+
+    /// Says what [`change`](Self::change) compares.
+    pub fn with_comparison(mut self, comparison: Comparison) -> Self {
+        self.comparison = comparison;
+        self
+    }
+
+    /// Sends a scorer's notes and progress, such as that of a model's download, to `listener`.
+    pub fn with_scorer_listener(mut self, listener: impl Fn(Event<'_>) + Send + Sync + 'static) -> Self {
+        self.scorer_listener = Some(Box::new(listener));
+        self
+    }
+
+    /// The project's folder.
+    pub fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// The project's files, for setting an editor's buffers or reading one.
+    pub fn workspace(&mut self) -> &mut Workspace {
+        &mut self.workspace
+    }
+
+    /// The scorer, prepared for the last [`snapshot`](Self::snapshot).
+    pub fn scorer(&self) -> &dyn Scorer {
+        &self.scorer
+    }
+
+    /// Both at once, for a search that adds files to the workspace and prepares the scorer for them.
+    #[doc(hidden)]
+    pub fn workspace_and_scorer(&mut self) -> (&mut Workspace, &mut Box<dyn Scorer>) {
+        (&mut self.workspace, &mut self.scorer)
+    }
+
+    /// Notes that these files were saved, added or removed. `are_edits` says that each was there before and still is.
+    pub fn files_changed(&mut self, paths: &[String], are_edits: bool) {
+        paths.iter().for_each(|path| self.workspace.file_changed(path));
+        if let Some(runner) = &mut self.runner {
+            runner.files_changed(paths, are_edits);
+        }
+        // An edit can make a test of a function, and a file that is no source may hold the runner's settings.
+        let is_source = |path: &String| self.latest.as_ref().is_some_and(|snapshot| snapshot.file(path).is_some());
+        let are_source_edits = are_edits && paths.iter().all(is_source);
+        self.excluded.retain(|id| are_source_edits && !paths.iter().any(|path| path == TestId::new(id).path()));
+        if paths.iter().any(|path| SETTINGS.contains(&path.as_str())) {
+            self.reload_settings();
+        }
+    }
+
+    /// Notes that any file may have changed.
+    pub fn refresh(&mut self) {
+        self.workspace.refresh();
+        self.files_changed(&[], false);
+        self.reload_settings();
+    }
+
+    fn reload_settings(&mut self) {
+        match (self.make_scorer)(&self.workspace) {
+            Ok(scorer) => self.scorer = scorer,
+            Err(error) => self.new_warnings.push(format!("{error}\nthe earlier settings stay in use")),
+        }
+    }
+
+    /// The project as it is now, with the scorer prepared for it.
+    pub fn snapshot(&mut self, cancel: &Cancel) -> Result<Snapshot> {
+        let snapshot = self.workspace.snapshot(cancel)?;
+        let warnings = Mutex::new(snapshot.warnings().to_vec());
+        let listener = |event: Event<'_>| match (event, warnings.lock()) {
+            (Event::Warning(warning), Ok(mut warnings)) => warnings.push(warning),
+            (event, _) => self.scorer_listener.iter().for_each(|listener| listener(event.clone())),
+        };
+        self.scorer.prepare(&Prepare::new(&snapshot).with_cancel(cancel).with_listener(&listener))?;
+        warnings.into_inner().into_iter().flatten().for_each(|warning| self.warn(warning));
+        Ok(self.latest.insert(snapshot).clone())
+    }
+
+    /// The saved work, as `rtp rank` reads it from git. Outside git it is empty, with a warning.
+    pub fn change(&mut self) -> Result<Change> {
+        match Repository::discover(&self.root).and_then(|git| git.change(&self.comparison)) {
+            Ok(change) => {
+                self.missing_change = None;
+                change.warnings().iter().for_each(|warning| self.warn(warning));
+                Ok(change)
+            }
+            Err(error @ Error::NoRepository { .. }) => {
+                self.warn(format!("{error}, so only the latest edits count as the change"));
+                self.missing_change = Some("rtp cannot tell what has changed outside a git repository".to_owned());
+                Ok(Change::default())
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    /// Every test function in the source, best first.
+    pub fn rank(&mut self, change: &Change, cancel: &Cancel) -> Result<Ranking> {
+        let snapshot = self.snapshot(cancel)?;
+        Ranking::new(&self.scorer, &Query::new(&snapshot, change, &snapshot.candidates()).with_cancel(cancel))
+    }
+
+    /// Lets the runner start its processes, so that they are ready by the time that the plan is.
+    pub fn start_early(&mut self, options: &RunOptions) -> Result<()> {
+        self.runner.iter_mut().try_for_each(|runner| runner.start_early(options.workers.unwrap_or(1)))
+    }
+
+    /// Ranks the tests for `change`. A budget counts from this call.
+    pub fn plan(&mut self, change: Change, options: RunOptions, cancel: &Cancel) -> Result<Plan> {
+        let started = Instant::now();
+        change.warnings().iter().for_each(|warning| self.warn(warning));
+        let mut plan = Plan::new(started, self.snapshot(cancel)?, options);
+        plan.add_change(change, &self.scorer, cancel)?;
+        if plan.is_unscored() && plan.options.only.is_none() {
+            let scorer = self.scorer.name();
+            self.warn(format!(
+                "`{scorer}` knows none of these tests, so they keep their order; record a run with `rtp test --record`"
+            ));
+        }
+        Ok(plan)
+    }
+
+    /// Like [`plan`](Self::plan), for the latest save. After the first batch, its ranking takes turns with that of the
+    /// whole [`change`](Self::change).
+    pub fn plan_for_save(&mut self, save: Change, options: RunOptions, cancel: &Cancel) -> Result<Plan> {
+        if save.is_empty() {
+            let whole = self.change().inspect_err(|error| self.warn(error)).unwrap_or_default();
+            return self.plan(whole, options, cancel);
+        }
+        let mut plan = self.plan(save, options, cancel)?;
+        plan.awaits_whole_change = true;
+        Ok(plan)
+    }
+
+    /// Runs the plan, and records the outcomes. A test that fails is an event and not an error, and so is cancelling.
+    pub fn run(
+        &mut self,
+        plan: Plan,
+        cancel: &Cancel,
+        mut listener: impl FnMut(RunEvent<'_>, &Progress),
+    ) -> Result<Summary> {
+        let mut runner = self.runner.take().ok_or_else(|| Error::other("this session has no runner"))?;
+        let summary = run::run(self, &mut *runner, plan, cancel, &mut listener);
+        self.runner = Some(runner);
+        summary
+    }
+
+    /// Orders a whole suite that a framework has collected by itself, as the pytest plugin needs.
+    /// Returns the order, and the plan that it came from.
+    #[doc(hidden)]
+    pub fn order(&mut self, change: Change, collection: &Collection, options: RunOptions) -> Result<(Order, Plan)> {
+        collection.check()?;
+        let (cancel, ids) = (Cancel::new(), Vec::from_iter(collection.ids()));
+        self.workspace.expect_tests(&ids);
+        let plan = self.plan(change, options, &cancel)?;
+        let limits = OrderLimits {
+            top: plan.options.top,
+            budget: plan.options.budget,
+            workers: plan.options.workers.unwrap_or(1),
+            keep: plan.options.keep.or(collection.keep),
+            adds_spares: true,
+        };
+        let best_first = plan.rank_cases(&ids, &self.scorer, &cancel)?;
+        Ok((order::order(collection, &best_first, &Costs::recorded(collection, &self.records), limits)?, plan))
+    }
+
+    /// The plan's changed files that rtp cannot relate to any test.
+    #[doc(hidden)]
+    pub fn unrelated_files(&self, plan: &Plan) -> Vec<String> {
+        unrelated::unrelated_files(&plan.changes, &plan.snapshot, &self.records)
+    }
+
+    /// What a run with these options would have to do without.
+    #[doc(hidden)]
+    pub fn fallbacks_for(&self, options: &RunOptions) -> Vec<String> {
+        let mut fallbacks = Vec::from_iter(self.missing_change.clone());
+        if let Some(problem) = self.records.problem() {
+            fallbacks.push(format!("the recorded runs could not be read: {problem}"));
+        } else if options.budget.is_some() && !self.records.has_runs() {
+            let state = self.state.path().display();
+            fallbacks.push(format!("{state} has no recorded runs, so the budget was kept by the clock alone"));
+        }
+        fallbacks
+    }
+
+    /// Adds a run that a recorder has spooled into a folder. Returns how many tests got a record of their coverage.
+    #[doc(hidden)]
+    pub fn store_spool(&mut self, spool: &Path) -> Result<usize> {
+        let ingested = recording::ingest(&self.state, spool)?;
+        if let Some(path) = ingested.set_aside() {
+            self.warn(format!("the damaged store was moved to {}, and a new one started", path.display()));
+        }
+        self.records = Records::open(self.state.path());
+        Ok(ingested.covered())
+    }
+
+    pub(crate) fn store_recordings(&mut self) {
+        for spool in self.recordings.take() {
+            if let Err(error) = self.store_spool(spool.path()) {
+                self.warn(format!("this run was not recorded: {error}"));
+            }
+        }
+    }
+
+    /// Queues a warning, unless it was given before.
+    pub fn warn(&mut self, warning: impl ToString) {
+        if self.all_warnings.insert(warning.to_string()) {
+            self.new_warnings.push(warning.to_string());
+        }
+    }
+
+    /// What was skipped or worked around since the last call. A run sends these as events instead.
+    pub fn take_warnings(&mut self) -> Vec<String> {
+        std::mem::take(&mut self.new_warnings)
+    }
+}
+
+impl Drop for Session {
+    /// Stores a run that was cancelled, once its processes have ended.
+    fn drop(&mut self) {
+        self.runner = None;
+        self.store_recordings();
+    }
+}
+
+impl fmt::Debug for Session {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Session").field("root", &self.root).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,97 @@
+//! How a run ended, and what it left out.
+
+use std::path::Path;
+
+use crate::{JunitReport, Progress};
+
+/// Why a run ended.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Ending {
+    /// Every test had its turn.
+    Complete,
+    /// As many tests failed as were allowed to.
+    MaxFailures,
+    /// As many tests ran as were asked for.
+    Top,
+    /// No further test fitted in the time.
+    Budget,
+    /// The run was cancelled.
+    Cancelled,
+    /// The project's own code stopped the run, for this reason. That is a failure.
+    Aborted(String),
+    /// The runner refused its arguments or settings, with this message.
+    Refused(String),
+    /// The runner broke down, with this message.
+    Broken(String),
+}
+
+impl Ending {
+    /// Its name in JSON.
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Complete => "complete",
+            Self::MaxFailures => "max-failures",
+            Self::Top => "top",
+            Self::Budget => "budget",
+            Self::Cancelled => "cancelled",
+            Self::Aborted(_) => "aborted",
+            Self::Refused(_) => "refused",
+            Self::Broken(_) => "broken",
+        }
+    }
+
+    /// What went wrong, if the run did not end as it was asked to.
+    pub fn error(&self) -> Option<&str> {
+        match self {
+            Self::Aborted(reason) | Self::Refused(reason) | Self::Broken(reason) => Some(reason),
+            _ => None,
+        }
+    }
+}
+
+/// A run that has ended.
+#[derive(Debug)]
+pub struct Summary {
+    pub(crate) progress: Progress,
+    pub(crate) ending: Ending,
+    pub(crate) unrelated_files: Vec<String>,
+    pub(crate) fallbacks: Vec<String>,
+}
+
+impl Summary {
+    /// The counts, the outcomes, and the tests that did not run.
+    pub fn progress(&self) -> &Progress {
+        &self.progress
+    }
+
+    /// Why the run ended.
+    pub fn ending(&self) -> &Ending {
+        &self.ending
+    }
+
+    /// If `top` or a budget left tests out, the changed files that rtp cannot relate to any test. A test that would
+    /// notice them may be among those left out.
+    pub fn unrelated_files(&self) -> &[String] {
+        &self.unrelated_files
+    }
+
+    /// What rtp had to do without, such as recorded durations for a budget.
+    pub fn fallbacks(&self) -> &[String] {
+        &self.fallbacks
+    }
+
+    /// Whether at least one test ran, none failed, and the run ended as it was asked to.
+    pub fn is_success(&self) -> bool {
+        let is_as_asked = matches!(self.ending, Ending::Complete | Ending::Top | Ending::Budget);
+        is_as_asked && self.progress.failed() == 0 && !self.progress.outcomes().is_empty()
+    }
+
+    /// Writes the run as JUnit XML. The tests that did not run are in it as skipped.
+    pub fn write_junit(&self, path: &Path) -> std::io::Result<()> {
+        let mut report = JunitReport::default();
+        report.add_outcomes(&self.progress, |_| true);
+        report.add_left_out(&self.progress);
+        report.write(path, self.progress.elapsed())
+    }
+}

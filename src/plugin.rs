@@ -1,0 +1,137 @@
+//! What the binary does for the pytest plugin, and the JSON that they exchange. Within a version that only gains fields.
+
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use rtp_core::schedule::SavedOrder;
+use rtp_core::{Change, Error, Result, StateDir};
+use rtp_engine::{Collection, RunOptions, Session, WorkDir};
+use serde::{Deserialize, Serialize};
+
+/// The version of the JSON.
+pub const VERSION: u32 = 1;
+/// Kept in the state folder, since nobody knows beforehand that they will want a run again.
+const LAST_ORDER: &str = "last-order.txt";
+
+/// Says which change the tests are ranked for.
+#[derive(Clone, Deserialize)]
+pub struct ChangeRequest {
+    pub base: Option<String>,
+    pub diff: Option<PathBuf>,
+}
+
+#[derive(Serialize)]
+pub struct ChangeReply {
+    pub change: String,
+}
+
+#[derive(Deserialize)]
+pub struct OrderRequest {
+    #[serde(flatten)]
+    pub change: ChangeRequest,
+    #[serde(flatten)]
+    collection: Collection,
+    pub scorer: Option<String>,
+    top: Option<usize>,
+    budget_seconds: Option<f64>,
+    workers: Option<usize>,
+    pub replay: Option<PathBuf>,
+    save: Option<PathBuf>,
+    /// Nothing will run, so this is not the last order.
+    #[serde(default)]
+    dry_run: bool,
+}
+
+#[derive(Default, Serialize)]
+pub struct OrderReply {
+    /// Indices into the request's tests. Those left out do not run.
+    order: Vec<usize>,
+    /// For each of those, how much of the budget must be left for it to start.
+    seconds_needed: Vec<f64>,
+    unchanged: bool,
+    unrelated_files: Vec<String>,
+    fallbacks: Vec<String>,
+    #[serde(skip)]
+    pub warnings: Vec<String>,
+}
+
+#[derive(Deserialize)]
+pub struct IngestRequest {
+    spool: PathBuf,
+}
+
+#[derive(Serialize)]
+pub struct IngestReply {
+    covered: usize,
+}
+
+impl OrderRequest {
+    /// Orders the collected tests for `change`.
+    pub fn rank(&self, session: &mut Session, change: Change) -> Result<OrderReply> {
+        let budget = self.budget_seconds.map(Duration::try_from_secs_f64).transpose();
+        let budget = budget.map_err(|error| Error::other(format!("the budget is unusable: {error}")))?;
+        let options = RunOptions::new().with_workers(self.workers.unwrap_or(1));
+        let options = self.top.into_iter().fold(options, RunOptions::with_top);
+        let options = budget.into_iter().fold(options, RunOptions::with_budget);
+        let (unchanged, fallbacks) = (change.is_empty(), session.fallbacks_for(&options));
+        let (order, plan) = session.order(change, &self.collection, options)?;
+
+        let mut reply = OrderReply {
+            order: order.tests().to_vec(),
+            seconds_needed: order.time_needed().iter().map(Duration::as_secs_f64).collect(),
+            unchanged,
+            unrelated_files: if self.top.is_some() || budget.is_some() {
+                session.unrelated_files(&plan)
+            } else {
+                Vec::new()
+            },
+            fallbacks,
+            warnings: session.take_warnings(),
+        };
+        if unchanged && budget.is_none() {
+            reply.order.sort_unstable();
+        }
+        self.save(&mut reply);
+        if !self.dry_run {
+            // If the folder cannot be written, storing the run says so.
+            let _ = StateDir::locate(session.root()).write(LAST_ORDER, self.as_text(&reply).as_bytes());
+        }
+        Ok(reply)
+    }
+
+    /// Orders the collected tests as `text` lists them, which is what the file at `path` holds.
+    pub fn replay(&self, path: &Path, text: &str) -> OrderReply {
+        let ids = Vec::from_iter(self.collection.ids());
+        let (listed, rest) = SavedOrder::parse(text).replay(&ids);
+        let mut reply = OrderReply::default();
+        if !rest.is_empty() {
+            let (path, missing, total) = (path.display(), rest.len(), ids.len());
+            reply.warnings.push(format!("{path} does not list {missing} of the {total} tests, so they come last"));
+        }
+        reply.order = listed.into_iter().chain(rest).take(self.top.unwrap_or(usize::MAX)).collect();
+        self.save(&mut reply);
+        reply
+    }
+
+    fn save(&self, reply: &mut OrderReply) {
+        if let Some(path) = &self.save
+            && let Err(error) = std::fs::write(path, self.as_text(reply))
+        {
+            reply.warnings.push(format!("cannot save the order in {}: {error}", path.display()));
+        }
+    }
+
+    fn as_text(&self, reply: &OrderReply) -> String {
+        let ids = Vec::from_iter(self.collection.ids());
+        SavedOrder::new(reply.order.iter().map(|&index| ids[index])).to_string()
+    }
+}
+
+impl IngestRequest {
+    /// Adds the spooled run to the store.
+    pub fn store(&self, session: &mut Session) -> Result<IngestReply> {
+        // The plugin locks its folder as ours are, so this clears away those of runs that were killed.
+        WorkDir::remove_abandoned();
+        Ok(IngestReply { covered: session.store_spool(&self.spool)? })
+    }
+}
