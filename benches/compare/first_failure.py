@@ -1,11 +1,11 @@
-"""Compare how soon `pytest -x` fails under rtp and its peers, on a dataset's faults, run for real.
+"""Compare how soon `rtp test -x` fails, and `pytest -x` with rtp or its peers, on real faults.
 
     python benches/compare/first_failure.py DATASET.jsonl CLONE --python ENV/bin/python --work DIR
 
 The interpreter needs pytest, pytest-ranking, pytest-testmon and what the tests import. The faults
-are the newest that fail there, at most two from a commit. Each tool first sees one full run of the
-code as it was before the change; DIR keeps those states for the next call. CLONE is only read.
-Prints one JSON object a fault, then the sums; `--sum FILE...` adds up such outputs.
+are the dataset's newest that fail there, at most two from a commit. Each tool first sees one full
+run of the code as it was before the change; DIR keeps those states for the next call. CLONE is only
+read. Prints one JSON object a fault, then the sums; `--sum FILE...` adds up such outputs.
 """
 
 from __future__ import annotations
@@ -37,6 +37,8 @@ CONTENDERS = {
     "pytest-testmon": ("testmon", runs.TESTMON),
     "rtp, cold": (None, [*runs.RTP, "--rtp"]),
     "rtp, recorded": ("rtp", [*runs.RTP, "--rtp"]),
+    "rtp test, cold": (None, []),
+    "rtp test, recorded": ("rtp", []),
 }
 
 
@@ -48,8 +50,8 @@ class Bench:
             options.work.mkdir(parents=True, exist_ok=True)
             runs.git(options.work, "clone", "-q", "--shared", options.clone, "project")
 
-    def run(self, state: Path, arguments: list[str], tests: list[str]) -> runs.Timing:
-        return runs.run(self.options, self.project, state, [*NEUTRAL, *arguments], tests)
+    def run(self, state: Path, arguments: list[str], tests: list[str], **how: bool) -> runs.Timing:
+        return runs.run(self.options, self.project, state, [*NEUTRAL, *arguments], tests, **how)
 
     def fresh(self, source: Path | None = None) -> Path:
         state: Path = self.options.work / "state"
@@ -112,9 +114,11 @@ class Bench:
         folder = self.options.work / f"{case['kind']}-{case['commit']}"
         timings: dict[str, list[runs.Timing]] = {name: [] for name in CONTENDERS}
         for _ in range(self.options.rounds):
-            for name, (tool, arguments) in CONTENDERS.items():
+            for name in self.options.contender or CONTENDERS:
+                tool, arguments = CONTENDERS[name]
                 state = self.fresh(folder / tool if tool else None)
-                timing = self.run(state, ["-x", *arguments], tests)
+                is_ours = name.startswith("rtp test")
+                timing = self.run(state, ["-x", *arguments], tests, through_rtp_test=is_ours)
                 if timing.code not in (0, 1, 5) or "rtp: warning" in timing.output:
                     timing.require_success()
                 timings[name].append(timing)
@@ -126,6 +130,7 @@ def phases(timing: runs.Timing, failing: list[str]) -> dict[str, float]:
     failure = timing.first_failure or timing.wall
     return {
         "total": timing.wall,
+        "on_screen": timing.on_screen or timing.wall,
         "start_and_collection": timing.first_test,
         "tests": failure - timing.first_test,
         "report_and_exit": timing.wall - failure,
@@ -156,6 +161,7 @@ def main() -> None:
     parser.add_argument("--work", required=True, type=lambda path: Path(path).resolve())
     parser.add_argument("--faults", type=int, default=8)
     parser.add_argument("--weights", help="for `auto`, such as those fitted without this project")
+    parser.add_argument("--contender", action="append", choices=CONTENDERS, help="default: all")
     parser.add_argument("--without", action="append", default=[], metavar="NODE_ID")
     options = parser.parse_args()
     faults = []

@@ -5,12 +5,15 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import re
 import resource
 import subprocess
 import tempfile
 import time
 from dataclasses import dataclass
 from pathlib import Path
+
+from screen import PYTEST_FAILURE, RTP_FAILURE
 
 HERE = Path(__file__).resolve().parent
 RTP = ["-p", "pytest_rtp.plugin"]
@@ -26,6 +29,8 @@ class Timing:
     cpu: float
     first_test: float
     first_failure: float | None
+    # When the first failure's report was printed.
+    on_screen: float | None
     passed: list[str]
     failed: list[str]
     code: int
@@ -56,45 +61,59 @@ def run(
     state: Path,
     arguments: list[str],
     only: list[str] | None = None,
+    *,
+    through_rtp_test: bool = False,
 ) -> Timing:
     """Every tool keeps what it learns under `state`. With `only`, other tests are deselected."""
     state.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
-        report = Path(scratch, "report.json")
         Path(scratch, "only.json").write_text(json.dumps(only))
         folders = [project / "src", project, HERE / "plugins", HERE.parents[1] / "python"]
         env = {
             **os.environ,
             "PYTHONPATH": os.pathsep.join(map(str, folders)),
             "PYTHONDONTWRITEBYTECODE": "",
+            "PYTHONUNBUFFERED": "1",
             "PYTEST_DISABLE_PLUGIN_AUTOLOAD": "1",
             "STOPWATCH_DIR": scratch,
             "RTP_BINARY": options.rtp,
             "RTP_DIR": str(state / "rtp"),
             "TESTMON_DATAFILE": str(state / "testmon"),
         }
-        command = [options.python, "-m", "pytest", "-p", "stopwatch", f"-ocache_dir={state}/cache"]
+        command = [options.python, "-m", "pytest"]
+        if through_rtp_test:
+            command = [options.rtp, "test", "--python", options.python]
+            command += ["-x", "--"] if "-x" in arguments else ["--"]
+        command += ["-p", "stopwatch", f"-ocache_dir={state}/cache", *options.pytest, *arguments]
         cpu_before, started = _children_cpu(), time.time()
-        done = subprocess.run(
-            [*command, *options.pytest, *arguments],
+        with subprocess.Popen(
+            command,
             cwd=project,
             env=env,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
             errors="replace",
-        )
+        ) as process:
+            lines = [(time.time() - started, line) for line in process.stdout or ()]
         ended = time.time()
-        seen = json.loads(report.read_text()) if report.exists() else {}
+        # Each batch of `rtp test` is a session, and leaves a report of its own.
+        reports = [json.loads(path.read_text()) for path in Path(scratch).glob("report-*.json")]
+
+    def earliest(name: str) -> float | None:
+        return min((report[name] - started for report in reports if name in report), default=None)
+
+    failure = RTP_FAILURE if through_rtp_test else PYTEST_FAILURE
     return Timing(
         wall=ended - started,
         cpu=_children_cpu() - cpu_before,
-        first_test=seen.get("first_test", ended) - started,
-        first_failure=seen["first_failure"] - started if "first_failure" in seen else None,
-        passed=seen.get("passed", []),
-        failed=seen.get("failed", []),
-        code=done.returncode,
-        output=done.stdout,
+        first_test=earliest("first_test") or ended - started,
+        first_failure=earliest("first_failure"),
+        on_screen=next((when for when, line in lines if re.match(failure, line)), None),
+        passed=[test for report in reports for test in report["passed"]],
+        failed=[test for report in reports for test in report["failed"]],
+        code=process.returncode,
+        output="".join(line for _, line in lines),
     )
 
 

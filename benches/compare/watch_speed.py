@@ -14,70 +14,27 @@ import argparse
 import contextlib
 import json
 import os
-import queue
-import re
 import statistics
-import subprocess
 import tempfile
-import threading
 import time
 from pathlib import Path
 from typing import Any
 
-from seeded_faults import Fault, environment, forget_bytecode, injected, project_parser
-
-
-class Screen:
-    """A running program, and the lines that it prints."""
-
-    def __init__(self, command: list[str], project: Path, **env: str) -> None:
-        self._process = subprocess.Popen(
-            command,
-            cwd=project,
-            env=environment(project, PYTHONUNBUFFERED="1", **env),
-            stdout=subprocess.PIPE,
-            stderr=subprocess.STDOUT,
-            encoding="utf-8",
-            errors="replace",
-            # Linux shares the processors out by session, and rtp's interpreters have their own.
-            start_new_session=True,
-        )
-        self._lines: queue.Queue[tuple[float, str | None]] = queue.Queue()
-        threading.Thread(target=self._read, daemon=True).start()
-
-    def _read(self) -> None:
-        for line in self._process.stdout or ():
-            self._lines.put((time.perf_counter(), line))
-        self._lines.put((0, None))
-
-    def wait_for(self, pattern: str, deadline: float) -> tuple[float, str] | None:
-        """When the next line that matches was printed, and the line."""
-        while True:
-            try:
-                when, line = self._lines.get(timeout=max(0, deadline - time.perf_counter()))
-            except queue.Empty:
-                return None
-            if line is None:
-                raise SystemExit(f"{self._process.args!r} ended without printing {pattern!r}")
-            if re.match(pattern, line):
-                return when, line.strip()
-
-    def close(self) -> None:
-        self._process.kill()
-        self._process.wait()
+from screen import PYTEST_FAILURE, RTP_FAILURE, Screen
+from seeded_faults import Fault, forget_bytecode, injected, project_parser
 
 
 def measure(options: argparse.Namespace, fault: Fault, state: str) -> dict[str, Any]:
     command = [options.rtp, "watch", "--python", options.python, *options.watch]
     watch = Screen(command, options.project, RTP_DIR=state)
     try:
-        if early := watch.wait_for("FAILED|error", time.perf_counter() + options.settle):
+        if early := watch.wait_for(RTP_FAILURE, time.perf_counter() + options.settle):
             raise SystemExit(f"without a fault: {early[1]}")
         saved = time.perf_counter()
         with injected(options.project, fault):
             deadline = saved + options.patience
             # The traceback comes in the same write as this line.
-            shown = watch.wait_for("saved", deadline) and watch.wait_for("FAILED|error", deadline)
+            shown = watch.wait_for("saved", deadline) and watch.wait_for(RTP_FAILURE, deadline)
             watch.close()
     finally:
         watch.close()
@@ -92,7 +49,7 @@ def measure(options: argparse.Namespace, fault: Fault, state: str) -> dict[str, 
         started, baseline = time.perf_counter(), Screen(command, options.project)
         limit = min(ours * options.bound, options.longest)
         with contextlib.closing(baseline):
-            failed = baseline.wait_for("=+ (FAILURES|ERRORS) |ImportError while", started + limit)
+            failed = baseline.wait_for(PYTEST_FAILURE, started + limit)
     theirs = failed[0] - started if failed else limit
     figures = {"rtp": ours, "pytest": theirs, "ratio": theirs / ours, "load": os.getloadavg()[0]}
     rounded = {name: round(value, 3) for name, value in figures.items()}

@@ -36,4 +36,4 @@ def pytest_runtest_logreport(report: Any) -> None:
 
 
 def pytest_unconfigure() -> None:
-    (FOLDER / "report.json").write_text(json.dumps(SEEN))
+    (FOLDER / f"report-{os.getpid()}.json").write_text(json.dumps(SEEN))
