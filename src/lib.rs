@@ -52,6 +52,8 @@ mod scorers;
 #[cfg(feature = "run")]
 mod session;
 mod settings;
+#[cfg(feature = "refine")]
+mod user_settings;
 mod weights;
 
 pub use auto::{Profile, signals};
@@ -60,6 +62,9 @@ pub use scorers::{SCORERS, ScorerOptions, scorer};
 #[cfg(feature = "run")]
 pub use session::{scorer_maker, session};
 pub use settings::Settings;
+#[cfg(feature = "refine")]
+#[doc(hidden)]
+pub use user_settings::EndpointFlags;
 pub use weights::AutoWeights;
 
 #[cfg(feature = "bm25")]

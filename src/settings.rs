@@ -142,7 +142,9 @@ impl Settings {
         options
     }
 
-    /// The URL of the API that refining may ask, if one is set.
+    /// The URL of the API that the project suggests for refining, if one is set.
+    ///
+    /// Whoever wrote the project chose it, so send it neither source code nor a key unless the user agrees.
     pub fn refine_endpoint(&self) -> Option<&str> {
         self.refine.endpoint.as_deref()
     }

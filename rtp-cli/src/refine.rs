@@ -6,15 +6,13 @@ use std::time::Duration;
 
 use clap::ValueHint;
 use indicatif::ProgressBar;
-use rtp::Settings;
 use rtp::refine::{self, Endpoint, Options, Refinement, Refiner};
 use rtp::trace::calls::Recording;
+use rtp::{EndpointFlags, Settings};
 
 use crate::mutate::suite::wrap_words;
 use crate::time::duration as seconds;
 use crate::{Failure, Project, output};
-
-const KEY_VARIABLE: &str = "RTP_API_KEY";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -71,9 +69,13 @@ struct TraceArgs {
 #[command(next_help_heading = "The model")]
 struct ModelArgs {
     /// An OpenAI-compatible API, such as http://localhost:11434/v1; its key is read from RTP_API_KEY
+    /// [default: RTP_ENDPOINT, else your own settings]
     #[arg(long, value_name = "URL", value_hint = ValueHint::Url)]
     #[allow(rustdoc::bare_urls, reason = "it is the text of --help")]
     endpoint: Option<String>,
+    /// Send the key over plain HTTP even to another machine
+    #[arg(long)]
+    allow_plain_http: bool,
     /// The model's name there
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
@@ -163,15 +165,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     if let Some(module) = &args.generate {
         spinner.suspend(|| output::note(format!("running Pynguin on {module}, which takes longer than its search")));
     }
-    let refined = match (&args.generate, &files[..]) {
-        (None, _) => files.iter().map(|file| refiner.refine(file)).collect::<Result<Vec<_>, _>>()?,
-        (Some(module), []) => {
-            let file = format!("tests/test_{}.py", module.replace('.', "_"));
-            vec![refiner.generate(module, Path::new(&file), &args.pynguin)?]
-        }
-        (Some(module), [file]) => vec![refiner.generate(module, file, &args.pynguin)?],
-        (Some(_), _) => return Err(Failure::input("--generate makes one file")),
-    };
+    let refined = refiner.refine_or_generate(&files, args.generate.as_deref(), &args.pynguin)?;
     spinner.finish_and_clear();
     conclude(&args, &refined)
 }
@@ -184,14 +178,14 @@ fn conclude(args: &Args, refined: &[Refinement]) -> Result<ExitCode, Failure> {
             output::print(&refined.iter().map(Refinement::diff).chain(report).collect::<String>())?;
         }
     }
-    for (number, file) in refined.iter().enumerate() {
+    for file in refined {
         output::note(file.summary());
         if !file.is_verified() {
             output::warn(format!("{} is unverified: without --classpath its tests are not run", file.path()));
         }
-        if args.write && refined[..number].iter().all(|earlier| earlier.path() != file.path()) {
-            file.write()?;
-        }
+    }
+    if args.write {
+        Refinement::write_all(refined)?;
     }
     Ok(ExitCode::SUCCESS)
 }
@@ -214,9 +208,7 @@ fn options(args: &Args, settings: &Settings) -> Result<Options, Failure> {
     options.wrap = wrap_words(args.guards.wrap.as_deref())?;
     options.patience = args.guards.test_timeout.unwrap_or(options.patience);
     if let Some(classpath) = &args.guards.classpath {
-        // The flag's entries are relative to the current folder, and the setting's to the project.
-        let entries = std::env::split_paths(classpath).filter_map(|entry| std::path::absolute(entry).ok());
-        options.classpath = Some(std::env::join_paths(entries).map_err(Failure::input)?.to_string_lossy().into_owned());
+        options.set_classpath_from_current_folder(classpath)?;
     }
     Ok(options)
 }
@@ -237,12 +229,12 @@ fn recording(args: &TraceArgs, project: &Project) -> Result<Option<Recording>, F
 }
 
 fn endpoint(args: &ModelArgs, settings: &Settings, project: &Project) -> Result<Endpoint, Failure> {
-    let missing = |name| Failure::input(format!("this mode needs a model: pass --{name}, or set `refine.{name}`"));
-    let url = args.endpoint.as_deref().or(settings.refine_endpoint()).ok_or_else(|| missing("endpoint"))?;
-    let model = args.model.as_deref().or(settings.refine_model()).ok_or_else(|| missing("model"))?;
-    let endpoint = Endpoint::new(url, model)?.with_cache(project.state());
-    let endpoint = args.model_timeout.into_iter().fold(endpoint, Endpoint::with_timeout);
-    Ok(endpoint.with_key(&std::env::var(KEY_VARIABLE).unwrap_or_default()))
+    let mut flags = EndpointFlags::default();
+    flags.endpoint.clone_from(&args.endpoint);
+    flags.model.clone_from(&args.model);
+    flags.timeout = args.model_timeout;
+    flags.allow_plain_http = args.allow_plain_http;
+    Ok(flags.endpoint(settings, project.state())?)
 }
 
 fn show_prompts(refiner: &Refiner<'_>, file: &Path) -> Result<(), Failure> {

@@ -34,9 +34,6 @@ _LONGEST_VALUE = 4000
 _DEEPEST_VALUE = 16
 _FRAMEWORK = ("_pytest", "pytest", "pluggy")
 
-# The model's key is for rtp alone.
-os.environ.pop("RTP_API_KEY", None)
-
 _outcomes: dict[str, list[tuple[str, str]]] = {}
 _imported: set[CodeType] = set()
 

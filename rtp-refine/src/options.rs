@@ -4,6 +4,8 @@ use std::time::Duration;
 
 use rtp_core::Cancel;
 
+use crate::{Error, Result};
+
 /// Who proposes the edits.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -54,6 +56,17 @@ pub struct Options {
     pub patience: Duration,
     /// Stops the work.
     pub cancel: Cancel,
+}
+
+impl Options {
+    /// Sets a classpath whose entries are relative to the current folder, and not to the project as they otherwise are.
+    #[doc(hidden)]
+    pub fn set_classpath_from_current_folder(&mut self, classpath: &str) -> Result<()> {
+        let entries = std::env::split_paths(classpath).filter_map(|entry| std::path::absolute(entry).ok());
+        let joined = std::env::join_paths(entries).map_err(|error| Error::Options(error.to_string()))?;
+        self.classpath = Some(joined.to_string_lossy().into_owned());
+        Ok(())
+    }
 }
 
 impl Default for Options {

@@ -70,6 +70,24 @@ impl<'a> Refiner<'a> {
         self.run(source, model)
     }
 
+    /// Refines each of `files`. With a `module` to generate tests of, it makes the one file that is
+    /// named, or else `tests/test_MODULE.py`, and `arguments` go to Pynguin.
+    #[doc(hidden)]
+    pub fn refine_or_generate(
+        &self,
+        files: &[PathBuf],
+        module: Option<&str>,
+        arguments: &[String],
+    ) -> Result<Vec<Refinement>> {
+        let Some(module) = module else { return files.iter().map(|file| self.refine(file)).collect() };
+        let file = match files {
+            [] => PathBuf::from(format!("tests/test_{}.py", module.replace('.', "_"))),
+            [file] => file.clone(),
+            _ => return Err(Error::Options("--generate makes one file".to_owned())),
+        };
+        Ok(vec![self.generate(module, &file, arguments)?])
+    }
+
     /// The first request of each stage for each test, as the test is now. Nothing is run or sent.
     pub fn prompts(&self, file: &Path) -> Result<Vec<Request>> {
         Ok(model::prompts(&self.job(&Source::read(&self.root, file)?, false)?))

@@ -80,6 +80,13 @@ impl Refinement {
     pub fn write(&self) -> Result<()> {
         self.source.write(&self.text)
     }
+
+    /// Writes each file once, however often it was refined.
+    #[doc(hidden)]
+    pub fn write_all(files: &[Self]) -> Result<()> {
+        let mut written = BTreeSet::new();
+        files.iter().filter(|file| written.insert(file.path())).try_for_each(Self::write)
+    }
 }
 
 /// A count in the tests as they were, and as they are.

@@ -12,6 +12,8 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
 
 pub(crate) fn bytes(command: &mut Command) -> Result<Vec<u8>> {
     let program = command.get_program().to_string_lossy().into_owned();
+    // These programs can run the project's own code, such as a build script, and the key of a model is for rtp alone.
+    command.env_remove("RTP_API_KEY");
     let done = command.stdin(Stdio::null()).output().map_err(|cause| {
         if program == "uv" && cause.kind() == ErrorKind::NotFound {
             Error::NoUv

@@ -122,3 +122,11 @@ fn tests_run_in_a_copy_inside_the_wrapper_and_without_the_key() {
     assert_has(&ran.stdout, &["+    hotel.initial('Ada Byron')"]);
     assert!(!project.path("litter").exists());
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn the_key_is_not_in_the_environment_that_the_tests_started_with() {
+    let tests = "import hotel\n\ndef test_0():\n    assert b'RTP_API_KEY' not in open('/proc/self/environ', 'rb').read()\n    hotel.initial('x#')\n";
+    let ran = finish(Project::new(HOTEL, tests).command(&[TESTS]).env("RTP_API_KEY", "made-up")).expect(0, "");
+    assert_has(&ran.stdout, &["+    hotel.initial('Ada Byron')"]);
+}

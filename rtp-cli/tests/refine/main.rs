@@ -2,6 +2,7 @@
 
 #[path = "../../../rtp-run/tests/common/mod.rs"]
 mod common;
+mod endpoints;
 mod files;
 mod guards;
 mod models;
@@ -77,7 +78,9 @@ impl Project {
     fn rtp(&self, subcommand: &str) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rtp"));
         command.args([subcommand, "--repo", "."]).current_dir(self.0.path());
-        command.env("NO_COLOR", "1").env_remove("RTP_DIR").env_remove("RTP_API_KEY");
+        command.env("NO_COLOR", "1").env_remove("RTP_DIR").env_remove("RTP_API_KEY").env_remove("RTP_ENDPOINT");
+        // The developer's own settings must not count.
+        command.env("XDG_CONFIG_HOME", self.path(".config")).env("APPDATA", self.path(".config"));
         command
     }
 

@@ -5,7 +5,7 @@ use serde_json::json;
 use crate::server::{Received, Reply, Server, says};
 use crate::{HOTEL, Project, TESTS, assert_has, finish};
 
-const GENERATED: &str = r#"import hotel
+pub const GENERATED: &str = r#"import hotel
 
 
 def test_0():
@@ -15,7 +15,7 @@ def test_0():
     assert len(hotel.Desk.__name__) == 4
 "#;
 
-fn helpful(request: &Received, _: usize) -> Reply {
+pub fn helpful(request: &Received, _: usize) -> Reply {
     says(match request.task() {
         task if task.contains("arbitrary") => json!({ "value1": "Delft", "value2": "Eve\"); exit(\"", "value3": 99 }),
         task if task.contains("Describe") => json!({
@@ -75,7 +75,7 @@ fn show_prompts_prints_what_is_later_sent_and_sends_nothing() {
     finish(&mut project.command(&[TESTS])).expect(0, "refined 1");
     assert!(server.received().is_empty());
 
-    finish(&mut project.command(&[TESTS, "--mode", "llm"])).expect(0, "refined 1");
+    finish(&mut project.command(&[TESTS, "--mode", "llm", "--endpoint", server.url()])).expect(0, "refined 1");
     for message in server.received()[0].body["messages"].as_array().unwrap() {
         assert_has(&shown, &[message["content"].as_str().unwrap()]);
     }

@@ -9,6 +9,8 @@ use serde_json::{Value, json};
 pub enum Reply {
     Says(String),
     Status(u16, String),
+    /// Points the client to another URL.
+    Redirect(u16, String),
     /// Waits until the client gives up.
     Silence,
 }
@@ -52,6 +54,11 @@ impl Server {
                 let (status, body) = match answer(&request, number) {
                     Reply::Says(text) => (200, json!({ "choices": [{ "message": { "content": text } }] }).to_string()),
                     Reply::Status(status, body) => (status, body),
+                    Reply::Redirect(status, url) => {
+                        let headers = format!("Location: {url}\r\nContent-Length: 0\r\nConnection: close");
+                        let _ = write!(stream, "HTTP/1.1 {status} X\r\n{headers}\r\n\r\n");
+                        continue;
+                    }
                     Reply::Silence => {
                         let _ = stream.read(&mut [0]);
                         continue;

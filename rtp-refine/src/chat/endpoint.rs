@@ -1,6 +1,9 @@
 //! A client of OpenAI's chat protocol, which Ollama and llama.cpp speak too.
 
 use std::fmt;
+use std::net::IpAddr;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use rtp_core::StateDir;
@@ -8,15 +11,16 @@ use serde_json::{Value, json};
 use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
+use super::reply::Reply;
 use super::{Chat, ChatError, Request};
-use crate::words::one_line;
 use crate::{Error, Result};
 
 const TRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
 const LARGEST_REPLY: u64 = 1 << 20;
-const CACHE_VERSION: u32 = 1;
+/// Entries of version 1 may hold answers that were cut off.
+const CACHE_VERSION: u32 = 2;
 
 /// A server with an OpenAI-compatible `chat/completions`. Redirects are not followed.
 #[derive(Clone)]
@@ -26,6 +30,9 @@ pub struct Endpoint {
     key: Option<String>,
     timeout: Duration,
     cache: Option<StateDir>,
+    allows_plain_http: bool,
+    /// Set once a request has worked only without its seed, so that later ones need not be sent twice.
+    refuses_seed: Arc<AtomicBool>,
 }
 
 /// Leaves out the key.
@@ -33,12 +40,6 @@ impl fmt::Debug for Endpoint {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         out.debug_struct("Endpoint").field("host", &self.host()).field("model", &self.model).finish_non_exhaustive()
     }
-}
-
-struct Reply {
-    status: u16,
-    retry_after: Option<Duration>,
-    body: String,
 }
 
 impl Endpoint {
@@ -50,12 +51,37 @@ impl Endpoint {
         let url = url.filter(|url| matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some());
         let url = url
             .ok_or_else(|| Error::Options("the endpoint must be a URL such as http://localhost:11434/v1".to_owned()))?;
-        Ok(Self { url, model: model.to_owned(), key: None, timeout: Duration::from_secs(120), cache: None })
+        Ok(Self {
+            url,
+            model: model.to_owned(),
+            key: None,
+            timeout: Duration::from_secs(120),
+            cache: None,
+            allows_plain_http: false,
+            refuses_seed: Arc::default(),
+        })
     }
 
     /// Sends this key as a bearer token. It is in no message and no file.
+    ///
+    /// Over plain HTTP it goes only to this machine, unless [`allowing_plain_http`](Self::allowing_plain_http) is called.
     pub fn with_key(self, key: &str) -> Self {
         Self { key: Some(key.trim().to_owned()).filter(|key| !key.is_empty()), ..self }
+    }
+
+    /// Lets the key go to another machine over plain HTTP, where anyone on the way can read it.
+    pub fn allowing_plain_http(self) -> Self {
+        Self { allows_plain_http: true, ..self }
+    }
+
+    /// An error if a request would expose the key. No such request is ever sent; this tells so before any work is done.
+    #[doc(hidden)]
+    pub fn check_key_is_protected(&self) -> Result<(), ChatError> {
+        let is_protected = self.url.scheme_str() == Some("https") || self.is_loopback();
+        if self.key.is_none() || is_protected || self.allows_plain_http {
+            return Ok(());
+        }
+        Err(ChatError::Unusable(format!("the key would go to {} over plain HTTP, which is not encrypted", self.host())))
     }
 
     /// How long one request may take, in place of two minutes.
@@ -72,6 +98,12 @@ impl Endpoint {
         self.url.host().unwrap_or("")
     }
 
+    fn is_loopback(&self) -> bool {
+        let address = self.host().trim_matches(['[', ']']).parse::<IpAddr>();
+        self.host().eq_ignore_ascii_case("localhost")
+            || address.is_ok_and(|address| address.to_canonical().is_loopback())
+    }
+
     fn post(&self, body: &Value) -> Result<Reply, ureq::Error> {
         let mut config = ureq::Agent::config_builder()
             .http_status_as_error(false)
@@ -80,8 +112,7 @@ impl Endpoint {
             .user_agent(concat!("rtp/", env!("CARGO_PKG_VERSION")))
             .tls_config(TlsConfig::builder().root_certs(RootCerts::PlatformVerifier).build());
         // What is meant for this machine must not leave it by way of a proxy.
-        let address = self.host().trim_matches(['[', ']']).parse::<std::net::IpAddr>();
-        if self.host() == "localhost" || address.is_ok_and(|address| address.is_loopback()) {
+        if self.is_loopback() {
             config = config.proxy(None);
         }
         let request = config.build().new_agent().post(self.url.clone()).content_type("application/json");
@@ -95,11 +126,12 @@ impl Endpoint {
         Ok(Reply { status: response.status().as_u16(), retry_after: seconds.map(Duration::from_secs), body })
     }
 
-    fn exchange(&self, mut body: Value) -> Result<String, ChatError> {
+    /// Posts `body`, and again after a pause while the server says that a later try may work.
+    fn post_until_served(&self, body: &Value) -> Result<Reply, ChatError> {
         let host = self.host();
         let mut tries = 0;
         loop {
-            let reply = self.post(&body).map_err(|error| match error {
+            let reply = self.post(body).map_err(|error| match error {
                 ureq::Error::Timeout(_) => ChatError::Unanswered(format!("{host} took more than {:?}", self.timeout)),
                 ureq::Error::BodyExceedsLimit(_) => ChatError::Unanswered(format!("{host} sent more than 1 MiB")),
                 ureq::Error::Io(cause) if is_hang_up(&cause) => {
@@ -107,28 +139,59 @@ impl Endpoint {
                 }
                 error => ChatError::Unusable(format!("cannot reach {host}: {error}")),
             })?;
-            let json: Value = serde_json::from_str(&reply.body).unwrap_or_default();
-            let said = one_line(json["error"]["message"].as_str().unwrap_or(&reply.body), 200);
-            let failure = format!("{host} answered {}: {said}", reply.status);
             tries += 1;
-            match reply.status {
-                200..300 => {
-                    let message = &json["choices"][0]["message"];
-                    let text = message["content"].as_str().or(message["refusal"].as_str());
-                    return text.map(str::to_owned).ok_or(ChatError::Unanswered(failure));
-                }
-                429 | 500.. if tries < TRIES => {
-                    std::thread::sleep(
-                        reply.retry_after.unwrap_or(FIRST_PAUSE * 2_u32.pow(tries - 1)).min(LONGEST_PAUSE),
-                    );
-                }
-                // Not every server takes a schema, and the messages describe the answer too.
-                400 | 422 if body.as_object_mut().is_some_and(|body| body.remove("response_format").is_some()) => {}
-                400 | 408 | 413 | 422 | 429 | 500.. => return Err(ChatError::Unanswered(failure)),
-                _ => return Err(ChatError::Unusable(failure)),
+            if !is_temporary(reply.status) || tries == TRIES {
+                return Ok(reply);
             }
+            std::thread::sleep(reply.retry_after.unwrap_or(FIRST_PAUSE * 2_u32.pow(tries - 1)).min(LONGEST_PAUSE));
         }
     }
+
+    fn exchange(&self, mut body: Value) -> Result<String, ChatError> {
+        self.check_key_is_protected()?;
+        if self.refuses_seed.load(Ordering::Relaxed) {
+            remove_field(&mut body, "seed");
+        }
+        let mut last_removed = None;
+        loop {
+            let reply = self.post_until_served(&body)?;
+            if matches!(reply.status, 400 | 422) {
+                // Not every server takes a schema or a seed, and the request works without them: the messages
+                // describe the answer too. Some servers do not say which field they refuse.
+                let names_seed = reply.body.contains("seed");
+                let suspects = if names_seed { ["seed", "response_format"] } else { ["response_format", "seed"] };
+                last_removed = suspects.into_iter().find(|field| remove_field(&mut body, field));
+                if last_removed.is_some() {
+                    continue;
+                }
+            }
+            let failure = format!("{} {}", self.host(), reply.describe());
+            return match reply.status {
+                200..300 => {
+                    self.refuses_seed.fetch_or(last_removed == Some("seed"), Ordering::Relaxed);
+                    reply.answer().map_err(|what| ChatError::Unanswered(format!("{} {what}", self.host())))
+                }
+                300..400 => Err(ChatError::Unusable(format!(
+                    "{} answered {}, a redirect, which is not followed; name the endpoint that it leads to",
+                    self.host(),
+                    reply.status
+                ))),
+                400 | 413 | 422 => Err(ChatError::Unanswered(failure)),
+                status if is_temporary(status) => Err(ChatError::Unanswered(failure)),
+                _ => Err(ChatError::Unusable(failure)),
+            };
+        }
+    }
+}
+
+/// The statuses after which OpenAI's own clients try again: a time-out, a conflict, a rate limit or a server's error.
+fn is_temporary(status: u16) -> bool {
+    matches!(status, 408 | 409 | 429 | 500..)
+}
+
+/// Returns whether the field was there.
+fn remove_field(body: &mut Value, field: &str) -> bool {
+    body.as_object_mut().is_some_and(|fields| fields.remove(field).is_some())
 }
 
 fn is_hang_up(error: &std::io::Error) -> bool {
@@ -161,5 +224,25 @@ impl Chat for Endpoint {
             let _ = state.write(&name, json!({ "version": CACHE_VERSION, "answer": answer }).to_string().as_bytes());
         }
         Ok(answer)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    /// Only the decision is tested here, so nothing is looked up or sent.
+    #[test]
+    fn over_plain_http_a_key_is_for_this_machine_only() {
+        let endpoint = |url| Endpoint::new(url, "tiny").unwrap();
+        for url in ["http://localhost:1/v1", "http://127.0.0.1/v1", "http://[::1]:1/v1", "https://models.invalid/v1"] {
+            assert!(endpoint(url).with_key("made-up").check_key_is_protected().is_ok(), "{url}");
+        }
+        for url in ["http://models.invalid/v1", "HTTP://localhost.invalid/v1", "http://localhost@models.invalid/v1"] {
+            let refusal = endpoint(url).with_key("made-up").check_key_is_protected().unwrap_err();
+            assert!(refusal.to_string().contains(".invalid over plain HTTP"), "{refusal}");
+            assert!(endpoint(url).with_key("made-up").allowing_plain_http().check_key_is_protected().is_ok());
+            assert!(endpoint(url).with_key(" ").check_key_is_protected().is_ok());
+        }
     }
 }

@@ -1,6 +1,7 @@
 //! What refining asks of a model: the [`Chat`] trait, and [`Endpoint`], which implements it over HTTP.
 
 mod endpoint;
+mod reply;
 
 pub use endpoint::Endpoint;
 
