@@ -73,16 +73,33 @@ pub fn rank(scorer: &dyn Scorer, query: &Query<'_>) -> Result<Ranking, Failure> 
 
 /// The bytes of a file that an option names, where `-` is standard input.
 pub fn read_input(path: &Path) -> Result<Vec<u8>, Failure> {
-    let read = || {
-        let source: Box<dyn Read> =
-            if path == Path::new("-") { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path)?) };
-        let mut bytes = Vec::new();
-        source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
-        if bytes.len() as u64 > MAX_INPUT_BYTES {
-            Err(std::io::Error::other("it is larger than the limit of 256 MiB"))
-        } else {
-            Ok(bytes)
+    /// A stream's size is known only at its end, so what is beyond this waits in a temporary file until then.
+    const IN_MEMORY_BYTES: usize = 8 << 20;
+    let check_size = |size: u64| match size {
+        ..=MAX_INPUT_BYTES => Ok(size as usize),
+        _ => Err(std::io::Error::other("it is larger than the limit of 256 MiB")),
+    };
+    let read_stream = |stream: &mut dyn Read| {
+        let mut spool = tempfile::spooled_tempfile(IN_MEMORY_BYTES);
+        let size = check_size(std::io::copy(&mut stream.take(MAX_INPUT_BYTES + 1), &mut spool)?)?;
+        let mut bytes = Vec::with_capacity(size);
+        std::io::Seek::rewind(&mut spool)?;
+        spool.read_to_end(&mut bytes)?;
+        Ok(bytes)
+    };
+    let read = || -> std::io::Result<Vec<u8>> {
+        if path == Path::new("-") {
+            return read_stream(&mut std::io::stdin());
         }
+        let mut file = std::fs::File::open(path)?;
+        let metadata = file.metadata()?;
+        if !metadata.is_file() {
+            return read_stream(&mut file);
+        }
+        let mut bytes = Vec::with_capacity(check_size(metadata.len())?);
+        file.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes)?;
+        check_size(bytes.len() as u64)?;
+        Ok(bytes)
     };
     read().map_err(|error| Failure::input(format!("cannot read {}: {error}", path.display())))
 }
