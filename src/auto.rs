@@ -1,6 +1,6 @@
-//! The default ranking: every signal in this build, blended and then spread.
+//! The default ranking: every signal in this build, blended and then spread, for each part of the change.
 
-use rtp_core::{Blend, Prepare, Query, Result, Scorer, Scores, Spread, Weight, Weights};
+use rtp_core::{Blend, ByParts, Prepare, Query, Result, Scorer, Scores, Spread, Weight, Weights};
 #[cfg(feature = "trace")]
 use rtp_trace::{Records, Signal};
 
@@ -65,7 +65,7 @@ pub(crate) fn auto(options: &ScorerOptions) -> Result<impl Scorer + use<>, Setup
         weights.set("recent-failure", Weight::new(RECENT_FAILURE, 0.0, 0.0));
         weights
     };
-    Ok(Spread::new(Auto {
+    Ok(ByParts::new(Spread::new(Auto {
         blend: signals
             .into_iter()
             .flatten()
@@ -73,7 +73,7 @@ pub(crate) fn auto(options: &ScorerOptions) -> Result<impl Scorer + use<>, Setup
         cold: with_bonus(Profile::Cold),
         #[cfg(feature = "trace")]
         warm: (with_bonus(Profile::Warm), records),
-    }))
+    })))
 }
 
 struct Auto {

@@ -43,14 +43,13 @@ pub enum Error {
         revision: String,
     },
     /// A shallow clone lacks the history that a comparison needs.
-    #[error(
-        "this shallow clone does not reach `{revision}`; deepen it with `git fetch --unshallow` \
-         or `git fetch --deepen=100`, and fetch the base branch if it is missing"
-    )]
+    #[error("{}", shallow_message(revision, merge_base_with.as_deref()))]
     #[non_exhaustive]
     Shallow {
-        /// The revision that is out of reach.
+        /// The revision that is out of reach, or whose merge base is.
         revision: String,
+        /// The other revision, if both are there and the clone lacks the commit where they part.
+        merge_base_with: Option<String>,
     },
     /// Two revisions share no history.
     #[error("`{base}` and `{head}` have no commit in common")]
@@ -103,6 +102,16 @@ pub enum Error {
     /// A scorer's own error.
     #[error(transparent)]
     Other(Cause),
+}
+
+fn shallow_message(revision: &str, merge_base_with: Option<&str>) -> String {
+    let advice = "deepen it with `git fetch --unshallow` or `git fetch --deepen=100`";
+    match merge_base_with {
+        Some(other) => format!("this shallow clone lacks the merge base of `{revision}` and `{other}`; {advice}"),
+        None => format!(
+            "this shallow clone does not reach `{revision}`; {advice}, and fetch the base branch if it is missing"
+        ),
+    }
 }
 
 impl Error {

@@ -36,7 +36,8 @@
 //! # Ok::<(), rtp_core::Error>(())
 //! ```
 //!
-//! This crate never runs a process or uses the network. The scorers are in `rtp-bm25`, `rtp-reach`
+//! This crate never uses the network, and runs no process but `git rev-parse` in a repository that
+//! keeps its references in a reftable. The scorers are in `rtp-bm25`, `rtp-reach`
 //! and `rtp-trace`, and the crate `rtp` blends them.
 //!
 //! # Features
@@ -88,6 +89,8 @@ pub use outline::{DefinitionKind, DefinitionRole, Outline};
 pub use outline_builder::OutlineBuilder;
 #[cfg(feature = "python")]
 pub use python::Python;
+#[doc(hidden)]
+pub use scoring::ByParts;
 pub use scoring::{
     Blend, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread, Weight, Weights,
 };

@@ -122,7 +122,7 @@ impl Subject {
         let change = match case.kind() {
             Kind::Mutation => {
                 workspace.load_revision(&self.repository, case.commit())?;
-                self.repository.change(&Comparison::new().head(case.commit()))?
+                self.repository.change(&Comparison::new().head(case.commit()).project_only())?
             }
             Kind::Revert => {
                 workspace.load_revert(&self.repository, case.commit(), case.files())?;

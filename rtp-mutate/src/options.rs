@@ -56,11 +56,11 @@ impl Options {
         self.runner.clone().with_cancellation(move || cancel.is_cancelled())
     }
 
-    /// The changed Python files that are neither tests nor excluded.
+    /// The project's own changed Python files that are neither tests nor excluded.
     pub(crate) fn sources<'a>(&self, change: &'a Change, snapshot: &Snapshot) -> Result<Vec<&'a FileChange>> {
         let excluded = self.excluded().map_err(|error| Error::Pattern(error.to_string()))?;
         let is_source = |file: &&FileChange| {
-            is_python(file) && !snapshot.is_test_code(file.path()) && !excluded.is_match(file.path())
+            file.is_own() && is_python(file) && !snapshot.is_test_code(file.path()) && !excluded.is_match(file.path())
         };
         Ok(change.files().iter().filter(is_source).collect())
     }

@@ -169,3 +169,20 @@ fn the_size_limit_is_a_setting_and_bad_input_is_named() {
     assert_eq!(std::fs::read(repo.beside("notes.txt")).unwrap(), b"mine\n");
     assert_eq!(runs(&repo), 0);
 }
+
+#[test]
+fn a_study_of_a_subfolder_takes_no_notice_of_changes_around_it() {
+    let repo = Repo::new(&CONFTEST.replace("--- ", "--- service/"));
+    let large = format!("\n--- other/large.py\n{}", "x = 1\n".repeat(51));
+    let fix = repo.commit(&format!("{}{large}", FIXED.replace("--- ", "--- service/")));
+    let service = repo.root.path().join("service");
+    let rtp = |arguments: &[&str]| {
+        let mut command = std::process::Command::new(env!("CARGO_BIN_EXE_rtp"));
+        command.args(arguments).arg("--repo").arg(&service).current_dir(repo.outside.path());
+        crate::finish(command.env("OUTSIDE", repo.outside.path()).env("RTP_DIR", repo.beside("state"))).expect(0, "")
+    };
+    rtp(&["study", "--python", &crate::common::python(), "-o", "faults.jsonl"]);
+    let dataset = Dataset::read(repo.beside("faults.jsonl")).unwrap();
+    assert!(dataset.cases().iter().any(|case| case.commit() == fix && case.kind() == Kind::Mutation));
+    assert!(!std::fs::read_to_string(repo.beside("faults.jsonl")).unwrap().contains("large.py"));
+}

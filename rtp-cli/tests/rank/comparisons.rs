@@ -119,6 +119,31 @@ fn a_shallow_clone_without_the_base_says_how_to_deepen_it() {
 }
 
 #[test]
+fn a_shallow_clone_that_has_the_base_blames_the_merge_base() {
+    let origin = branched("main");
+    origin.git("clone -q --no-local --depth 1 --no-single-branch --branch feature . ../shallow");
+    let clone = origin.at("../shallow");
+    let run = clone.rank("--base main").refused("lacks the merge base of `main` and `HEAD`");
+    assert!(!run.stderr.contains("fetch the base branch"), "{run:#?}");
+}
+
+#[test]
+fn a_shallow_clone_warns_that_it_cannot_see_the_whole_branch() {
+    let origin = branched("main");
+    origin.write("notes.txt", "another note\n");
+    origin.commit();
+    origin.git("clone -q --no-local --depth 2 --no-single-branch --branch feature . ../shallow");
+    origin.git("clone -q --no-local --depth 2 --branch feature . ../one-branch");
+    for clone in ["../shallow", "../one-branch"].map(|folder| origin.at(folder)) {
+        // With no `origin/HEAD`, as in most CI checkouts.
+        clone.git("update-ref --no-deref -d refs/remotes/origin/HEAD");
+        assert_eq!(clone.rank("--format json").saying("merge base").changed(), ["notes.txt"]);
+        clone.write("shop/cart.py", "x = 1\n");
+        assert_eq!(clone.rank("--format json").saying("merge base").changed(), ["shop/cart.py"]);
+    }
+}
+
+#[test]
 fn a_shallow_clone_ranks_its_edits() {
     let origin = branched("main");
     origin.git("clone -q --no-local --depth 1 --branch main . ../shallow");

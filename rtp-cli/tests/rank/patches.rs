@@ -117,9 +117,9 @@ fn git_diff_of_a_project_in_a_subfolder() {
     top.commit();
     project.write("shop/tax.py", NEW_TAX);
     top.write("README", "new\n");
-    for command in ["diff", "diff --relative"] {
+    for (command, changed) in [("diff", &["../../README", "shop/tax.py"][..]), ("diff --relative", &["shop/tax.py"])] {
         let patch = project.git(command);
-        assert_eq!(project.rank_reading("--diff - --format json", &patch).changed(), ["shop/tax.py"], "{command}");
+        assert_eq!(project.rank_reading("--diff - --format json", &patch).changed(), changed, "{command}");
         assert_eq!(project.rank_reading("--diff - --format ids", &patch).ids()[0], LEVY);
     }
 }
@@ -159,4 +159,23 @@ fn diff_excludes_base_and_head() {
     let project = Project::edited();
     project.rank("--diff - --base main").refused("--base");
     project.rank("--diff - --head main").refused("--head");
+}
+
+#[cfg(target_os = "linux")]
+#[test]
+fn a_patch_over_the_limit_is_refused_without_being_held_in_memory() {
+    let project = without_git();
+    fs::File::create(project.path("../huge.patch")).unwrap().set_len(300 << 20).unwrap();
+    // The limit on a process's data, in KiB, is well below the size of the patch.
+    for input in [r#"exec "$0" rank --diff ../huge.patch"#, r#"cat ../huge.patch | "$0" rank --diff -"#] {
+        let mut shell = project.command("sh");
+        shell.args(["-c", &format!("ulimit -d 200000; {input}"), env!("CARGO_BIN_EXE_rtp")]);
+        Run::of(&mut shell, b"").refused("limit of 256 MiB");
+    }
+}
+
+#[test]
+fn a_large_patch_within_the_limit_is_read_from_standard_input() {
+    let patch = format!("{}{PATCH}", format!("{}\n", "a note ".repeat(1000)).repeat(1500));
+    assert_eq!(without_git().rank_reading("--diff - --format json", patch).changed(), ["shop/tax.py"]);
 }

@@ -53,11 +53,15 @@ fn a_project_in_a_subfolder_has_ids_relative_to_itself() {
     project.write("shop/tax.py", NEW_TAX);
     top.write("services/shop2/test_other.py", "def test_other(): assert 1\n");
 
-    project.finds_the_levy("");
-    project.at("tests").finds_the_levy("");
-    top.finds_the_levy("--repo services/shop");
+    let check = |folder: &Project, arguments| {
+        assert_eq!(folder.changed(arguments), ["../shop2/test_other.py", "shop/tax.py"]);
+        assert_eq!(folder.ids(arguments)[0], LEVY);
+    };
+    check(&project, "");
+    check(&project.at("tests"), "");
+    check(&top, "--repo services/shop");
     top.commit();
-    top.finds_the_levy("--repo services/shop/ --head HEAD");
+    check(&top, "--repo services/shop/ --head HEAD");
     assert_eq!(project.ids("--scorer file-order --head HEAD"), FILE_ORDER);
 }
 
@@ -85,9 +89,9 @@ fn a_submodule_is_no_obstacle_and_a_project_of_its_own() {
 
     inner.commit();
     project.write("shop/tax.py", NEW_TAX);
-    project.finds_the_levy("");
+    assert_eq!(project.ids("")[0], LEVY);
     project.commit();
-    assert_eq!(project.changed("--head HEAD"), ["shop/tax.py", "vendor/library"]);
+    assert_eq!(project.changed("--head HEAD"), ["shop/tax.py", "vendor/library/shop/tax.py"]);
     project.git("clone -q . ../without-submodules");
     assert_eq!(project.at("../without-submodules").ids("")[0], LEVY);
 }
@@ -179,16 +183,6 @@ fn ignore_rules_outside_the_checkout_count() {
     project.write("shop/.cart.py.swp", CART);
     project.write("run.log", CART);
     project.finds_the_levy("");
-}
-
-#[test]
-fn a_format_that_cannot_be_read_is_refused_and_not_misread() {
-    // Set by hand, since an older git cannot make such a repository.
-    let project = Project::edited();
-    let config =
-        fs::read_to_string(project.path(".git/config")).unwrap().replace("formatversion = 0", "formatversion = 1");
-    project.write(".git/config", config + "[extensions]\nrefstorage = reftable\n");
-    project.rank("").refused("git refs migrate");
 }
 
 #[test]

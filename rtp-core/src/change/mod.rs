@@ -1,16 +1,21 @@
 //! A change to a project: its files before and after, and the chunks in which they differ.
 
 mod chunk;
+mod parts;
 mod patch;
+mod patch_places;
 mod patch_syntax;
 mod renames;
 mod side;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use rayon::prelude::*;
+use rustc_hash::FxHashSet;
 
 pub use chunk::{Chunk, ChunkKind};
+pub(crate) use parts::{Part, PartKind};
 
 use crate::{Result, SourceFile, Warning, text};
 
@@ -24,6 +29,7 @@ pub struct Change {
     files: Vec<FileChange>,
     chunks: Vec<Chunk>,
     warnings: Vec<Warning>,
+    uncommitted: Option<Arc<Change>>,
 }
 
 /// One file's part of a [`Change`].
@@ -33,15 +39,39 @@ pub struct FileChange {
     old_path: Option<String>,
     before: Option<SourceFile>,
     after: Option<SourceFile>,
+    is_in_submodule: bool,
 }
 
 impl FileChange {
     pub(crate) fn new(path: &str, before: Option<SourceFile>, after: Option<SourceFile>) -> Self {
         let old_path = before.as_ref().map(|file| file.path().to_owned()).filter(|old| old != path);
-        Self { path: path.to_owned(), old_path, before, after }
+        Self { path: path.to_owned(), old_path, before, after, is_in_submodule: false }
     }
 
-    /// The file's path: the new one if it was renamed.
+    pub(crate) fn in_submodule(self, is_in_submodule: bool) -> Self {
+        Self { is_in_submodule, ..self }
+    }
+
+    /// The same file with other sides.
+    pub(crate) fn with_versions(&self, before: Option<SourceFile>, after: Option<SourceFile>) -> Self {
+        Self::new(&self.path, before, after).in_submodule(self.is_in_submodule)
+    }
+
+    pub(crate) fn language(&self) -> Option<&str> {
+        self.after().or(self.before())?.language()
+    }
+
+    /// Whether the file is the project's own: under its root, and not in a submodule.
+    pub fn is_own(&self) -> bool {
+        !self.is_outside() && !self.is_in_submodule
+    }
+
+    pub(crate) fn is_outside(&self) -> bool {
+        self.path.starts_with("../")
+    }
+
+    /// The file's path from the project's root: the new one if it was renamed. It starts with `../`
+    /// for a file elsewhere in the repository.
     pub fn path(&self) -> &str {
         &self.path
     }
@@ -105,7 +135,39 @@ impl Change {
         warnings.dedup();
         // Two or three files are compared sooner than other threads wake up.
         let chunks = files.par_iter().with_min_len(2).flat_map_iter(chunk::chunks).collect();
-        Self { description, files, chunks, warnings }
+        Self { description, files, chunks, warnings, uncommitted: None }
+    }
+
+    #[cfg(feature = "git")]
+    pub(crate) fn described_as(self, description: String) -> Self {
+        Self { description, ..self }
+    }
+
+    pub(crate) fn with_warnings(mut self, warnings: impl IntoIterator<Item = Warning>) -> Self {
+        self.warnings.extend(warnings);
+        self.warnings.sort();
+        self.warnings.dedup();
+        self
+    }
+
+    /// Notes which part of this change is not committed.
+    pub(crate) fn with_uncommitted(mut self, uncommitted: Self) -> Self {
+        // An edit that undoes what the commits did to a file leaves no difference over both, yet it can break a test.
+        let paths = self.files.iter().flat_map(|file| [Some(file.path()), file.old_path()]).flatten();
+        let known: FxHashSet<String> = paths.map(str::to_owned).collect();
+        self.files.extend(uncommitted.files.iter().filter(|file| !known.contains(file.path())).cloned());
+        self.files.sort_by(|a, b| a.path.cmp(&b.path));
+        self.chunks.extend(uncommitted.chunks.iter().filter(|chunk| !known.contains(chunk.path())).cloned());
+        self.chunks.sort_by(|a, b| a.path().cmp(b.path()));
+        let mut change = self.with_warnings(uncommitted.warnings.iter().cloned());
+        change.uncommitted = (!uncommitted.is_empty()).then(|| Arc::new(uncommitted));
+        change
+    }
+
+    /// The working tree against `HEAD`, if this change holds both commits and uncommitted work.
+    /// The scorer `auto` lets that part lead.
+    pub fn uncommitted(&self) -> Option<&Change> {
+        self.uncommitted.as_deref()
     }
 
     /// The part of this change that is in the file at `path`.
@@ -136,10 +198,19 @@ impl Change {
         self.files.is_empty()
     }
 
-    /// The changed files that were too large or could not be read.
+    /// What could not be seen: files that were too large or unreadable, and history that the clone lacks.
     pub fn warnings(&self) -> &[Warning] {
         &self.warnings
     }
+}
+
+/// The path that leads from `folder` to `path`, where both start at the same place.
+pub(crate) fn path_from(folder: &str, path: &str) -> String {
+    let folders: Vec<&str> = folder.split('/').filter(|name| !name.is_empty()).collect();
+    let names: Vec<&str> = path.split('/').collect();
+    // The last name is the file's own, even if the folder has taken its place since.
+    let shared = folders.iter().zip(&names[..names.len() - 1]).take_while(|(a, b)| a == b).count();
+    "../".repeat(folders.len() - shared) + &names[shared..].join("/")
 }
 
 /// One side of a changed file, as it was read.

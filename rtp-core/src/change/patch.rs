@@ -3,10 +3,14 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::patch_places::{Place, Places};
 use super::patch_syntax::{self, FilePatch, error};
 use super::{Content, FileChange};
 use crate::text::is_inside;
 use crate::{Error, Result, Warning};
+
+const UNSEEN_SUBMODULE: &str =
+    "what changed in this submodule is not seen; make the patch with `git diff --submodule=diff`";
 
 /// A file as far back as the patch has been undone.
 struct Undone {
@@ -23,6 +27,7 @@ pub(super) fn changed_files(patch: &[u8], root: &Path, warnings: &mut Vec<Warnin
     let root = &root.canonicalize().map_err(|cause| Error::io(root, cause))?;
     let read = |path: &str| Content::read(&root.join(path)).map_err(|cause| Error::io(root.join(path), cause));
 
+    let places = Places::around(root);
     let mut changes = Vec::new();
     let mut undone: BTreeMap<String, Undone> = BTreeMap::new();
     let mut created = Vec::new();
@@ -34,9 +39,25 @@ pub(super) fn changed_files(patch: &[u8], root: &Path, warnings: &mut Vec<Warnin
             .or(file.old_name.as_ref())
             .ok_or_else(|| error(file.line, "the header names no file"))?;
         let exists = |path: &str| undone.contains_key(path) || root.join(path).is_file();
-        let path = match locate(written, root, exists) {
+        // A file of the project and one at the top of the repository can have the same name.
+        let fits = |path: &str| match read(path) {
+            Ok(Content::Bytes(bytes)) if !undone.contains_key(path) => undo(file, &bytes, path).is_ok(),
+            _ => true,
+        };
+        let place = places.locate(written, exists, fits);
+        if file.is_submodule() {
+            let path = place.into_path();
+            warnings.push(Warning::new(&path, UNSEEN_SUBMODULE));
+            changes.push(FileChange::new(&path, None, None));
+            continue;
+        }
+        let path = match place {
             Place::Found(path) => path,
-            Place::Elsewhere => continue,
+            Place::Elsewhere(path) => {
+                warnings
+                    .push(Warning::new(path, "skipped: it is outside the project, and not in a repository with it"));
+                continue;
+            }
             // `diff -N` gives a deleted file its old name and no lines.
             Place::Missing(path)
                 if file.new_name.is_none()
@@ -54,8 +75,13 @@ pub(super) fn changed_files(patch: &[u8], root: &Path, warnings: &mut Vec<Warnin
         if path.is_empty() {
             return Err(error(file.line, "the header names no file"));
         }
-        if !is_inside(&path) {
+        if !places.is_allowed(written, &path) {
             return Err(error(file.line, format!("`{written}` is outside the project")));
+        }
+        if !file.is_binary && !is_inside(&path) && exists(&path) && !fits(&path) {
+            warnings.push(Warning::new(&path, "its edits are not seen: the patch does not match the file on disk"));
+            changes.push(FileChange::new(&path, None, None));
+            continue;
         }
         if file.is_binary {
             changes.push(FileChange::new(&path, None, None));
@@ -72,54 +98,17 @@ pub(super) fn changed_files(patch: &[u8], root: &Path, warnings: &mut Vec<Warnin
             _ => Content::Bytes(undo(file, &[], &path)?),
         };
         match &file.old_name {
-            Some(old) => drop(undone.insert(former_path(old, written, &path, root), Undone { content, ..current })),
+            Some(old) => drop(undone.insert(places.former_path(old, written, &path), Undone { content, ..current })),
             None => created.push((path, Undone { content: Content::Missing, ..current })),
         }
     }
     // A file that a series deletes and makes again is in both lists, and its oldest state counts.
     created.retain(|(_, new)| undone.values().all(|old| old.path != new.path));
     for (old_path, file) in undone.into_iter().chain(created) {
-        changes.extend(file.content.compare(&old_path, read(&file.path)?, &file.path, warnings));
+        let change = file.content.compare(&old_path, read(&file.path)?, &file.path, warnings);
+        changes.extend(change.map(|change| change.in_submodule(places.is_in_submodule(&file.path))));
     }
     Ok(changes)
-}
-
-enum Place {
-    Found(String),
-    /// In the repository around the project, but not in the project.
-    Elsewhere,
-    /// Not on disk, with the best guess at its path.
-    Missing(String),
-}
-
-/// Finds the file that a patch means, as `patch -p` would if it tried every depth.
-fn locate(written: &str, root: &Path, exists: impl Fn(&str) -> bool) -> Place {
-    let parts: Vec<&str> = written.split('/').filter(|part| !matches!(*part, "" | ".")).collect();
-    let has_git_prefix = parts.len() > 1 && matches!(parts[0], "a" | "b" | "c" | "i" | "o" | "w");
-    let plain = parts[usize::from(has_git_prefix)..].join("/");
-    // Git names files from the top of the repository, which may be above the project.
-    let mut around = root.ancestors().skip(1).map(|folder| folder.join(&plain));
-    let from_above = around.clone().find_map(|path| Some(path.strip_prefix(root).ok()?.to_str()?.replace('\\', "/")));
-    if let Some(path) = from_above.iter().chain([&plain]).find(|path| exists(path)) {
-        return Place::Found(path.clone());
-    }
-    if has_git_prefix && is_inside(&plain) && around.any(|path| path.is_file()) {
-        return Place::Elsewhere;
-    }
-    let depths = if has_git_prefix { 1 } else { parts.len() };
-    let found = (0..depths).map(|depth| parts[depth..].join("/")).find(|path| is_inside(path) && exists(path));
-    found.map_or(Place::Missing(from_above.unwrap_or(plain)), Place::Found)
-}
-
-/// The path that a file had. Outside git's patches, another old name is only a backup such as `x.py.orig`.
-fn former_path(old: &str, new: &str, path: &str, root: &Path) -> String {
-    match (old.strip_prefix("a/"), new.strip_prefix("b/")) {
-        (Some(from), Some(to)) if from != to => match locate(old, root, |_| false) {
-            Place::Missing(former) if !former.is_empty() => former,
-            _ => path.to_owned(),
-        },
-        _ => path.to_owned(),
-    }
 }
 
 fn undo(file: &FilePatch<'_>, bytes: &[u8], path: &str) -> Result<Vec<u8>> {

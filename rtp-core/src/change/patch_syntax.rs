@@ -24,6 +24,14 @@ pub(super) struct FilePatch<'a> {
     pub hunks: Vec<Hunk<'a>>,
 }
 
+impl FilePatch<'_> {
+    /// Whether all that it changes is the line by which git shows a submodule's commit.
+    pub fn is_submodule(&self) -> bool {
+        let mut lines = self.hunks.iter().flat_map(|hunk| hunk.old.iter().chain(&hunk.new)).peekable();
+        lines.peek().is_some() && lines.all(|line| line.starts_with(b"Subproject commit "))
+    }
+}
+
 pub(super) fn error(line: usize, reason: impl Into<String>) -> Error {
     Error::Patch { line, reason: reason.into() }
 }

@@ -45,7 +45,7 @@ pub(super) fn pair(files: &mut Vec<FileChange>) {
     for (_, old, new) in matches {
         if !moved[old] && files[new].before.is_none() {
             moved[old] = true;
-            files[new] = FileChange::new(&files[new].path, files[old].before.clone(), files[new].after.clone());
+            files[new] = files[new].with_versions(files[old].before.clone(), files[new].after.clone());
         }
     }
     let mut moved = moved.into_iter();

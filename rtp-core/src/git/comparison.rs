@@ -2,8 +2,11 @@
 
 use gix::ObjectId;
 
-use super::{Repository, Tree, worktree};
-use crate::{Change, Error, Result};
+use super::differences::{Differences, Extent};
+use super::worktree::WorkTree;
+use super::{Repository, Tree};
+use crate::change::FileChange;
+use crate::{Change, Error, Result, Warning};
 
 /// Where a branch is taken to have started from, in order of trust.
 const DEFAULT_BRANCHES: [&str; 7] =
@@ -13,14 +16,17 @@ const DEFAULT_BRANCHES: [&str; 7] =
 ///
 /// | Base | Head | The change |
 /// |---|---|---|
-/// | | | The working tree against `HEAD`. If that is empty, the branch against its merge base with the default branch, and else the last commit |
+/// | | | The working tree against the merge base with the default branch. Without commits of a branch, the working tree against `HEAD`; and the last commit too, if that leaves no edit in the project |
 /// | set | | The working tree against the merge base of the base and `HEAD` |
 /// | | set | That commit against its first parent |
 /// | set | set | That commit against its merge base with the base |
+///
+/// A change that holds both commits and uncommitted work keeps the latter as [`Change::uncommitted`].
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Comparison {
     base: Option<String>,
     head: Option<String>,
+    extent: Extent,
 }
 
 impl Comparison {
@@ -38,6 +44,11 @@ impl Comparison {
     pub fn head(self, revision: impl Into<String>) -> Self {
         Self { head: Some(revision.into()), ..self }
     }
+
+    /// Leaves out the files that are outside the project's folder, and those inside submodules.
+    pub fn project_only(self) -> Self {
+        Self { extent: Extent::Project, ..self }
+    }
 }
 
 fn short(commit: ObjectId) -> String {
@@ -48,65 +59,185 @@ impl Repository {
     /// Reads a change. The working tree includes staged and untracked files.
     pub fn change(&self, comparison: &Comparison) -> Result<Change> {
         let git = &self.git.to_thread_local();
-        let merge_base = |base: &str, head: &str| {
-            let found = git.merge_base(self.commit(git, base)?, self.commit(git, head)?).ok().flatten();
-            found.map(gix::Id::detach).ok_or_else(|| match git.is_shallow() {
-                Ok(true) => Error::Shallow { revision: base.to_owned() },
-                _ => Error::NoMergeBase { base: base.to_owned(), head: head.to_owned() },
-            })
+        let project_alone = |extent| Reader { repository: self, git, extent, project: "" }.change(comparison);
+        let Some(top) = self.top().filter(|_| comparison.extent == Extent::Repository) else {
+            return project_alone(comparison.extent);
         };
+        match (Reader { repository: &top, git, extent: Extent::Repository, project: &self.prefix }).change(comparison) {
+            // A partial clone of a large repository may hold the objects of this project and no others.
+            Err(error @ Error::Git(_)) => {
+                let warning = Warning::new("..", format!("changes outside the project are not seen: {error}"));
+                Ok(project_alone(Extent::Repository)?.with_warnings([warning]))
+            }
+            other => other,
+        }
+    }
+}
+
+/// Reads changes under the root of `repository`, and names their files from the folder `project` in it.
+struct Reader<'a> {
+    repository: &'a Repository,
+    git: &'a gix::Repository,
+    extent: Extent,
+    project: &'a str,
+}
+
+/// The commit that the current branch started from, and the default branch that has it.
+struct BranchStart {
+    commit: ObjectId,
+    default_branch: String,
+}
+
+impl Reader<'_> {
+    fn change(&self, comparison: &Comparison) -> Result<Change> {
+        let (repository, git) = (self.repository, self.git);
         match (comparison.base.as_deref(), comparison.head.as_deref()) {
-            (None, None) => self.current_work(git),
+            (None, None) => self.current_work(),
             (Some(base), None) => {
-                let start = merge_base(base, "HEAD")?;
-                worktree::change(self, git, Some(start), format!("the working tree against {base} ({})", short(start)))
+                let (start, head) = (self.merge_base(base, "HEAD")?, repository.commit(git, "HEAD")?);
+                let description = format!("the working tree against {base} ({})", short(start));
+                let (files, uncommitted) = self.uncommitted(Some(head))?;
+                if start == head {
+                    return Ok(uncommitted.described_as(description));
+                }
+                self.since(start, &files, &uncommitted, description)
             }
             (None, Some(head)) => {
-                let commit = self.commit(git, head)?;
-                self.between(git, self.parent(git, commit, head)?, commit, format!("commit {}", short(commit)))
+                let commit = repository.commit(git, head)?;
+                self.between(repository.parent(git, commit, head)?, commit, format!("commit {}", short(commit)))
             }
             (Some(base), Some(head)) => {
-                let start = merge_base(base, head)?;
-                self.between(
-                    git,
-                    Some(start),
-                    self.commit(git, head)?,
-                    format!("{head} against {base} ({})", short(start)),
-                )
+                let start = self.merge_base(base, head)?;
+                let description = format!("{head} against {base} ({})", short(start));
+                self.between(Some(start), repository.commit(git, head)?, description)
             }
         }
     }
 
-    fn between(
-        &self,
-        git: &gix::Repository,
-        old: Option<ObjectId>,
-        new: ObjectId,
-        description: String,
-    ) -> Result<Change> {
-        Tree::read(self, git, old)?.change_to(&Tree::read(self, git, Some(new))?, description)
+    fn merge_base(&self, base: &str, head: &str) -> Result<ObjectId> {
+        let (repository, git) = (self.repository, self.git);
+        let found = git.merge_base(repository.commit(git, base)?, repository.commit(git, head)?).ok().flatten();
+        found.map(gix::Id::detach).ok_or_else(|| match git.is_shallow() {
+            Ok(true) => Error::Shallow { revision: base.to_owned(), merge_base_with: Some(head.to_owned()) },
+            _ => Error::NoMergeBase { base: base.to_owned(), head: head.to_owned() },
+        })
     }
 
-    fn current_work(&self, git: &gix::Repository) -> Result<Change> {
-        let Some(head) = Self::find(git, "HEAD") else {
-            return worktree::change(self, git, None, "the working tree, which has no commits yet".to_owned());
+    fn between(&self, old: Option<ObjectId>, new: ObjectId, description: String) -> Result<Change> {
+        let mut found = Differences::new(self.extent, self.project);
+        let tree = |commit| Tree::read(self.repository, self.git, commit);
+        tree(old)?.compare(&tree(Some(new))?, &mut found)?;
+        Ok(found.into_change(description))
+    }
+
+    fn uncommitted(&self, head: Option<ObjectId>) -> Result<(WorkTree<'_>, Change)> {
+        let mut found = Differences::new(self.extent, self.project);
+        let files = WorkTree::scan(self.repository, self.git, &mut found)?;
+        files.compare(head, &mut found)?;
+        let description =
+            if head.is_some() { "the working tree against HEAD" } else { "the working tree, which has no commits yet" };
+        Ok((files, found.into_change(description.to_owned())))
+    }
+
+    /// The working tree against the earlier commit `start`, with its uncommitted part.
+    fn since(
+        &self,
+        start: ObjectId,
+        files: &WorkTree<'_>,
+        uncommitted: &Change,
+        description: String,
+    ) -> Result<Change> {
+        let mut found = Differences::new(self.extent, self.project);
+        files.compare(Some(start), &mut found)?;
+        Ok(found.into_change(description).with_uncommitted(uncommitted.clone()))
+    }
+
+    fn current_work(&self) -> Result<Change> {
+        let head = self.repository.find(self.git, "HEAD")?;
+        let (files, uncommitted) = self.uncommitted(head)?;
+        let Some(head) = head else { return Ok(uncommitted) };
+        let mut warnings = uncommitted.warnings().to_vec();
+        let change = if uncommitted.is_empty() {
+            self.committed_work(head, &mut warnings)?
+        } else {
+            match self.with_commits(head, &files, &uncommitted, &mut warnings) {
+                Ok(change) => change.unwrap_or(uncommitted),
+                // The edits at hand are worth ranking even if a clone lacks the history before them.
+                Err(error) => {
+                    warnings.push(Warning::new("HEAD", format!("only the uncommitted work is seen: {error}")));
+                    uncommitted
+                }
+            }
         };
-        let uncommitted = worktree::change(self, git, Some(head), "the working tree against HEAD".to_owned())?;
-        if !uncommitted.is_empty() {
-            return Ok(uncommitted);
-        }
-        if let Some((name, branch)) = DEFAULT_BRANCHES.iter().find_map(|name| Some((name, Self::find(git, name)?)))
-            && let Some(start) =
-                git.merge_base(branch, head).ok().flatten().map(gix::Id::detach).filter(|start| *start != head)
-        {
-            let target = || Some(git.find_reference(*name).ok()?.target().try_name()?.shorten().to_string());
-            let name = target().unwrap_or_else(|| name.to_string());
-            let change =
-                self.between(git, Some(start), head, format!("the branch against {name} ({})", short(start)))?;
+        Ok(change.with_warnings(warnings))
+    }
+
+    /// The branch, or else the last commit.
+    fn committed_work(&self, head: ObjectId, warnings: &mut Vec<Warning>) -> Result<Change> {
+        if let Some(start) = self.branch_start(head, warnings)? {
+            let description = format!("the branch against {} ({})", start.default_branch, short(start.commit));
+            let change = self.between(Some(start.commit), head, description)?;
             if !change.is_empty() {
                 return Ok(change);
             }
         }
-        self.between(git, self.parent(git, head, "HEAD")?, head, format!("the last commit ({})", short(head)))
+        self.between(
+            self.repository.parent(self.git, head, "HEAD")?,
+            head,
+            format!("the last commit ({})", short(head)),
+        )
     }
+
+    /// The uncommitted work together with the commits that belong to it, if any do.
+    fn with_commits(
+        &self,
+        head: ObjectId,
+        files: &WorkTree<'_>,
+        uncommitted: &Change,
+        warnings: &mut Vec<Warning>,
+    ) -> Result<Option<Change>> {
+        let (start, commits) = match self.branch_start(head, warnings)? {
+            Some(BranchStart { commit, default_branch }) => {
+                (commit, format!("the branch against {default_branch} ({})", short(commit)))
+            }
+            None if uncommitted.files().iter().any(is_new_work) => return Ok(None),
+            None => match self.repository.parent(self.git, head, "HEAD")? {
+                Some(parent) => (parent, format!("the last commit ({})", short(head))),
+                None => return Ok(None),
+            },
+        };
+        self.since(start, files, uncommitted, format!("the uncommitted work and {commits}")).map(Some)
+    }
+
+    /// `None` if `head` has no commits that the default branch lacks, or if that cannot be told.
+    fn branch_start(&self, head: ObjectId, warnings: &mut Vec<Warning>) -> Result<Option<BranchStart>> {
+        for name in DEFAULT_BRANCHES {
+            if self.repository.find(self.git, name)?.is_none() {
+                continue;
+            }
+            let default_branch = self.repository.branch_name(self.git, name)?;
+            return Ok(match self.merge_base(&default_branch, "HEAD") {
+                Ok(commit) => (commit != head).then_some(BranchStart { commit, default_branch }),
+                Err(Error::NoMergeBase { .. }) => None,
+                Err(error) => {
+                    warnings.push(Warning::new("HEAD", format!("the branch's commits are not all seen: {error}")));
+                    None
+                }
+            });
+        }
+        if self.git.is_shallow().unwrap_or(false) {
+            let message = "the branch's commits are not all seen: this shallow clone has no default branch to find \
+                           a merge base with; get that with `git fetch`, or name a base";
+            warnings.push(Warning::new("HEAD", message));
+        }
+        Ok(None)
+    }
+}
+
+/// Whether an uncommitted file shows that the programmer has moved on from the last commit: it is an
+/// edit in the project, or a new test. Any other new file may be a stray one, such as a note or a log.
+fn is_new_work(file: &FileChange) -> bool {
+    let name = crate::text::split_path(file.path()).1;
+    let is_new_test = file.after().is_some_and(|new| new.language().is_some()) && name.contains("test");
+    !file.is_outside() && (file.before().is_some() || is_new_test)
 }

@@ -1,6 +1,9 @@
-//! Reads changes and old versions of a project from git, without running git or checking anything out.
+//! Reads changes and old versions of a project from git, without checking anything out.
 
 mod comparison;
+mod differences;
+mod references;
+mod submodule;
 mod tree;
 mod worktree;
 
@@ -12,12 +15,13 @@ use gix::ObjectId;
 pub use comparison::Comparison;
 pub(crate) use tree::Tree;
 
+use self::differences::{Differences, Extent};
 use crate::{Change, Error, Result, text};
 
 /// The git repository around a project. Cheap to clone.
 ///
-/// The project may be a subfolder of the repository. Then only files in that folder count, and
-/// paths are relative to it.
+/// The project may be a subfolder of the repository. Paths are relative to that folder, so those of
+/// changed files outside it start with `../`.
 ///
 /// ```
 /// # use rtp_core::{Comparison, Repository};
@@ -82,12 +86,6 @@ impl Repository {
             let is_there = root.ancestors().any(|folder| folder.join(".git").exists());
             unusable(if is_there { with_causes(&error) } else { "there is no .git in it or above it".to_owned() })
         })?;
-        // gix opens such a repository but sees no references in it, which would pass for one with no commits.
-        if git.config_snapshot().string("extensions.refStorage").is_some_and(|format| format != "files") {
-            return Err(unusable(
-                "it keeps references in a reftable; `git refs migrate --ref-format=files` converts it".to_owned(),
-            ));
-        }
         let top = git.workdir().and_then(|top| top.canonicalize().ok());
         let inside = top.and_then(|top| {
             Some(root.strip_prefix(top).ok()?.to_string_lossy().replace(std::path::MAIN_SEPARATOR, "/"))
@@ -108,8 +106,9 @@ impl Repository {
     /// The change that starts at `revision` and puts `paths` back as its first parent had them.
     /// [`Workspace::load_revert`](crate::Workspace::load_revert) gives the project after it.
     pub fn revert<S: AsRef<str>>(&self, revision: &str, paths: &[S]) -> Result<Change> {
-        let description = format!("the undoing of {revision}");
-        self.tree(revision)?.change_to(&self.reverted_tree(revision, paths)?, description)
+        let mut found = Differences::new(Extent::Project, "");
+        self.tree(revision)?.compare(&self.reverted_tree(revision, paths)?, &mut found)?;
+        Ok(found.into_change(format!("the undoing of {revision}")))
     }
 
     pub(crate) fn tree(&self, revision: &str) -> Result<Tree> {
@@ -124,27 +123,34 @@ impl Repository {
         Ok(Tree::read(self, &git, Some(commit))?.with_files_of(&parent, paths))
     }
 
-    fn find(git: &gix::Repository, revision: &str) -> Option<ObjectId> {
-        let object = git.rev_parse_single(revision).ok()?.object().ok()?;
-        Some(object.peel_to_commit().ok()?.id)
+    /// The same repository seen from its top, if the project is a folder below that.
+    fn top(&self) -> Option<Self> {
+        if self.prefix.is_empty() {
+            return None;
+        }
+        let root = self.root.ancestors().nth(self.prefix.split('/').count())?.to_owned();
+        Some(Self { git: self.git.clone(), root, prefix: String::new() })
     }
 
     fn commit(&self, git: &gix::Repository, revision: &str) -> Result<ObjectId> {
-        Self::find(git, revision).or_else(|| Self::find(git, &format!("origin/{revision}"))).ok_or_else(|| {
-            let revision = revision.to_owned();
-            if git.is_shallow().unwrap_or(false) {
-                Error::Shallow { revision }
-            } else {
-                Error::UnknownRevision { revision }
+        for name in [revision, &format!("origin/{revision}")] {
+            if let Some(commit) = self.find(git, name)? {
+                return Ok(commit);
             }
-        })
+        }
+        let revision = revision.to_owned();
+        if git.is_shallow().unwrap_or(false) {
+            Err(Error::Shallow { revision, merge_base_with: None })
+        } else {
+            Err(Error::UnknownRevision { revision })
+        }
     }
 
     /// The first parent, or `None` for the first commit of all.
     fn parent(&self, git: &gix::Repository, commit: ObjectId, revision: &str) -> Result<Option<ObjectId>> {
         let parent = git.find_commit(commit).map_err(damaged)?.parent_ids().next().map(gix::Id::detach);
         if parent.is_some_and(|parent| !git.has_object(parent)) {
-            return Err(Error::Shallow { revision: format!("{revision}^") });
+            return Err(Error::Shallow { revision: format!("{revision}^"), merge_base_with: None });
         }
         Ok(parent)
     }

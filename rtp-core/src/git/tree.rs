@@ -4,10 +4,12 @@ use std::collections::BTreeMap;
 
 use gix::ObjectId;
 
+use super::differences::Differences;
+use super::submodule::Submodule;
 use super::{Repository, damaged, unreadable};
-use crate::change::{Content, FileChange};
+use crate::Result;
+use crate::change::Content;
 use crate::text::{MAX_FILE_BYTES, join_path};
-use crate::{Change, Result};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Object {
@@ -15,9 +17,18 @@ pub(super) enum Object {
     Submodule(ObjectId),
 }
 
+impl Object {
+    pub fn submodule(&self) -> Option<ObjectId> {
+        match self {
+            Self::Submodule(commit) => Some(*commit),
+            Self::File(_) => None,
+        }
+    }
+}
+
 /// Paths relative to the project, and their objects. Symbolic links are left out.
 pub(crate) struct Tree {
-    git: gix::ThreadSafeRepository,
+    repository: Repository,
     pub(super) entries: BTreeMap<String, Object>,
 }
 
@@ -46,7 +57,7 @@ impl Tree {
                 }
             }
         }
-        Ok(Self { git: repository.git.clone(), entries: entries.into_iter().collect() })
+        Ok(Self { repository: repository.clone(), entries: entries.into_iter().collect() })
     }
 
     pub(super) fn with_files_of<S: AsRef<str>>(mut self, other: &Self, paths: &[S]) -> Self {
@@ -69,21 +80,25 @@ impl Tree {
 
     /// A reader of files for one thread.
     pub fn reader(&self) -> impl Fn(&str) -> Result<Content> + '_ {
-        let git = self.git.to_thread_local();
+        let git = self.repository.git.to_thread_local();
         move |path| content(&git, self.entries.get(path))
     }
 
-    pub(super) fn change_to(&self, new: &Self, description: String) -> Result<Change> {
-        let git = self.git.to_thread_local();
-        let (mut files, mut warnings) = (Vec::new(), Vec::new());
+    /// Adds the files that differ in `new`.
+    pub(super) fn compare(&self, new: &Self, found: &mut Differences) -> Result<()> {
+        let git = self.repository.git.to_thread_local();
         for path in self.entries.keys().chain(new.entries.keys().filter(|path| !self.entries.contains_key(*path))) {
-            match (self.entries.get(path), new.entries.get(path)) {
-                (old, new) if old == new => {}
-                (_, Some(Object::Submodule(_))) => files.push(FileChange::new(path, None, None)),
-                (old, new) => files.extend(content(&git, old)?.compare(path, content(&git, new)?, path, &mut warnings)),
+            let (before, after) = (self.entries.get(path), new.entries.get(path));
+            if before == after {
+                continue;
+            }
+            let (old, new) = (before.and_then(Object::submodule), after.and_then(Object::submodule));
+            Submodule { parent: &self.repository, path, old, new }.compare_commits(found);
+            if new.is_none() {
+                found.compare(path, content(&git, before)?, content(&git, after)?);
             }
         }
-        Ok(Change::new(description, files, warnings))
+        Ok(())
     }
 }
 

@@ -2,83 +2,139 @@
 //!
 //! Text is compared after decoding, so `core.autocrlf` needs no filter, and no filter program is ever run.
 
+use std::collections::BTreeMap;
+
 use gix::ObjectId;
 use gix::index::entry::{Flags, Mode, Stat, stat};
-use rustc_hash::FxHashSet;
 
+use super::differences::Differences;
+use super::submodule::Submodule;
 use super::tree::{Object, content};
 use super::{Repository, Tree, damaged};
-use crate::change::{Content, FileChange};
+use crate::Result;
+use crate::change::Content;
+use crate::text::join_path;
 use crate::walk::{self, Scope};
-use crate::{Change, Result, Warning};
 
-pub(super) fn change(
-    repository: &Repository,
-    git: &gix::Repository,
-    base: Option<ObjectId>,
-    description: String,
-) -> Result<Change> {
-    let root = repository.root();
-    let old = Tree::read(repository, git, base)?;
-    let index = git.index_or_empty().map_err(damaged)?;
-    let (mut files, mut warnings) = (Vec::new(), Vec::new());
-    let mut tracked = FxHashSet::default();
-    let mut sparse_folders = Vec::new();
-    let mut suspects: Vec<String> = Vec::new();
+/// What is known of a path without reading its file.
+#[derive(Clone, Copy)]
+enum State {
+    /// The file is as the index has it, or is left out of a sparse checkout.
+    Staged(ObjectId),
+    /// It may differ from the index, or is not tracked.
+    Unknown,
+    Submodule(ObjectId),
+    Link,
+}
 
-    for entry in index.entries() {
-        let path = String::from_utf8_lossy(entry.path(&index));
-        if entry.mode == Mode::DIR {
-            sparse_folders.extend(repository.project_path(&path).map(str::to_owned));
-            continue;
-        }
-        // A file with a merge conflict has several entries.
-        let Some(path) = repository.project_path(&path).filter(|path| tracked.insert(path.to_string())) else {
-            continue;
-        };
-        if entry.mode == Mode::COMMIT {
-            if old.entries.get(path) != Some(&Object::Submodule(entry.id)) {
-                files.push(FileChange::new(path, None, None));
-            }
-        } else if entry.flags.contains(Flags::SKIP_WORKTREE) {
-            let staged = Object::File(entry.id);
-            if old.entries.get(path) != Some(&staged) {
-                files.extend(content(git, old.entries.get(path))?.compare(
-                    path,
-                    content(git, Some(&staged))?,
-                    path,
-                    &mut warnings,
-                ));
-            }
-        } else if entry.mode != Mode::SYMLINK {
-            let options = stat::Options { use_nsec: true, ..stat::Options::default() };
+/// The tracked and untracked files on disk, listed once so that they can be compared with several commits.
+pub(super) struct WorkTree<'a> {
+    repository: &'a Repository,
+    git: &'a gix::Repository,
+    files: BTreeMap<String, State>,
+    /// The folders that a sparse index has in place of their files, each ending in a slash.
+    sparse_folders: Vec<String>,
+}
+
+impl<'a> WorkTree<'a> {
+    pub fn scan(repository: &'a Repository, git: &'a gix::Repository, found: &mut Differences) -> Result<Self> {
+        let mut scanned = Self { repository, git, files: BTreeMap::new(), sparse_folders: Vec::new() };
+        scanned.read_index()?;
+        scanned.find_untracked(found);
+        Ok(scanned)
+    }
+
+    fn read_index(&mut self) -> Result<()> {
+        let index = self.git.index_or_empty().map_err(damaged)?;
+        let options = stat::Options { use_nsec: true, ..stat::Options::default() };
+        let root = self.repository.root();
+        for entry in index.entries() {
+            let path = String::from_utf8_lossy(entry.path(&index));
+            let Some(path) = self.repository.project_path(&path) else { continue };
             let on_disk = || Stat::from_fs(&gix::index::fs::Metadata::from_path_no_follow(&root.join(path)).ok()?).ok();
-            let unchanged = old.entries.get(path) == Some(&Object::File(entry.id))
-                && entry.stage_raw() == 0
-                && !entry.stat.is_racy(index.timestamp(), options)
-                && on_disk().is_some_and(|found| found.matches(&entry.stat, options));
-            if !unchanged {
-                suspects.push(path.to_owned());
+            // A file with a merge conflict has several entries, none of them at stage 0.
+            let is_unchanged = || {
+                entry.stage_raw() == 0
+                    && !entry.stat.is_racy(index.timestamp(), options)
+                    && on_disk().is_some_and(|found| found.matches(&entry.stat, options))
+            };
+            let state = match entry.mode {
+                Mode::DIR => {
+                    self.sparse_folders.push(path.to_owned());
+                    continue;
+                }
+                Mode::COMMIT => State::Submodule(entry.id),
+                Mode::SYMLINK => State::Link,
+                _ if entry.flags.contains(Flags::SKIP_WORKTREE) || is_unchanged() => State::Staged(entry.id),
+                _ => State::Unknown,
+            };
+            self.files.entry(path.to_owned()).or_insert(state);
+        }
+        Ok(())
+    }
+
+    fn find_untracked(&mut self, found: &mut Differences) {
+        let (root, project) = (self.repository.root(), found.project_folder().to_owned());
+        let excludes = self.git.config_snapshot().trusted_path("core.excludesFile").ok().flatten();
+        let is_in_project = |path: &str| path.strip_prefix(&project).is_some_and(|rest| rest.starts_with('/'));
+
+        // The project is walked from its own folder, since the rules that apply from the top may skip all of it.
+        let mut warnings = Vec::new();
+        let own = walk::files(&root.join(&project), Scope::Repository, excludes.as_deref(), &mut warnings);
+        let mut untracked: Vec<String> = own.iter().map(|path| join_path(&project, path)).collect();
+        for warning in warnings.drain(..) {
+            found.warn(&join_path(&project, warning.path()), warning.message());
+        }
+        // A project of which git tracks nothing may only happen to lie in a repository, such as one for a
+        // home folder. The untracked files around it are then very many, and nothing to do with it.
+        if !project.is_empty() && self.files.keys().any(|path| is_in_project(path)) {
+            let all = walk::files(root, Scope::Repository, excludes.as_deref(), &mut warnings);
+            untracked.extend(all.into_iter().filter(|path| !is_in_project(path)));
+            for warning in warnings.iter().filter(|warning| !is_in_project(warning.path())) {
+                found.warn(warning.path(), warning.message());
             }
         }
-    }
-    let is_sparse = |path: &str| sparse_folders.iter().any(|folder| path.starts_with(folder));
-    suspects.extend(old.entries.keys().filter(|path| !tracked.contains(*path) && !is_sparse(path)).cloned());
-    let excludes = git.config_snapshot().trusted_path("core.excludesFile").ok().flatten();
-    let untracked = walk::files(root, Scope::Repository, excludes.as_deref(), &mut warnings);
-    suspects.extend(untracked.into_iter().filter(|path| !tracked.contains(path) && !old.entries.contains_key(path)));
-
-    for path in &suspects {
-        // After a copy of the checkout every file is a suspect, and hashing one is quicker than unpacking its old version.
-        let is_old = |bytes: &[u8]| {
-            let id = gix::objs::compute_hash(git.object_hash(), gix::objs::Kind::Blob, bytes);
-            id.is_ok_and(|id| old.entries.get(path) == Some(&Object::File(id)))
-        };
-        match Content::read(&root.join(path)) {
-            Ok(Content::Bytes(bytes)) if is_old(&bytes) => {}
-            Ok(new) => files.extend(content(git, old.entries.get(path))?.compare(path, new, path, &mut warnings)),
-            Err(error) => warnings.push(Warning::new(path, format!("skipped: {error}"))),
+        for path in untracked {
+            self.files.entry(path).or_insert(State::Unknown);
         }
     }
-    Ok(Change::new(description, files, warnings))
+
+    /// Adds the files that differ from those of `base`. With no commit, every file is new.
+    pub fn compare(&self, base: Option<ObjectId>, found: &mut Differences) -> Result<()> {
+        let old = Tree::read(self.repository, self.git, base)?;
+        let is_sparse = |path: &str| self.sparse_folders.iter().any(|folder| path.starts_with(folder));
+        let removed = old.entries.keys().filter(|path| !self.files.contains_key(*path) && !is_sparse(path));
+        for (path, state) in self.files.iter().chain(removed.map(|path| (path, &State::Unknown))) {
+            let before = old.entries.get(path);
+            let submodule =
+                |new| Submodule { parent: self.repository, path, old: before.and_then(Object::submodule), new };
+            match *state {
+                State::Link => {}
+                State::Submodule(commit) => submodule(Some(commit)).compare_files(found),
+                State::Staged(id) if before == Some(&Object::File(id)) => {}
+                State::Staged(id) if !self.repository.root().join(path).exists() => {
+                    found.compare(path, content(self.git, before)?, content(self.git, Some(&Object::File(id)))?);
+                }
+                State::Staged(_) | State::Unknown => {
+                    submodule(None).compare_commits(found);
+                    self.compare_file(path, before, found)?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn compare_file(&self, path: &str, before: Option<&Object>, found: &mut Differences) -> Result<()> {
+        // After a copy of the checkout any file may differ, and hashing one is quicker than unpacking its old version.
+        let is_old = |bytes: &[u8]| {
+            let id = gix::objs::compute_hash(self.git.object_hash(), gix::objs::Kind::Blob, bytes);
+            id.is_ok_and(|id| before == Some(&Object::File(id)))
+        };
+        match Content::read(&self.repository.root().join(path)) {
+            Ok(Content::Bytes(bytes)) if is_old(&bytes) => {}
+            Ok(new) => found.compare(path, content(self.git, before)?, new),
+            Err(error) => found.warn(path, format!("skipped: {error}")),
+        }
+        Ok(())
+    }
 }

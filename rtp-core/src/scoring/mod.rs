@@ -2,6 +2,7 @@
 
 mod baselines;
 mod blend;
+mod by_parts;
 mod order;
 mod ranking;
 mod rerank;
@@ -12,6 +13,7 @@ mod values;
 
 pub use baselines::{FileOrder, Random};
 pub use blend::{Blend, Weight, Weights};
+pub use by_parts::ByParts;
 pub use ranking::{Ranked, Ranking};
 pub use rerank::Rerank;
 pub use scorer::{Event, Prepare, Query, Scorer};

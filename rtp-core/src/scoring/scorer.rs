@@ -203,6 +203,11 @@ impl<'a> Query<'a> {
         Self { candidates, covers_suite: Candidate::are_all_of(candidates, self.snapshot.shared_suite()), ..self }
     }
 
+    /// The same question about another change.
+    pub(super) fn with_change(self, change: &'a Change) -> Self {
+        Self { change, ..self }
+    }
+
     /// The project after the change.
     pub fn snapshot(&self) -> &'a Snapshot {
         self.snapshot

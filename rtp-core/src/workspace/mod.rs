@@ -218,7 +218,11 @@ impl Workspace {
             return change;
         }
         let files = outlined.into_iter().zip(change.files()).map(|(new, old)| new.unwrap_or_else(|| old.clone()));
-        Change::new(change.description().to_owned(), files.collect(), change.warnings().to_vec())
+        let whole = Change::new(change.description().to_owned(), files.collect(), change.warnings().to_vec());
+        match change.uncommitted() {
+            Some(uncommitted) => whole.with_uncommitted(self.outline_change(uncommitted.clone())),
+            None => whole,
+        }
     }
 
     /// `file` as this workspace's languages read it, if that is not how it was read.
@@ -228,7 +232,7 @@ impl Workspace {
         if before.is_none() && after.is_none() {
             return None;
         }
-        Some(FileChange::new(file.path(), before.or(file.before().cloned()), after.or(file.after().cloned())))
+        Some(file.with_versions(before.or(file.before().cloned()), after.or(file.after().cloned())))
     }
 
     /// `saved`, a change whose new side is the saved files, with the unsaved buffers on top.
@@ -260,7 +264,11 @@ impl Workspace {
             "" => "unsaved edits".to_owned(),
             described => format!("{described}, with unsaved edits"),
         };
-        Ok(Change::new(description, files, saved.warnings().to_vec()))
+        let change = Change::new(description, files, saved.warnings().to_vec());
+        Ok(match saved.uncommitted() {
+            Some(uncommitted) => change.with_uncommitted(self.with_buffers(uncommitted)?),
+            None => change,
+        })
     }
 
     /// The project as it is now. After [`Error::Cancelled`], the next call takes the work up again.

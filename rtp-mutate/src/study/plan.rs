@@ -167,7 +167,7 @@ impl Reader<'_> {
         if job.commit.parents().is_empty() {
             return Ok(Some("it has no parent here".to_owned()));
         }
-        let change = self.repository.change(&Comparison::new().head(id))?;
+        let change = self.repository.change(&Comparison::new().head(id).project_only())?;
         let python: Vec<&FileChange> = change.files().iter().filter(|f| is_python(f)).collect();
         if python.is_empty() {
             return Ok(Some("it changes no Python".to_owned()));
