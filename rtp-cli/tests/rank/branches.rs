@@ -33,7 +33,8 @@ fn stray_files_and_harmless_edits_do_not_hide_the_branch() {
     for (path, text) in [
         ("notes.txt", "apple price total\n"),
         ("tests/run.log", "bread price\n"),
-        ("scratch.py", "from shop.cart import total\nprint(total([]))\n"),
+        // The tests import a module of this name, but from the package.
+        ("apple.py", "from shop.cart import total\nprint(total([]))\n"),
     ] {
         project.write(path, text);
         assert_eq!(project.ids("")[..12], alone[..12], "{path}");
@@ -42,7 +43,7 @@ fn stray_files_and_harmless_edits_do_not_hide_the_branch() {
     project.write("shop/cart.py", format!("{CART}# the total of the prices\n"));
     assert_eq!(project.ids("")[0], LEVY);
     let run = project.rank("--format json").saying("the uncommitted work and the branch against main");
-    assert_eq!(run.changed(), ["README.md", "notes.txt", "scratch.py", "shop/cart.py", "shop/tax.py", "tests/run.log"]);
+    assert_eq!(run.changed(), ["README.md", "apple.py", "notes.txt", "shop/cart.py", "shop/tax.py", "tests/run.log"]);
 }
 
 #[test]
@@ -93,7 +94,15 @@ fn a_new_test_or_a_new_file_that_is_used_leads() {
     assert_eq!(project.ids("")[0], "tests/test_menu.py::test_menu");
     project.git("clean -qfd");
     project.write("tests/test_zoo.py", "def test_zoo():\n    pass\n");
-    assert_eq!(project.ids("")[0], "tests/test_zoo.py::test_zoo");
+    assert_eq!(project.ids("")[..2], ["tests/test_zoo.py::test_zoo", LEVY]);
+    project.git("clean -qfd");
+    project.write("shop/__init__.py", "from .zebra import stripes\n");
+    project.write("tests/test_zoo.py", "import shop\n\n\ndef test_zoo():\n    assert shop.stripes()\n");
+    project.commit();
+    project.write("shop/zebra.py", "def stripes():\n    return 0\n");
+    let explained = project.rank("--format json --explain").json();
+    assert_eq!(explained["tests"][0]["id"], "tests/test_zoo.py::test_zoo");
+    assert!(!explained.to_string().contains("does not name"), "{explained}");
 }
 
 #[test]

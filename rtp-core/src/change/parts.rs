@@ -8,8 +8,8 @@ use std::cell::LazyCell;
 use rustc_hash::FxHashSet;
 
 use super::{Change, ChunkKind, FileChange};
-use crate::{Snapshot, SourceFile};
 use crate::text::split_path;
+use crate::{Snapshot, SourceFile};
 
 /// How many data files are looked for in the sources, each search reading them all. The rest count as unrelated.
 const MAX_SEARCHES: usize = 64;
@@ -17,6 +17,8 @@ const MAX_SEARCHES: usize = 64;
 /// What a [`Part`] holds, from the most attention to the least.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum PartKind {
+    /// Uncommitted work that is only new files of tests. It can break no tests but those.
+    NewTests,
     /// The edits that are not committed.
     Uncommitted,
     /// All edits, committed or not.
@@ -38,7 +40,11 @@ impl Change {
         }
         let unrelated = self.unrelated_files(snapshot);
         let is_related = |path: &str| !unrelated.contains(path);
-        let uncommitted = self.uncommitted().map(|change| (PartKind::Uncommitted, change.keeping(is_related)));
+        let uncommitted = self.uncommitted().map(|change| {
+            let change = change.keeping(is_related);
+            let is_new_test = |file: &FileChange| file.before().is_none() && has_tests(snapshot, file.path());
+            (if change.files().iter().all(is_new_test) { PartKind::NewTests } else { PartKind::Uncommitted }, change)
+        });
         let related = uncommitted.into_iter().chain([(PartKind::Whole, self.keeping(is_related))]);
         let mut parts: Vec<Part> = related
             .filter(|(_, change)| change.can_break_tests(snapshot))
@@ -66,7 +72,8 @@ impl Change {
                 }
                 // Other languages spell imports in their own ways, so only the names of definitions are compared.
                 (Some(_), true) => {
-                    let mut definitions = file.after().into_iter().chain(file.before()).flat_map(SourceFile::definitions);
+                    let mut definitions =
+                        file.after().into_iter().chain(file.before()).flat_map(SourceFile::definitions);
                     definitions.any(|definition| !snapshot.files_mentioning(definition.name()).is_empty())
                 }
                 (Some(_), false) => true,
@@ -112,8 +119,8 @@ fn is_named_in_sources(snapshot: &Snapshot, name: &str) -> bool {
 
 /// The modules that the project's files import.
 struct Imports<'a> {
-    /// Every word of every import.
-    words: FxHashSet<&'a str>,
+    /// Every word of every import, after the name of the package that it is looked for in, if there is one.
+    words: FxHashSet<(Option<&'a str>, &'a str)>,
     /// The first two words of each absolute import whose package or module is not the project's own.
     foreign: FxHashSet<(&'a str, Option<&'a str>)>,
 }
@@ -127,7 +134,11 @@ impl<'a> Imports<'a> {
             for import in &outline.imports {
                 let member = import.member.map(|member| outline.name(member));
                 let mut words = outline.name(import.module).split('.').chain(member);
-                imports.words.extend(words.clone());
+                let mut package = starting_folder(file.path(), outline.name(import.module));
+                for word in words.clone().filter(|word| !word.is_empty()) {
+                    imports.words.insert((package, word));
+                    package = Some(word);
+                }
                 let (Some(first), second) = (words.next(), words.next()) else { continue };
                 // A folder of tests often has the name of the package that it tests, so the first word is not enough.
                 let is_own = |second: &str| {
@@ -135,7 +146,8 @@ impl<'a> Imports<'a> {
                         || own.contains(second)
                         || snapshot.resolve(file, outline.name(import.binding)).is_some()
                 };
-                if !first.is_empty() && !(own.contains(first) && second.is_none_or(is_own)) {
+                let is_in_project = first.is_empty() || (own.contains(first) && second.is_none_or(is_own));
+                if !is_in_project {
                     imports.foreign.insert((first, second));
                 }
             }
@@ -144,7 +156,10 @@ impl<'a> Imports<'a> {
     }
 
     fn name_module(&self, path: &str) -> bool {
-        self.words.contains(module_name(path))
+        let name = module_name(path);
+        let module = path.strip_suffix("/__init__.py").unwrap_or(path);
+        let package = split_path(split_path(module).0).1;
+        self.words.contains(&(None, name)) || self.words.contains(&(Some(package), name))
     }
 
     /// Whether an import names the file at `path`, which is outside the project, or a package around it.
@@ -157,6 +172,13 @@ impl<'a> Imports<'a> {
         // pytest loads a `conftest.py` above the project without an import.
         path == "conftest.py" || self.foreign.iter().any(is_imported)
     }
+}
+
+/// The name of the folder where the import of `module` by the file at `path` starts, if it is relative.
+fn starting_folder<'a>(path: &'a str, module: &str) -> Option<&'a str> {
+    let dots = module.len() - module.trim_start_matches('.').len();
+    let folder = (0..dots).fold(path, |path, _| split_path(path).0);
+    (dots > 0).then(|| split_path(folder).1)
 }
 
 /// The last word of the name by which the file at `path` is imported.

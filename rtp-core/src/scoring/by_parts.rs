@@ -1,7 +1,7 @@
 //! Scores the parts of a mixed change apart, and merges their orders.
 
 use crate::change::{Part, PartKind};
-use crate::{Change, Prepare, Query, Result, Scorer, Scores};
+use crate::{Change, Prepare, Query, Result, Scorer, Scores, TestCase};
 
 /// Lets uncommitted edits lead the rest of a branch, and the project's own edits lead unrelated ones.
 ///
@@ -21,7 +21,7 @@ impl<S: Scorer> ByParts<S> {
 /// factor, so the parts seldom ask for the same place.
 fn interval(kind: PartKind) -> usize {
     match kind {
-        PartKind::Uncommitted | PartKind::Whole => 6,
+        PartKind::NewTests | PartKind::Uncommitted | PartKind::Whole => 6,
         PartKind::Unrelated => 13,
     }
 }
@@ -29,7 +29,7 @@ fn interval(kind: PartKind) -> usize {
 /// What is added to the reasons of a test that a later part put in its place.
 fn origin(kind: PartKind) -> &'static str {
     match kind {
-        PartKind::Uncommitted | PartKind::Whole => " (with the commits)",
+        PartKind::NewTests | PartKind::Uncommitted | PartKind::Whole => " (with the commits)",
         PartKind::Unrelated => " (for files that the project does not name)",
     }
 }
@@ -55,7 +55,7 @@ impl<S: Scorer> Scorer for ByParts<S> {
 
         let mut scores = Scores::absent(query.candidates().len());
         let mut previous = f64::INFINITY;
-        for (place, (index, part)) in merge(&parts, &orders).into_iter().enumerate() {
+        for (place, (index, part)) in merge(query, &parts, &orders).into_iter().enumerate() {
             // Scores of different parts cannot be compared, so each place keeps the score that it had for the
             // leading part. No two are equal, since a tie would be ordered anew.
             if let Some(score) = answers[0].get(orders[0][place] as usize) {
@@ -82,16 +82,25 @@ impl<S: Scorer> Scorer for ByParts<S> {
 }
 
 /// Every candidate once, each with the part that chose it.
-fn merge(parts: &[Part], orders: &[Vec<u32>]) -> Vec<(usize, usize)> {
-    let count = orders[0].len();
+fn merge(query: &Query<'_>, parts: &[Part], orders: &[Vec<u32>]) -> Vec<(usize, usize)> {
+    let count = query.candidates().len();
     let mut queues: Vec<_> = orders.iter().map(|order| order.iter().map(|&index| index as usize)).collect();
+    let may_choose = |part: &Part, index: usize| {
+        let path = query.candidates()[index].test().map(TestCase::path);
+        part.kind != PartKind::NewTests || part.change.files().iter().any(|file| Some(file.path()) == path)
+    };
     let mut is_placed = vec![false; count];
     let mut merged = Vec::with_capacity(count);
     for place in 1..=count {
-        let part = (1..parts.len()).find(|&part| place % interval(parts[part].kind) == 0).unwrap_or(0);
-        if let Some(index) = queues[part].find(|&index| !is_placed[index]) {
-            is_placed[index] = true;
-            merged.push((index, part));
+        let due = (1..parts.len()).find(|&part| place % interval(parts[part].kind) == 0);
+        // A part with no candidate left passes its places on. New tests are followed by the whole change,
+        // which can choose any candidate.
+        for part in due.into_iter().chain(0..parts.len()) {
+            if let Some(index) = queues[part].find(|&index| !is_placed[index] && may_choose(&parts[part], index)) {
+                is_placed[index] = true;
+                merged.push((index, part));
+                break;
+            }
         }
     }
     merged
