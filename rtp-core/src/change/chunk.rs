@@ -4,7 +4,7 @@ use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
 
-use super::FileChange;
+use super::file::FileChange;
 use super::side::Side;
 use crate::{Definition, SourceFile, text};
 

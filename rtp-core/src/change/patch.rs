@@ -3,9 +3,9 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use super::file::{Content, FileChange};
 use super::patch_places::{Place, Places};
 use super::patch_syntax::{self, FilePatch, error};
-use super::{Content, FileChange};
 use crate::text::is_inside;
 use crate::{Error, Result, Warning};
 

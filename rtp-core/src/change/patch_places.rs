@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use super::path_from;
+use super::file::path_from;
 use crate::text::{is_inside, split_path};
 
 /// Where a file is, with its path from the project's root.

@@ -2,7 +2,7 @@
 
 use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::FileChange;
+use super::file::FileChange;
 use crate::SourceFile;
 
 /// Past this many pairs of a deleted and a new file, only identical ones are matched.

@@ -3,8 +3,10 @@
 use gix::ObjectId;
 
 use super::differences::{Differences, Extent};
+use super::repository::Repository;
+use super::submodule::read_submodules;
+use super::tree::Tree;
 use super::worktree::WorkTree;
-use super::{Repository, Tree};
 use crate::change::FileChange;
 use crate::{Change, Error, Result, Warning};
 
@@ -72,6 +74,20 @@ impl Repository {
             other => other,
         }
     }
+
+    /// The change that starts at `revision` and puts `paths` back as its first parent had them.
+    /// [`Workspace::load_revert`](crate::Workspace::load_revert) gives the project after it.
+    pub fn revert<S: AsRef<str>>(&self, revision: &str, paths: &[S]) -> Result<Change> {
+        let mut found = Differences::new(Extent::Project, "");
+        self.tree(revision)?.compare(&self.reverted_tree(revision, paths)?, &mut found)?;
+        Ok(self.finish(found, format!("the undoing of {revision}")))
+    }
+
+    /// The change that `found` makes up, once the submodules in it are read.
+    fn finish(&self, mut found: Differences, description: String) -> Change {
+        read_submodules(self, &mut found);
+        Change::new(description, found.files, found.warnings)
+    }
 }
 
 /// Reads changes under the root of `repository`, and names their files from the folder `project` in it.
@@ -127,7 +143,7 @@ impl Reader<'_> {
         let mut found = Differences::new(self.extent, self.project);
         let tree = |commit| Tree::read(self.repository, self.git, commit);
         tree(old)?.compare(&tree(Some(new))?, &mut found)?;
-        Ok(found.into_change(description))
+        Ok(self.repository.finish(found, description))
     }
 
     fn uncommitted(&self, head: Option<ObjectId>) -> Result<(WorkTree<'_>, Change)> {
@@ -136,7 +152,7 @@ impl Reader<'_> {
         files.compare(head, &mut found)?;
         let description =
             if head.is_some() { "the working tree against HEAD" } else { "the working tree, which has no commits yet" };
-        Ok((files, found.into_change(description.to_owned())))
+        Ok((files, self.repository.finish(found, description.to_owned())))
     }
 
     /// The working tree against the earlier commit `start`, with its uncommitted part.
@@ -149,7 +165,7 @@ impl Reader<'_> {
     ) -> Result<Change> {
         let mut found = Differences::new(self.extent, self.project);
         files.compare(Some(start), &mut found)?;
-        Ok(found.into_change(description).with_uncommitted(uncommitted.clone()))
+        Ok(self.repository.finish(found, description).with_uncommitted(uncommitted.clone()))
     }
 
     fn current_work(&self) -> Result<Change> {

@@ -1,8 +1,10 @@
 //! Collects the files that differ, and names each from the project's root.
 
+use gix::ObjectId;
+
+use crate::Warning;
 use crate::change::{Content, FileChange, path_from};
 use crate::text::join_path;
-use crate::{Change, Warning};
 
 /// How far a comparison looks.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -12,6 +14,15 @@ pub(super) enum Extent {
     Repository,
     /// At the project's folder alone, where a submodule is one entry without content.
     Project,
+}
+
+/// A submodule, and the commits that the repository around it names on each side of a change.
+pub(super) struct Submodule {
+    pub path: String,
+    pub old: Option<ObjectId>,
+    pub new: Option<ObjectId>,
+    /// Whether the new side is the working tree, where its files can differ from the commit.
+    pub is_in_work_tree: bool,
 }
 
 /// The changed files that have been found so far, before renames are paired.
@@ -26,6 +37,8 @@ pub(super) struct Differences {
     pub depth: usize,
     pub files: Vec<FileChange>,
     pub warnings: Vec<Warning>,
+    /// The submodules that may differ, and have not been looked into yet.
+    pub unread_submodules: Vec<Submodule>,
 }
 
 impl Differences {
@@ -54,6 +67,12 @@ impl Differences {
         self.files.push(FileChange::new(&self.path(path), None, None));
     }
 
+    pub fn add_submodule(&mut self, submodule: Submodule) {
+        if submodule.is_in_work_tree || submodule.old != submodule.new {
+            self.unread_submodules.push(submodule);
+        }
+    }
+
     pub fn warn(&mut self, path: &str, message: impl ToString) {
         self.warnings.push(Warning::new(self.path(path), message));
     }
@@ -67,9 +86,5 @@ impl Differences {
     pub fn append(&mut self, mut other: Self) {
         self.files.append(&mut other.files);
         self.warnings.append(&mut other.warnings);
-    }
-
-    pub fn into_change(self, description: String) -> Change {
-        Change::new(description, self.files, self.warnings)
     }
 }

@@ -7,7 +7,7 @@ use std::process::{Command, Stdio};
 
 use gix::ObjectId;
 
-use super::Repository;
+use super::repository::{Repository, damaged};
 use crate::{Error, Result};
 
 /// The variables by which a git hook would point `git` at another repository than the one that gix opened.
@@ -19,6 +19,34 @@ fn has_reftable(git: &gix::Repository) -> bool {
 }
 
 impl Repository {
+    /// The full hash of the commit that `revision` names, also if it exists only under `origin/`.
+    pub fn resolve(&self, revision: &str) -> Result<String> {
+        Ok(self.commit(&self.git.to_thread_local(), revision)?.to_string())
+    }
+
+    pub(super) fn commit(&self, git: &gix::Repository, revision: &str) -> Result<ObjectId> {
+        for name in [revision, &format!("origin/{revision}")] {
+            if let Some(commit) = self.find(git, name)? {
+                return Ok(commit);
+            }
+        }
+        let revision = revision.to_owned();
+        if git.is_shallow().unwrap_or(false) {
+            Err(Error::Shallow { revision, merge_base_with: None })
+        } else {
+            Err(Error::UnknownRevision { revision })
+        }
+    }
+
+    /// The first parent, or `None` for the first commit of all.
+    pub(super) fn parent(&self, git: &gix::Repository, commit: ObjectId, revision: &str) -> Result<Option<ObjectId>> {
+        let parent = git.find_commit(commit).map_err(damaged)?.parent_ids().next().map(gix::Id::detach);
+        if parent.is_some_and(|parent| !git.has_object(parent)) {
+            return Err(Error::Shallow { revision: format!("{revision}^"), merge_base_with: None });
+        }
+        Ok(parent)
+    }
+
     /// The commit that `revision` names, if it names one.
     pub(super) fn find(&self, git: &gix::Repository, revision: &str) -> Result<Option<ObjectId>> {
         let id = if has_reftable(git) {
@@ -52,6 +80,8 @@ impl Repository {
         for name in LOCATION_VARIABLES {
             command.env_remove(name);
         }
+        // The key of a model is for rtp alone.
+        command.env_remove("RTP_API_KEY");
         let output = command.output().map_err(|cause| unusable(format!("cannot start `git`: {cause}")))?;
         match output.status.code() {
             Some(0) => Ok(Some(String::from_utf8_lossy(&output.stdout).trim_end().to_owned())),

@@ -2,9 +2,10 @@
 
 use gix::ObjectId;
 
-use super::differences::{Differences, Extent};
+use super::differences::{Differences, Extent, Submodule};
+use super::repository::{Repository, damaged};
+use super::tree::Tree;
 use super::worktree::WorkTree;
-use super::{Repository, Tree};
 use crate::text::is_inside;
 use crate::{Error, Result};
 
@@ -14,26 +15,32 @@ const MAX_DEPTH: usize = 8;
 const MISSING_COMMITS: &str =
     "its commits are not here; `git submodule update --init` and a `git fetch` in it get them";
 
-/// A submodule, and the commits that the repository around it names on each side of a change.
-pub(super) struct Submodule<'a> {
-    pub parent: &'a Repository,
-    pub path: &'a str,
-    pub old: Option<ObjectId>,
-    pub new: Option<ObjectId>,
+/// Adds what changed inside the submodules of `parent` that a comparison has met.
+pub(super) fn read_submodules(parent: &Repository, found: &mut Differences) {
+    for Submodule { path, old, new, is_in_work_tree } in std::mem::take(&mut found.unread_submodules) {
+        let reader = SubmoduleReader { parent, path: &path, old, new };
+        if is_in_work_tree { reader.compare_files(found) } else { reader.compare_commits(found) }
+    }
 }
 
-impl Submodule<'_> {
+struct SubmoduleReader<'a> {
+    parent: &'a Repository,
+    path: &'a str,
+    old: Option<ObjectId>,
+    new: Option<ObjectId>,
+}
+
+impl SubmoduleReader<'_> {
     /// Compares the two commits.
-    pub fn compare_commits(&self, found: &mut Differences) {
+    fn compare_commits(&self, found: &mut Differences) {
         match (self.old, self.new) {
             (old, new) if old == new => {}
-            (Some(old), Some(new)) if found.extent == Extent::Repository => self.read(found, |inside| {
-                let repository = self.open()?;
+            (Some(old), Some(new)) if found.extent == Extent::Repository => self.read(found, |repository, inside| {
                 let git = repository.git.to_thread_local();
                 if !git.has_object(old) || !git.has_object(new) {
                     return Err(Error::other(MISSING_COMMITS));
                 }
-                Tree::read(&repository, &git, Some(old))?.compare(&Tree::read(&repository, &git, Some(new))?, inside)
+                Tree::read(repository, &git, Some(old))?.compare(&Tree::read(repository, &git, Some(new))?, inside)
             }),
             (_, None) if found.extent == Extent::Project => {}
             // Every file of a submodule that was added or removed would differ, and bury the rest of the change.
@@ -42,15 +49,14 @@ impl Submodule<'_> {
     }
 
     /// Compares the old commit with the files on disk, or with the new commit if none is checked out.
-    pub fn compare_files(&self, found: &mut Differences) {
+    fn compare_files(&self, found: &mut Differences) {
         if found.extent == Extent::Project || !self.is_checked_out() {
             return self.compare_commits(found);
         }
         if self.old.is_none() {
             found.add_without_text(self.path);
         }
-        self.read(found, |inside| {
-            let repository = self.open()?;
+        self.read(found, |repository, inside| {
             let git = repository.git.to_thread_local();
             let mut base = self.old.or(self.new);
             if base.is_some_and(|base| !git.has_object(base)) {
@@ -59,17 +65,21 @@ impl Submodule<'_> {
                 inside.warn("", unseen(MISSING_COMMITS));
                 base = repository.find(&git, "HEAD")?;
             }
-            WorkTree::scan(&repository, &git, inside)?.compare(base, inside)
+            WorkTree::scan(repository, &git, inside)?.compare(base, inside)
         });
     }
 
     /// Adds what `compare` finds. A submodule that cannot be read is a warning, and counts as changed.
-    fn read(&self, found: &mut Differences, compare: impl FnOnce(&mut Differences) -> Result<()>) {
+    fn read(&self, found: &mut Differences, compare: impl FnOnce(&Repository, &mut Differences) -> Result<()>) {
         let mut inside = found.for_submodule(self.path);
         let outcome = if inside.depth > MAX_DEPTH {
             Err(Error::other(format!("submodules are nested deeper than the limit of {MAX_DEPTH}")))
         } else {
-            compare(&mut inside)
+            self.open().and_then(|repository| {
+                compare(&repository, &mut inside)?;
+                read_submodules(&repository, &mut inside);
+                Ok(())
+            })
         };
         match outcome {
             Ok(()) => found.append(inside),
@@ -95,7 +105,7 @@ impl Submodule<'_> {
         } else {
             return Err(Error::other(MISSING_COMMITS));
         };
-        Ok(Repository { git: git.map_err(super::damaged)?.into_sync(), root, prefix: String::new() })
+        Ok(Repository { git: git.map_err(damaged)?.into_sync(), root, prefix: String::new() })
     }
 }
 

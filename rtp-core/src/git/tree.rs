@@ -4,12 +4,11 @@ use std::collections::BTreeMap;
 
 use gix::ObjectId;
 
-use super::differences::Differences;
-use super::submodule::Submodule;
-use super::{Repository, damaged, unreadable};
+use super::differences::{Differences, Submodule};
+use super::repository::{Repository, damaged, unreadable};
 use crate::Result;
 use crate::change::Content;
-use crate::text::{MAX_FILE_BYTES, join_path};
+use crate::text::{self, MAX_FILE_BYTES, join_path};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Object {
@@ -30,6 +29,20 @@ impl Object {
 pub(crate) struct Tree {
     repository: Repository,
     pub(super) entries: BTreeMap<String, Object>,
+}
+
+impl Repository {
+    pub(crate) fn tree(&self, revision: &str) -> Result<Tree> {
+        let git = self.git.to_thread_local();
+        Tree::read(self, &git, Some(self.commit(&git, revision)?))
+    }
+
+    pub(crate) fn reverted_tree<S: AsRef<str>>(&self, revision: &str, paths: &[S]) -> Result<Tree> {
+        let git = self.git.to_thread_local();
+        let commit = self.commit(&git, revision)?;
+        let parent = Tree::read(self, &git, self.parent(&git, commit, revision)?)?;
+        Ok(Tree::read(self, &git, Some(commit))?.with_files_of(&parent, paths))
+    }
 }
 
 impl Tree {
@@ -73,7 +86,7 @@ impl Tree {
     /// Each file's path, with a stamp that differs whenever its content does.
     pub fn files(&self) -> impl Iterator<Item = (&str, u64)> {
         self.entries.iter().filter_map(|(path, object)| match object {
-            Object::File(id) => Some((path.as_str(), super::stamp(id))),
+            Object::File(id) => Some((path.as_str(), stamp(id))),
             Object::Submodule(_) => None,
         })
     }
@@ -93,7 +106,7 @@ impl Tree {
                 continue;
             }
             let (old, new) = (before.and_then(Object::submodule), after.and_then(Object::submodule));
-            Submodule { parent: &self.repository, path, old, new }.compare_commits(found);
+            found.add_submodule(Submodule { path: path.clone(), old, new, is_in_work_tree: false });
             if new.is_none() {
                 found.compare(path, content(&git, before)?, content(&git, after)?);
             }
@@ -108,4 +121,8 @@ pub(super) fn content(git: &gix::Repository, object: Option<&Object>) -> Result<
         return Ok(Content::TooLarge);
     }
     Ok(Content::Bytes(git.find_blob(*id).map_err(damaged)?.take_data()))
+}
+
+fn stamp(id: &ObjectId) -> u64 {
+    text::hash(id.as_bytes())
 }

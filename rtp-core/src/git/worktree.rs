@@ -7,10 +7,9 @@ use std::collections::BTreeMap;
 use gix::ObjectId;
 use gix::index::entry::{Flags, Mode, Stat, stat};
 
-use super::differences::Differences;
-use super::submodule::Submodule;
-use super::tree::{Object, content};
-use super::{Repository, Tree, damaged};
+use super::differences::{Differences, Submodule};
+use super::repository::{Repository, damaged};
+use super::tree::{Object, Tree, content};
 use crate::Result;
 use crate::change::Content;
 use crate::text::join_path;
@@ -106,17 +105,21 @@ impl<'a> WorkTree<'a> {
         let removed = old.entries.keys().filter(|path| !self.files.contains_key(*path) && !is_sparse(path));
         for (path, state) in self.files.iter().chain(removed.map(|path| (path, &State::Unknown))) {
             let before = old.entries.get(path);
-            let submodule =
-                |new| Submodule { parent: self.repository, path, old: before.and_then(Object::submodule), new };
+            let submodule = |new: Option<ObjectId>| Submodule {
+                path: path.clone(),
+                old: before.and_then(Object::submodule),
+                new,
+                is_in_work_tree: new.is_some(),
+            };
             match *state {
                 State::Link => {}
-                State::Submodule(commit) => submodule(Some(commit)).compare_files(found),
+                State::Submodule(commit) => found.add_submodule(submodule(Some(commit))),
                 State::Staged(id) if before == Some(&Object::File(id)) => {}
                 State::Staged(id) if !self.repository.root().join(path).exists() => {
                     found.compare(path, content(self.git, before)?, content(self.git, Some(&Object::File(id)))?);
                 }
                 State::Staged(_) | State::Unknown => {
-                    submodule(None).compare_commits(found);
+                    found.add_submodule(submodule(None));
                     self.compare_file(path, before, found)?;
                 }
             }
