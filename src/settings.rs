@@ -137,7 +137,8 @@ impl Settings {
     #[cfg(feature = "refine")]
     pub fn refine_options(&self) -> rtp_refine::Options {
         let mut options = rtp_refine::Options::default();
-        (options.seed, options.depth) = (self.seed, self.refine.depth.unwrap_or(options.depth));
+        options.seed = self.seed;
+        options.depth = self.refine.depth.unwrap_or(options.depth);
         options.classpath.clone_from(&self.refine.classpath);
         options
     }
@@ -159,12 +160,12 @@ impl Settings {
         let state = StateDir::locate(&root);
         let options = ScorerOptions::new().with_cache(state.clone()).with_state(state).with_seed(self.seed);
         // A folder is relative to the project, wherever the command runs.
-        let placed = |model: &String| match root.as_ref().join(model) {
+        let locate = |model: &String| match root.as_ref().join(model) {
             folder if folder.join("config.json").is_file() => folder.display().to_string(),
             _ => model.clone(),
         };
-        let options = self.embed_model.iter().map(placed).fold(options, ScorerOptions::with_embed_model);
-        let options = self.llm_model.iter().map(placed).fold(options, ScorerOptions::with_llm_model);
+        let options = self.embed_model.iter().map(locate).fold(options, ScorerOptions::with_embed_model);
+        let options = self.llm_model.iter().map(locate).fold(options, ScorerOptions::with_llm_model);
         let mut options = options.with_device(self.device).with_rerank(self.rerank);
         if let Some(weights) = &self.weights {
             options = options.with_weights_file(root.as_ref().join(weights));

@@ -203,7 +203,8 @@ fn options(args: &Args, settings: &Settings) -> Result<Options, Failure> {
     });
     options.seed = args.traces.seed.unwrap_or(options.seed);
     options.depth = args.model.depth.unwrap_or(options.depth);
-    (options.keep_mutants, options.count_mutants) = (args.guards.keep_mutants, args.report);
+    options.keep_mutants = args.guards.keep_mutants;
+    options.count_mutants = args.report;
     options.python.clone_from(&args.guards.python);
     options.wrap = wrap_words(args.guards.wrap.as_deref())?;
     options.patience = args.guards.test_timeout.unwrap_or(options.patience);

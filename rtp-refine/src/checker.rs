@@ -2,7 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use crate::language::{Branch, Fault, Guard, Language, Observation, Outcome, Trial};
+use crate::language::{Branch, Guard, Language, MutantSite, Observation, Outcome, Trial};
 use crate::source::Parsed;
 use crate::version::{Derived, Version};
 use crate::words::count;
@@ -36,7 +36,7 @@ pub(crate) struct Checker {
     /// Without one, everything that parses is accepted.
     guard: Option<Box<dyn Guard>>,
     pub baselines: Vec<Baseline>,
-    pub faults: Option<Vec<Fault>>,
+    pub mutants: Option<Vec<MutantSite>>,
 }
 
 /// A version that is still in the running: its group, its index there, and its code.
@@ -50,7 +50,7 @@ impl Checker {
         parsed: &Parsed,
     ) -> Result<Self> {
         let mut baselines: Vec<Baseline> = parsed.file.tests.iter().map(|_| Baseline::default()).collect();
-        let Some(mut guard) = guard else { return Ok(Self { language, guard, baselines, faults: None }) };
+        let Some(mut guard) = guard else { return Ok(Self { language, guard, baselines, mutants: None }) };
         let first = guard.run_file(&parsed.text, &parsed.file)?;
         if let Some(Outcome::Broken(reason)) = first.first()
             && first.iter().all(|outcome| matches!(outcome, Outcome::Broken(_)))
@@ -72,7 +72,7 @@ impl Checker {
             alone.branches.retain(|branch| again.branches.contains(branch));
             baseline.alone = alone;
         }
-        Ok(Self { language, guard: Some(guard), baselines, faults: None })
+        Ok(Self { language, guard: Some(guard), baselines, mutants: None })
     }
 
     pub fn is_verified(&self) -> bool {
@@ -89,7 +89,7 @@ impl Checker {
             .collect();
         let probing = |&(group, index): &(usize, usize)| {
             let version: &Version<'_> = &groups[group][index];
-            Trial { test: version.test, code: version.probing(self.language) }
+            Trial { test: version.test, code: version.code_with_probes(self.language) }
         };
         let probing: Vec<Trial> = versions.iter().map(probing).collect();
         let mut probed = self.run(&probing, None)?.into_iter();
@@ -170,7 +170,7 @@ impl Checker {
     }
 
     /// The tests that end otherwise than before when this version of the whole file runs.
-    pub fn disturbed(&mut self, parsed: &Parsed) -> Result<Vec<usize>> {
+    pub fn tests_with_changed_outcome(&mut self, parsed: &Parsed) -> Result<Vec<usize>> {
         let Some(guard) = &mut self.guard else { return Ok(Vec::new()) };
         let outcomes = guard.run_file(&parsed.text, &parsed.file)?;
         let differs =
@@ -194,12 +194,12 @@ impl Checker {
     /// Finds the mutants of the covered code, and which of them each test kills.
     pub fn find_mutants(&mut self, original: &Parsed) -> Result<()> {
         let covered = self.covered();
-        self.faults = self.guard.as_mut().map(|guard| guard.mutants(&covered)).transpose()?.flatten();
+        self.mutants = self.guard.as_mut().map(|guard| guard.mutants(&covered)).transpose()?.flatten();
         let mut pairs = Vec::new();
         for (test, Baseline { alone, unusable, .. }) in self.baselines.iter().enumerate() {
-            let faults =
-                self.faults.iter().flatten().enumerate().filter(|_| unusable.is_none() && !is_failure(&alone.outcome));
-            let reached = faults.filter(|(_, fault)| !fault.branches.is_disjoint(&alone.branches));
+            let mutants =
+                self.mutants.iter().flatten().enumerate().filter(|_| unusable.is_none() && !is_failure(&alone.outcome));
+            let reached = mutants.filter(|(_, site)| !site.branches.is_disjoint(&alone.branches));
             pairs.extend(reached.map(|(mutant, _)| (mutant, test)));
         }
         for (mutant, test) in self.kills(original, pairs)? {
@@ -231,7 +231,7 @@ impl Checker {
     }
 
     fn describe(&self, mutant: usize) -> &str {
-        self.faults.as_ref().map_or("", |faults| &faults[mutant].description)
+        self.mutants.as_ref().map_or("", |mutants| &mutants[mutant].description)
     }
 }
 

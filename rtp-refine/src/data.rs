@@ -8,7 +8,6 @@ use crate::job::{Job, Log};
 use crate::language::{Language, Span, Test};
 use crate::literal::Literal;
 use crate::source::{Edit, Parsed};
-use crate::values::Nearness;
 use crate::version::{Derived, Version};
 use crate::words::{count, is_noise};
 
@@ -18,6 +17,17 @@ pub(crate) enum Spot {
     Input(usize),
     /// A variable that feeds no call.
     Constant(usize),
+}
+
+/// How near a recorded value is to the parameter that needs one.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum Nearness {
+    Parameter,
+    Field,
+    /// The same parameter, which the generator gave the wrong type.
+    OtherType,
+    SameName,
+    Neighbour,
 }
 
 #[derive(Clone, Debug)]
@@ -214,7 +224,8 @@ impl<'a> Search<'a> {
             self.chosen.extend(offer.spots.iter().map(|spot| (*spot, candidate.clone())));
             self.result = Some(derived);
         } else if start + tried < offer.candidates.len() {
-            (self.tried, self.first_refusal) = (start + tried, first_refusal);
+            self.tried = start + tried;
+            self.first_refusal = first_refusal;
             self.waiting.push_front(offer);
         } else if let Some(reason) = first_refusal.filter(|_| !self.has_regrouped) {
             self.failed.push((offer, reason));

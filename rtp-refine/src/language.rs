@@ -161,7 +161,7 @@ pub(crate) trait Guard {
     fn run_file(&mut self, text: &str, file: &TestFile) -> Result<Vec<Outcome>>;
 
     /// The mutants of the code that these branches are in, or `None` if the language has no mutants.
-    fn mutants(&mut self, _branches: &BTreeSet<Branch>) -> Result<Option<Vec<Fault>>> {
+    fn mutants(&mut self, _branches: &BTreeSet<Branch>) -> Result<Option<Vec<MutantSite>>> {
         Ok(None)
     }
 }
@@ -204,7 +204,7 @@ pub(crate) enum Outcome {
 
 /// A mutant, as the pipeline needs to know it.
 #[derive(Clone, Debug)]
-pub(crate) struct Fault {
+pub(crate) struct MutantSite {
     pub description: String,
     /// A test that covers none of these cannot notice it.
     pub branches: BTreeSet<Branch>,

@@ -70,9 +70,13 @@ impl Literal {
 
     /// Its start, for a note or a comment.
     pub fn brief(&self) -> String {
-        const LONGEST: usize = 48;
+        const MAX_LENGTH: usize = 48;
         let text = self.to_string();
-        if text.chars().count() <= LONGEST { text } else { text.chars().take(LONGEST).chain("...".chars()).collect() }
+        if text.chars().count() <= MAX_LENGTH {
+            text
+        } else {
+            text.chars().take(MAX_LENGTH).chain("...".chars()).collect()
+        }
     }
 
     pub fn is_same_kind(&self, other: &Self) -> bool {

@@ -2,6 +2,7 @@
 
 use std::collections::HashSet;
 
+use crate::focus::{Focus, focus};
 use crate::job::{Change, Job};
 use crate::language::{Outcome, Span, Test, Variable};
 use crate::literal::Literal;
@@ -10,8 +11,8 @@ use crate::tree::{indentation, line_start};
 use crate::words::{is_noise, is_numbered, one_line, ordinal, plain_words, words};
 
 pub(crate) const SECTIONS: [&str; 3] = ["Given", "When", "Then"];
-const LONGEST_COMMENT: usize = 90;
-const LONGEST_TEST_NAME: usize = 70;
+const MAX_COMMENT_LENGTH: usize = 90;
+const MAX_TEST_NAME_LENGTH: usize = 70;
 
 /// Operators, and the usual methods of any object: what calling one is called, and what its result is.
 const SPECIAL: [(&str, &str, &str); 18] = [
@@ -37,23 +38,6 @@ const SPECIAL: [(&str, &str, &str); 18] = [
 
 const VERBS: &str = "add append bump clean convert decode encode escape filter format join load merge parse remove \
     render replace resolve round save sort";
-
-/// The call that a test is about: its last outside an assertion, else its last.
-pub(crate) struct Focus {
-    pub call: usize,
-    pub statement: usize,
-}
-
-pub(crate) fn focus(test: &Test) -> Option<Focus> {
-    let place = |call: usize| {
-        let statement = test.statements.iter().position(|it| contains(&it.span, &test.calls[call].span))?;
-        Some(Focus { call, statement })
-    };
-    (0..test.calls.len()).filter_map(place).max_by_key(|focus| {
-        let span = &test.calls[focus.call].span;
-        (!test.statements[focus.statement].asserts, span.end, span.len())
-    })
-}
 
 /// The variables that need a name. A parameter's name is not the test's to choose.
 pub(crate) fn numbered(job: &Job<'_>, index: usize) -> Vec<usize> {
@@ -102,7 +86,7 @@ pub(crate) fn comment(job: &Job<'_>, index: usize, section: usize, text: &str) -
     } else {
         ""
     };
-    let comment = job.language.comment(&one_line(&format!("{} {text}", SECTIONS[section]), LONGEST_COMMENT));
+    let comment = job.language.comment(&one_line(&format!("{} {text}", SECTIONS[section]), MAX_COMMENT_LENGTH));
     let what = format!("the {} comment", SECTIONS[section]);
     Some(Change { what, edits: vec![(at..at, format!("{gap}{indentation}{comment}\n"))] })
 }
@@ -310,7 +294,7 @@ pub(crate) fn test_name(job: &Job<'_>, index: usize, taken: &HashSet<String>) ->
     let counted = (2..).map(|rank| name(&[base.clone(), ordinal(rank), words("case")].concat()));
     let mut names = short
         .enumerate()
-        .filter(|(at, name)| *at == 0 || name.len() <= LONGEST_TEST_NAME)
+        .filter(|(at, name)| *at == 0 || name.len() <= MAX_TEST_NAME_LENGTH)
         .map(|(_, name)| name)
         .chain(counted);
     names.find(|name| !taken.contains(name)).unwrap_or_default()

@@ -1,4 +1,4 @@
-//! Takes one file through the stages, and does again what the checks of the whole file turn down.
+//! Takes one file through the stages, and does again what the checks of the whole file reject.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
@@ -9,9 +9,10 @@ use crate::chat::{Chat, Request};
 use crate::checker::Checker;
 use crate::job::{Job, Log};
 use crate::language::Setup;
+use crate::languages::language_of;
 use crate::model::{self, Model};
 use crate::report::{Figures, Refinement};
-use crate::source::{Parsed, Source, language_of, splice};
+use crate::source::{Parsed, Source, splice};
 use crate::traces::Traces;
 use crate::words::plain_words;
 use crate::{Error, Mode, Options, Result, data, names, python, values};
@@ -127,7 +128,7 @@ impl<'a> Refiner<'a> {
         if self.options.keep_mutants || self.options.count_mutants {
             (self.progress)("finding the mutants that they kill");
             job.checker.find_mutants(&job.original)?;
-            if self.options.keep_mutants && job.checker.faults.is_none() && total > 0 {
+            if self.options.keep_mutants && job.checker.mutants.is_none() && total > 0 {
                 return Err(Error::Input {
                     path: source.path,
                     reason: "mutants can be kept in pytest files only".to_owned(),
@@ -142,11 +143,11 @@ impl<'a> Refiner<'a> {
             }
         }
 
-        // A test that is turned down gets another go without new data, and then stays as it was.
-        let mut turned_down: Vec<Option<&str>> = vec![None; total];
+        // A test that is rejected gets another go without new data, and then stays as it was.
+        let mut rejections: Vec<Option<&str>> = vec![None; total];
         let mut survivors = vec![BTreeSet::new(); total];
         let mut result = loop {
-            self.stages(&mut job, &pending, &turned_down, model.as_mut())?;
+            self.stages(&mut job, &pending, &rejections, model.as_mut())?;
             (self.progress)("checking the whole file");
             pending.retain(|&test| job.current.code(test) != job.original.code(test));
             let mut again = Vec::new();
@@ -170,7 +171,7 @@ impl<'a> Refiner<'a> {
             }
             for (test, reason) in refused {
                 survivors[test].clear();
-                if turned_down[test].replace(reason).is_none() {
+                if rejections[test].replace(reason).is_none() {
                     again.push(test);
                 } else {
                     job.reset(&[test]);
@@ -183,7 +184,7 @@ impl<'a> Refiner<'a> {
         model.map(Model::finish).transpose()?;
 
         if let Some(renamed) = rename_aliases(&job, &result)
-            && job.checker.disturbed(&renamed)?.is_empty()
+            && job.checker.tests_with_changed_outcome(&renamed)?.is_empty()
         {
             result = renamed;
         }
@@ -197,12 +198,12 @@ impl<'a> Refiner<'a> {
         &self,
         job: &mut Job<'_>,
         tests: &[usize],
-        turned_down: &[Option<&str>],
+        rejections: &[Option<&str>],
         model: Option<&mut Model<'_>>,
     ) -> Result<()> {
         let mut with_data = Vec::new();
         for &test in tests {
-            match turned_down[test] {
+            match rejections[test] {
                 Some(reason) => job.logs[test].refuse(format!("kept its data: with other data {reason}")),
                 None if job.has_checkable_data(test) => with_data.push(test),
                 None => job.logs[test].note("kept its data: it fails or is skipped as it is"),
@@ -232,7 +233,7 @@ fn whole_file(job: &mut Job<'_>) -> Result<Result<Parsed, usize>> {
         |test: &usize| job.logs[*test].name.is_some() || job.current.code(*test) != job.original.code(*test);
     let edited: Vec<usize> = (0..job.logs.len()).filter(is_edited).collect();
     let mut holds = |last: usize| match job.assemble(last + 1) {
-        Ok(parsed) => Ok::<_, Error>(job.checker.disturbed(&parsed)?.is_empty().then_some(parsed)),
+        Ok(parsed) => Ok::<_, Error>(job.checker.tests_with_changed_outcome(&parsed)?.is_empty().then_some(parsed)),
         Err(_) => Ok(None),
     };
     let Some(&last) = edited.last() else { return Ok(Ok(job.original.clone())) };

@@ -154,7 +154,7 @@ impl Figures {
             fallbacks: refused(false),
             partial: refused(true),
             branches: is_verified.then(|| branches.into()),
-            mutants: job.checker.faults.as_ref().map(|_| [killed.len(), kept.len()].into()),
+            mutants: job.checker.mutants.as_ref().map(|_| [killed.len(), kept.len()].into()),
             strings: strings(&|_| true),
             noise: strings(&|text| is_noise(text) && !job.traces.has(text)),
             held_out: held_out.map(|traces| strings(&|text| traces.has(text))),

@@ -4,21 +4,11 @@ use std::fs;
 use std::io::Write;
 use std::path::{Component, Path, PathBuf};
 
-use crate::java::Java;
 use crate::language::{Language, Span, TestFile};
-use crate::python::Python;
 use crate::{Error, Result, tree};
 
-const LARGEST: u64 = 4 << 20;
+const MAX_FILE_BYTES: u64 = 4 << 20;
 const BOM: &str = "\u{feff}";
-
-pub(crate) fn language_of(path: &str) -> Option<&'static dyn Language> {
-    Some(match path.rsplit_once('.')?.1 {
-        "py" => &Python,
-        "java" => &Java,
-        _ => return None,
-    })
-}
 
 #[derive(Clone, Debug)]
 pub(crate) struct Source {
@@ -37,7 +27,7 @@ impl Source {
         let about = fs::metadata(&full).map_err(|error| refuse(&error.to_string()))?;
         if !about.is_file() {
             return Err(refuse("it is not a file; name the test files themselves"));
-        } else if about.len() > LARGEST {
+        } else if about.len() > MAX_FILE_BYTES {
             return Err(refuse("it is larger than the limit of 4 MiB"));
         }
         let stored = String::from_utf8(fs::read(&full).map_err(|error| refuse(&error.to_string()))?).ok();
@@ -135,7 +125,7 @@ impl Parsed {
     /// The error completes "it ...".
     pub fn new(language: &dyn Language, text: String) -> Result<Self, String> {
         if tree::parse(&language.grammar(), &text).is_none() {
-            return Err(format!("nests deeper than the limit of {} levels", tree::DEEPEST));
+            return Err(format!("nests deeper than the limit of {} levels", tree::MAX_DEPTH));
         }
         let file = language.parse(&text).map_err(|line| format!("has a syntax error on line {line}"))?;
         Ok(Self { text, file })

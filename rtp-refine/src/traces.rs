@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use rtp_trace::calls::{self, Argument, Call, Outcome, Recording, Value};
 
+use crate::focus::focus;
 use crate::language::{CallSite, Input, Slot, Test};
 use crate::literal::Literal;
 use crate::words::{simple_name, words};
@@ -117,7 +118,7 @@ impl<'a> Traces<'a> {
     }
 
     /// The recorded fields that an argument would be stored in: by a setter, or by a constructor.
-    pub fn fields_behind(&self, site: &CallSite, slot: &Slot) -> Vec<&Field<'a>> {
+    pub fn fields_storing(&self, site: &CallSite, slot: &Slot) -> Vec<&Field<'a>> {
         let property = setter_property(site);
         let name = match slot {
             Slot::Keyword(keyword) => Some(words(keyword)),
@@ -158,7 +159,7 @@ impl<'a> Traces<'a> {
         let site = &test.calls[input.call];
         let recorded =
             || self.matches(site).iter().find_map(|(call, _)| argument(call, &input.slot)?.name().map(words));
-        let field = || self.fields_behind(site, &input.slot).first().map(|field| words(field.name));
+        let field = || self.fields_storing(site, &input.slot).first().map(|field| words(field.name));
         match &input.slot {
             Slot::Keyword(keyword) => Some(words(keyword)),
             Slot::Position(_) => setter_property(site).or_else(recorded).or_else(field),
@@ -186,7 +187,7 @@ pub(crate) fn result(call: &Call) -> Option<&Value> {
 /// How much a recorded call is like the test's: first in whether it raises, then in its arguments. One that
 /// only hands an argument back shows least of what the method does.
 fn fit(example: &Call, test: &Test, call: usize) -> (bool, usize, bool) {
-    let raises = test.raises.is_some() && crate::names::focus(test).is_some_and(|focus| focus.call == call);
+    let raises = test.raises.is_some() && focus(test).is_some_and(|focus| focus.call == call);
     let likeness = |input: &Input| {
         let recorded = Literal::recorded(argument(example, &input.slot)?.value())?;
         let is_alike = recorded.is_same_kind(&input.value) && recorded.is_empty() == input.value.is_empty();

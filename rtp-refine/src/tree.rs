@@ -3,14 +3,14 @@
 use tree_sitter::{Node, Parser, Tree};
 
 /// Code that nests deeper is refused, so that everything else may recurse.
-pub(crate) const DEEPEST: usize = 200;
+pub(crate) const MAX_DEPTH: usize = 200;
 
 /// The syntax tree, errors included, unless it nests too deeply.
 pub(crate) fn parse(grammar: &tree_sitter::Language, text: &str) -> Option<Tree> {
     let mut parser = Parser::new();
     parser.set_language(grammar).ok()?;
     let tree = parser.parse(text, None)?;
-    let is_shallow = walk(tree.root_node()).all(|(_, depth)| depth <= DEEPEST);
+    let is_shallow = walk(tree.root_node()).all(|(_, depth)| depth <= MAX_DEPTH);
     is_shallow.then_some(tree)
 }
 

@@ -5,7 +5,7 @@ use std::path::{Component, Path};
 
 use rtp_trace::calls::{Call, Value};
 
-use crate::data::{Candidate, Offer, Spot};
+use crate::data::{Candidate, Nearness, Offer, Spot};
 use crate::job::Job;
 use crate::language::{Input, Slot};
 use crate::literal::Literal;
@@ -13,19 +13,8 @@ use crate::traces::{argument, result};
 use crate::words::{is_noise, words};
 
 /// How many values are tried for one literal.
-const MOST_TRIED: usize = 100;
-const LONGEST_VALUE: usize = 120;
-
-/// How near a recorded value is to the parameter that needs one.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
-pub(crate) enum Nearness {
-    Parameter,
-    Field,
-    /// The same parameter, which the generator gave the wrong type.
-    OtherType,
-    Namesake,
-    Neighbour,
-}
+const MAX_VALUES_TRIED: usize = 100;
+const MAX_VALUE_LENGTH: usize = 120;
 
 /// The inputs of a test that may change, grouped where they have one value and feed one parameter.
 pub(crate) fn replaceable(job: &Job<'_>, index: usize) -> Vec<Vec<usize>> {
@@ -78,7 +67,7 @@ fn names_outside_path(text: &str) -> bool {
 }
 
 /// Why a value cannot be test data, if so.
-pub(crate) fn objection(value: &Literal) -> Option<&'static str> {
+pub(crate) fn reason_to_reject(value: &Literal) -> Option<&'static str> {
     let leads_out = |scalar: &Literal| match scalar {
         Literal::Text(text) => names_outside_path(text),
         Literal::Bytes(bytes) => names_outside_path(&String::from_utf8_lossy(bytes)),
@@ -86,7 +75,7 @@ pub(crate) fn objection(value: &Literal) -> Option<&'static str> {
     };
     if value.is_empty() {
         Some("it is empty")
-    } else if value.to_string().chars().count() > LONGEST_VALUE {
+    } else if value.to_string().chars().count() > MAX_VALUE_LENGTH {
         Some("it is too long")
     } else if value.scalars().into_iter().any(leads_out) {
         Some("it is a path outside the project")
@@ -113,7 +102,7 @@ pub(crate) fn offers(job: &Job<'_>, index: usize) -> Vec<Offer> {
             && !(text.is_empty() || job.traces.has(text) || variable.uses.len() == 1)
             && test.inputs.iter().all(|input| input.variable != Some(number))
         {
-            let mut found = Found::new(old);
+            let mut found = Candidates::new(old);
             found.neighbours(
                 job,
                 &(0..test.calls.len()).flat_map(|call| job.traces.examples(test, call)).collect::<Vec<_>>(),
@@ -129,13 +118,13 @@ fn for_input(job: &Job<'_>, index: usize, input: &Input) -> Vec<Candidate> {
     let test = job.test(index);
     let site = &test.calls[input.call];
     let examples = job.traces.examples(test, input.call);
-    let mut found = Found { nested: input.nested, ..Found::new(&input.value) };
+    let mut found = Candidates { nested: input.nested, ..Candidates::new(&input.value) };
     for &call in &examples {
         if let Some(argument) = argument(call, &input.slot) {
             found.add(argument.value(), Nearness::Parameter, Some(call), || source(call, argument.name(), &input.slot));
         }
     }
-    for field in job.traces.fields_behind(site, &input.slot) {
+    for field in job.traces.fields_storing(site, &input.slot) {
         found.add(field.value, Nearness::Field, None, || format!("field {} of {}", field.name, field.class));
     }
     for call in job.traces.getters(site) {
@@ -154,7 +143,7 @@ fn for_input(job: &Job<'_>, index: usize, input: &Input) -> Vec<Candidate> {
             for argument in
                 call.arguments().iter().filter(|argument| name.is_some() && argument.name().map(words) == name)
             {
-                found.add(argument.value(), Nearness::Namesake, None, || source(call, argument.name(), &input.slot));
+                found.add(argument.value(), Nearness::SameName, None, || source(call, argument.name(), &input.slot));
             }
         }
         found.neighbours(job, &examples);
@@ -162,8 +151,8 @@ fn for_input(job: &Job<'_>, index: usize, input: &Input) -> Vec<Candidate> {
     found.candidates.sort_by_key(|candidate| candidate.nearness);
     // Some room is left for the guesses, however many values the parameter has.
     let near = found.candidates.partition_point(|candidate| candidate.nearness <= Nearness::OtherType);
-    found.candidates.drain(near.min(MOST_TRIED * 4 / 5)..near);
-    found.candidates.truncate(MOST_TRIED);
+    found.candidates.drain(near.min(MAX_VALUES_TRIED * 4 / 5)..near);
+    found.candidates.truncate(MAX_VALUES_TRIED);
     found.candidates
 }
 
@@ -176,7 +165,7 @@ fn source(call: &Call, name: Option<&str>, slot: &Slot) -> String {
 }
 
 /// The distinct candidates for one literal.
-struct Found<'a> {
+struct Candidates<'a> {
     old: &'a Literal,
     /// Whether elements are wanted, and not whole arguments.
     nested: bool,
@@ -186,7 +175,7 @@ struct Found<'a> {
     candidates: Vec<Candidate>,
 }
 
-impl<'a> Found<'a> {
+impl<'a> Candidates<'a> {
     fn new(old: &'a Literal) -> Self {
         Self { old, nested: false, is_recorded: false, seen: HashSet::new(), candidates: Vec::new() }
     }
@@ -203,7 +192,7 @@ impl<'a> Found<'a> {
                 _ if nearness == Nearness::Parameter && !self.nested => Nearness::OtherType,
                 _ => continue,
             };
-            if value != self.old && self.seen.insert(value.to_string()) && objection(value).is_none() {
+            if value != self.old && self.seen.insert(value.to_string()) && reason_to_reject(value).is_none() {
                 let example = example.map(|call| std::ptr::from_ref(call).addr());
                 self.candidates.push(Candidate { value: value.clone(), source: source(), nearness, example });
             }
@@ -214,7 +203,7 @@ impl<'a> Found<'a> {
     fn neighbours(&mut self, job: &Job<'_>, calls: &[&Call]) {
         let modules: HashSet<&str> = calls.iter().map(|call| call.module()).collect();
         let others = job.traces.all().iter().filter(|call| modules.contains(call.module()));
-        let enough = self.candidates.len() + MOST_TRIED;
+        let enough = self.candidates.len() + MAX_VALUES_TRIED;
         for call in calls.iter().chain(others) {
             for (position, argument) in call.arguments().iter().enumerate() {
                 let slot = Slot::Position(argument.position().unwrap_or(position));
@@ -235,9 +224,9 @@ fn a_path_outside_is_refused_in_any_wrapping() {
     let texts =
         [format!("sqlite:///{path}"), format!("rm {path}"), format!("--out={path}"), "~".into(), "cp ../x y".into()];
     for value in texts.map(Literal::Text).into_iter().chain([Literal::Bytes(path.into())]) {
-        assert_eq!(objection(&value), Some("it is a path outside the project"), "{value}");
+        assert_eq!(reason_to_reject(&value), Some("it is a path outside the project"), "{value}");
     }
     for text in ["https://shop.example/orders/7", "/orders/7", "6 / 3", "sqlite:///local.db", "1 .. 5"] {
-        assert_eq!(objection(&Literal::Text(text.into())), None, "{text}");
+        assert_eq!(reason_to_reject(&Literal::Text(text.into())), None, "{text}");
     }
 }

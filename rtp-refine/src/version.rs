@@ -11,7 +11,7 @@ pub(crate) struct Version<'a> {
     pub test: usize,
     edits: Vec<Edit>,
     /// The expectations that depend on a change.
-    open: Vec<usize>,
+    dependent_expectations: Vec<usize>,
     /// Each old input with its new value, which is all there is to go by when tests cannot be run.
     pub swaps: Vec<(Literal, Literal)>,
 }
@@ -26,22 +26,28 @@ pub(crate) struct Derived {
 impl<'a> Version<'a> {
     /// The test with `edits` made. Expected values may change if they depend on one of the spans `changed`.
     pub fn new(parsed: &'a Parsed, test: usize, edits: Vec<Edit>, changed: &[Span]) -> Self {
-        Self { parsed, test, edits, open: dependent(&parsed.file.tests[test], changed), swaps: Vec::new() }
+        Self {
+            parsed,
+            test,
+            edits,
+            dependent_expectations: dependent(&parsed.file.tests[test], changed),
+            swaps: Vec::new(),
+        }
     }
 
-    fn shape(&self) -> &'a Test {
+    fn original_test(&self) -> &'a Test {
         &self.parsed.file.tests[self.test]
     }
 
-    fn with(&self, more: impl IntoIterator<Item = Edit>) -> String {
+    fn code_with(&self, more: impl IntoIterator<Item = Edit>) -> String {
         let edits: Vec<Edit> = self.edits.iter().cloned().chain(more).collect();
-        splice(&self.parsed.text, &self.shape().span, &edits)
+        splice(&self.parsed.text, &self.original_test().span, &edits)
     }
 
     /// Its code, with a probe in the place of each assertion that may change.
-    pub fn probing(&self, language: &dyn Language) -> String {
-        self.with(self.open.iter().map(|&number| {
-            let expectation = &self.shape().expectations[number];
+    pub fn code_with_probes(&self, language: &dyn Language) -> String {
+        self.code_with(self.dependent_expectations.iter().map(|&number| {
+            let expectation = &self.original_test().expectations[number];
             let actual = splice(&self.parsed.text, &expectation.actual, &self.edits);
             (expectation.statement.clone(), language.probe(number, &actual))
         }))
@@ -50,12 +56,12 @@ impl<'a> Version<'a> {
     /// Its code, expecting what the probes saw. The error completes "it ...".
     pub fn derive(&self, language: &dyn Language, probed: &Observation) -> Result<Derived, String> {
         let seen = |number| probed.seen.iter().find(|(seen, _)| *seen == number)?.1.clone();
-        self.expecting(language, |number, _| seen(number))
+        self.with_expected_values(language, |number, _| seen(number))
     }
 
     /// Its code, expecting each new input wherever it expected the old one.
     pub fn guess(&self, language: &dyn Language) -> Result<Derived, String> {
-        self.expecting(language, |_, expected| {
+        self.with_expected_values(language, |_, expected| {
             let whole = self.swaps.iter().find(|(old, _)| old == expected).map(|(_, new)| new.clone());
             whole.or_else(|| {
                 let Literal::Text(text) = expected else { return None };
@@ -69,20 +75,23 @@ impl<'a> Version<'a> {
         })
     }
 
-    fn expecting(
+    fn with_expected_values(
         &self,
         language: &dyn Language,
         new: impl Fn(usize, &Literal) -> Option<Literal>,
     ) -> Result<Derived, String> {
         let mut edits = Vec::new();
-        for &number in &self.open {
-            let expectation = &self.shape().expectations[number];
+        for &number in &self.dependent_expectations {
+            let expectation = &self.original_test().expectations[number];
             let old = &expectation.value;
             let Some(new) = new(number, old).filter(|new| !is_equal(new, old)) else { continue };
             // Such a test would check something else, whatever it covers. A variable that is only
             // compared with its own literal checks nothing either way.
-            let is_constant =
-                self.shape().variables.iter().any(|it| it.constant.is_some() && it.uses.contains(&expectation.actual));
+            let is_constant = self
+                .original_test()
+                .variables
+                .iter()
+                .any(|it| it.constant.is_some() && it.uses.contains(&expectation.actual));
             let is_alike =
                 new.is_same_kind(old) && new.is_empty() == old.is_empty() && !(is_answer(old) && is_answer(&new));
             let code =
@@ -90,7 +99,7 @@ impl<'a> Version<'a> {
             let code = code.ok_or_else(|| format!("would expect {} in place of {}", new.brief(), old.brief()))?;
             edits.push((expectation.expected.clone(), code));
         }
-        Ok(Derived { expected: edits.len(), code: self.with(edits) })
+        Ok(Derived { expected: edits.len(), code: self.code_with(edits) })
     }
 }
 

@@ -17,8 +17,8 @@ use crate::{Error, Result};
 
 const TRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
-const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-const LARGEST_REPLY: u64 = 1 << 20;
+const MAX_PAUSE: Duration = Duration::from_secs(60);
+const MAX_REPLY_BYTES: u64 = 1 << 20;
 /// Entries of version 1 may hold answers that were cut off.
 const CACHE_VERSION: u32 = 2;
 
@@ -120,8 +120,8 @@ impl Endpoint {
             self.key.iter().fold(request, |request, key| request.header("Authorization", format!("Bearer {key}")));
         let mut response = request.send(body.to_string())?;
         let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
-        let body = response.body_mut().with_config().limit(LARGEST_REPLY).lossy_utf8(true).read_to_string()?;
-        // Some servers quote the key that they turn down. A short one is a placeholder, and may be a word.
+        let body = response.body_mut().with_config().limit(MAX_REPLY_BYTES).lossy_utf8(true).read_to_string()?;
+        // Some servers quote the key that they reject. A short one is a placeholder, and may be a word.
         let body = self.key.iter().filter(|key| key.len() >= 8).fold(body, |body, key| body.replace(key, "<key>"));
         Ok(Reply { status: response.status().as_u16(), retry_after: seconds.map(Duration::from_secs), body })
     }
@@ -143,7 +143,7 @@ impl Endpoint {
             if !is_temporary(reply.status) || tries == TRIES {
                 return Ok(reply);
             }
-            std::thread::sleep(reply.retry_after.unwrap_or(FIRST_PAUSE * 2_u32.pow(tries - 1)).min(LONGEST_PAUSE));
+            std::thread::sleep(reply.retry_after.unwrap_or(FIRST_PAUSE * 2_u32.pow(tries - 1)).min(MAX_PAUSE));
         }
     }
 

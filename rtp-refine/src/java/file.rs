@@ -2,10 +2,14 @@
 
 use tree_sitter::{Node, Tree};
 
-use super::{Java, body};
-use crate::language::{Language, Test, TestFile};
+use super::body;
+use crate::language::{Test, TestFile};
 use crate::source::contains;
 use crate::tree::{self, descendants, parts};
+
+pub(super) fn grammar() -> tree_sitter::Language {
+    tree_sitter_java::LANGUAGE.into()
+}
 
 /// What the head of a file says about how its tests are run.
 #[derive(Default)]
@@ -19,7 +23,7 @@ pub(super) struct Head {
 
 impl Head {
     pub fn of(text: &str) -> Self {
-        tree::parse(&Java.grammar(), text).map(|tree| Self::read(&tree, text)).unwrap_or_default()
+        tree::parse(&grammar(), text).map(|tree| Self::read(&tree, text)).unwrap_or_default()
     }
 
     fn read(tree: &Tree, text: &str) -> Self {
@@ -38,7 +42,7 @@ impl Head {
 }
 
 pub(super) fn parse(text: &str) -> Result<TestFile, usize> {
-    let tree = tree::parse(&Java.grammar(), text).ok_or(1_usize)?;
+    let tree = tree::parse(&grammar(), text).ok_or(1_usize)?;
     let root = tree.root_node();
     if let Some(line) = tree::first_error(root) {
         return Err(line);
@@ -88,7 +92,9 @@ fn collect(scope: Node<'_>, text: &str, head: &Head, classes: &mut Vec<String>, 
         } else if let Some(annotation) = test_annotation(member, text).filter(|_| !classes.is_empty()) {
             let start = member.start_byte() - tree::indentation(text, member.start_byte()).map_or(0, str::len);
             let mut test = body::read(inside, text, head.message_first);
-            (test.span, test.name, test.classes) = (start..member.end_byte(), name.byte_range(), classes.clone());
+            test.span = start..member.end_byte();
+            test.name = name.byte_range();
+            test.classes = classes.clone();
             if let Some(expected) = body::class_literal(annotation, text) {
                 test.raises = Some(expected);
                 test.assertions += 1;

@@ -6,21 +6,21 @@ use std::time::Duration;
 use rtp_core::Cancel;
 use rtp_run::junit::{self, Junit, Ran};
 
-use super::Java;
 use super::file::Head;
-use crate::language::{Guard, Observation, Outcome, Setup, Test, TestFile, Trial};
+use crate::language::{Guard, Language, Observation, Outcome, Setup, Test, TestFile, Trial};
 use crate::literal::Literal;
 use crate::source::Parsed;
 use crate::{Error, Result};
 
 pub(super) struct JunitGuard {
+    language: &'static dyn Language,
     junit: Junit,
     original: Parsed,
     package: String,
     file_name: String,
     /// The name and text of the base class that EvoSuite writes beside a file, which a build may not have compiled.
     scaffolding: Option<(String, String)>,
-    patience: Duration,
+    test_timeout: Duration,
     cancel: Cancel,
 }
 
@@ -33,7 +33,7 @@ struct Method {
 }
 
 impl JunitGuard {
-    pub fn new(setup: &Setup<'_>, classpath: &str) -> Result<Self> {
+    pub fn new(language: &'static dyn Language, setup: &Setup<'_>, classpath: &str) -> Result<Self> {
         let refuse = |reason: String| Error::Control { path: setup.path.to_owned(), reason };
         let Head { package, jupiter, .. } = Head::of(setup.text);
         let how = junit::Setup { classpath, package: &package, jupiter, wrap: &setup.options.wrap };
@@ -42,12 +42,13 @@ impl JunitGuard {
         let scaffolding = file_name.replace(".java", "_scaffolding.java");
         let bytes = std::fs::read(setup.root.join(setup.path).with_file_name(&scaffolding)).ok();
         let mut guard = Self {
+            language,
             junit,
             original: Parsed { text: setup.text.to_owned(), file: setup.file.clone() },
             package,
             file_name,
             scaffolding: bytes.and_then(|bytes| rtp_core::decode(&bytes)).map(|text| (scaffolding, text)),
-            patience: setup.options.patience,
+            test_timeout: setup.options.patience,
             cancel: setup.options.cancel.clone(),
         };
 
@@ -81,7 +82,7 @@ impl JunitGuard {
     fn observe(&mut self, test: &Test, method: &str) -> Result<Observation> {
         let dot = if self.package.is_empty() { "" } else { "." };
         let class = format!("{}{dot}{}", self.package, test.classes.join("$"));
-        Ok(match self.junit.run(&class, method, self.patience, &|| self.cancel.is_cancelled())? {
+        Ok(match self.junit.run(&class, method, self.test_timeout, &|| self.cancel.is_cancelled())? {
             Ok(Ran { unstarted: Some(error), .. }) => broken(format!("cannot be started: {error}")),
             Ok(ran) => observation(ran),
             Err(fate) => broken(fate),
@@ -90,7 +91,7 @@ impl JunitGuard {
 
     /// The trial under another name, or why it cannot be run.
     fn method(&self, index: usize, trial: &Trial) -> Result<Method, String> {
-        let edited = self.original.with(&Java, &[(trial.test, &trial.code)])?;
+        let edited = self.original.with(self.language, &[(trial.test, &trial.code)])?;
         let Test { span, name: old, .. } = &edited.file.tests[trial.test];
         let name = format!("{}_rtp{index}", edited.at(old));
         let code = [&edited.text[span.start..old.start], &name, &edited.text[old.end..span.end]].concat();

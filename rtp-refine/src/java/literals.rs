@@ -6,7 +6,7 @@ use crate::literal::Literal;
 use crate::tree::parts;
 
 /// The longest string that a class file can hold, at three bytes for a character.
-const LONGEST: usize = 65_535 / 3;
+const MAX_LENGTH: usize = 65_535 / 3;
 
 /// The value of a literal other than `null`, which says nothing about its parameter and must stay.
 pub(super) fn read(node: Node<'_>, text: &str) -> Option<Literal> {
@@ -80,7 +80,7 @@ pub(super) fn write(value: &Literal, replaced: &str) -> Option<String> {
     let is_float = is_number && bare.contains(['.', 'e', 'E', 'f', 'F', 'd', 'D']);
     let spelt = match value {
         Literal::Bool(truth) if matches!(bare, "true" | "false") => truth.to_string(),
-        Literal::Text(text) if bare.starts_with('"') && text.encode_utf16().count() <= LONGEST => quote(text, '"'),
+        Literal::Text(text) if bare.starts_with('"') && text.encode_utf16().count() <= MAX_LENGTH => quote(text, '"'),
         Literal::Text(text) if bare.starts_with('\'') && text.encode_utf16().count() == 1 => quote(text, '\''),
         Literal::Int(_) | Literal::Float(_) if is_float => {
             let number = value.number()?;

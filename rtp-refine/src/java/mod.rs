@@ -28,7 +28,7 @@ impl Language for Java {
     }
 
     fn grammar(&self) -> tree_sitter::Language {
-        tree_sitter_java::LANGUAGE.into()
+        file::grammar()
     }
 
     fn keywords(&self) -> &'static [&'static str] {
@@ -64,6 +64,6 @@ impl Language for Java {
 
     fn guard(&self, setup: &Setup<'_>) -> Result<Option<Box<dyn Guard>>> {
         let Some(classpath) = &setup.options.classpath else { return Ok(None) };
-        Ok(Some(Box::new(guard::JunitGuard::new(setup, classpath)?)))
+        Ok(Some(Box::new(guard::JunitGuard::new(&Java, setup, classpath)?)))
     }
 }

@@ -8,14 +8,14 @@ use crate::tree::{self, descendants, line_start};
 use crate::words::{is_generated_test, is_numbered, one_line, words};
 
 /// The rest of a longer answer is not read.
-const LONGEST_ANSWER: usize = 64 << 10;
+const MAX_ANSWER_BYTES: usize = 64 << 10;
 /// How many lines may be cut from the end of code to make it parse.
-const MOST_CUT: usize = 20;
+const MAX_LINES_CUT: usize = 20;
 
 fn start_of(answer: &str) -> &str {
     // A reasoning model thinks aloud first.
     let answer = answer.split_once("</think>").map_or(answer, |(_, rest)| rest);
-    &answer[..answer.floor_char_boundary(LONGEST_ANSWER)]
+    &answer[..answer.floor_char_boundary(MAX_ANSWER_BYTES)]
 }
 
 /// The text after `open`, up to `close` or, if the answer was cut off, to the end.
@@ -107,7 +107,7 @@ pub(super) fn body(language: &dyn Language, answer: &str) -> Option<String> {
     let fenced = between(tagged, "```", "```").map(|block| block.split_once('\n').map_or(block, |(_, code)| code));
     let code = dedent(fenced.unwrap_or(tagged));
     let ends = code.match_indices('\n').map(|(at, _)| at).chain([code.len()]).collect::<Vec<_>>();
-    ends.into_iter().rev().take(MOST_CUT).find_map(|end| statements(language, &closed(language, &code[..end])))
+    ends.into_iter().rev().take(MAX_LINES_CUT).find_map(|end| statements(language, &closed(language, &code[..end])))
 }
 
 /// `code` with the brackets that it leaves open.
@@ -150,7 +150,7 @@ fn statements(language: &dyn Language, code: &str) -> Option<String> {
 /// Gives `answer` to every parser here, in each language, and to CodeBLEU.
 #[cfg(any(fuzzing, test))]
 pub(crate) fn read_every_way(answer: &str) {
-    for language in ["a.py", "A.java"].into_iter().filter_map(crate::source::language_of) {
+    for language in ["a.py", "A.java"].into_iter().filter_map(crate::languages::language_of) {
         let names = [test_name(language, answer), variable_name(language, answer)];
         for name in names.into_iter().flatten() {
             assert!(

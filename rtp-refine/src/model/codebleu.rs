@@ -118,7 +118,7 @@ mod tests {
         let pairs: Vec<Pair> = serde_json::from_str(include_str!("../../tests/codebleu.json")).unwrap();
         assert!(pairs.len() >= 16);
         for Pair { file, reference, candidate, scores } in pairs {
-            let ours = CodeBleu::of(crate::source::language_of(&file).unwrap(), &reference, &candidate);
+            let ours = CodeBleu::of(crate::languages::language_of(&file).unwrap(), &reference, &candidate);
             let ours = [ours.score(), ours.ngrams, ours.keywords, ours.syntax, ours.dataflow];
             assert!(
                 ours.iter().zip(scores).all(|(ours, theirs)| (ours - theirs).abs() < 1e-9),

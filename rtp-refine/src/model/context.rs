@@ -6,10 +6,10 @@ use crate::job::Job;
 use crate::language::Slot;
 use crate::words::{one_line, simple_name};
 
-const LONGEST_VALUE: usize = 300;
-const MOST_METHODS: usize = 12;
-const MOST_NESTED: usize = 24;
-const MOST_FIELD_VALUES: usize = 3;
+const MAX_VALUE_LENGTH: usize = 300;
+const MAX_METHODS: usize = 12;
+const MAX_NESTED_CALLS: usize = 24;
+const MAX_FIELD_VALUES: usize = 3;
 
 /// One example for each method of the test that was recorded, or `None` if none was.
 pub(super) fn examples(job: &Job<'_>, index: usize) -> Option<String> {
@@ -24,10 +24,10 @@ pub(super) fn examples(job: &Job<'_>, index: usize) -> Option<String> {
             continue;
         }
         // A setter is often not recorded, while the field behind it is.
-        let fields = job.traces.fields_behind(site, &Slot::Position(0));
+        let fields = job.traces.fields_storing(site, &Slot::Position(0));
         let mut values: Vec<String> = Vec::new();
         for value in fields.iter().filter_map(|field| crate::literal::Literal::recorded(field.value)) {
-            if values.len() < MOST_FIELD_VALUES && !value.is_empty() && !values.contains(&value.brief()) {
+            if values.len() < MAX_FIELD_VALUES && !value.is_empty() && !values.contains(&value.brief()) {
                 values.push(value.brief());
             }
         }
@@ -40,7 +40,7 @@ pub(super) fn examples(job: &Job<'_>, index: usize) -> Option<String> {
             ));
         }
     }
-    paragraphs.truncate(MOST_METHODS);
+    paragraphs.truncate(MAX_METHODS);
     Some(paragraphs.join("\n\n")).filter(|text| !text.is_empty())
 }
 
@@ -65,7 +65,7 @@ fn example(call: &Call, name: &str, number: usize, depth: usize) -> String {
             "Inside this method {name}(), at least the following nested methods were called during runtime:"
         ));
     }
-    lines.extend(inner.into_iter().take(MOST_NESTED));
+    lines.extend(inner.into_iter().take(MAX_NESTED_CALLS));
     lines.join("\n")
 }
 
@@ -96,5 +96,5 @@ fn usage(call: &Call) -> String {
 }
 
 fn show(value: &Value, call: &Call) -> String {
-    one_line(&value.render(call.language()), LONGEST_VALUE)
+    one_line(&value.render(call.language()), MAX_VALUE_LENGTH)
 }

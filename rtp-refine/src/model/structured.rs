@@ -2,14 +2,16 @@
 
 use serde_json::{Map, Value, json};
 
-use super::{Model, Task, answer, request};
+use super::answer;
+use super::asking::Model;
+use super::prompt::{Task, request};
 use crate::Result;
 use crate::chat::Request;
-use crate::data::{self, Candidate, Offer, Spot};
+use crate::data::{self, Candidate, Nearness, Offer, Spot};
 use crate::job::Job;
 use crate::literal::Literal;
 use crate::names::{self, SECTIONS};
-use crate::values::{Nearness, objection, replaceable};
+use crate::values::{reason_to_reject, replaceable};
 
 pub(super) fn object(properties: impl IntoIterator<Item = (String, Value)>) -> Value {
     let properties: Map<String, Value> = properties.into_iter().collect();
@@ -22,7 +24,7 @@ pub(super) fn text(longest: usize) -> Value {
 }
 
 /// The groups of inputs that JSON can give a value for, each with its key in the answer and its schema.
-fn asked(job: &Job<'_>, test: usize) -> Vec<(String, Value, Vec<usize>)> {
+fn inputs_to_replace(job: &Job<'_>, test: usize) -> Vec<(String, Value, Vec<usize>)> {
     let typed = replaceable(job, test).into_iter().filter_map(|group| match job.test(test).inputs[group[0]].value {
         Literal::Text(_) => Some((text(80), group)),
         Literal::Int(_) => Some((json!({ "type": "integer" }), group)),
@@ -33,9 +35,9 @@ fn asked(job: &Job<'_>, test: usize) -> Vec<(String, Value, Vec<usize>)> {
 }
 
 pub(super) fn data_request(job: &Job<'_>, index: usize) -> Option<Request> {
-    let (test, asked) = (job.test(index), asked(job, index));
+    let (test, inputs) = (job.test(index), inputs_to_replace(job, index));
     let mut instruction = "These values in the test above are arbitrary:\n".to_owned();
-    for (key, _, group) in &asked {
+    for (key, _, group) in &inputs {
         let input = &test.inputs[group[0]];
         let parameter =
             job.traces.parameter(test, input).map(|words| format!(" as {}", job.language.identifier(&words)));
@@ -44,8 +46,8 @@ pub(super) fn data_request(job: &Job<'_>, index: usize) -> Option<Request> {
     }
     instruction += "Replace each with a realistic value that takes the same path through the code. \
         Answer with one JSON object that has those keys and the new values.";
-    let schema = Some(object(asked.iter().map(|(key, schema, _)| (key.clone(), schema.clone()))));
-    (!asked.is_empty()).then(|| request(job, index, Task { instruction, with_examples: true, schema, attempt: 0 }))
+    let schema = Some(object(inputs.iter().map(|(key, schema, _)| (key.clone(), schema.clone()))));
+    (!inputs.is_empty()).then(|| request(job, index, Task { instruction, with_examples: true, schema, attempt: 0 }))
 }
 
 /// The object that the model answers with. If there is none, the test's log says why.
@@ -66,12 +68,13 @@ pub(super) fn refine_data(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usi
     for &test in tests {
         let Some(answer) = ask(model, job, test, data_request(job, test), "data")? else { continue };
         let mut offers = Vec::new();
-        for (key, _, group) in asked(job, test) {
+        for (key, _, group) in inputs_to_replace(job, test) {
             let old = &job.test(test).inputs[group[0]].value;
             let value =
                 answer.get(&key).and_then(|value| answer::value(value, old)).ok_or("it is missing or of another type");
-            let value = value
-                .and_then(|new| objection(&new).or((new == *old).then_some("it is the same")).map_or(Ok(new), Err));
+            let value = value.and_then(|new| {
+                reason_to_reject(&new).or((new == *old).then_some("it is the same")).map_or(Ok(new), Err)
+            });
             match value {
                 Ok(value) => {
                     let is_recorded = matches!(&value, Literal::Text(text) if job.traces.has(text));

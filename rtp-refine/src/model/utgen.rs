@@ -1,7 +1,9 @@
 //! The mode `utgen`: a model rewrites a test's body as free text, which is repaired, compared and then run.
 
+use super::answer;
+use super::asking::{Model, TRIES};
 use super::codebleu::CodeBleu;
-use super::{Model, TRIES, Task, answer};
+use super::prompt::{self, Task};
 use crate::Result;
 use crate::chat::Request;
 use crate::job::Job;
@@ -13,7 +15,7 @@ use crate::version::Version;
 use crate::{names, values};
 
 /// A described test must be more like the test than this.
-const LEAST_CODEBLEU: f64 = 0.5;
+const MIN_CODEBLEU: f64 = 0.5;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(super) enum Stage {
@@ -40,7 +42,7 @@ pub(super) fn request(job: &Job<'_>, test: usize, stage: Stage, attempt: usize) 
     };
     let instruction =
         format!("{wish} Change nothing else, and keep every assertion. Put the whole test between [TEST] and [/TEST].");
-    is_wanted.then(|| super::request(job, test, Task { instruction, with_examples: true, schema: None, attempt }))
+    is_wanted.then(|| prompt::request(job, test, Task { instruction, with_examples: true, schema: None, attempt }))
 }
 
 /// Asks for each test until an answer holds or the budget is spent.
@@ -118,11 +120,11 @@ fn read(job: &Job<'_>, index: usize, stage: Stage, answer: &str) -> Result<Parse
     if code == job.current.code(index) || stage == Stage::Data && old == new {
         return Err("the answer changes nothing".to_owned());
     }
-    if let Some(reason) = new.iter().filter(|value| !old.contains(value)).find_map(values::objection) {
+    if let Some(reason) = new.iter().filter(|value| !old.contains(value)).find_map(values::reason_to_reject) {
         return Err(format!("as for a value in the answer, {reason}"));
     }
     let likeness = CodeBleu::of(job.language, &answer::dedent(job.current.code(index)), &answer::dedent(&code)).score();
-    if stage == Stage::Description && likeness <= LEAST_CODEBLEU {
+    if stage == Stage::Description && likeness <= MIN_CODEBLEU {
         return Err(format!("the answer's CodeBLEU is {likeness:.2}"));
     }
     Ok(parsed)

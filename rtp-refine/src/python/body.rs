@@ -4,8 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use tree_sitter::Node;
 
-use super::file::{Imports, names};
-use super::literals::{self, bare};
+use super::literals::{self, without_parentheses};
+use super::names::{Imports, names};
 use crate::language::{CallSite, Constant, Expectation, Input, Slot, Statement, Test, Variable};
 use crate::tree::{descendants, parts};
 
@@ -92,7 +92,7 @@ impl<'a> Reader<'a> {
                 && let Some(&index) = self.variables.get(self.code(name))
                 && bound.get(self.code(name)) == Some(&1)
             {
-                let value = bare(value);
+                let value = without_parentheses(value);
                 self.values.insert(index, value);
                 let callee =
                     value.child_by_field_name("function").and_then(|callee| self.code(callee).rsplit('.').next());
@@ -134,7 +134,10 @@ impl<'a> Reader<'a> {
         let mut sides = None;
         if node.kind() == "assert_statement" {
             self.test.assertions += 1;
-            let comparison = children.first().map(|first| bare(*first)).filter(|it| it.kind() == "comparison_operator");
+            let comparison = children
+                .first()
+                .map(|first| without_parentheses(*first))
+                .filter(|it| it.kind() == "comparison_operator");
             let is_equality =
                 |it: &Node<'_>| it.child(1).is_some_and(|operator| matches!(operator.kind(), "==" | "is"));
             sides = comparison.filter(is_equality).map(parts).filter(|sides| sides.len() == 2);
@@ -160,7 +163,8 @@ impl<'a> Reader<'a> {
     /// Notes an expectation if `expected` is a literal, and then returns `actual`.
     fn expect(&mut self, statement: Node<'a>, actual: Node<'a>, expected: Node<'a>) -> Option<Node<'a>> {
         let approximate = self.call(expected).filter(|(name, _)| *name == "approx");
-        let expected = bare(approximate.and_then(|(_, arguments)| arguments.first().copied()).unwrap_or(expected));
+        let expected =
+            without_parentheses(approximate.and_then(|(_, arguments)| arguments.first().copied()).unwrap_or(expected));
         let value = literals::expected(expected, self.text).filter(|_| literals::read(actual, self.text).is_none())?;
         let (statement, expected) = (statement.byte_range(), expected.byte_range());
         self.test.expectations.push(Expectation { statement, actual: actual.byte_range(), expected, value });
@@ -207,7 +211,7 @@ impl<'a> Reader<'a> {
     }
 
     fn find_inputs(&mut self, node: Node<'a>, call: usize, slot: &Slot, nested: bool) {
-        let node = bare(node);
+        let node = without_parentheses(node);
         if !self.searched.insert(node.id()) {
             return;
         }

@@ -1,19 +1,17 @@
-//! Finds a file's tests, what its imports stand for, and the names that are taken.
+//! Finds a file's tests, and the names that are taken.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
 use tree_sitter::Node;
 
 use super::body;
+use super::names::{Imports, imports, names};
 use crate::language::{Test, TestFile, Variable};
-use crate::tree::{descendants, parts};
+use crate::tree::parts;
 
 /// Built-in names that would be tempting for a variable.
 const BUILT_IN: &str = "all any bool bytes complex dict dir filter float format hash id input int iter len list map \
     max min next object open property range repr reversed set slice sorted str sum tuple";
-
-/// What each imported name stands for, as a dotted path.
-pub(super) type Imports<'a> = HashMap<&'a str, String>;
 
 pub(super) fn read(root: Node<'_>, text: &str) -> TestFile {
     let imports = imports(root, text);
@@ -42,21 +40,6 @@ pub(super) fn read(root: Node<'_>, text: &str) -> TestFile {
     TestFile { reserved: reserved.map(str::to_owned).collect(), tests, aliases }
 }
 
-/// The identifiers below `node` that name a variable, and not an attribute or a parameter of something else.
-pub(super) fn names(node: Node<'_>) -> impl Iterator<Item = Node<'_>> {
-    let mut others = HashSet::new();
-    descendants(node).filter(move |node| {
-        let own = match node.kind() {
-            "attribute" => node.child_by_field_name("attribute").into_iter().collect(),
-            "keyword_argument" => node.child_by_field_name("name").into_iter().collect(),
-            "dotted_name" => parts(*node).into_iter().skip(1).collect(),
-            _ => Vec::new(),
-        };
-        others.extend(own.iter().map(Node::id));
-        node.kind() == "identifier" && !others.contains(&node.id())
-    })
-}
-
 fn find_tests(block: Node<'_>, classes: &mut Vec<String>, text: &str, imports: &Imports<'_>, tests: &mut Vec<Test>) {
     for whole in parts(block) {
         let definition = whole.child_by_field_name("definition").unwrap_or(whole);
@@ -76,23 +59,4 @@ fn find_tests(block: Node<'_>, classes: &mut Vec<String>, text: &str, imports: &
             tests.push(body::read(test, definition, inside, text, imports));
         }
     }
-}
-
-fn imports<'a>(root: Node<'_>, text: &'a str) -> Imports<'a> {
-    let code = |node: Node<'_>| &text[node.byte_range()];
-    let mut imports = Imports::new();
-    for statement in parts(root) {
-        if matches!(statement.kind(), "import_statement" | "import_from_statement") {
-            let from = statement.child_by_field_name("module_name").map(|module| format!("{}.", code(module)));
-            for name in statement.children_by_field_name("name", &mut statement.walk()) {
-                let (path, alias) = (name.child_by_field_name("name"), name.child_by_field_name("alias"));
-                let path = format!("{}{}", from.as_deref().unwrap_or(""), code(path.unwrap_or(name)));
-                imports.insert(code(alias.unwrap_or(name)), path);
-            }
-        // Pynguin writes `version_ = sys.modules["semver.version"]`.
-        } else if let Some((name, module)) = code(statement).split_once(" = sys.modules[") {
-            imports.insert(name, module.trim_matches(['"', '\'', ']']).to_owned());
-        }
-    }
-    imports
 }

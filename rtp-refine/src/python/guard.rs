@@ -10,7 +10,7 @@ use rtp_run::{End, Environment, Limits, Report, Request, Runner, RunnerOptions, 
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use crate::language::{Branch, Fault, Guard, Observation, Outcome, Setup, Test, TestFile, Trial};
+use crate::language::{Branch, Guard, MutantSite, Observation, Outcome, Setup, Test, TestFile, Trial};
 use crate::literal::Literal;
 use crate::{Error, Options, Result};
 
@@ -24,7 +24,7 @@ type Cases = Vec<(String, String)>;
 
 #[derive(Default, Deserialize)]
 #[serde(default)]
-struct Tried {
+struct TrialResult {
     broken: Option<String>,
     outcomes: Cases,
     arcs: BTreeMap<String, Vec<(i64, i64)>>,
@@ -35,7 +35,7 @@ struct Tried {
 }
 
 #[derive(Deserialize)]
-struct Whole {
+struct FileResult {
     outcomes: HashMap<String, Cases>,
     imported: HashMap<String, Vec<u32>>,
 }
@@ -46,7 +46,7 @@ pub(super) struct Pytest {
     original: Scratch,
     path: String,
     names: Vec<String>,
-    patience: Duration,
+    test_timeout: Duration,
     /// The processor time of the slowest test as it was, once that is known.
     slowest: Option<f64>,
     /// Whether installed packages are the code under test, because the tests reach none in the project.
@@ -85,7 +85,7 @@ impl Pytest {
             original,
             path: setup.path.to_owned(),
             names: setup.file.tests.iter().map(|test| qualified_name(test, setup.text)).collect(),
-            patience: setup.options.patience,
+            test_timeout: setup.options.patience,
             slowest: None,
             installed: false,
             branches: BTreeMap::new(),
@@ -94,7 +94,7 @@ impl Pytest {
         })
     }
 
-    fn beside_the_copy(&mut self, name: &str) -> PathBuf {
+    fn scratch_file(&mut self, name: &str) -> PathBuf {
         self.runner.scratch().root().with_file_name(name)
     }
 
@@ -109,7 +109,7 @@ impl Pytest {
         if let Some((path, content)) = file {
             self.runner.scratch().write(path, content)?;
         }
-        let patience = self.patience.as_secs_f64();
+        let patience = self.test_timeout.as_secs_f64();
         let trial = |trial: &Trial| json!({ "name": self.names[trial.test], "code": trial.code });
         let request = json!({
             "trials": trials.map(|trials| trials.iter().map(trial).collect::<Vec<_>>()),
@@ -119,20 +119,20 @@ impl Pytest {
             "patience": patience,
             "processor": self.slowest.map_or(patience, |slowest| 1.0 + 10.0 * slowest),
         });
-        let (asked, answered) = (self.beside_the_copy("trials.json"), self.beside_the_copy("results.jsonl"));
+        let (asked, answered) = (self.scratch_file("trials.json"), self.scratch_file("results.jsonl"));
         fs::write(&asked, request.to_string()).map_err(Error::io(&asked))?;
         fs::write(&answered, "").map_err(Error::io(&answered))?;
 
         // The plugin times each trial. This limit is for one that defeats it, and for a whole file.
         let tests = u32::try_from(trials.map_or(1, <[Trial]>::len)).unwrap_or(u32::MAX);
-        let limits = Limits::for_control(self.patience.saturating_mul(tests).saturating_add(START_UP));
+        let limits = Limits::for_control(self.test_timeout.saturating_mul(tests).saturating_add(START_UP));
         let request = Request::new(limits.with_memory(MEMORY));
         let report = if warm { self.runner.run_collected(&request, file.map(|(path, _)| path))? } else { None };
         let report = report.map_or_else(|| self.runner.run(&request), Ok)?;
         Ok((report, fs::read_to_string(&answered).unwrap_or_default()))
     }
 
-    fn try_all(&mut self, trials: &[Trial], mutant: Option<&Mutant>) -> Result<Vec<Tried>> {
+    fn try_all(&mut self, trials: &[Trial], mutant: Option<&Mutant>) -> Result<Vec<TrialResult>> {
         let altered = mutant.map(|mutant| (mutant.path(), mutant.apply()));
         let ran_on_import = |m: &Mutant| self.imported.get(m.path()).is_some_and(|lines| lines.contains(&m.line()));
         let warm = !mutant.is_some_and(ran_on_import);
@@ -144,14 +144,17 @@ impl Pytest {
             tried.extend(lines.lines().map_while(|line| serde_json::from_str(line).ok()));
             // Otherwise the rest are asked for again, so one trial cannot spoil them.
             if tried.len() == done {
-                tried.push(Tried { broken: Some(format!("stops pytest, which {}", report.end())), ..Tried::default() });
+                tried.push(TrialResult {
+                    broken: Some(format!("stops pytest, which {}", report.end())),
+                    ..TrialResult::default()
+                });
             }
         }
         tried.truncate(trials.len());
         Ok(tried)
     }
 
-    fn observe(&mut self, tried: Tried) -> Observation {
+    fn observe(&mut self, tried: TrialResult) -> Observation {
         let arcs = tried.arcs.iter().flat_map(|(path, arcs)| arcs.iter().map(|(from, to)| (path.clone(), *from, *to)));
         let number = |arc| {
             let next = self.branches.len() as Branch;
@@ -185,7 +188,8 @@ impl Guard for Pytest {
         let path = self.path.clone();
         let (report, line) = self.exchange(None, Some((&path, text.as_bytes())), false)?;
         self.runner.check_imports(&report, &[])?;
-        let problem = match (report.collection_errors().next(), report.end(), serde_json::from_str::<Whole>(&line)) {
+        let problem = match (report.collection_errors().next(), report.end(), serde_json::from_str::<FileResult>(&line))
+        {
             (None, End::Finished, Ok(whole)) => {
                 self.imported = whole.imported;
                 let cases = |test| whole.outcomes.get(&qualified_name(test, text)).map_or(&[][..], Vec::as_slice);
@@ -197,7 +201,7 @@ impl Guard for Pytest {
         Ok(vec![Outcome::Broken(problem); file.tests.len()])
     }
 
-    fn mutants(&mut self, branches: &BTreeSet<Branch>) -> Result<Option<Vec<Fault>>> {
+    fn mutants(&mut self, branches: &BTreeSet<Branch>) -> Result<Option<Vec<MutantSite>>> {
         let mut covered: BTreeMap<&str, BTreeMap<u32, BTreeSet<Branch>>> = BTreeMap::new();
         for ((path, _, to), branch) in &self.branches {
             if let Ok(line) = u32::try_from(*to)
@@ -208,19 +212,20 @@ impl Guard for Pytest {
                 covered.entry(path).or_default().entry(line).or_default().insert(*branch);
             }
         }
-        let mut faults = Vec::new();
+        let mut sites = Vec::new();
         for (path, lines) in &covered {
             let Ok(bytes) = fs::read(self.original.root().join(path)) else { continue };
             let ranges: Vec<_> = lines.keys().map(|line| *line..line + 1).collect();
             for mutant in Mutant::in_file(path, bytes, &ranges, &all_operators()) {
                 let description = format!("{path}:{} ({})", mutant.line(), mutant.operator());
-                faults.push(Fault { description, branches: lines.get(&mutant.line()).cloned().unwrap_or_default() });
+                sites
+                    .push(MutantSite { description, branches: lines.get(&mutant.line()).cloned().unwrap_or_default() });
                 self.mutants.push(mutant);
             }
         }
         self.runner.scratch().reset()?;
         self.runner.collect(&covered.keys().copied().collect::<Vec<_>>())?;
-        Ok(Some(faults))
+        Ok(Some(sites))
     }
 }
 

@@ -6,7 +6,7 @@ use crate::literal::Literal;
 use crate::tree::parts;
 
 /// `node` without the parentheses around it.
-pub(super) fn bare(mut node: Node<'_>) -> Node<'_> {
+pub(super) fn without_parentheses(mut node: Node<'_>) -> Node<'_> {
     while let ("parenthesized_expression", [inner]) = (node.kind(), &parts(node)[..]) {
         node = *inner;
     }
@@ -47,7 +47,7 @@ pub(super) fn scalar(node: Node<'_>, text: &str) -> Option<Literal> {
 
 /// The value of any literal.
 pub(super) fn read(node: Node<'_>, text: &str) -> Option<Literal> {
-    let node = bare(node);
+    let node = without_parentheses(node);
     let items = || parts(node).into_iter().map(|item| read(item, text)).collect::<Option<Vec<_>>>();
     let field = |node: Node<'_>, name| read(node.child_by_field_name(name)?, text);
     match node.kind() {

@@ -4,6 +4,7 @@ mod body;
 mod file;
 mod guard;
 mod literals;
+mod names;
 pub(crate) mod pynguin;
 
 use crate::language::{Guard, Language, Setup, TestFile};
