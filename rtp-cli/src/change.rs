@@ -9,9 +9,11 @@ use crate::project::{Project, read_input};
 use crate::{Failure, output};
 
 #[derive(clap::Args, Clone, Default)]
-#[command(next_help_heading = "The change (by default: uncommitted work, else the branch, else the last commit)")]
+#[command(
+    next_help_heading = "The change (by default: uncommitted work and the branch's commits, else the last commit)"
+)]
 pub struct ChangeArgs {
-    /// Compare with the merge base of REV and the new side
+    /// Compare with the merge base of REV and the new side; HEAD takes only the uncommitted work
     #[arg(long, value_name = "REV")]
     pub base: Option<String>,
     /// Read the new side, the tests and the settings from this commit, with no checkout
