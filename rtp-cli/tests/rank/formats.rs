@@ -2,9 +2,16 @@
 
 use crate::support::{CART, LEVY, NEW_TAX, Project, Run};
 
-/// git can make a reftable from 2.45 on.
+/// Whether git can make a reftable and migrate to one. If it cannot, this says so in the test's output.
 pub fn git_has_reftable() -> bool {
-    Run::of(Project::empty().command("git").args(["init", "-q", "--ref-format=reftable"]), b"").code == Some(0)
+    let project = Project::empty();
+    project.git("init -q");
+    let is_able =
+        Run::of(project.command("git").args(["refs", "migrate", "--ref-format=reftable"]), b"").code == Some(0);
+    if !is_able {
+        eprintln!("skipped: the cases with a reftable need git 2.46 or later");
+    }
+    is_able
 }
 
 fn every_comparison_works(options: &str) {
