@@ -55,6 +55,14 @@ fn a_reftable_is_read() {
 }
 
 #[test]
+fn sha256_is_read() {
+    every_comparison_works("--object-format=sha256");
+    if git_has_reftable() {
+        every_comparison_works("--object-format=sha256 --ref-format=reftable");
+    }
+}
+
+#[test]
 fn a_reftable_without_the_git_program_is_refused_and_not_misread() {
     // Set by hand, since an older git cannot make such a repository.
     let project = Project::edited();

@@ -36,7 +36,7 @@ fn finds_the_parcel(project: &Project, arguments: &str) {
 
 #[test]
 fn an_edit_in_a_submodule_counts_at_every_step_to_a_commit() {
-    for options in ["", "--ref-format=reftable"] {
+    for options in ["", "--ref-format=reftable --object-format=sha256"] {
         if !options.is_empty() && !crate::formats::git_has_reftable() {
             continue;
         }
