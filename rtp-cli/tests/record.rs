@@ -323,3 +323,10 @@ fn a_java_log_is_imported_once() {
     let found = r#"Desk.find("Holt") -> Customer{name: "Mira Holt", eyeColor: "Green", city: "Bergen"}"#;
     assert_eq!(shown(stored(root.path()).named("find")), [found]);
 }
+
+#[test]
+fn the_command_does_not_get_the_key_of_a_model() {
+    let root = common::project("\n--- main.py\nimport os\nprint(os.environ.get('RTP_API_KEY'))");
+    let done = rtp(root.path(), &["--", &common::python(), "main.py"]).env("RTP_API_KEY", "made-up").output().unwrap();
+    assert_eq!(String::from_utf8_lossy(&done.stdout).trim(), "None", "{}", stderr(&done));
+}

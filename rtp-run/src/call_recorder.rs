@@ -88,7 +88,7 @@ impl CallRecorder {
             path.push(if cfg!(windows) { ";" } else { ":" });
             path.push(inherited);
         }
-        command.env("PYTHONPATH", path);
+        command.env("PYTHONPATH", path).env_remove(crate::tool::KEY_VARIABLE);
     }
 
     /// One recording for each process that has loaded the recorder, which lasts as long as this does.

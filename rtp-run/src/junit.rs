@@ -181,8 +181,7 @@ struct Jvm {
 impl Jvm {
     fn start(words: &[OsString], folder: &Path, log: &Path) -> Result<Self> {
         let mut command = Command::new(&words[0]);
-        // The key of a model is for rtp alone, and that model may have written the tests.
-        command.env_remove("RTP_API_KEY");
+        command.env_remove(tool::KEY_VARIABLE);
         command.args(&words[1..]).current_dir(folder);
         command.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(File::create(log).at(log)?);
         #[cfg(unix)]

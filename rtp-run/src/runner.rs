@@ -240,8 +240,6 @@ impl Runner {
         command.env("RTP_DIR", self.scratch.home().join("state"));
         // Sets then iterate alike in every run, and so do the cases made from them.
         command.env("PYTHONHASHSEED", std::env::var_os("PYTHONHASHSEED").unwrap_or("0".into()));
-        // The key of a model is for rtp alone, and that model may have written the tests.
-        command.env_remove("RTP_API_KEY");
         // Without bytecode, every run would compile the project and rewrite its tests again.
         let unwanted = ["PYTHONDONTWRITEBYTECODE", "PYTHONPYCACHEPREFIX", "RTP_SPOOL"];
         for name in unwanted.into_iter().chain(GIT_LOCATION) {

@@ -5,6 +5,11 @@ use std::process::{Command, Stdio};
 
 use crate::{Error, Result};
 
+/// Holds the key of a model. It is for rtp alone, since tests and build scripts are code that others wrote.
+///
+/// It must be left out when a process starts: one that removes it later still has it in `/proc/self/environ`.
+pub(crate) const KEY_VARIABLE: &str = "RTP_API_KEY";
+
 /// Returns what the command printed on its standard output.
 pub(crate) fn output(command: &mut Command) -> Result<String> {
     Ok(String::from_utf8_lossy(&bytes(command)?).into_owned())
@@ -12,8 +17,7 @@ pub(crate) fn output(command: &mut Command) -> Result<String> {
 
 pub(crate) fn bytes(command: &mut Command) -> Result<Vec<u8>> {
     let program = command.get_program().to_string_lossy().into_owned();
-    // These programs can run the project's own code, such as a build script, and the key of a model is for rtp alone.
-    command.env_remove("RTP_API_KEY");
+    command.env_remove(KEY_VARIABLE);
     let done = command.stdin(Stdio::null()).output().map_err(|cause| {
         if program == "uv" && cause.kind() == ErrorKind::NotFound {
             Error::NoUv

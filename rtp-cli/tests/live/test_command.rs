@@ -346,3 +346,19 @@ def test_levy_hangs(service):
         assert_eq!(repo.take_log(), ["torn down"]);
     }
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn no_test_starts_with_the_key_of_a_model_in_its_environment() {
+    let repo = Repo::shop(
+        "
+--- tests/test_key.py
+def test_key():
+    started_with = open('/proc/self/environ', 'rb').read()
+    assert b'OUTSIDE=' in started_with and b'RTP_API_KEY' not in started_with",
+    );
+    for words in ["", "--no-fork", "-j 2"] {
+        let ran = ran::finish(repo.rtp("test").args(words.split_whitespace()).env("RTP_API_KEY", "made-up"));
+        has(&ran.expect(0, "").stdout, &["done 4 passed"]);
+    }
+}

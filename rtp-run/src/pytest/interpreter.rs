@@ -11,6 +11,7 @@ use serde_json::{Value, json};
 
 use super::messages::{Message, Settings};
 use crate::error::At;
+use crate::tool::KEY_VARIABLE;
 use crate::{Error, Result};
 
 /// The program passes itself on, for the interpreters that it starts where it cannot fork.
@@ -56,7 +57,7 @@ impl Interpreter {
             settings[name] = path.to_string_lossy().into();
         }
         let log = File::options().create(true).append(true).open(&output).at(&output)?;
-        python.args(["-c", BOOTSTRAP]).arg(library).env_remove("RTP_SPOOL");
+        python.args(["-c", BOOTSTRAP]).arg(library).env_remove("RTP_SPOOL").env_remove(KEY_VARIABLE);
         python.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(log);
         // Ctrl-C must not reach it: it sees its input end, and stops its session in good order.
         #[cfg(unix)]
