@@ -50,6 +50,7 @@ impl Endpoint {
         let url = format!("{base}/chat/completions{query}").parse::<Uri>().ok();
         let url = url.filter(|url| matches!(url.scheme_str(), Some("http" | "https")) && url.host().is_some());
         let url = url
+            .filter(|url| !has_unreadable_port(url))
             .ok_or_else(|| Error::Options("the endpoint must be a URL such as http://localhost:11434/v1".to_owned()))?;
         Ok(Self {
             url,
@@ -184,6 +185,12 @@ impl Endpoint {
     }
 }
 
+/// An empty or mistyped port would be taken for the default one, where another server may listen.
+fn has_unreadable_port(url: &Uri) -> bool {
+    let authority = url.authority().map_or("", |authority| authority.as_str());
+    url.port().is_none() && url.host().is_some_and(|host| !authority.ends_with(host))
+}
+
 /// The statuses after which OpenAI's own clients try again: a time-out, a conflict, a rate limit or a server's error.
 fn is_temporary(status: u16) -> bool {
     matches!(status, 408 | 409 | 429 | 500..)
@@ -230,6 +237,14 @@ impl Chat for Endpoint {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_port_that_cannot_be_read_is_refused() {
+        for url in ["http://localhost:/v1", "http://localhost:114340/v1", "http://[::1]:x/v1"] {
+            assert!(Endpoint::new(url, "tiny").is_err(), "{url}");
+        }
+        assert!(Endpoint::new("http://[::1]/v1", "tiny").is_ok());
+    }
 
     /// Only the decision is tested here, so nothing is looked up or sent.
     #[test]
