@@ -13,7 +13,8 @@ pub struct LiveArgs {
     /// How to rank [default: auto]
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(rtp::SCORERS))]
     scorer: Option<String>,
-    /// Compare with the merge base of REV and HEAD
+    /// Compare the working tree with the merge base of REV and HEAD; HEAD takes only the uncommitted work
+    /// [default: the default branch]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
     /// An interpreter that has pytest [default: the project's environment]
