@@ -1,5 +1,6 @@
 //! `rtp test`, `rtp watch`, `rtp lsp` and `rtp examples`: the real binary, on real git repositories, with real pytest.
 
+mod changes;
 #[path = "../../../rtp-run/tests/common/mod.rs"]
 mod common;
 mod examples;
