@@ -60,7 +60,7 @@ impl Scorer for Bm25 {
         if query.wants_reasons() {
             for (at, candidate) in query.candidates().iter().enumerate() {
                 if let Some(words) = search.best_words(&Field::Body.of_candidate(candidate, query.snapshot())) {
-                    scores.explain(at, format!("mentions {words}"));
+                    scores.explain_with_words(at, "mentions", &words, None);
                 }
             }
         }

@@ -8,9 +8,6 @@ use crate::Parameters;
 use crate::index::Index;
 use crate::terms::{Counter, Term};
 
-/// How many words a reason names.
-const WORDS_SHOWN: usize = 3;
-
 /// The terms of some text of a change, ready to be matched against an index's documents.
 pub(crate) struct Search<'a> {
     index: &'a Index,
@@ -112,8 +109,8 @@ impl<'a> Search<'a> {
         bag.iter().filter_map(share).filter(|(_, share)| *share > 0.0).collect()
     }
 
-    /// The words that add most to a document's score, as a list for a reader.
-    pub fn best_words(&self, document: &[&str]) -> Option<String> {
+    /// The words that add most to a document's score, the best first. `None` if it matches nothing worth naming.
+    pub fn best_words(&self, document: &[&str]) -> Option<Vec<&'a str>> {
         let mut matches = self.matches(document);
         // They count for what they are worth, but tell a reader nothing.
         const FILLERS: [&str; 16] =
@@ -124,9 +121,7 @@ impl<'a> Search<'a> {
         matches.retain(|(_, share)| *share >= worth_naming);
         // A whole identifier says more than its words do.
         let is_part = |word: &str| matches.iter().any(|(other, _)| other.len() > word.len() && other.contains(word));
-        let words: Vec<_> =
-            matches.iter().map(|(word, _)| *word).filter(|word| !is_part(word)).take(WORDS_SHOWN).collect();
-        Some(words.join(", "))
+        Some(matches.iter().map(|(word, _)| *word).filter(|word| !is_part(word)).collect())
     }
 }
 

@@ -75,17 +75,23 @@ impl Signal {
         Search::new(index, Parameters::FIELDS, texts).weighted(|term| jargon.map_or(1.0, |jargon| jargon.worth(term)))
     }
 
-    fn reason(&self, search: &Search<'_>, candidate: &Candidate, snapshot: &Snapshot) -> Option<String> {
+    /// How a reason begins, and the words that it lists.
+    fn reason<'a>(
+        &self,
+        search: &Search<'a>,
+        candidate: &Candidate,
+        snapshot: &Snapshot,
+    ) -> Option<(&'static str, Vec<&'a str>)> {
         if self.mode == Mode::Parameters {
-            return Some(format!("its parameters have {}", search.best_words(&[candidate.parameters()?])?));
+            return Some(("its parameters have", search.best_words(&[candidate.parameters()?])?));
         }
-        let words = search.best_words(&self.field.of_candidate(candidate, snapshot))?;
-        Some(match self.field {
-            Field::Body => format!("mentions {words}"),
-            Field::Name => format!("its name has {words}"),
-            Field::Path => format!("its path has {words}"),
-            Field::Support => format!("its fixtures or helpers mention {words}"),
-        })
+        let phrase = match self.field {
+            Field::Body => "mentions",
+            Field::Name => "its name has",
+            Field::Path => "its path has",
+            Field::Support => "its fixtures or helpers mention",
+        };
+        Some((phrase, search.best_words(&self.field.of_candidate(candidate, snapshot))?))
     }
 }
 
@@ -152,12 +158,11 @@ impl Scorer for Signal {
                 scores.set_chunk(candidate, position);
             }
             if query.wants_reasons()
-                && let Some(mut reason) = self.reason(&searches[at], &candidates[candidate], query.snapshot())
+                && let Some((phrase, words)) = self.reason(&searches[at], &candidates[candidate], query.snapshot())
             {
-                if tells_chunk && groups.len() > 1 {
-                    reason += &format!(" ({}:{})", chunk.path(), chunk.new_lines().start);
-                }
-                scores.explain(candidate, reason);
+                let names_place = tells_chunk && groups.len() > 1;
+                let place = names_place.then(|| format!("{}:{}", chunk.path(), chunk.new_lines().start));
+                scores.explain_with_words(candidate, phrase, &words, place);
             }
         }
         Ok(scores)

@@ -96,6 +96,19 @@ fn a_change_in_mid_edit_is_ranked() {
 }
 
 #[test]
+fn explain_gives_each_reason_once() {
+    let project = Project::committed();
+    project.write("shop/tax.py", "def levy(amount):\n    return round(amount * 3, 'levy')\n");
+    let reasons = project.rank("--format json --explain").json()["tests"][0]["reasons"].take();
+    let reasons: Vec<String> = serde_json::from_value(reasons).unwrap();
+    for phrase in ["mentions ", "its name has "] {
+        let given: Vec<_> = reasons.iter().filter(|reason| reason.starts_with(phrase)).collect();
+        assert_eq!(given.len(), 1, "{reasons:?}");
+        assert_eq!(given[0].matches("levy").count(), 1, "{reasons:?}");
+    }
+}
+
+#[test]
 fn bytes_that_are_not_utf_8_hide_no_test() {
     assert_eq!(found(b"# caf\xe9\ndef test_a():\n    pass\n"), ["test_a"]);
     assert_eq!(found("# coding: nonesuch\ndef test_a():\n    pass\n"), ["test_a"]);

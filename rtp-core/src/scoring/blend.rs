@@ -73,7 +73,7 @@ impl Weights {
 
 /// A scorer that is the weighted sum of others, its signals.
 ///
-/// Its reasons are theirs, the largest contribution first. Durations, behaviours and chunks come
+/// Its reasons are theirs, each once, the largest contribution first. Durations, behaviours and chunks come
 /// from the first signal that knows them.
 ///
 /// ```
@@ -132,17 +132,15 @@ impl Blend {
             answer.values.add_to(scores.values.dense(), share);
             if query.wants_reasons() {
                 for (index, share) in answer.values.iter().map(share).enumerate().filter(|(_, share)| *share > 0.0) {
-                    reasons.extend(answer.reasons(index).iter().map(|reason| (share, index, reason.clone())));
+                    reasons.extend(answer.all_reasons(index).map(|given| (share, index, given.clone())));
                 }
             }
             scores.anchors.extend(scale.ends.into_iter().flatten());
             scores.learn_from(answer);
         }
         reasons.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (_, index, reason) in reasons {
-            if !scores.reasons(index).contains(&reason) {
-                scores.explain(index, reason);
-            }
+        for (_, index, given) in reasons {
+            scores.add_reasons(index, &given);
         }
         Ok(scores)
     }

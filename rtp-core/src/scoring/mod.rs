@@ -5,6 +5,7 @@ mod blend;
 mod by_parts;
 mod order;
 mod ranking;
+mod reasons;
 mod rerank;
 mod scorer;
 mod scores;

@@ -56,7 +56,9 @@ impl<Cheap: Scorer, Costly: Scorer> Scorer for Rerank<Cheap, Costly> {
         let candidates: Vec<_> = best.iter().map(|&index| query.candidates()[index].clone()).collect();
         let mut second = query.clone().with_candidates(&candidates).ask(&self.costly)?;
         for (place, &index) in best.iter().enumerate() {
-            second.reasons(place).iter().for_each(|reason| scores.explain(index, reason));
+            if let Some(reasons) = second.all_reasons(place) {
+                scores.add_reasons(index, reasons);
+            }
         }
         let reordered = second.order().into_iter().map(|place| best[place as usize]).chain(rest.iter().copied());
         for (rank, index) in reordered.enumerate() {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use super::order;
+use super::reasons::{Reasons, WordList};
 use super::values::Values;
 
 /// One optional value for each candidate, which takes no room until one is set.
@@ -73,7 +74,7 @@ pub struct Scores {
     pub(super) values: Values,
     /// The candidates that set the scales of the signals which these scores were blended from.
     pub(super) anchors: Vec<usize>,
-    reasons: Column<Vec<String>>,
+    reasons: Column<Reasons>,
     durations: Column<Duration>,
     behaviours: Column<u64>,
     chunks: Column<u32>,
@@ -152,16 +153,37 @@ impl Scores {
         Scale { low: low / 2.0, range: if range > 0.0 { range } else { 1.0 }, ends }
     }
 
-    /// Adds a reason for a candidate's score: a short phrase, such as "calls Cart.total".
+    /// Adds a reason for a candidate's score: a short phrase, such as "calls Cart.total". A repeat is dropped.
     pub fn explain(&mut self, index: usize, reason: impl Into<String>) {
         if let Some(slot) = self.reasons.slot(index, self.values.len()) {
-            slot.get_or_insert_default().push(reason.into());
+            slot.get_or_insert_default().add(reason.into());
+        }
+    }
+
+    /// Adds a reason that lists words, such as "mentions gross, rate", with the `place` in the change that they are from.
+    ///
+    /// Reasons with the same `phrase` become one, also across the signals of a [`Blend`](crate::Blend).
+    /// It names the first three words, so give the weightiest first.
+    pub fn explain_with_words(&mut self, index: usize, phrase: &str, words: &[&str], place: Option<String>) {
+        if let Some(slot) = self.reasons.slot(index, self.values.len()) {
+            let words = words.iter().map(|word| word.to_string()).collect();
+            slot.get_or_insert_default().add_list(&WordList { phrase: phrase.to_owned(), words, place });
+        }
+    }
+
+    pub(super) fn all_reasons(&self, index: usize) -> Option<&Reasons> {
+        self.reasons.get(index)
+    }
+
+    pub(super) fn add_reasons(&mut self, index: usize, reasons: &Reasons) {
+        if let Some(slot) = self.reasons.slot(index, self.values.len()) {
+            slot.get_or_insert_default().add_all(reasons);
         }
     }
 
     /// A candidate's reasons, the weightiest first.
     pub fn reasons(&self, index: usize) -> &[String] {
-        self.reasons.get(index).map_or(&[], Vec::as_slice)
+        self.reasons.get(index).map_or(&[], |reasons| &reasons.texts)
     }
 
     /// Says how long a candidate takes to run, so that cheaper tests can go first among equals.
