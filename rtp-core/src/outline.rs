@@ -120,6 +120,14 @@ pub(crate) enum Role {
     ProvidesAlways,
     /// A module named in `pytest_plugins`.
     LoadsPlugin,
+    /// A name in a module's `__all__`. `*` stands for names that cannot be told without running it.
+    Exports,
+    /// A class's metaclass, as a dotted name.
+    Metaclass,
+    /// The name of a method that is marked as abstract.
+    Abstract,
+    /// The name of a function that a decorator turns into a property.
+    Property,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]

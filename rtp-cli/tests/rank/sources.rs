@@ -96,6 +96,17 @@ fn a_change_in_mid_edit_is_ranked() {
 }
 
 #[test]
+fn a_chain_of_classes_past_the_limit_is_a_warning() {
+    let project = Project::edited();
+    let chain: String = (0..500).map(|n| format!("class Base{}(Base{n}): pass\n", n + 1)).collect();
+    project.write(
+        "tests/test_deep.py",
+        format!("class Base0:\n    def test_it(self): pass\n{chain}class TestLast(Base500): pass\n"),
+    );
+    project.rank("--format ids").saying("tests/test_deep.py: tests may be missing").ok();
+}
+
+#[test]
 fn explain_gives_each_reason_once() {
     let project = Project::committed();
     project.write("shop/tax.py", "def levy(amount):\n    return round(amount * 3, 'levy')\n");

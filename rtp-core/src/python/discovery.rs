@@ -1,58 +1,70 @@
 //! Finds the tests that pytest would collect from one file, without running it.
 
-use rustc_hash::FxHashMap;
+use std::collections::BTreeSet;
 
+use super::ancestry::{Ancestries, Ancestry};
 use super::context::Context;
 use super::imports::Resolver;
+use super::limits::{Limit, MAX_CLASS_NESTING, MAX_CLASSES};
+use super::namespace::{self, Members};
 use super::support::{Support, is_fixture};
 use crate::outline::{DefinitionKind, MODULE, Role};
 use crate::text::split_path;
-use crate::{Definition, SourceFile, Sources, TestCase, TestId};
+use crate::{Definition, SourceFile, Sources, TestCase, TestId, Warning};
 
-/// Test classes nested deeper than this, and chains of `import *` longer than it, are not followed.
-const MAX_DEPTH: usize = 8;
-/// Aliases let a few classes nest each other in more ways than any suite has tests.
-const MAX_CLASSES: usize = 100_000;
-
-/// The tests of `file`. The files that were read to find them are noted in `sources`.
-pub(crate) fn discover(context: &Context<'_>, file: &SourceFile, sources: &mut Sources<'_>) -> Vec<TestCase> {
+/// The tests of `file`. The files that were read to find them, and the limits that were met, are noted in `sources`.
+pub(super) fn discover(context: &Context<'_>, file: &SourceFile, sources: &mut Sources<'_>) -> Vec<TestCase> {
     let mut tests = Vec::new();
     if context.rules.has_doctests(file.path()) {
         tests = doctests(context, file);
     }
-    if context.rules.has_tests(file.path()) && declared_test(&[file.module()]) != Some(false) {
-        let mut collector = Collector { support: Support::new(Resolver::new(context), file), tests, classes_seen: 0 };
-        let mut members = Vec::new();
-        namespace(&mut collector.support.resolver, file, &mut Vec::new(), &mut members);
-        collector.collect(file.path(), last_of_each(members), &[], false);
+    if context.rules.has_tests(file.path()) && is_declared_test(file.module().child("__test__")) != Some(false) {
+        let mut collector = Collector {
+            support: Support::new(Resolver::new(context), file),
+            ancestries: Ancestries::default(),
+            tests,
+            classes_seen: 0,
+            limits: BTreeSet::new(),
+        };
+        collector.module(file);
         sources.read.append(&mut collector.support.resolver.read);
+        for limit in collector.limits {
+            sources.warn(Warning::new(file.path(), limit));
+        }
         tests = collector.tests;
     }
+    context.rules.keep_selected(file.path(), &mut tests);
     tests
 }
 
 /// The source of a test that discovery did not take for one, from its name such as `Suite::check`.
-pub(crate) fn locate(context: &Context<'_>, file: &SourceFile, name: &str) -> Option<TestCase> {
+pub(super) fn locate(context: &Context<'_>, file: &SourceFile, name: &str) -> Option<TestCase> {
     let mut support = Support::new(Resolver::new(context), file);
     let mut classes = Vec::new();
     let id = format!("{}::{name}", file.path());
-    let mut parts = TestId::new(&id).names();
-    let mut found = support.resolver.resolve(&file.module(), parts.next()?)?;
-    for part in parts {
-        classes = support.resolver.ancestry(&found).0;
-        found = classes.iter().find_map(|class| class.child(part))?;
+    let mut names = TestId::new(&id).names();
+    let mut found = support.resolver.resolve(&file.module(), names.next()?)?;
+    for name in names {
+        let ancestry = Ancestries::default().of(&found, &mut support.resolver);
+        classes = ancestry.classes().cloned().collect();
+        found = ancestry.member(name)?;
     }
     Some(support.test_case(id, found, &classes))
 }
 
 fn doctests(context: &Context<'_>, file: &SourceFile) -> Vec<TestCase> {
-    let path = file.path();
+    let (path, text) = (file.path(), file.text());
+    let file_name = split_path(path).1;
     if !file.is_python() {
         let whole = file.module();
-        let case = TestCase::example(format!("{path}::{}", split_path(path).1), whole.entry().span, whole);
-        return file.text().contains(">>>").then_some(case).into_iter().collect();
+        let case = TestCase::example(format!("{path}::{file_name}"), whole.entry().span, whole);
+        let has_examples = text.lines().any(|line| line.trim_start().starts_with(">>>"));
+        return has_examples.then_some(case).into_iter().collect();
     }
-    let module = context.modules.name_of(path);
+    if file_name == "setup.py" && (text.contains("setuptools") || text.contains("distutils")) {
+        return Vec::new();
+    }
+    let module = context.modules.name_of(path, context.rules.uses_importlib);
     let mut found: Vec<_> = (file.outline().doctests.iter())
         .map(|&(id, span)| {
             let owner = file.definition(id);
@@ -65,103 +77,119 @@ fn doctests(context: &Context<'_>, file: &SourceFile) -> Vec<TestCase> {
     found
 }
 
-type Members = Vec<(String, Definition)>;
-
-/// The names at the top level of `file` that may be tests, in the order in which they are bound.
-fn namespace(resolver: &mut Resolver<'_>, file: &SourceFile, visited: &mut Vec<SourceFile>, members: &mut Members) {
-    visited.push(file.clone());
-    resolver.note(file);
-    let (outline, rules, module) = (file.outline(), &resolver.context.rules, file.module());
-    let mut own = module.children().peekable();
-    for import in outline.imports.iter().filter(|import| import.at_top_level && import.member.is_some()) {
-        while let Some(earlier) = own.next_if(|definition| *definition.lines().start() < import.line) {
-            members.push((earlier.name().to_owned(), earlier));
-        }
-        let name = outline.name(import.binding);
-        let Some(source) = resolver.module(file, outline.name(import.module)) else { continue };
-        let from_test_code = rules.is_test_code(source.path());
-        if name == "*" {
-            if from_test_code && visited.len() < MAX_DEPTH && !visited.contains(source) {
-                namespace(resolver, source, visited, members);
-            }
-        } else if from_test_code || rules.is_test_function(name) || rules.is_test_class(name) {
-            members.extend(resolver.resolve(&module, name).map(|found| (name.to_owned(), found)));
-        }
-    }
-    members.extend(own.map(|definition| (definition.name().to_owned(), definition)));
+/// What a variable `__test__` says, if there is one and it is set to a plain name.
+fn is_declared_test(variable: Option<Definition>) -> Option<bool> {
+    variable?.facts(Role::Aliases).next().map(|value| value != "False")
 }
 
-/// As in a Python namespace, a name that is bound twice keeps its first place and its last value.
-fn last_of_each(members: Members) -> Members {
-    let mut places = FxHashMap::default();
-    let mut kept: Members = Vec::with_capacity(members.len());
-    for (name, definition) in members {
-        let place = *places.entry(name.clone()).or_insert(kept.len());
-        match kept.get_mut(place) {
-            Some(earlier) => earlier.1 = definition,
-            None => kept.push((name, definition)),
-        }
-    }
-    kept
+fn is_property(member: &Definition) -> bool {
+    member.facts(Role::Property).next().is_some()
 }
 
-/// The value of `__test__` in the nearest of `scopes` that sets it.
-fn declared_test(scopes: &[Definition]) -> Option<bool> {
-    let declared = scopes.iter().find_map(|scope| scope.child("__test__"))?;
-    let value = declared.facts(Role::Aliases).next()?;
-    Some(value != "False")
+fn is_plain_function(member: &Definition) -> bool {
+    member.kind() == DefinitionKind::Function && !is_fixture(member) && !is_property(member)
 }
 
 struct Collector<'a> {
     support: Support<'a>,
+    ancestries: Ancestries,
     tests: Vec<TestCase>,
     classes_seen: usize,
+    limits: BTreeSet<Limit>,
 }
 
 impl Collector<'_> {
-    /// `classes` holds the class that the members are in, its ancestors, and the classes around it.
-    fn collect(&mut self, prefix: &str, members: Members, classes: &[Definition], in_unittest: bool) {
-        let rules = &self.support.resolver.context.rules;
+    fn module(&mut self, file: &SourceFile) {
+        let members = namespace::of_module(file, &mut self.support.resolver, &mut self.limits);
+        let mut members = self.candidates(members);
+        if !self.support.resolver.context.rules.collects_imported_tests {
+            members.retain(|(_, member)| member.file() == file);
+        }
+        self.collect(file.path(), members, &[]);
+    }
+
+    /// Those of `members` that are classes or have a test's name, with aliases followed.
+    fn candidates(&mut self, members: Members) -> Members {
+        let rules = self.support.resolver.context.rules;
+        let mut found = Members::new();
         for (name, member) in members {
-            let is_test_name = if in_unittest { name.starts_with("test") } else { rules.is_test_function(&name) };
-            if member.kind() != DefinitionKind::Class && !is_test_name && !rules.is_test_class(&name) {
-                continue;
+            let is_named = rules.is_test_function(&name) || rules.is_test_class(&name);
+            let aliased = member.facts(Role::Aliases).next().and_then(|target| member.file().module().child(target));
+            if is_named || aliased.as_ref().unwrap_or(&member).kind() == DefinitionKind::Class {
+                found.push((name, self.unalias(member)));
             }
-            let member = self.support.resolver.unalias(member);
-            match member.kind() {
-                DefinitionKind::Function if is_test_name && !is_fixture(&member) => {
-                    self.tests.push(self.support.test_case(format!("{prefix}::{name}"), member, classes));
-                }
-                DefinitionKind::Class if !in_unittest && !classes.contains(&member) => {
-                    self.class(prefix, &name, &member, classes)
-                }
-                _ => {}
+        }
+        found
+    }
+
+    fn unalias(&mut self, member: Definition) -> Definition {
+        let found = self.support.resolver.unalias(member);
+        if self.support.resolver.ran_out_of_steps() {
+            self.limits.insert(Limit::LookupSteps);
+        }
+        found
+    }
+
+    /// `classes` holds the class that the members are in, its ancestors, and the classes around it.
+    fn collect(&mut self, prefix: &str, members: Members, classes: &[Definition]) {
+        let rules = self.support.resolver.context.rules;
+        for (name, member) in members {
+            if member.kind() == DefinitionKind::Class && !classes.contains(&member) {
+                self.class(prefix, &name, &member, classes);
+            } else if rules.is_test_function(&name) && is_plain_function(&member) {
+                self.tests.push(self.support.test_case(format!("{prefix}::{name}"), member, classes));
             }
         }
     }
 
     fn class(&mut self, prefix: &str, name: &str, class: &Definition, around: &[Definition]) {
         self.classes_seen += 1;
-        if TestId::new(prefix).names().count() >= MAX_DEPTH || self.classes_seen > MAX_CLASSES {
+        if self.classes_seen > MAX_CLASSES {
+            self.limits.insert(Limit::Classes);
             return;
         }
-        let (ancestry, is_unittest) = self.support.resolver.ancestry(class);
-        let named = self.support.resolver.context.rules.is_test_class(name);
-        let has_constructor =
-            || ancestry.iter().any(|class| class.child("__init__").or(class.child("__new__")).is_some());
-        if !declared_test(&ancestry).unwrap_or(is_unittest || named) || (!is_unittest && has_constructor()) {
+        let ancestry = self.ancestries.of(class, &mut self.support.resolver);
+        let is_named = self.support.resolver.context.rules.is_test_class(name);
+        // Helper classes often extend a class deep in the product, and a failed lookup of that loses no test.
+        if is_named || ancestry.limit == Some(Limit::Ancestors) {
+            self.limits.extend(ancestry.limit);
+        }
+        let is_unittest = ancestry.is_unittest();
+        if !is_declared_test(ancestry.member("__test__")).unwrap_or(is_unittest || is_named)
+            || self.ancestries.is_abstract(&ancestry, &mut self.support.resolver)
+        {
             return;
         }
-        // A base's tests come first, but an override stands with the class that overrides it.
-        let mut members = Members::new();
-        for class in ancestry.iter().rev() {
-            let own = last_of_each(class.children().map(|member| (member.name().to_owned(), member)).collect());
-            members.retain(|(name, _)| class.child(name).is_none());
-            members.extend(own);
+        if TestId::new(prefix).names().count() >= MAX_CLASS_NESTING {
+            self.limits.insert(Limit::ClassNesting);
+            return;
         }
+        let prefix = format!("{prefix}::{name}");
+        let classes: Vec<Definition> = ancestry.classes().chain(around).cloned().collect();
         if is_unittest {
-            members.sort_by(|a, b| a.0.cmp(&b.0));
+            self.unittest_methods(&prefix, &ancestry, &classes);
+        } else if ancestry.member("__init__").is_none() && ancestry.member("__new__").is_none() {
+            let members = self.candidates(namespace::of_class(&ancestry));
+            self.collect(&prefix, members, &classes);
         }
-        self.collect(&format!("{prefix}::{name}"), members, &[&ancestry, around].concat(), is_unittest);
+    }
+
+    /// unittest's loader takes the methods that begin with `test`, sorted, and `runTest` if there are none.
+    fn unittest_methods(&mut self, prefix: &str, ancestry: &Ancestry, classes: &[Definition]) {
+        let mut methods = Members::new();
+        for (name, member) in namespace::of_class(ancestry) {
+            if name.starts_with("test") || name == "runTest" {
+                methods.push((name, self.unalias(member)));
+            }
+        }
+        // The loader knows nothing of fixtures, and pytest takes any `runTest` without a look at it.
+        methods.retain(|(name, it)| it.kind() == DefinitionKind::Function && (name == "runTest" || !is_property(it)));
+        if methods.len() > 1 {
+            methods.retain(|(name, _)| name != "runTest");
+        }
+        methods.sort_by(|a, b| a.0.cmp(&b.0));
+        for (name, method) in methods {
+            self.tests.push(self.support.test_case(format!("{prefix}::{name}"), method, classes));
+        }
     }
 }

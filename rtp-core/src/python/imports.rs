@@ -1,12 +1,10 @@
-//! Follows imports and base classes to the definition that a name means.
+//! Follows imports and aliases to the definition that a name means.
 
 use super::context::Context;
+use super::limits::MAX_LOOKUP_STEPS;
 use crate::outline::{DefinitionKind, ImportEntry, Role};
 use crate::text::{join_path, split_path};
 use crate::{Definition, SourceFile};
-
-/// How many steps one lookup may take. Real chains take a dozen; cycles end here.
-const MAX_STEPS: u32 = 150;
 
 /// Looks names up, and remembers the files that it read, since its answers hold only while they do.
 pub(super) struct Resolver<'a> {
@@ -55,6 +53,29 @@ impl<'a> Resolver<'a> {
         self.follow(definition)
     }
 
+    /// What `import`, which is in `file`, binds.
+    pub fn import(&mut self, file: &SourceFile, import: &ImportEntry) -> Option<Definition> {
+        self.steps = 0;
+        self.imported(file, import)
+    }
+
+    /// The base that `class` writes as `name`.
+    pub fn base(&mut self, class: &Definition, name: &str) -> Option<Definition> {
+        let (file, outline) = (class.file(), class.file().outline());
+        let found = self.resolve(&file.definition(class.entry().parent), name)?;
+        if found != *class {
+            return Some(found);
+        }
+        // In `class TestCart(TestCart)` the base is what the name meant before.
+        let import = outline.imports.iter().find(|import| outline.name(import.binding) == name)?;
+        self.import(file, import)
+    }
+
+    /// Whether the latest lookup met the limit, and so may have missed its answer.
+    pub fn ran_out_of_steps(&self) -> bool {
+        self.steps >= MAX_LOOKUP_STEPS
+    }
+
     fn follow(&mut self, definition: Definition) -> Definition {
         let scope = definition.file().definition(definition.entry().parent);
         let target = definition.facts(Role::Aliases).next().filter(|target| *target != definition.name());
@@ -73,7 +94,7 @@ impl<'a> Resolver<'a> {
 
     fn step(&mut self) -> bool {
         self.steps += 1;
-        self.steps < MAX_STEPS
+        !self.ran_out_of_steps()
     }
 
     fn member(&mut self, scope: &Definition, name: &str) -> Option<Definition> {
@@ -126,35 +147,4 @@ impl<'a> Resolver<'a> {
             }
         }
     }
-
-    /// A class and its ancestors, nearest first, and whether one of them is a `unittest.TestCase`.
-    pub fn ancestry(&mut self, class: &Definition) -> (Vec<Definition>, bool) {
-        let (mut order, mut is_unittest) = (Vec::new(), false);
-        let mut pending = vec![class.clone()];
-        for _ in 0..MAX_STEPS {
-            let Some(class) = pending.pop() else { break };
-            let scope = class.file().definition(class.entry().parent);
-            let first = pending.len();
-            for base in class.bases() {
-                match self
-                    .resolve(&scope, base)
-                    .filter(|found| *found != class && found.kind() == DefinitionKind::Class)
-                {
-                    Some(found) => pending.insert(first, found),
-                    None => is_unittest |= original_name(class.file(), base).ends_with("TestCase"),
-                }
-            }
-            // A base that two classes share comes after both, as in Python.
-            order.retain(|earlier| *earlier != class);
-            order.push(class);
-        }
-        (order, is_unittest)
-    }
-}
-
-/// The name that `name` had before an `import ... as`.
-fn original_name<'a>(file: &'a SourceFile, name: &'a str) -> &'a str {
-    let outline = file.outline();
-    let import = outline.imports.iter().find(|import| outline.name(import.binding) == name);
-    import.and_then(|import| import.member).map_or(name, |member| outline.name(member))
 }

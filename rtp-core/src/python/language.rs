@@ -10,8 +10,9 @@ use crate::language::LineSyntax;
 use crate::{Definition, Discovery, Language, Outline, Project, SourceFile, Sources, TestCase};
 
 /// Outlines are only as good as the code that made them, so any edit to that code is a new version.
-const VERSION: u64 =
-    xxhash_rust::const_xxh3::xxh3_64(concat!(include_str!("scanner.rs"), include_str!("outliner.rs")).as_bytes());
+const VERSION: u64 = xxhash_rust::const_xxh3::xxh3_64(
+    concat!(include_str!("scanner.rs"), include_str!("outliner.rs"), include_str!("decorators.rs")).as_bytes(),
+);
 
 /// Python, with the tests that pytest would collect. Every [`Workspace`](crate::Workspace) starts with it.
 #[derive(Clone, Copy, Debug, Default)]

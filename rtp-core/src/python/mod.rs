@@ -1,13 +1,20 @@
 //! Python and pytest, as a [`Language`](crate::Language).
 
+mod addopts;
+mod ancestry;
 mod context;
+mod decorators;
 mod discovery;
 mod imports;
 mod language;
+mod limits;
 mod lines;
 mod modules;
+mod namespace;
 mod outliner;
+mod patterns;
 mod pytest_config;
+mod roots;
 mod rules;
 mod scanner;
 mod support;

@@ -34,9 +34,18 @@ impl Modules {
         self.by_name.get(name).map_or(&[], Vec::as_slice)
     }
 
-    /// The name that pytest's default import mode gives the file at `path`.
-    pub fn name_of(&self, path: &str) -> String {
-        self.below_import_root(without_ending(path)).replace('/', ".")
+    /// The name under which pytest imports the file at `path`.
+    pub fn name_of(&self, path: &str, uses_importlib: bool) -> String {
+        let is_package = |folder: &str| self.packages.contains(folder) && is_identifier(split_path(folder).1);
+        let folder = split_path(path).0;
+        let mut root = folder;
+        while is_package(root) {
+            root = split_path(root).0;
+        }
+        if root == folder && uses_importlib {
+            return without_ending(path).replace('.', "_").replace('/', ".");
+        }
+        without_ending(path[root.len()..].trim_start_matches('/')).replace('/', ".")
     }
 
     /// The end of `stem` that begins with the outermost package around it.
@@ -53,4 +62,9 @@ impl Modules {
 fn without_ending(path: &str) -> &str {
     let stem = path.strip_suffix(".py").unwrap_or(path);
     stem.strip_suffix("/__init__").unwrap_or(stem)
+}
+
+fn is_identifier(name: &str) -> bool {
+    name.starts_with(|first: char| !first.is_ascii_digit())
+        && name.chars().all(|letter| letter.is_alphanumeric() || letter == '_')
 }

@@ -2,7 +2,8 @@
 
 use rustc_hash::FxHashMap;
 
-use super::scanner::{Kind, Line, Scanner};
+use super::decorators::{fixture, keyword_argument, marks, method_kind};
+use super::scanner::{Kind, Line, Scanner, is_keyword};
 use crate::outline::{
     DefinitionId, DefinitionKind, DefinitionRole, Entry, Fact, ImportEntry, MAX_NESTING, MODULE, NameId, Outline, Role,
     Span, Use, Via,
@@ -85,47 +86,6 @@ struct Decorators<'s> {
     facts: Vec<(Role, &'s str)>,
 }
 
-fn is_keyword(name: &str) -> bool {
-    matches!(
-        name,
-        "and"
-            | "as"
-            | "assert"
-            | "async"
-            | "await"
-            | "break"
-            | "class"
-            | "continue"
-            | "def"
-            | "del"
-            | "elif"
-            | "else"
-            | "except"
-            | "False"
-            | "finally"
-            | "for"
-            | "from"
-            | "global"
-            | "if"
-            | "import"
-            | "in"
-            | "is"
-            | "lambda"
-            | "None"
-            | "nonlocal"
-            | "not"
-            | "or"
-            | "pass"
-            | "raise"
-            | "return"
-            | "True"
-            | "try"
-            | "while"
-            | "with"
-            | "yield"
-    )
-}
-
 fn role_of_member(name: &str) -> Option<DefinitionRole> {
     match name {
         "__init__" | "__new__" | "__post_init__" => Some(DefinitionRole::Constructor),
@@ -170,12 +130,16 @@ impl<'s> Builder<'s> {
         if line.is(0, b'@') {
             return self.decorator(line, owner);
         }
+        if self.open.is_empty() && line.text(0) == "__all__" {
+            self.exports(line);
+        }
         let decorators = self.decorators.take();
         let keyword = usize::from(line.text(0) == "async");
         match line.text(keyword) {
             "def" => self.definition(line, keyword + 1, DefinitionKind::Function, decorators),
             "class" => self.definition(line, keyword + 1, DefinitionKind::Class, decorators),
-            "import" | "from" => self.imports(line),
+            "import" | "from" => self.imports(line, 0),
+            "lazy" if matches!(line.text(1), "import" | "from") => self.imports(line, 1),
             _ if line.is_docstring() => {
                 if expects_docstring && self.function().is_none_or(|id| id == self.parent()) && has_examples(line) {
                     self.outline.doctests.push((self.parent(), line.span));
@@ -208,6 +172,11 @@ impl<'s> Builder<'s> {
         // Type parameters may stand between the name and its parenthesis.
         let mut outside = (at + 1..line.tokens.len()).filter(|&at| line.tokens[at].depth == 0);
         if let Some(open) = outside.find(|&at| line.is(at, b'(') || line.is(at, b':')).filter(|&at| line.is(at, b'(')) {
+            if kind == DefinitionKind::Class
+                && let Some((metaclass, _)) = keyword_argument(line, open, "metaclass").and_then(|at| line.dotted(at))
+            {
+                self.fact(id, Role::Metaclass, metaclass);
+            }
             for argument in line.arguments(open) {
                 let Some((text, _)) = line.dotted(argument).filter(|_| !has_value(line, argument)) else { continue };
                 if kind == DefinitionKind::Class {
@@ -240,11 +209,23 @@ impl<'s> Builder<'s> {
         self.uses(line, value, id);
     }
 
+    /// Notes what a statement such as `__all__ = [...]`, `__all__ += [...]` or `__all__.append(...)` lists.
+    fn exports(&mut self, line: &Line<'s, '_>) {
+        for at in 1..line.tokens.len() {
+            if let Some(name) = line.string(at) {
+                self.fact(MODULE, Role::Exports, name);
+            } else if line.name(at).is_some_and(|name| !matches!(name, "append" | "extend" | "list" | "str")) {
+                self.fact(MODULE, Role::Exports, "*");
+            }
+        }
+    }
+
     fn decorator(&mut self, line: &Line<'s, '_>, owner: DefinitionId) {
         let first_use = self.outline.uses.len();
         let decorators = self.decorators.get_or_insert(Decorators { span: line.span, first_use, facts: Vec::new() });
         decorators.facts.extend(marks(line));
         decorators.facts.extend(fixture(line));
+        decorators.facts.extend(method_kind(line).map(|role| (role, "")));
         self.uses(line, 1, owner);
     }
 
@@ -272,9 +253,10 @@ impl<'s> Builder<'s> {
         }
     }
 
-    fn imports(&mut self, line: &Line<'s, '_>) {
+    /// `start` is the position of the statement's `import` or `from`.
+    fn imports(&mut self, line: &Line<'s, '_>, start: usize) {
         let Some(keyword) = (0..line.tokens.len()).find(|&at| line.text(at) == "import") else { return };
-        let from = (keyword > 1).then(|| line.text_through(1, keyword - 1));
+        let from = (keyword > start + 1).then(|| line.text_through(start + 1, keyword - 1));
         let end = (keyword..line.tokens.len()).find(|&at| line.is(at, b';')).unwrap_or(line.tokens.len());
         for at in (keyword + 1..end).filter(|&at| at == keyword + 1 || line.is(at - 1, b',') || line.is(at - 1, b'(')) {
             let Some((name, after)) = line.dotted(at).or(line.is(at, b'*').then_some(("*", at + 1))) else { continue };
@@ -328,35 +310,4 @@ fn has_value(line: &Line<'_, '_>, start: usize) -> bool {
     let rest = line.tokens[start..].iter().take_while(|token| token.depth >= depth);
     let mut own = rest.filter(|token| token.depth == depth).take_while(|token| token.kind != Kind::Symbol(b','));
     own.any(|token| token.kind == Kind::Symbol(b'='))
-}
-
-/// Where the value of the keyword argument `name` starts, in the call whose bracket is at `open`.
-fn keyword_argument(line: &Line<'_, '_>, open: usize, name: &str) -> Option<usize> {
-    line.arguments(open).find(|&at| line.text(at) == name && line.is_assignment(at + 1)).map(|at| at + 2)
-}
-
-/// What a `@pytest.fixture` decorator provides.
-fn fixture<'s>(line: &Line<'s, '_>) -> Option<(Role, &'s str)> {
-    let (_, open) = line.dotted(1).filter(|(name, _)| name.ends_with("fixture"))?;
-    let always = keyword_argument(line, open, "autouse").is_some_and(|at| line.text(at) != "False");
-    let name = keyword_argument(line, open, "name").and_then(|at| line.string(at));
-    Some((if always { Role::ProvidesAlways } else { Role::Provides }, name.unwrap_or_default()))
-}
-
-/// What the `usefixtures` and `parametrize` marks on a line say.
-fn marks<'s>(line: &Line<'s, '_>) -> Vec<(Role, &'s str)> {
-    let mut found = Vec::new();
-    for open in (1..line.tokens.len()).filter(|&at| line.is(at, b'(')) {
-        let (role, arguments): (_, Vec<usize>) = match line.text(open - 1) {
-            "usefixtures" => (Role::Requests, line.arguments(open).collect()),
-            // An indirect parameter still goes through its fixture.
-            "parametrize" if keyword_argument(line, open, "indirect").is_some() => continue,
-            "parametrize" if line.string(open + 1).is_some() => (Role::Parametrizes, vec![open + 1]),
-            "parametrize" => (Role::Parametrizes, line.arguments(open + 1).collect()),
-            _ => continue,
-        };
-        let names = arguments.into_iter().filter_map(|at| line.string(at)).flat_map(|names| names.split(','));
-        found.extend(names.map(str::trim).filter(|name| !name.is_empty()).map(|name| (role, name)));
-    }
-    found
 }

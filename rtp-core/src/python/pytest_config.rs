@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use configparser::ini::{Ini, IniDefault};
+
 use crate::Warning;
 
 /// In pytest's order of precedence. The first one with a pytest section wins, and they never merge.
@@ -19,17 +21,19 @@ pub(crate) fn has_pytest_settings(read_file: impl Fn(&str) -> Option<String>) ->
 pub(super) fn read(read_file: impl Fn(&str) -> Option<String>, warnings: &mut Vec<Warning>) -> Option<Options> {
     for name in FILES {
         let Some(text) = read_file(name) else { continue };
-        let found = match name {
+        let section = match name {
             "setup.cfg" => ini_section(&text, "tool:pytest"),
             _ if name.ends_with(".ini") => ini_section(&text, "pytest"),
-            _ => toml_section(&text, name == "pyproject.toml").unwrap_or_else(|error| {
-                warnings.push(Warning::new(
-                    name,
-                    format!("not valid TOML, so pytest's settings in it are unused: {}", error.message()),
-                ));
-                None
-            }),
+            _ => toml_section(&text, name == "pyproject.toml").map_err(|error| error.message().to_owned()),
         };
+        let found = section.unwrap_or_else(|reason| {
+            let format = if name.ends_with(".toml") { "TOML" } else { "INI" };
+            warnings.push(Warning::new(
+                name,
+                format!("not valid {format}, so pytest's settings in it are unused: {reason}"),
+            ));
+            None
+        });
         // The files that carry pytest's name count even when they are empty.
         if found.is_some() || name.contains("pytest") {
             return Some(found.unwrap_or_default());
@@ -38,7 +42,7 @@ pub(super) fn read(read_file: impl Fn(&str) -> Option<String>, warnings: &mut Ve
     None
 }
 
-fn words(value: &str) -> Vec<String> {
+pub(super) fn words(value: &str) -> Vec<String> {
     shlex::split(value).unwrap_or_else(|| value.split_whitespace().map(str::to_owned).collect())
 }
 
@@ -46,9 +50,12 @@ fn toml_section(text: &str, under_tool: bool) -> Result<Option<Options>, toml::d
     let document = toml::Value::Table(text.parse()?);
     let parent = if under_tool { document.get("tool") } else { Some(&document) };
     let section = parent.and_then(|parent| parent.get("pytest"));
+    // An empty `[tool.pytest]` does not count, though an empty `[tool.pytest.ini_options]` does.
+    let section = section.filter(|section| section.as_table().is_some_and(|table| !table.is_empty()));
     let table = section.and_then(|section| section.get("ini_options").unwrap_or(section).as_table());
     let option = |(key, value): (&String, &toml::Value)| match value {
         toml::Value::String(text) => Some((key.clone(), words(text))),
+        toml::Value::Boolean(_) | toml::Value::Integer(_) => Some((key.clone(), vec![value.to_string()])),
         toml::Value::Array(items) => {
             Some((key.clone(), items.iter().filter_map(|item| item.as_str().map(str::to_owned)).collect()))
         }
@@ -57,23 +64,27 @@ fn toml_section(text: &str, under_tool: bool) -> Result<Option<Options>, toml::d
     Ok(table.map(|table| table.iter().filter_map(option).collect()))
 }
 
-/// Follows `iniconfig`, the reader that pytest uses: an indented line continues the value above it.
-fn ini_section(text: &str, section: &str) -> Option<Options> {
-    let name_of = |line: &str| Some(line.strip_prefix('[')?.split_once(']')?.0.trim().to_owned());
-    let mut lines = text.lines();
-    lines.find(|line| name_of(line).is_some_and(|name| name == section))?;
-    let mut values: Vec<(&str, String)> = Vec::new();
-    for line in lines.take_while(|line| name_of(line).is_none()) {
-        if line.trim_start().starts_with(['#', ';']) {
-            continue;
-        }
-        if line.starts_with(char::is_whitespace) {
-            if let Some((_, value)) = values.last_mut() {
-                value.extend(["\n", line]);
-            }
-        } else if let Some((key, value)) = line.split_once(['=', ':']) {
-            values.push((key.trim(), value.to_owned()));
+/// Reads as `iniconfig` does, the reader that pytest uses: case counts, an indented line continues the
+/// value above it, and a comment takes a whole line.
+fn ini_section(text: &str, section: &str) -> Result<Option<Options>, String> {
+    let mut syntax = IniDefault::default();
+    syntax.case_sensitive = true;
+    syntax.multiline = true;
+    syntax.enable_inline_comments = false;
+    let mut sections = Ini::new_from_defaults(syntax).read(protect_continuations(text))?;
+    let option = |(key, value): (String, Option<String>)| (key, words(&value.unwrap_or_default()));
+    Ok(sections.remove(section).map(|options| options.into_iter().map(option).collect()))
+}
+
+/// The library takes an indented line such as `[a-z]*_test.py` for a section's header, and `iniconfig` does not.
+/// An empty pair of quotes before it prevents that, and vanishes when the value is split into words.
+fn protect_continuations(text: &str) -> String {
+    let mut protected = String::with_capacity(text.len());
+    for line in text.split_inclusive('\n') {
+        match line.trim_start() {
+            content if content.starts_with('[') && content.len() < line.len() => protected.extend([" \"\"", content]),
+            _ => protected.push_str(line),
         }
     }
-    Some(values.into_iter().map(|(key, value)| (key.to_owned(), words(&value))).collect())
+    protected
 }

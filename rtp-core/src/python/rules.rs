@@ -2,81 +2,17 @@
 
 use std::collections::BTreeMap;
 
-use globset::{Glob, GlobBuilder, GlobSet};
-
+use super::addopts::Addopts;
+use super::patterns::{Patterns, ancestors, trim_path};
 use super::pytest_config;
-use crate::Project;
+use super::roots::{Root, start_of};
 use crate::text::split_path;
+use crate::{Project, TestCase, TestId};
 
 const SKIPPED_FOLDERS: [&str; 9] = ["*.egg", ".*", "_darcs", "build", "CVS", "dist", "node_modules", "venv", "{arch}"];
 
 pub(super) fn is_python_file(path: &str) -> bool {
     path.ends_with(".py")
-}
-
-/// Shell patterns, as `fnmatch` reads them.
-#[derive(Clone, Default)]
-struct Patterns {
-    written: Vec<String>,
-    set: GlobSet,
-}
-
-impl Patterns {
-    fn new(written: Vec<String>) -> Self {
-        // Compiling a glob to a regular expression is slow, and most patterns never need one.
-        let complex = written.iter().filter(|pattern| simple_match(pattern, "").is_none());
-        let globs = complex.filter_map(|pattern| Glob::new(&literal_braces(pattern)).ok());
-        Self { set: GlobSet::new(globs).unwrap_or_default(), written }
-    }
-
-    /// For paths: a pattern with a slash matches the end of the path, and any other the last name.
-    fn for_paths(written: Vec<String>) -> Self {
-        let anchored =
-            |pattern: String| if pattern.contains('/') { format!("*/{}", trim_path(&pattern)) } else { pattern };
-        Self::new(written.into_iter().map(anchored).collect())
-    }
-
-    /// For classes and functions: a pattern without wildcards is a prefix.
-    fn for_names(written: Vec<String>) -> Self {
-        let open_ended = |pattern: String| if pattern.contains(['*', '?', '[']) { pattern } else { pattern + "*" };
-        Self::new(written.into_iter().map(open_ended).collect())
-    }
-
-    fn matches(&self, text: &str) -> bool {
-        self.written.iter().any(|pattern| simple_match(pattern, text) == Some(true))
-            || (!self.set.is_empty() && self.set.is_match(text))
-    }
-
-    fn matches_path(&self, path: &str) -> bool {
-        self.matches(split_path(path).1)
-            || (self.written.iter().any(|pattern| pattern.contains('/')) && self.matches(&format!("/{path}")))
-    }
-}
-
-/// Matches a pattern that has at most one `*` and no other wildcard; `None` for any other.
-fn simple_match(pattern: &str, text: &str) -> Option<bool> {
-    if pattern.contains(['?', '[']) {
-        return None;
-    }
-    match pattern.split_once('*') {
-        None => Some(pattern == text),
-        Some((_, end)) if end.contains('*') => None,
-        Some((start, end)) => Some(text.strip_prefix(start).is_some_and(|rest| rest.ends_with(end))),
-    }
-}
-
-fn literal_braces(pattern: &str) -> String {
-    pattern.replace('{', "[{]").replace('}', "[}]")
-}
-
-fn trim_path(path: &str) -> &str {
-    let path = path.strip_prefix("./").unwrap_or(path).trim_end_matches('/');
-    if path == "." { "" } else { path }
-}
-
-/// `path` itself and the folders above it, nearest first.
-fn ancestors(path: &str) -> impl Iterator<Item = &str> {
-    std::iter::successors(Some(path), |path| path.rsplit_once('/').map(|(folder, _)| folder))
 }
 
 /// Templates name each other, so a change to one may be reached only through others.
@@ -88,27 +24,8 @@ fn is_template(path: &str) -> bool {
     }
 }
 
-/// One entry of `testpaths`.
-#[derive(Clone)]
-struct Root(String, Option<globset::GlobMatcher>);
-
-impl Root {
-    fn new(written: &str) -> Self {
-        let path = trim_path(written);
-        let glob = path
-            .contains(['*', '?', '['])
-            .then(|| GlobBuilder::new(&literal_braces(path)).literal_separator(true).build());
-        Self(path.to_owned(), glob.and_then(Result::ok).map(|glob| glob.compile_matcher()))
-    }
-
-    /// The part of `path` that this entry names, if the path is under it.
-    fn prefix_of<'p>(&self, path: &'p str) -> Option<&'p str> {
-        ancestors(path).chain([""]).find(|part| self.1.as_ref().map_or(*part == self.0, |glob| glob.is_match(part)))
-    }
-}
-
 /// What is collected from a file because node ids named it, whatever the settings say.
-#[derive(Clone, Copy, Default, PartialEq)]
+#[derive(Clone, Copy, Default)]
 struct Expected {
     tests: bool,
     doctests: bool,
@@ -121,9 +38,13 @@ pub(super) struct Rules {
     functions: Patterns,
     skipped_folders: Patterns,
     ignored: Patterns,
+    /// The beginnings of the ids that `--deselect` names.
+    deselected: Vec<String>,
     doctest_files: Patterns,
     doctest_modules: bool,
     expected: BTreeMap<String, Expected>,
+    pub collects_imported_tests: bool,
+    pub uses_importlib: bool,
 }
 
 impl Rules {
@@ -131,38 +52,45 @@ impl Rules {
         let mut warnings = Vec::new();
         let mut options = pytest_config::read(|path| project.read(path), &mut warnings).unwrap_or_default();
         warnings.into_iter().for_each(|warning| project.warn(warning));
+        let addopts = Addopts::parse(options.remove("addopts").unwrap_or_default());
+        let overrides = addopts.values("-o").chain(addopts.values("--override-ini"));
+        for (key, value) in overrides.filter_map(|setting| setting.split_once('=')) {
+            options.insert(key.to_owned(), pytest_config::words(value));
+        }
         let mut take = |key, default: &[&str]| {
             options.remove(key).unwrap_or_else(|| default.iter().map(|word| word.to_string()).collect())
         };
-        let flags = take("addopts", &[]);
-        let values_of = |flag: &str| -> Vec<String> {
-            let joined = flags.iter().filter_map(|word| word.strip_prefix(flag)?.strip_prefix('='));
-            let apart = flags.windows(2).filter(|pair| pair[0] == flag).map(|pair| pair[1].as_str());
-            joined.chain(apart).map(|value| trim_path(value).to_owned()).collect()
-        };
-        let doctest_files = Some(values_of("--doctest-glob")).filter(|globs| !globs.is_empty());
+        let paths_of = |option| -> Vec<String> { addopts.values(option).map(|path| trim_path(path).into()).collect() };
+        let doctest_files = Some(paths_of("--doctest-glob")).filter(|globs| !globs.is_empty());
+        let is_false = |word: &String| matches!(&*word.to_lowercase(), "false" | "f" | "no" | "n" | "off" | "0");
         let mut rules = Self {
-            roots: take("testpaths", &[]).iter().map(|path| Root::new(path)).collect(),
+            roots: match &addopts.targets[..] {
+                [] => take("testpaths", &[]).iter().map(|path| Root::pattern(path)).collect(),
+                targets => targets.iter().map(|target| Root::argument(target)).collect(),
+            },
             files: Patterns::for_paths(take("python_files", &["test_*.py", "*_test.py"])),
             classes: Patterns::for_names(take("python_classes", &["Test"])),
             functions: Patterns::for_names(take("python_functions", &["test"])),
             skipped_folders: Patterns::for_paths(take("norecursedirs", &SKIPPED_FOLDERS)),
-            ignored: Patterns::new([values_of("--ignore"), values_of("--ignore-glob")].concat()),
+            ignored: Patterns::new([paths_of("--ignore"), paths_of("--ignore-glob")].concat()),
+            deselected: addopts.values("--deselect").filter(|id| !id.is_empty()).map(str::to_owned).collect(),
             doctest_files: Patterns::for_paths(doctest_files.unwrap_or_else(|| vec!["test*.txt".to_owned()])),
-            doctest_modules: flags.iter().any(|flag| flag == "--doctest-modules"),
+            doctest_modules: addopts.has("--doctest-modules"),
             expected: BTreeMap::new(),
+            collects_imported_tests: !take("collect_imported_tests", &[]).iter().any(is_false),
+            uses_importlib: addopts.values("--import-mode").last() == Some("importlib"),
         };
         for id in project.expected_tests() {
-            rules.expect(id.path(), id.name());
+            rules.expect(id);
         }
         rules
     }
 
-    /// Notes that pytest collected `name` from the file at `path`.
-    fn expect(&mut self, path: &str, name: &str) {
-        let (_, file_name) = split_path(path);
-        let is_doctest = name.contains('.') || file_name.strip_suffix(".py") == Some(name);
-        let expected = self.expected.entry(path.to_owned()).or_default();
+    /// Notes that pytest collected the test `id`.
+    fn expect(&mut self, id: TestId<'_>) {
+        let (_, file_name) = split_path(id.path());
+        let is_doctest = id.name().contains('.') || file_name.strip_suffix(".py") == Some(id.name());
+        let expected = self.expected.entry(id.path().to_owned()).or_default();
         expected.doctests |= is_doctest;
         expected.tests |= !is_doctest;
     }
@@ -175,30 +103,41 @@ impl Rules {
     /// Those of `paths` that pytest collects from, in its order.
     pub fn collected<'a>(&self, paths: &[&'a str]) -> Vec<&'a str> {
         // When no entry of `testpaths` names anything, pytest looks everywhere.
-        let has_roots = paths.iter().any(|path| self.roots.iter().any(|root| root.prefix_of(path).is_some()));
-        let roots = if has_roots { &self.roots[..] } else { &[] };
-        let mut found: Vec<_> = paths.iter().filter_map(|&path| Some((self.root_of(path, roots)?, path))).collect();
-        // pytest sorts each folder by name, which is not the order of whole paths.
-        found.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| a.1.split('/').cmp(b.1.split('/'))));
+        let has_roots = paths.iter().any(|path| start_of(&self.roots, path).is_some());
+        let mut found = Vec::new();
+        for &path in paths.iter().filter(|path| self.has_tests(path) || self.has_doctests(path)) {
+            let start = if has_roots { start_of(&self.roots, path) } else { Some((0, "")) };
+            match start.filter(|(_, start)| self.is_reached(path, start)) {
+                Some(start) => found.push((start, path)),
+                None if self.expected.contains_key(path) => found.push(((self.roots.len(), ""), path)),
+                None => {}
+            }
+        }
+        // pytest sorts each folder by name, with `__init__.py` first, which is not the order of whole paths.
+        let steps = |path: &'a str| path.split('/').map(|name| (name != "__init__.py", name));
+        found.sort_by(|a, b| a.0.cmp(&b.0).then_with(|| steps(a.1).cmp(steps(b.1))));
         found.into_iter().map(|(_, path)| path).collect()
     }
 
-    /// If pytest collects from this file, the position of the one among `roots` that leads to it.
-    fn root_of(&self, path: &str, roots: &[Root]) -> Option<usize> {
-        if !self.has_tests(path) && !self.has_doctests(path) {
-            return None;
+    /// Whether pytest comes to `path` when it walks down from `start`.
+    fn is_reached(&self, path: &str, start: &str) -> bool {
+        let mut below = ancestors(path).take_while(|part| part.len() > start.len());
+        below.all(|part| !self.ignored.matches(part) && (part == path || !self.skipped_folders.matches_path(part)))
+    }
+
+    /// Drops the tests of the file at `path` that the node ids in `addopts` leave out.
+    pub fn keep_selected(&self, path: &str, tests: &mut Vec<TestCase>) {
+        if self.expected.contains_key(path) {
+            return;
         }
-        let everywhere = roots.is_empty().then_some((0, ""));
-        let mut starts = roots
-            .iter()
-            .enumerate()
-            .filter_map(|(position, root)| Some((position, root.prefix_of(path)?)))
-            .chain(everywhere);
-        let reached = starts.find(|(_, start)| {
-            let mut below = ancestors(path).take_while(|part| part.len() > start.len());
-            below.all(|part| !self.ignored.matches(part) && (part == path || !self.skipped_folders.matches_path(part)))
-        });
-        reached.map(|(position, _)| position).or(self.expected.contains_key(path).then_some(roots.len()))
+        if self.is_named(path) {
+            // An id that names one case selects its function, because discovery does not know cases.
+            let named = || self.roots.iter().map(|root| root.id().without_case()).filter(|id| id.path() == path);
+            if named().next().is_some() {
+                tests.retain(|test| named().any(|id| id.contains(TestId::new(test.id()))));
+            }
+        }
+        tests.retain(|test| !self.deselected.iter().any(|start| test.id().starts_with(start)));
     }
 
     /// Whether the file is test code: a test module, a `conftest.py`, or anything in a folder of tests.
@@ -210,27 +149,33 @@ impl Rules {
             || folder.split('/').next() == Some("testing")
     }
 
-    pub(super) fn has_tests(&self, path: &str) -> bool {
+    /// Whether pytest is given this very file, and so collects from it whatever its name.
+    fn is_named(&self, path: &str) -> bool {
+        start_of(&self.roots, path).is_some_and(|(_, start)| start == path)
+    }
+
+    pub fn has_tests(&self, path: &str) -> bool {
         is_python_file(path)
             && (self.files.matches_path(path)
-                || self.roots.iter().any(|root| root.prefix_of(path) == Some(path))
+                || self.is_named(path)
                 || self.expected.get(path).is_some_and(|expected| expected.tests))
     }
 
-    pub(super) fn has_doctests(&self, path: &str) -> bool {
+    pub fn has_doctests(&self, path: &str) -> bool {
         let by_settings = if is_python_file(path) {
-            self.doctest_modules && !matches!(split_path(path).1, "setup.py" | "__main__.py")
+            self.doctest_modules && split_path(path).1 != "__main__.py"
         } else {
-            self.doctest_files.matches_path(path)
+            let is_document = path.ends_with(".txt") || path.ends_with(".rst");
+            self.doctest_files.matches_path(path) || (is_document && self.is_named(path))
         };
         by_settings || self.expected.get(path).is_some_and(|expected| expected.doctests)
     }
 
-    pub(super) fn is_test_class(&self, name: &str) -> bool {
+    pub fn is_test_class(&self, name: &str) -> bool {
         self.classes.matches(name)
     }
 
-    pub(super) fn is_test_function(&self, name: &str) -> bool {
+    pub fn is_test_function(&self, name: &str) -> bool {
         self.functions.matches(name)
     }
 }

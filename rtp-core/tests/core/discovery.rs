@@ -252,6 +252,32 @@ import shop as s, os",
 }
 
 #[test]
+fn lazy_imports_are_imports() {
+    let project = snapshot(
+        "
+#- shop/__init__.py
+#- shop/tax.py
+def gross(): pass
+#- app.py
+lazy from shop import tax
+lazy import shop.tax as levy
+lazy = 1",
+    );
+    let app = project.file("app.py").unwrap();
+    for name in ["tax.gross", "levy.gross"] {
+        assert_eq!(format!("{:?}", project.resolve(app, name)), "Some(shop/tax.py::gross)", "{name}");
+    }
+    assert_eq!(app.definitions_named("lazy").count(), 1);
+}
+
+#[test]
+fn settings_that_cannot_be_read_are_a_warning() {
+    let project = snapshot("\n#- pytest.ini\n[pytest\ntestpaths = a\n#- test_a.py\ndef test_a(): pass");
+    assert_eq!(ids(&project), ["test_a.py::test_a"]);
+    assert!(project.warnings()[0].to_string().starts_with("pytest.ini: not valid INI"), "{:?}", project.warnings());
+}
+
+#[test]
 fn cycles_end() {
     let project = snapshot(
         "

@@ -2,9 +2,11 @@
 
 #![cfg(feature = "python")]
 
+mod against_pytest;
 mod cancellation;
 mod chunks;
 mod discovery;
+mod limits;
 mod outline;
 mod patches;
 mod scorers;
