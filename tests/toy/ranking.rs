@@ -99,6 +99,12 @@ fn chunks_know_the_definitions_comments_and_strings_of_the_language() {
 }
 
 #[test]
+fn a_syntax_error_is_one_of_the_warnings_of_the_change() {
+    let change = edit(&mut shop(), "tax.toy", "VAT\"", "VAT");
+    assert_eq!(change.warnings()[0].to_string(), "tax.toy: syntax error on line 4: a string is not closed");
+}
+
+#[test]
 fn one_file_holds_both_test_code_and_the_product() {
     let mut workspace = shop();
     let snapshot = now(&mut workspace);

@@ -74,7 +74,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     workspace.expect_tests(ids.iter().flatten());
 
     let (change, snapshot) = std::thread::scope(|scope| {
-        let change = scope.spawn(|| args.change.read_quietly(project, &settings));
+        // Asking for the warnings here looks for syntax errors while the other thread reads the project.
+        let change = scope.spawn(|| args.change.read_quietly(project, &settings).inspect(|it| _ = it.warnings()));
         let snapshot = prepare(&mut workspace, &mut scorer);
         (change.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), snapshot)
     });

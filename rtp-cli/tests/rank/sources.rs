@@ -96,6 +96,17 @@ fn a_change_in_mid_edit_is_ranked() {
 }
 
 #[test]
+fn a_syntax_error_is_a_warning_only_in_a_changed_file() {
+    let project = Project::committed();
+    project.write("shop/old.py", "def broken(:\n");
+    project.commit();
+    project.write("shop/tax.py", "def levy(amount):\n    return amount *\n");
+    let run = project.rank("--format ids").saying("shop/tax.py: syntax error on line 2");
+    assert!(!run.stderr.contains("old.py"), "{run:#?}");
+    assert_eq!(run.ids()[0], LEVY);
+}
+
+#[test]
 fn a_chain_of_classes_past_the_limit_is_a_warning() {
     let project = Project::edited();
     let chain: String = (0..500).map(|n| format!("class Base{}(Base{n}): pass\n", n + 1)).collect();

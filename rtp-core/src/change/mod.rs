@@ -8,9 +8,10 @@ mod patch_places;
 mod patch_syntax;
 mod renames;
 mod side;
+mod syntax_errors;
 
 use std::path::Path;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use rayon::prelude::*;
 use rustc_hash::FxHashSet;
@@ -34,6 +35,8 @@ pub struct Change {
     files: Vec<FileChange>,
     chunks: Vec<Chunk>,
     warnings: Vec<Warning>,
+    /// Those and the syntax errors, which are looked for only when someone asks, because ranking does not need them.
+    all_warnings: OnceLock<Vec<Warning>>,
     uncommitted: Option<Arc<Change>>,
 }
 
@@ -80,7 +83,7 @@ impl Change {
         warnings.dedup();
         // Two or three files are compared sooner than other threads wake up.
         let chunks = files.par_iter().with_min_len(2).flat_map_iter(chunk::chunks).collect();
-        Self { description, files, chunks, warnings, uncommitted: None }
+        Self { description, files, chunks, warnings, all_warnings: OnceLock::new(), uncommitted: None }
     }
 
     #[cfg(feature = "git")]
@@ -89,6 +92,7 @@ impl Change {
     }
 
     pub(crate) fn with_warnings(mut self, warnings: impl IntoIterator<Item = Warning>) -> Self {
+        self.all_warnings.take();
         self.warnings.extend(warnings);
         self.warnings.sort();
         self.warnings.dedup();
@@ -144,7 +148,19 @@ impl Change {
     }
 
     /// What could not be seen: files that were too large or unreadable, and history that the clone lacks.
+    /// Also the first syntax error in the new version of each changed file.
     pub fn warnings(&self) -> &[Warning] {
+        if let Some(known) = self.all_warnings.get() {
+            return known;
+        }
+        // This waits for other threads, which may ask for the same warnings, so it must not hold the lock.
+        let files: Vec<&SourceFile> = self.files.iter().filter_map(FileChange::after).collect();
+        let found = syntax_errors::with_syntax_errors(&self.warnings, &files);
+        self.all_warnings.get_or_init(|| found)
+    }
+
+    /// The warnings without the syntax errors, to hand on to a change with other versions of the files.
+    pub(crate) fn reading_warnings(&self) -> &[Warning] {
         &self.warnings
     }
 }

@@ -172,7 +172,7 @@ impl Reader<'_> {
         let head = self.repository.find(self.git, "HEAD")?;
         let (files, uncommitted) = self.uncommitted(head)?;
         let Some(head) = head else { return Ok(uncommitted) };
-        let mut warnings = uncommitted.warnings().to_vec();
+        let mut warnings = uncommitted.reading_warnings().to_vec();
         let change = if uncommitted.is_empty() {
             self.committed_work(head, &mut warnings)?
         } else {

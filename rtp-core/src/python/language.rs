@@ -5,7 +5,7 @@ use super::imports::Resolver;
 use super::lines::PythonLines;
 use super::modules::Modules;
 use super::rules::{Rules, is_python_file};
-use super::{discovery, outliner};
+use super::{discovery, outliner, syntax};
 use crate::language::LineSyntax;
 use crate::{Definition, Discovery, Language, Outline, Project, SourceFile, Sources, TestCase};
 
@@ -45,6 +45,10 @@ impl Language for Python {
 
     fn discover(&self, project: &Project<'_>) -> Box<dyn Discovery> {
         Box::new(Pytest { rules: Rules::read(project), modules: Modules::new(project.paths()) })
+    }
+
+    fn syntax_error(&self, _path: &str, text: &str) -> Option<(u32, String)> {
+        syntax::first_error(text)
     }
 
     fn line_syntax(&self) -> &dyn LineSyntax {

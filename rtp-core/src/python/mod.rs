@@ -18,6 +18,7 @@ mod roots;
 mod rules;
 mod scanner;
 mod support;
+mod syntax;
 
 pub use language::Python;
 pub(crate) use pytest_config::has_pytest_settings;

@@ -2,7 +2,7 @@
 //!
 //! Outlines and chunk context need only logical lines and their indentation, never the shape of an
 //! expression. So this scanner has no grammar to fall behind new syntax, and damage from an
-//! unfinished edit ends at the next statement. `tests/outline.rs` checks it against tree-sitter.
+//! unfinished edit ends at the next statement. `tests/core/outline.rs` checks it against tree-sitter.
 
 use crate::outline::Span;
 
@@ -24,8 +24,17 @@ pub(super) struct Token {
     pub kind: Kind,
     /// How many brackets are open around it. A bracket itself counts as outside.
     pub depth: u16,
-    start: u32,
-    end: u32,
+    pub start: u32,
+    pub end: u32,
+}
+
+/// A string that could not be read to its end as it was written.
+#[derive(Clone, Copy)]
+pub(super) enum BrokenString {
+    /// It starts at this byte, and has no closing quote.
+    Unclosed(usize),
+    /// It is an f-string whose fields are broken or past a limit, so it was read as a plain string.
+    UnreadFields,
 }
 
 /// A logical line. It has at least one token.
@@ -34,6 +43,8 @@ pub(super) struct Line<'s, 't> {
     pub tokens: &'t [Token],
     pub span: Span,
     pub indent: u32,
+    /// The first one on the line.
+    pub broken_string: Option<BrokenString>,
 }
 
 impl<'s> Line<'s, '_> {
@@ -100,6 +111,9 @@ pub(super) struct Scanner<'s> {
     line: u32,
     depth: u16,
     tokens: Vec<Token>,
+    broken_string: Option<BrokenString>,
+    /// Whether a line that looks like a decorator ends an open bracket. It could also be a matrix product.
+    recovers_at_decorators: bool,
 }
 
 pub(super) fn is_keyword(name: &str) -> bool {
@@ -154,7 +168,21 @@ impl<'s> Scanner<'s> {
 
     /// Starts at byte `at`, where a logical line begins on line `line`.
     pub fn resuming(source: &'s str, at: usize, line: u32) -> Self {
-        Self { source, bytes: source.as_bytes(), at, line, depth: 0, tokens: Vec::new() }
+        Self {
+            source,
+            bytes: source.as_bytes(),
+            at,
+            line,
+            depth: 0,
+            tokens: Vec::new(),
+            broken_string: None,
+            recovers_at_decorators: true,
+        }
+    }
+
+    /// A scanner that never cuts a valid statement short, at the price of recovering later from a broken one.
+    pub fn for_finished_code(source: &'s str) -> Self {
+        Self { recovers_at_decorators: false, ..Self::new(source) }
     }
 
     pub fn next_line(&mut self) -> Option<Line<'s, '_>> {
@@ -169,7 +197,13 @@ impl<'s> Scanner<'s> {
                 let last_line = self.line - count_lines(&self.bytes[end.min(self.at)..self.at]);
                 let end = (end + 1).min(self.bytes.len());
                 let span = Span { first_line, last_line, start: start as u32, end: end as u32 };
-                return Some(Line { source: self.source, tokens: &self.tokens, span, indent });
+                return Some(Line {
+                    source: self.source,
+                    tokens: &self.tokens,
+                    span,
+                    indent,
+                    broken_string: self.broken_string.take(),
+                });
             }
         }
         None
@@ -236,7 +270,15 @@ impl<'s> Scanner<'s> {
             b"def" | b"class" | b"return" | b"import" | b"assert" | b"raise" | b"try" | b"except" | b"finally"
             | b"while" | b"with" | b"elif" | b"pass" | b"del" => true,
             b"async" => self.bytes[start..].starts_with(b"async def"),
-            b"" => column <= indent && self.bytes.get(start) == Some(&b'@') && self.name_end(start + 1) > start + 1,
+            b"lazy" => {
+                self.bytes[start..].starts_with(b"lazy import ") || self.bytes[start..].starts_with(b"lazy from ")
+            }
+            b"" => {
+                self.recovers_at_decorators
+                    && column <= indent
+                    && self.bytes.get(start) == Some(&b'@')
+                    && self.name_end(start + 1) > start + 1
+            }
             _ => false,
         }
     }
@@ -275,7 +317,10 @@ impl<'s> Scanner<'s> {
         self.depth = depth;
         if end.is_none() && nesting == 0 {
             self.tokens.truncate(slot + 1);
-            end = self.string_end(content, quote, false, 0).or(Some(self.line_end(content)));
+            let plain_end = self.string_end(content, quote, false, 0);
+            let problem = if plain_end.is_some() { BrokenString::UnreadFields } else { BrokenString::Unclosed(start) };
+            self.broken_string.get_or_insert(problem);
+            end = plain_end.or(Some(self.line_end(content)));
         }
         self.tokens[slot].end = end? as u32;
         end
@@ -317,6 +362,7 @@ impl<'s> Scanner<'s> {
                     in_format_spec = true;
                     at + 1
                 }
+                b'#' if !in_format_spec => self.line_end(at),
                 byte if in_format_spec || byte.is_ascii_whitespace() => at + 1,
                 _ => self.token(at, nesting)?,
             };

@@ -218,7 +218,7 @@ impl Workspace {
             return change;
         }
         let files = outlined.into_iter().zip(change.files()).map(|(new, old)| new.unwrap_or_else(|| old.clone()));
-        let whole = Change::new(change.description().to_owned(), files.collect(), change.warnings().to_vec());
+        let whole = Change::new(change.description().to_owned(), files.collect(), change.reading_warnings().to_vec());
         match change.uncommitted() {
             Some(uncommitted) => whole.with_uncommitted(self.outline_change(uncommitted.clone())),
             None => whole,
@@ -264,7 +264,7 @@ impl Workspace {
             "" => "unsaved edits".to_owned(),
             described => format!("{described}, with unsaved edits"),
         };
-        let change = Change::new(description, files, saved.warnings().to_vec());
+        let change = Change::new(description, files, saved.reading_warnings().to_vec());
         Ok(match saved.uncommitted() {
             Some(uncommitted) => change.with_uncommitted(self.with_buffers(uncommitted)?),
             None => change,

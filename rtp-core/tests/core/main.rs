@@ -10,6 +10,7 @@ mod limits;
 mod outline;
 mod patches;
 mod scorers;
+mod syntax;
 mod workspace;
 
 use rtp_core::{Cancel, Snapshot, Workspace};

@@ -9,7 +9,7 @@ use std::process::Command;
 
 use rtp_core::{Cancel, Workspace, without_case};
 
-fn python() -> PathBuf {
+pub fn python() -> PathBuf {
     let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../.venv/bin/python");
     let python = std::env::var_os("RTP_TEST_PYTHON").map_or(beside, PathBuf::from);
     assert!(python.exists(), "these tests need pytest: run scripts/test, or set RTP_TEST_PYTHON");
