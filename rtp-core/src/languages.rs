@@ -2,7 +2,9 @@
 
 use std::sync::{Arc, LazyLock};
 
-use crate::{Language, SourceFile, text};
+use crate::lines::LineSyntax;
+use crate::reader::Reader;
+use crate::{Language, Outline, SourceFile, text};
 
 /// Without the `python` feature there is no default language, and every file is plain text.
 static DEFAULT: LazyLock<Languages> = LazyLock::new(|| {
@@ -32,14 +34,42 @@ impl Languages {
         self.position_for(path).map(|position| &self.0[position])
     }
 
+    pub fn reader_for(&self, path: &str) -> Option<Box<dyn Reader>> {
+        Some(Box::new(LanguageReader(self.claiming(path)?.clone())))
+    }
+
     pub fn outline(&self, path: &str, text: String) -> SourceFile {
-        SourceFile::outlined(path.into(), text::normalize(text.into()), self.claiming(path), |_| None)
+        SourceFile::outlined(path.into(), text::normalize(text.into()), self.reader_for(path), |_| None)
     }
 
     /// `file` as these languages read it, if that is not how it was read.
     pub fn outline_again(&self, file: &SourceFile) -> Option<SourceFile> {
         let language = self.claiming(file.path()).map(|language| language.name());
         (language != file.language()).then(|| self.outline(file.path(), file.text().to_owned()))
+    }
+}
+
+struct LanguageReader(Arc<dyn Language>);
+
+impl Reader for LanguageReader {
+    fn name(&self) -> &str {
+        self.0.name()
+    }
+
+    fn version(&self) -> u64 {
+        self.0.version()
+    }
+
+    fn outline(&self, path: &str, text: &str) -> Outline {
+        self.0.outline(path, text)
+    }
+
+    fn syntax_error(&self, path: &str, text: &str) -> Option<(u32, String)> {
+        self.0.syntax_error(path, text)
+    }
+
+    fn line_syntax(&self) -> &dyn LineSyntax {
+        self.0.line_syntax()
     }
 }
 

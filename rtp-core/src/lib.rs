@@ -60,12 +60,14 @@ mod git;
 mod id_spelling;
 mod language;
 mod languages;
+mod lines;
 mod mentions;
 mod model;
 mod outline;
 mod outline_builder;
 #[cfg(feature = "python")]
 mod python;
+mod reader;
 pub mod schedule;
 mod scoring;
 mod snapshot;

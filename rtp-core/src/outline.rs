@@ -267,6 +267,16 @@ impl Outline {
             .map(|fact| self.name(fact.name))
     }
 
+    /// The innermost definition around `line`, which is [`MODULE`] if there is no other.
+    pub(crate) fn definition_at(&self, line: u32) -> (DefinitionId, &Entry) {
+        let entries = &self.definitions;
+        let mut id = entries.partition_point(|entry| entry.span.first_line <= line).saturating_sub(1);
+        while id != MODULE as usize && entries[id].span.last_line < line {
+            id = entries[id].parent as usize;
+        }
+        (id as DefinitionId, &entries[id])
+    }
+
     /// The definitions directly inside `parent`.
     pub(crate) fn children(&self, parent: DefinitionId) -> impl Iterator<Item = (DefinitionId, &Entry)> {
         (parent + 1..)

@@ -6,7 +6,8 @@ use std::ops::RangeInclusive;
 use std::sync::Arc;
 
 use crate::outline::{DefinitionId, DefinitionKind, DefinitionRole, Entry, MODULE, Outline, Role, Span, Via};
-use crate::{Language, text};
+use crate::reader::Reader;
+use crate::text;
 
 /// One version of one text file. Cheap to clone.
 ///
@@ -22,14 +23,14 @@ struct Inner {
     path: Arc<str>,
     text: String,
     hash: u64,
-    language: Option<Arc<dyn Language>>,
+    reader: Option<Box<dyn Reader>>,
     outline: Outline,
 }
 
 /// A hash of everything that the outline of a file depends on.
-fn outline_key(language: &dyn Language, path: &str, text_hash: u64) -> u64 {
+fn outline_key(reader: &dyn Reader, path: &str, text_hash: u64) -> u64 {
     let extension = text::split_path(path).1.rsplit_once('.').map_or("", |(_, extension)| extension);
-    text::combine([text::hash(language.name()), language.version(), text::hash(extension), text_hash])
+    text::combine([text::hash(reader.name()), reader.version(), text::hash(extension), text_hash])
 }
 
 impl SourceFile {
@@ -37,27 +38,25 @@ impl SourceFile {
     pub(crate) fn outlined(
         path: Arc<str>,
         text: String,
-        language: Option<&Arc<dyn Language>>,
+        reader: Option<Box<dyn Reader>>,
         cached: impl FnOnce(u64) -> Option<Outline>,
     ) -> Self {
         let hash = text::hash(&text);
-        let outline = match language {
-            Some(language) => {
-                cached(outline_key(&**language, &path, hash)).unwrap_or_else(|| language.outline(&path, &text))
-            }
+        let outline = match reader.as_deref() {
+            Some(reader) => cached(outline_key(reader, &path, hash)).unwrap_or_else(|| reader.outline(&path, &text)),
             None => Outline::plain(&text),
         };
-        Self(Arc::new(Inner { path, text, hash, language: language.cloned(), outline }))
+        Self(Arc::new(Inner { path, text, hash, reader, outline }))
     }
 
     /// The key under which its outline is cached. Plain text has no outline worth keeping.
     pub(crate) fn outline_key(&self) -> Option<u64> {
-        self.reader().map(|language| outline_key(language, self.path(), self.hash()))
+        self.reader().map(|reader| outline_key(reader, self.path(), self.hash()))
     }
 
     /// The language that read it.
-    pub(crate) fn reader(&self) -> Option<&dyn Language> {
-        self.0.language.as_deref()
+    pub(crate) fn reader(&self) -> Option<&dyn Reader> {
+        self.0.reader.as_deref()
     }
 
     /// The path from the project's root, with forward slashes.
@@ -82,7 +81,7 @@ impl SourceFile {
 
     /// The name of the language that it is read as. `None` for plain text.
     pub fn language(&self) -> Option<&str> {
-        self.reader().map(|language| language.name())
+        self.reader().map(Reader::name)
     }
 
     /// The definition that stands for the whole file.
@@ -104,12 +103,8 @@ impl SourceFile {
 
     /// The innermost definition around `line`, which counts from 1. Decorators belong to what they decorate.
     pub fn definition_at(&self, line: u32) -> Option<Definition> {
-        let entries = &self.outline().definitions;
-        let mut id = entries.partition_point(|entry| entry.span.first_line <= line).saturating_sub(1);
-        while id != MODULE as usize && entries[id].span.last_line < line {
-            id = entries[id].parent as usize;
-        }
-        (id != MODULE as usize).then(|| self.definition(id as DefinitionId))
+        let (id, _) = self.outline().definition_at(line);
+        (id != MODULE).then(|| self.definition(id))
     }
 
     /// Whether `name` is defined, imported or used here.

@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::ops::Range;
 
 use crate::SourceFile;
-use crate::language::{LineSyntax, PlainText, Statement};
+use crate::lines::{LineSyntax, PlainText, Statement};
 
 /// How much of a statement or header is shown on each side of an edit, so that many edits to one
 /// huge table do not each repeat it.
@@ -35,7 +35,7 @@ impl<'a> Side<'a> {
 
     fn syntax(&self) -> &'a dyn LineSyntax {
         match self.file.and_then(SourceFile::reader) {
-            Some(language) => language.line_syntax(),
+            Some(reader) => reader.line_syntax(),
             None => &PlainText,
         }
     }
@@ -43,12 +43,12 @@ impl<'a> Side<'a> {
     /// Finds the statements from the definition around the first of `lines` to the last of them.
     pub fn scan(&mut self, lines: Range<u32>) {
         if let Some(file) = self.file {
-            self.statements = self.syntax().statements(file, lines);
+            self.statements = self.syntax().statements(file.text(), file.outline(), lines);
         }
     }
 
     pub fn is_class_header(&self, number: u32) -> bool {
-        self.file.is_some_and(|file| self.syntax().is_class_header(file, number, self.line(number)))
+        self.file.is_some_and(|file| self.syntax().is_class_header(file.outline(), number, self.line(number)))
     }
 
     /// The contents of the strings in `lines`, as bytes of their [text](Self::text).
@@ -56,7 +56,7 @@ impl<'a> Side<'a> {
         let Some(file) = self.file.filter(|_| !lines.is_empty()) else { return Vec::new() };
         let start = self.line_starts[lines.start as usize - 1];
         let end = self.line_starts.get(lines.end as usize - 1).copied().unwrap_or(file.text().len());
-        let strings = self.syntax().strings(file, start..end);
+        let strings = self.syntax().strings(file.text(), file.outline(), start..end);
         strings.into_iter().map(|bytes| bytes.start - start..bytes.end - start).collect()
     }
 

@@ -1,8 +1,8 @@
 //! What rtp needs to know of a programming language.
 
 use super::defaults;
-use super::lines::{FromOutline, LineSyntax};
 use super::project::{Project, Sources};
+use crate::lines::{FromOutline, LineSyntax};
 use crate::{Definition, DefinitionRole, Outline, SourceFile, TestCase};
 
 /// A programming language: which files are written in it, what is in one, and where a project's tests are.

@@ -6,7 +6,7 @@ use super::lines::PythonLines;
 use super::modules::Modules;
 use super::rules::{Rules, is_python_file};
 use super::{discovery, outliner, syntax};
-use crate::language::LineSyntax;
+use crate::lines::LineSyntax;
 use crate::{Definition, Discovery, Language, Outline, Project, SourceFile, Sources, TestCase};
 
 /// Outlines are only as good as the code that made them, so any edit to that code is a new version.

@@ -3,9 +3,8 @@
 use std::ops::Range;
 
 use super::scanner::Scanner;
-use crate::SourceFile;
-use crate::language::{LineSyntax, Statement};
-use crate::outline::MAX_NESTING;
+use crate::lines::{LineSyntax, Statement};
+use crate::outline::{MAX_NESTING, Outline};
 
 /// How far back in a statement the start of a triple-quoted string is looked for.
 const MAX_LINES_BACK: usize = 40;
@@ -13,11 +12,11 @@ const MAX_LINES_BACK: usize = 40;
 pub(super) struct PythonLines;
 
 impl LineSyntax for PythonLines {
-    fn statements(&self, file: &SourceFile, lines: Range<u32>) -> Vec<Statement> {
-        let from = file.definition_at(lines.start).unwrap_or(file.module()).entry().span;
+    fn statements(&self, text: &str, outline: &Outline, lines: Range<u32>) -> Vec<Statement> {
+        let from = outline.definition_at(lines.start).1.span;
         let mut found: Vec<Statement> = Vec::new();
         let mut open: Vec<usize> = Vec::new();
-        let mut scanner = Scanner::resuming(file.text(), from.start as usize, from.first_line);
+        let mut scanner = Scanner::resuming(text, from.start as usize, from.first_line);
         while let Some(line) = scanner.next_line().filter(|line| line.span.first_line < lines.end) {
             let mut closed = None;
             while open.last().is_some_and(|&header| found[header].indent >= line.indent) {

@@ -117,7 +117,7 @@ impl Origin {
             };
             let mut file_of = |text: String| match known.filter(|known| known.file.text() == text) {
                 Some(known) => known.file.clone(),
-                None => SourceFile::outlined(path.clone(), text, languages.claiming(path), |key| {
+                None => SourceFile::outlined(path.clone(), text, languages.reader_for(path), |key| {
                     // Identical files, such as empty `__init__.py`s, share one entry, which the first of them took.
                     let identical = || loaded.iter().flatten().flatten().find(|saved| saved.outline_key == Some(key));
                     let found = lookup(key).or_else(|| Some(identical()?.file.outline().clone()));

@@ -5,8 +5,7 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::outline::{DefinitionId, DefinitionKind};
-use crate::{Definition, SourceFile};
+use crate::outline::{DefinitionId, DefinitionKind, MODULE, Outline};
 
 /// One logical line of code.
 #[derive(Clone, Copy, Debug)]
@@ -25,7 +24,7 @@ pub struct Statement {
 /// The provided methods go by spelling, for files whose outline does not mark these things.
 pub trait LineSyntax {
     /// The statements in `lines`, and those before them that belong to the same definition.
-    fn statements(&self, _file: &SourceFile, _lines: Range<u32>) -> Vec<Statement> {
+    fn statements(&self, _text: &str, _outline: &Outline, _lines: Range<u32>) -> Vec<Statement> {
         Vec::new()
     }
 
@@ -35,19 +34,19 @@ pub trait LineSyntax {
     }
 
     /// Whether the line with this number and text begins a class.
-    fn is_class_header(&self, _file: &SourceFile, _number: u32, line: &str) -> bool {
+    fn is_class_header(&self, _outline: &Outline, _number: u32, line: &str) -> bool {
         line.trim_start().starts_with("class ")
     }
 
     /// The contents of the strings in `bytes`, which are whole lines. All positions count from the file's start.
-    fn strings(&self, file: &SourceFile, bytes: Range<usize>) -> Vec<Range<usize>> {
+    fn strings(&self, text: &str, _outline: &Outline, bytes: Range<usize>) -> Vec<Range<usize>> {
         let mut found = Vec::new();
         let mut opened_at = None;
-        for offset in memchr::memchr3_iter(b'"', b'\'', b'\n', &file.text().as_bytes()[bytes.clone()]) {
+        for offset in memchr::memchr3_iter(b'"', b'\'', b'\n', &text.as_bytes()[bytes.clone()]) {
             let at = bytes.start + offset;
             match opened_at.take() {
                 Some(start) => found.push(start..at),
-                None if file.text().as_bytes()[at] != b'\n' => opened_at = Some(at + 1),
+                None if text.as_bytes()[at] != b'\n' => opened_at = Some(at + 1),
                 None => {}
             }
         }
@@ -66,24 +65,27 @@ impl LineSyntax for PlainText {}
 pub(crate) struct FromOutline;
 
 impl LineSyntax for FromOutline {
-    fn statements(&self, file: &SourceFile, lines: Range<u32>) -> Vec<Statement> {
+    fn statements(&self, text: &str, outline: &Outline, lines: Range<u32>) -> Vec<Statement> {
         let mut found: Vec<Statement> = Vec::new();
         let mut headers: FxHashMap<DefinitionId, usize> = FxHashMap::default();
         let mut next_start = 0;
-        for (number, line) in (1..lines.end).zip(file.text().split_inclusive('\n')) {
+        for (number, line) in (1..lines.end).zip(text.split_inclusive('\n')) {
             let start = next_start;
             next_start += line.len();
-            if !has_code(line, start, &file.outline().comments) {
+            if !has_code(line, start, &outline.comments) {
                 continue;
             }
             let (mut parent, mut opens_block) = (None, false);
-            for definition in std::iter::successors(file.definition_at(number), Definition::parent) {
-                if let Some(&header) = headers.get(&definition.id) {
+            let (mut id, _) = outline.definition_at(number);
+            while id != MODULE {
+                if let Some(&header) = headers.get(&id) {
                     parent = Some(header);
                     break;
                 }
-                headers.insert(definition.id, found.len());
-                opens_block |= *definition.lines().end() > number;
+                headers.insert(id, found.len());
+                let definition = &outline.definitions[id as usize];
+                opens_block |= definition.span.last_line > number;
+                id = definition.parent;
             }
             found.push(Statement {
                 first_line: number,
@@ -98,13 +100,13 @@ impl LineSyntax for FromOutline {
         found
     }
 
-    fn is_class_header(&self, file: &SourceFile, number: u32, _line: &str) -> bool {
-        let innermost = file.definition_at(number);
-        innermost.is_some_and(|class| class.kind() == DefinitionKind::Class && *class.lines().start() == number)
+    fn is_class_header(&self, outline: &Outline, number: u32, _line: &str) -> bool {
+        let (_, innermost) = outline.definition_at(number);
+        innermost.kind == DefinitionKind::Class && innermost.span.first_line == number
     }
 
-    fn strings(&self, file: &SourceFile, bytes: Range<usize>) -> Vec<Range<usize>> {
-        let all = &file.outline().strings;
+    fn strings(&self, _text: &str, outline: &Outline, bytes: Range<usize>) -> Vec<Range<usize>> {
+        let all = &outline.strings;
         let from_first = &all[all.partition_point(|string| string.end <= bytes.start)..];
         let overlapping = from_first.iter().take_while(|string| string.start < bytes.end);
         overlapping.map(|string| string.start.max(bytes.start)..string.end.min(bytes.end)).collect()
