@@ -83,6 +83,12 @@ impl SourceFile {
     }
 }
 
+/// The files that mark a folder as a package of the default language.
+#[cfg(feature = "python")]
+pub(crate) const PACKAGE_FILES: &[&str] = crate::python::PACKAGE_FILES;
+#[cfg(not(feature = "python"))]
+pub(crate) const PACKAGE_FILES: &[&str] = &[];
+
 /// Whether a folder, whose files `read_file` reads, has the settings of the default language's test framework.
 pub(crate) fn has_test_settings(read_file: impl Fn(&str) -> Option<String>) -> bool {
     #[cfg(feature = "python")]

@@ -22,3 +22,6 @@ mod syntax;
 
 pub use language::Python;
 pub(crate) use pytest_config::has_pytest_settings;
+
+/// The files that tell how to build a package from their folder.
+pub(crate) const PACKAGE_FILES: &[&str] = &["pyproject.toml", "setup.py"];

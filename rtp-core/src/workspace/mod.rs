@@ -13,7 +13,7 @@ use rayon::prelude::*;
 use crate::change::{Content, FileChange};
 use crate::discoveries::{Discoveries, Layout};
 use crate::id_spelling::plain_path_and_name;
-use crate::languages::{Languages, has_test_settings};
+use crate::languages::{Languages, PACKAGE_FILES, has_test_settings};
 use crate::{Cancel, Change, Error, Language, Result, Snapshot, SourceFile, StateDir, TestId, Warning, text};
 use origin::{Listed, Origin, Saved};
 
@@ -85,7 +85,7 @@ impl Workspace {
             let workspace = Self::open(folder);
             folder.join("rtp.toml").is_file() || has_test_settings(|path| workspace.read(path).ok().flatten())
         };
-        let is_package = |folder: &&Path| ["pyproject.toml", "setup.py"].iter().any(|name| folder.join(name).is_file());
+        let is_package = |folder: &&Path| PACKAGE_FILES.iter().any(|name| folder.join(name).is_file());
         let found = folders().find(is_configured).or_else(|| folders().find(is_package));
         found.or_else(|| folder.ancestors().nth(top?)).unwrap_or(folder).to_owned()
     }
