@@ -3,7 +3,7 @@
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
-use crate::Operator;
+use crate::operator::Operator;
 use crate::python::Module;
 
 /// A file as it is stored, and as it reads.
@@ -33,15 +33,31 @@ impl Source {
 
     /// Where an offset into the text lies in the bytes.
     fn stored_offset(&self, offset: usize) -> Option<usize> {
-        let (start, stored_start) = self.lines[self.row(offset)];
+        let row = self.row(offset);
+        let (start, stored_start) = self.lines[row];
         let before = &self.text.as_bytes()[start..offset];
         if self.bytes[stored_start..].starts_with(before) {
             return Some(stored_start + before.len());
         }
         // In a legacy encoding, only the decoder knows how many bytes these characters took.
+        // It is given the first two lines, which name the encoding, and then the start of this line.
+        let (header, stored_header) = self.lines[row.min(2)];
+        let wanted = [&self.text[..header], &self.text[start..offset]].concat();
+        let decoded =
+            |end: usize| rtp_core::decode(&[&self.bytes[..stored_header], &self.bytes[stored_start..end]].concat());
         let last = self.bytes.len().min(stored_start + 4 * before.len());
-        let wanted = Some(&self.text[..offset]);
-        (stored_start..=last).find(|end| rtp_core::decode(&self.bytes[..*end]).as_deref() == wanted)
+        (stored_start..=last).find(|end| decoded(*end).as_ref() == Some(&wanted))
+    }
+
+    /// For each 0-based line, whether it is in one of the ranges, which count from 1.
+    fn rows_among(&self, ranges: &[Range<u32>]) -> Vec<bool> {
+        let mut rows = vec![false; self.lines.len()];
+        for range in ranges {
+            let end = (range.end.saturating_sub(1) as usize).min(rows.len());
+            let start = (range.start.saturating_sub(1) as usize).min(end);
+            rows[start..end].fill(true);
+        }
+        rows
     }
 }
 
@@ -60,15 +76,16 @@ pub struct Mutant {
 
 impl Mutant {
     /// The mutants of a Python file that touch the `changed` lines, which count from 1, in the
-    /// order of the source. A file that is not text has none.
+    /// order of the source. A file that is not text has none, nor has a line with the comment
+    /// `# pragma: no mutate`.
     pub fn in_file(path: &str, bytes: Vec<u8>, changed: &[Range<u32>], operators: &[Arc<dyn Operator>]) -> Vec<Self> {
         let Some(source) = Source::new(path, bytes).map(Arc::new) else { return Vec::new() };
         let Some(mut module) = Module::parse(&source.text) else { return Vec::new() };
+        let is_changed = source.rows_among(changed);
         let mut mutants = Vec::new();
         for site in module.sites() {
-            let rows = source.row(site.span.start)..=source.row(site.span.end - 1);
-            let mut lines = rows.filter_map(|row| u32::try_from(row + 1).ok());
-            let Some(line) = lines.find(|line| changed.iter().any(|lines| lines.contains(line))) else {
+            let mut rows = source.row(site.span.start)..=source.row(site.span.end - 1);
+            let Some(line) = rows.find(|row| is_changed[*row]).and_then(|row| u32::try_from(row + 1).ok()) else {
                 continue;
             };
             let stored = [site.span.start, site.span.end].map(|at| source.stored_offset(at));
@@ -78,7 +95,7 @@ impl Mutant {
                 for proposal in operator.replacements(site.kind, original) {
                     if proposal != original
                         && proposal.is_ascii()
-                        && let Some(replacement) = module.fit(&site.span, &proposal)
+                        && let Some(replacement) = module.fit(&site, &proposal)
                     {
                         mutants.push(Self {
                             source: Arc::clone(&source),

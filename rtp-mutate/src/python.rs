@@ -1,10 +1,13 @@
 //! Everything that mutation knows about Python: where the sites are, and what still parses.
 
+use std::collections::{BTreeSet, HashMap};
 use std::ops::{Range, RangeInclusive};
 
-use tree_sitter::{InputEdit, Node, Parser, Point, Tree};
+use tree_sitter::{Node, Parser, Point, Tree};
 
-use crate::SiteKind;
+use crate::operator::SiteKind;
+
+const PRAGMA: &str = "no mutate";
 
 /// A place that may be mutated. Offsets are into the decoded text.
 pub(crate) struct Site {
@@ -15,6 +18,34 @@ pub(crate) struct Site {
     pub(crate) statement: RangeInclusive<u32>,
     /// It runs once for all tests, or its result is cached, so one test's coverage says nothing.
     pub(crate) runs_once: bool,
+    position: Position,
+}
+
+/// Where an expression stands, as far as that limits what may take its place.
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Position {
+    Anywhere,
+    /// Beside an arithmetic or comparison operator.
+    Operand,
+    /// In the pattern of a `case`.
+    Pattern,
+}
+
+impl Site {
+    /// A short statement in which `replacement` has the same role as at this site. Parsing the whole file
+    /// again for each mutant would take quadratic time.
+    fn sample_with(&self, replacement: &str) -> String {
+        match (self.kind, self.position) {
+            (SiteKind::Arithmetic | SiteKind::Comparison | SiteKind::Logic, _) => {
+                format!("while a {replacement} b: pass")
+            }
+            (SiteKind::Negation, _) => format!("while {replacement} a: pass"),
+            (SiteKind::Returned, _) => format!("return {replacement}"),
+            (_, Position::Anywhere) => format!("while {replacement}: pass"),
+            (_, Position::Operand) => format!("while a + {replacement}: pass"),
+            (_, Position::Pattern) => format!("match a:\n    case {replacement}: pass"),
+        }
+    }
 }
 
 /// What the nodes around a node say about it.
@@ -24,6 +55,7 @@ struct Context {
     runs_once: bool,
     in_string: bool,
     decides_branch: bool,
+    position: Position,
     /// The node is a function with a caching decorator.
     cached: bool,
 }
@@ -32,7 +64,8 @@ pub(crate) struct Module<'a> {
     text: &'a str,
     parser: Parser,
     tree: Tree,
-    errors: usize,
+    /// Whether each sample statement parses. Most mutants share a few.
+    samples: HashMap<String, bool>,
 }
 
 impl<'a> Module<'a> {
@@ -40,12 +73,19 @@ impl<'a> Module<'a> {
         let mut parser = Parser::new();
         parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok()?;
         let tree = parser.parse(text, None)?;
-        Some(Self { text, parser, errors: count_errors(&tree), tree })
+        Some(Self { text, parser, tree, samples: HashMap::new() })
     }
 
-    /// Every site, in the order of the source.
+    /// Every site that no pragma silences, in the order of the source.
     pub(crate) fn sites(&self) -> Vec<Site> {
-        let top = Context { statement: 1..=1, runs_once: true, in_string: false, decides_branch: false, cached: false };
+        let top = Context {
+            statement: 1..=1,
+            runs_once: true,
+            in_string: false,
+            decides_branch: false,
+            position: Position::Anywhere,
+            cached: false,
+        };
         let mut sites = Vec::new();
         // A stack of our own, because generated code nests deeper than a thread's.
         let mut waiting = vec![(self.tree.root_node(), top)];
@@ -56,6 +96,7 @@ impl<'a> Module<'a> {
                 span,
                 statement: statement.clone(),
                 runs_once: *runs_once,
+                position: context.position,
             }));
             let mut cursor = node.walk();
             let mut more = cursor.goto_first_child();
@@ -68,7 +109,31 @@ impl<'a> Module<'a> {
             }
         }
         sites.sort_by_key(|site| (site.span.start, site.span.end));
+        self.drop_silenced(&mut sites);
         sites
+    }
+
+    /// `# pragma: no mutate` silences the sites on its line. On the first or last line of a statement that has
+    /// several, it silences the whole statement.
+    fn drop_silenced(&self, sites: &mut Vec<Site>) {
+        if !self.text.contains(PRAGMA) {
+            return;
+        }
+        let mut silenced = BTreeSet::new();
+        let mut waiting = vec![self.tree.root_node()];
+        while let Some(node) = waiting.pop() {
+            if node.kind() == "comment" && is_pragma(&self.text[node.byte_range()]) {
+                silenced.insert(node.start_position().row + 1);
+            }
+            waiting.extend(node.children(&mut node.walk()));
+        }
+        let line_ends: Vec<usize> = self.text.match_indices('\n').map(|(at, _)| at).collect();
+        let line_of = |offset: usize| line_ends.partition_point(|end| *end < offset) + 1;
+        sites.retain(|site| {
+            let own_lines = line_of(site.span.start)..=line_of(site.span.end - 1);
+            let statement_ends = [*site.statement.start() as usize, *site.statement.end() as usize];
+            silenced.range(own_lines).next().is_none() && !statement_ends.iter().any(|line| silenced.contains(line))
+        });
     }
 
     /// The value of `Name: TypeAlias = ...` is an annotation too.
@@ -101,6 +166,12 @@ impl<'a> Module<'a> {
             "conditional_expression" => operands(parent).get(1) == Some(&child),
             "boolean_operator" | "not_operator" | "parenthesized_expression" => outer.decides_branch,
             _ => false,
+        };
+        context.position = match parent.kind() {
+            "case_pattern" => Position::Pattern,
+            _ if outer.position == Position::Pattern => Position::Pattern,
+            "binary_operator" | "unary_operator" | "comparison_operator" => Position::Operand,
+            _ => Position::Anywhere,
         };
         context
     }
@@ -142,9 +213,9 @@ impl<'a> Module<'a> {
         }
     }
 
-    /// `replacement` as it must be written at `span`, or `None` if the result does not parse.
-    pub(crate) fn fit(&mut self, span: &Range<usize>, replacement: &str) -> Option<String> {
-        let (before, after) = (&self.text[..span.start], &self.text[span.end..]);
+    /// `replacement` as it must be written at `site`, or `None` if the result does not parse.
+    pub(crate) fn fit(&mut self, site: &Site, replacement: &str) -> Option<String> {
+        let (before, after) = (&self.text[..site.span.start], &self.text[site.span.end..]);
         let is_word = |c: char| c.is_alphanumeric() || c == '_';
         let mut fitted = replacement.to_owned();
         // In `42.real`, the dot would belong to the number.
@@ -158,20 +229,16 @@ impl<'a> Module<'a> {
             fitted.push(' ');
         }
 
-        let mutated = [before, &fitted, after].concat();
-        let new_end = span.start + fitted.len();
-        let mut tree = self.tree.clone();
-        tree.edit(&InputEdit {
-            start_byte: span.start,
-            old_end_byte: span.end,
-            new_end_byte: new_end,
-            start_position: point(self.text, span.start),
-            old_end_position: point(self.text, span.end),
-            new_end_position: point(&mutated, new_end),
-        });
-        let reparsed = self.parser.parse(&mutated, Some(&tree))?;
-        (count_errors(&reparsed) <= self.errors).then_some(fitted)
+        let parser = &mut self.parser;
+        let parses = |sample: &String| parser.parse(sample, None).is_some_and(|tree| !tree.root_node().has_error());
+        let is_valid = *self.samples.entry(site.sample_with(replacement) + "\n").or_insert_with_key(parses);
+        is_valid.then_some(fitted)
     }
+}
+
+/// Other pragmas may share the comment, as in `# pragma: no cover, no mutate`.
+fn is_pragma(comment: &str) -> bool {
+    comment.split_once("pragma:").is_some_and(|(_, pragmas)| pragmas.contains(PRAGMA))
 }
 
 fn is_excluded(parent: Node, child: Node, field: Option<&str>) -> bool {
@@ -210,22 +277,4 @@ fn head_lines(statement: Node) -> RangeInclusive<u32> {
     let last = colon.filter(|_| is_block).unwrap_or(statement);
     let line = |point: Point| u32::try_from(point.row + 1).unwrap_or(u32::MAX);
     line(statement.start_position())..=line(last.end_position())
-}
-
-fn point(text: &str, offset: usize) -> Point {
-    let before = &text[..offset];
-    let line_start = before.rfind('\n').map_or(0, |newline| newline + 1);
-    Point::new(before.matches('\n').count(), offset - line_start)
-}
-
-fn count_errors(tree: &Tree) -> usize {
-    let mut count = 0;
-    let mut waiting = vec![tree.root_node()];
-    while let Some(node) = waiting.pop() {
-        if node.has_error() {
-            count += 1;
-            waiting.extend(node.children(&mut node.walk()));
-        }
-    }
-    count
 }

@@ -66,6 +66,25 @@ fn docstrings_annotations_and_while_conditions_are_left_alone() {
 }
 
 #[test]
+fn a_pragma_silences_its_line_or_the_statement_that_it_begins_or_ends() {
+    check(
+        "a = 1  # pragma: no mutate\nb = 2\nc = 3 #pragma: no cover, no mutate\nd = 4  # no mutate",
+        &["2 => 42", "4 => 42"],
+    );
+    check("a = [\n  1,  # pragma: no mutate\n  2,\n]", &["2 => 42"]);
+    check("a = [  # pragma: no mutate\n  1,\n]\nb = [\n  2,\n]  # pragma: no mutate", &[]);
+    check("if a < 1:  # pragma: no mutate\n    b = 2", &["2 => 42"]);
+    check("f(1, '# pragma: no mutate')", &["1 => 42", "'# pragma: no mutate' => \"\""]);
+}
+
+/// Parsing the file again for each mutant would take hours here.
+#[test]
+fn a_long_table_gets_all_its_mutants() {
+    let rows: String = (100..20_100).map(|row| format!("    'k{row}': {row},\n")).collect();
+    assert_eq!(edits(&format!("TABLE = {{\n{rows}}}\n"), EVERY_LINE, &all_operators()).len(), 40_000);
+}
+
+#[test]
 fn the_further_operators() {
     let source = "def f():\n    if not a or b <= c: return True\n    return None\n    return x";
     let found = edits(source, EVERY_LINE, &all_operators()[4..]);
