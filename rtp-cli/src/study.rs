@@ -8,12 +8,15 @@ use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 use std::sync::{Mutex, PoisonError};
 
 use clap::ValueHint;
-use indicatif::{HumanDuration, ProgressBar};
+use indicatif::ProgressBar;
 use rtp::mutate::{Case, Commits, Dataset, Kind, Outcome, Shard, Study, StudyEvent};
 
 use crate::change::count;
+use crate::mutate::progress::time_left;
 use crate::mutate::suite::{Operators, SuiteArgs, progress_bar};
 use crate::{Failure, Project, output};
+
+const NOTHING_RAN: &str = "no commit's tests could be run";
 
 #[derive(clap::Args)]
 pub struct Args {
@@ -83,20 +86,26 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     };
     progress.bar.finish_and_clear();
     let (failures, commits) = (progress.failures.into_inner(), progress.commits.into_inner());
-    let in_vain = match cases? {
-        Some(cases) => {
-            output::print(&summary(&output, &cases))?;
-            cases.iter().all(|case| case.skipped().is_some())
-        }
-        None => {
-            output::print(&format!("recorded {}\n", count(commits.saturating_sub(failures), "commit")))?;
-            failures >= commits
-        }
+    let Some(cases) = cases? else {
+        output::print(&format!("recorded {}\n", count(commits.saturating_sub(failures), "commit")))?;
+        let is_in_vain = failures > 0 && failures >= commits;
+        return if is_in_vain { Err(Failure::environment(NOTHING_RAN)) } else { Ok(ExitCode::SUCCESS) };
     };
-    if failures > 0 && in_vain {
-        return Err(Failure::environment("no commit's tests could be run"));
+    output::print(&summary(&output, &cases))?;
+    let skipped = cases.iter().filter(|case| case.skipped().is_some()).count();
+    let untested: usize = cases.iter().map(|case| case.untested().len()).sum();
+    if failures > 0 && skipped == cases.len() {
+        Err(Failure::environment(NOTHING_RAN))
+    } else if untested > 0 {
+        Err(Failure::environment(format!("{} could not be tested; the dataset has the rest", count(untested, "fault"))))
+    } else if skipped > 0 && failures > 0 {
+        Err(Failure::environment(format!(
+            "the tests of {} could not be run; the dataset has the rest",
+            count(skipped, "case")
+        )))
+    } else {
+        Ok(ExitCode::SUCCESS)
     }
-    Ok(ExitCode::SUCCESS)
 }
 
 fn describe(args: &Args, project: &Project, output: &Path) -> Result<Study, Failure> {
@@ -170,10 +179,16 @@ impl Progress {
             StudyEvent::Advanced(runs) => bar.inc(runs as u64),
             StudyEvent::Measured(case) => {
                 let (done, all) = (bar.position(), bar.length().unwrap_or(0));
-                let left = bar.elapsed().mul_f64(all.saturating_sub(done) as f64 / done.max(1) as f64);
+                let left = time_left(bar.elapsed(), done, all);
                 let (commit, faults) = (case.commit(), outcomes(&[case], case.kind()));
                 bar.suspend(|| {
-                    output::note(format!("{commit:.8} {faults}; {done} of {all} runs, {} left", HumanDuration(left)));
+                    output::note(format!("{commit:.8} {faults}; {done} of {all} runs, {left} left"));
+                    for fault in case.untested() {
+                        let place = fault
+                            .site()
+                            .map_or("the revert".to_owned(), |site| format!("{}:{}", site.file(), site.line()));
+                        output::warn(format!("{commit:.8} {place} is untested: {}", fault.cause().unwrap_or_default()));
+                    }
                 });
             }
             StudyEvent::Failed(commit, error) => warn(commit, format!("is skipped: {error}")),
@@ -185,12 +200,13 @@ impl Progress {
 
 /// Such as "3 mutants: 2 killed, 1 survived".
 fn outcomes(cases: &[&Case], kind: Kind) -> String {
-    let faults = || cases.iter().flat_map(|case| case.faults());
+    let faults = || cases.iter().flat_map(|case| case.faults().iter().chain(case.untested()));
     let names = [
         (Outcome::Killed, "killed"),
         (Outcome::Survived, "survived"),
         (Outcome::TimedOut, "timed out"),
         (Outcome::Crashed, "crashed"),
+        (Outcome::Untested, "untested"),
     ];
     let tally = names.map(|(outcome, name)| (faults().filter(|fault| fault.outcome() == outcome).count(), name));
     let tally: Vec<_> = tally.iter().filter(|(number, _)| *number > 0).map(|(n, name)| format!("{n} {name}")).collect();

@@ -20,10 +20,15 @@ mod operator;
 mod options;
 mod pool;
 mod python;
+mod sources;
 mod study;
 
-pub use campaign::{Campaign, CampaignEvent, Findings, Verdict};
-pub use control::LeftOut;
+pub use campaign::Campaign;
+pub use campaign::event::CampaignEvent;
+pub use campaign::findings::{Findings, Verdict};
+#[doc(hidden)]
+pub use campaign::subject::Subject;
+pub use control::left_out::LeftOut;
 pub use error::{Error, Result};
 pub use mutant::Mutant;
 pub use operator::{Operator, SiteKind, all_operators, basic_operators};
@@ -31,4 +36,5 @@ pub use options::Options;
 pub use rtp_eval::{Case, Dataset, Kind, Outcome};
 /// The environments and runners that campaigns use.
 pub use rtp_run as run;
-pub use study::{Commits, Shard, Study, StudyEvent};
+pub use study::event::StudyEvent;
+pub use study::settings::{Commits, Shard, Study};

@@ -2,7 +2,15 @@
 
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use crate::Result;
+use crate::error::Result;
+
+/// Does two things at the same time, and returns both results.
+pub(crate) fn both<A, B: Send>(first: impl FnOnce() -> A, second: impl FnOnce() -> B + Send) -> (A, B) {
+    std::thread::scope(|scope| {
+        let second = scope.spawn(second);
+        (first(), second.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    })
+}
 
 /// Runs `work` once for each worker, all at the same time, and returns the results in order.
 pub(crate) fn each<W: Send, T: Send>(

@@ -4,7 +4,7 @@ mod common;
 
 use std::path::Path;
 
-use rtp_core::{Cancel, Change, FileOrder, Query, Scorer, Scores, Workspace};
+use rtp_core::{Cancel, Change, FileOrder, Query, Scorer, Scores, TestId, Workspace};
 use rtp_mutate::run::{Environment, RunnerOptions, Scratch};
 use rtp_mutate::{Campaign, Error, Findings, Options, Outcome};
 
@@ -37,7 +37,7 @@ fn summary(findings: &Findings) -> Vec<(u32, Outcome, &str, usize)> {
     let verdicts = findings.verdicts().iter();
     verdicts
         .map(|verdict| {
-            let killer = verdict.killer().map_or("", |id| id.split_once("::").unwrap().1);
+            let killer = verdict.killer().map_or("", |id| TestId::new(id).name());
             (verdict.mutant().line(), verdict.outcome(), killer, verdict.tests_run())
         })
         .collect()
@@ -128,7 +128,8 @@ def test_weak(): assert lib.add(1, 0) == 1"#,
         outside.path().join("counter")
     ));
     let findings = campaign(root.path(), &Options::default(), &FileOrder::default()).unwrap();
-    assert_eq!(summary(&findings), [(2, Outcome::Survived, "", 1)]);
+    assert_eq!(summary(&findings), [(2, Outcome::Untested, "", 1)]);
+    assert!(findings.verdicts()[0].detail().starts_with("test_lib.py::test_crashes fails without a mutant"));
     let left_out = findings.left_out().iter();
     let left_out: Vec<_> = left_out.map(|test| (&test.id()[13..], test.reason())).collect();
     assert_eq!(left_out, [("test_crashes", "failed"), ("test_fails", "failed"), ("test_flakes", "flaky")]);
@@ -153,6 +154,90 @@ def test_unforked(): assert lib.strong(1, 1) == 2 and os.getpid() == importer"#,
     let findings = campaign(root.path(), &Options::default(), &Backwards).unwrap();
     assert_eq!(summary(&findings), [(2, Outcome::Survived, "", 3), (4, Outcome::Killed, "test_unforked", 1)]);
     assert!(findings.left_out().is_empty());
+}
+
+#[test]
+fn a_mutant_is_untested_whatever_kept_one_of_its_tests_from_running() {
+    let root = common::project(
+        r#"
+--- lib.py
+def failing(a):
+    return a + a
+def skipped(a):
+    return a + a
+def behind_a_caller(a):
+    return a + a
+def caller(a):
+    return behind_a_caller(a)
+def uncollected(a):
+    return a + a
+def skips(a):
+    return a + a
+def cases(a):
+    return range(a + a + a)
+def weak(a):
+    return a + a
+--- helper.py
+import lib
+def indirectly(): return lib.failing(1)
+--- test_lib.py
+import pytest, helper, lib
+def test_weak(): lib.failing(0), lib.skipped(0), lib.weak(0)
+def test_fails(): assert helper.indirectly() == 3
+@pytest.mark.skip
+def test_skipped(): assert lib.skipped(1) == lib.caller(1) == 2
+def test_skips():
+    if not lib.skips(1): pytest.skip()
+@pytest.mark.parametrize("case", lib.cases(1))
+def test_case(case): pass
+--- test_uncollected.py
+import lib, no_such_module
+def test_it(): assert lib.uncollected(1) == 2"#,
+    );
+    let findings = campaign(root.path(), &Options::default(), &FileOrder::default()).unwrap();
+    let (survivor, untested) = findings.verdicts().split_last().unwrap();
+    let causes = [
+        "test_lib.py::test_fails fails without a mutant",
+        "test_lib.py::test_skipped is skipped",
+        "test_lib.py::test_skipped is skipped",
+        "test_uncollected.py cannot be collected",
+        "test_lib.py::test_skips was skipped",
+        "test_lib.py::test_case[1] was not collected",
+        "test_lib.py::test_case[1] was not collected",
+    ];
+    assert_eq!(untested.len(), causes.len());
+    for (verdict, cause) in untested.iter().zip(causes) {
+        assert!(
+            verdict.outcome() == Outcome::Untested && verdict.detail().contains(cause),
+            "{cause}: {}",
+            verdict.detail()
+        );
+    }
+    assert_eq!(survivor.outcome(), Outcome::Survived);
+    assert_eq!(survivor.tests(), ["test_lib.py::test_weak"]);
+}
+
+#[test]
+fn of_the_cases_with_random_ids_only_those_that_pass_can_kill() {
+    let root = common::project(
+        r#"
+--- lib.py
+def weak(a):
+    return a + a
+def strong(a):
+    return a + a
+--- test_lib.py
+import uuid, pytest, lib
+CHECKS = [lambda: False, lambda: getattr(lib, "weak")(0) == 0, lambda: lib.strong(1) == 2]
+@pytest.mark.parametrize("check", CHECKS, ids=lambda _: uuid.uuid4().hex)
+def test_it(check): assert check()"#,
+    );
+    let mut options = Options::default();
+    for spawn in [false, true] {
+        options.runner = RunnerOptions::default().with_spawn(spawn);
+        let findings = campaign(root.path(), &options, &FileOrder::default()).unwrap();
+        assert_eq!(summary(&findings), [(2, Outcome::Survived, "", 1), (4, Outcome::Killed, "test_it", 1)]);
+    }
 }
 
 #[test]

@@ -39,10 +39,20 @@ impl Commit {
         found.ok_or(Error::Tool { command: "git rev-list".to_owned(), message })
     }
 
+    /// The bytes that a file of `project` has in this commit. It needs no clone.
+    #[doc(hidden)]
+    pub fn read(&self, project: &Path, path: &str) -> Result<Vec<u8>> {
+        read_blob(project, &self.id, path)
+    }
+
     /// `revision` and its ancestors, or a range such as `v1..main`, newest first and without merges.
     pub fn history(project: &Path, revision: &str) -> Result<Vec<Self>> {
         log(project, &["--no-merges"], revision)
     }
+}
+
+fn read_blob(project: &Path, commit: &str, path: &str) -> Result<Vec<u8>> {
+    tool::bytes(git(project).args(["cat-file", "blob", &format!("{commit}:./{path}")]))
 }
 
 fn log(project: &Path, options: &[&str], revision: &str) -> Result<Vec<Commit>> {
@@ -125,8 +135,7 @@ impl Checkout {
 
     /// The bytes of a file of the project in `commit`.
     pub fn read(&self, commit: &str, path: &str) -> Result<Vec<u8>> {
-        let object = format!("{commit}:./{path}");
-        tool::bytes(git(&self.root).args(["cat-file", "blob", &object]))
+        read_blob(&self.root, commit, path)
     }
 
     /// The project's files, relative to its root: those that git tracks, or all the others.

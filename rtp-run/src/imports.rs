@@ -43,13 +43,13 @@ pub(crate) fn check(report: &Report, scratch: &Scratch, roots: &[PathBuf], sourc
             continue;
         }
         for name in roots.iter().filter_map(|root| copy.strip_prefix(root).ok()) {
-            let is_twin = |module: &&PathBuf| {
+            let is_installed_copy = |module: &&PathBuf| {
                 let base = module.ancestors().nth(name.components().count());
                 module.ends_with(name)
                     && !module.starts_with(scratch.home())
                     && base.is_some_and(|base| !base.join("__init__.py").exists())
             };
-            if let Some(module) = report.modules.iter().find(is_twin) {
+            if let Some(module) = report.modules.iter().find(is_installed_copy) {
                 return refuse(Path::new(source), module);
             }
         }

@@ -122,7 +122,11 @@ impl Scratch {
         #[cfg(unix)]
         return std::os::unix::fs::symlink(target, to).at(to);
         #[cfg(not(unix))]
-        if from.is_file() { fs::copy(from, to).map(drop).at(to) } else { Ok(drop(target)) }
+        {
+            // Making a link takes a privilege on Windows, so a linked file is copied and a linked folder is left out.
+            drop(target);
+            if from.is_file() { fs::copy(from, to).map(drop).at(to) } else { Ok(()) }
+        }
     }
 
     /// Python trusts bytecode whose source has the same size and second, as two mutants often

@@ -8,31 +8,51 @@ use crate::output::{self, styled, visible};
 
 /// How many of the tests that were left out are named.
 const NAMED: usize = 20;
+/// How many of the tests that ran a surviving or untested mutant are named.
+const NAMED_FOR_A_MUTANT: usize = 5;
 
 pub fn list(mutants: &[Mutant]) -> String {
-    mutants.iter().map(|mutant| with_diff(mutant, "")).collect()
+    mutants.iter().map(|mutant| with_diff(mutant, "") + "\n").collect()
 }
 
 /// Every mutant that no failing test killed, then the totals.
 pub fn describe(findings: &Findings) -> String {
     let mut text = String::new();
     for verdict in findings.verdicts() {
-        let remark = match verdict.outcome() {
-            Outcome::Killed => continue,
-            Outcome::Survived if verdict.tests_run() == 0 => " survived: no passing test reaches it".to_owned(),
-            Outcome::Survived => format!(" survived {}", count(verdict.tests_run(), "test")),
-            Outcome::TimedOut => format!(" {}", verdict.detail()),
-            _ => format!(" crashed: {}", verdict.detail()),
-        };
+        let (mutant, detail) = (verdict.mutant(), verdict.detail());
         text += &match verdict.outcome() {
-            Outcome::Survived => with_diff(verdict.mutant(), &remark),
-            _ => heading(verdict.mutant(), &remark) + "\n",
+            Outcome::Killed => continue,
+            Outcome::Survived if verdict.tests().is_empty() => {
+                with_diff(mutant, " survived: no passing test reaches it")
+            }
+            Outcome::Survived => with_diff(mutant, &format!(" survived {}", count(verdict.tests_run(), "test"))),
+            Outcome::Untested => with_diff(mutant, &format!(" is untested: {detail}")),
+            Outcome::TimedOut => heading(mutant, &format!(" {detail}")),
+            _ => heading(mutant, &format!(" crashed: {detail}")),
         };
+        if matches!(verdict.outcome(), Outcome::Survived | Outcome::Untested) {
+            text += &passed(verdict.tests());
+        }
+        text += "\n";
     }
-    let [killed, survived, timed_out, crashed] =
-        [Outcome::Killed, Outcome::Survived, Outcome::TimedOut, Outcome::Crashed].map(|one| findings.count(one));
+    let [killed, survived, timed_out, crashed, untested] =
+        [Outcome::Killed, Outcome::Survived, Outcome::TimedOut, Outcome::Crashed, Outcome::Untested]
+            .map(|one| findings.count(one));
     let total = count(findings.verdicts().len(), "mutant");
-    text + &format!("{total}: {killed} killed, {survived} survived, {timed_out} timed out, {crashed} crashed\n")
+    text += &format!("{total}: {killed} killed, {survived} survived, {timed_out} timed out, {crashed} crashed");
+    if untested > 0 {
+        text += &format!(", {untested} untested");
+    }
+    text + "\n"
+}
+
+/// The first of the tests that ran with a mutant and did not notice it.
+fn passed(tests: &[String]) -> String {
+    let mut text: String = tests.iter().take(NAMED_FOR_A_MUTANT).map(|id| format!("  ran {}\n", visible(id))).collect();
+    if tests.len() > NAMED_FOR_A_MUTANT {
+        text += &format!("  and {} more, which the report names\n", tests.len() - NAMED_FOR_A_MUTANT);
+    }
+    text
 }
 
 fn heading(mutant: &Mutant, remark: &str) -> String {
@@ -48,11 +68,14 @@ fn with_diff(mutant: &Mutant, remark: &str) -> String {
         let style = styled(colour.on_default());
         text += &format!("{style}{}{style:#}\n", visible(&line.replace('\t', "    ")));
     }
-    text + "\n"
+    text
 }
 
 pub fn warn_of_left_out(findings: &Findings) {
-    let tests: Vec<_> = findings.left_out().iter().filter(|test| test.reason() != "skipped").collect();
+    let (skipped, tests): (Vec<_>, Vec<_>) = findings.left_out().iter().partition(|test| test.reason() == "skipped");
+    if !skipped.is_empty() {
+        output::note(format!("left out {} that pytest skipped or expected to fail", count(skipped.len(), "test")));
+    }
     if tests.is_empty() {
         return;
     }

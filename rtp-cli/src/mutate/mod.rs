@@ -1,20 +1,25 @@
 //! `rtp mutate`.
 
 mod findings;
+pub mod progress;
 pub mod suite;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::sync::Arc;
+use std::time::Duration;
 
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
 use rtp::Settings;
-use rtp::mutate::run::{Checkout, Commit, Environment, Scratch};
-use rtp::mutate::{Campaign, CampaignEvent, Outcome};
+use rtp::mutate::{Campaign, Findings, Outcome, Subject};
+use rtp::trace::Records;
 
-use self::suite::{Operators, SuiteArgs, progress_bar};
+use self::progress::Progress;
+use self::suite::{Operators, SuiteArgs};
 use crate::change::{ChangeArgs, count};
 use crate::project::{Project, prepare};
+use crate::time::duration;
 use crate::{Failure, output};
 
 const REPORT: &str = "mutation-report.json";
@@ -30,6 +35,9 @@ pub struct Args {
     /// Also run the tests that did not reach a mutant's line in the control run
     #[arg(long)]
     all_tests: bool,
+    /// Stop after this time, such as 30s or 1m30s, and report the mutants that are left as untested
+    #[arg(long, value_name = "TIME", value_parser = duration)]
+    budget: Option<Duration>,
     /// Print the mutants, and run nothing
     #[arg(long)]
     list: bool,
@@ -51,67 +59,53 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let change = args.change.read(project, &settings)?;
     let snapshot = prepare(&mut workspace, &mut scorer)?;
 
-    let head = args.change.head.as_deref().map(|head| check_out(project, head)).transpose()?;
-    // An environment is settled first, because making one may generate files that the copy needs.
-    let environments = args.suite.environments();
-    let environment = match &head {
-        _ if args.list => None,
-        Some((checkout, commit)) if environments.asks_for_new() => {
-            Some(environments.for_checkout(checkout, commit.date())?)
-        }
-        None if environments.asks_for_new() => {
-            let (checkout, commit) = check_out(project, "HEAD")?;
-            Some(environments.for_checkout(&checkout, commit.date())?)
-        }
-        _ => Some(
-            args.suite
-                .python
-                .as_deref()
-                .map_or_else(|| Environment::of_project(project.root()), Environment::existing)?,
-        ),
-    };
-    let copy = head.as_ref().map_or_else(|| Scratch::copy_of(project.root()), |(checkout, _)| checkout.copy())?;
-    let campaign = Campaign::new(copy, &change, &snapshot, &options)?.with_all_tests(args.all_tests);
-    output::note(format!("{}: {}", change.description(), count(campaign.mutants().len(), "mutant")));
-    let Some(environment) = environment else {
-        output::print(&findings::list(campaign.mutants()))?;
+    let subject = Subject::new(project.root(), args.change.head.as_deref())?;
+    let mutants = subject.mutants(&change, &snapshot, &options)?;
+    output::note(format!("{}: {}", change.description(), count(mutants.len(), "mutant")));
+    if args.list {
+        output::print(&findings::list(&mutants))?;
         return Ok(ExitCode::SUCCESS);
-    };
-
-    let bar = progress_bar("control run");
-    bar.set_length(campaign.mutants().len() as u64);
-    let found = campaign.run(&environment, &scorer, &|event| match event {
-        CampaignEvent::Controlled(tests) => {
-            bar.set_message(format!("mutants against {}", count(tests, "test")));
-            if bar.is_hidden() {
-                output::note(format!("the control run is done; trying the mutants against {}", count(tests, "test")));
-            }
-            bar.reset_eta();
+    }
+    if mutants.is_empty() {
+        output::print(&findings::describe(&Findings::default()))?;
+        // An earlier report stays. A script that names a new file can still count on finding it.
+        if let Some(path) = args.report.as_deref().filter(|path| !path.exists()) {
+            save_report(&Findings::default(), Some(path), project);
         }
-        CampaignEvent::Decided(_) => bar.inc(1),
-        _ => {}
-    });
-    bar.finish_and_clear();
+        return Ok(ExitCode::SUCCESS);
+    }
+
+    let (copy, environment) = subject.prepare(&args.suite.environments(), args.suite.python.as_deref())?;
+    let progress = Arc::new(Progress::new(args.budget));
+    let campaign = Campaign::new(copy, &change, &snapshot, &options)?
+        .with_all_tests(args.all_tests)
+        .with_records(Records::open(project.state().path()))
+        .with_budget(args.budget);
+    let found = campaign.run(&environment, &scorer, &|event| progress.show(event));
+    progress.finish();
     let found = found?;
 
     findings::warn_of_left_out(&found);
     output::print(&findings::describe(&found))?;
-    match &args.report {
-        Some(path) => write(path, &found.to_stryker_json())?,
-        None => project.state().write(REPORT, found.to_stryker_json().as_bytes())?,
+    save_report(&found, args.report.as_deref(), project);
+    match (found.count(Outcome::Survived), found.count(Outcome::Untested)) {
+        (0, 0) => Ok(ExitCode::SUCCESS),
+        (0, untested) => Err(Failure::environment(format!("{} could not be tested", count(untested, "mutant")))),
+        _ => Ok(ExitCode::from(1)),
     }
-    Ok(ExitCode::from(u8::from(found.count(Outcome::Survived) > 0)))
 }
 
-fn check_out(project: &Project, revision: &str) -> Result<(Checkout, Commit), Failure> {
-    let id = project.repository()?.resolve(revision)?;
-    let mut checkout = Checkout::of(project.root())?;
-    checkout.switch(&id)?;
-    Ok((checkout, Commit::find(project.root(), &id)?))
-}
-
-fn write(path: &Path, text: &str) -> Result<(), Failure> {
-    let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
-    let written = made.and_then(|()| std::fs::write(path, text));
-    written.map_err(|error| Failure::input(format!("cannot write {}: {error}", path.display())))
+/// The result is on the screen by now, so a report that cannot be written is only a warning.
+fn save_report(found: &Findings, path: Option<&Path>, project: &Project) {
+    let json = found.to_stryker_json();
+    let saved = match path {
+        Some(path) => {
+            let made = path.parent().map_or(Ok(()), std::fs::create_dir_all);
+            made.and_then(|()| std::fs::write(path, json)).map_err(|error| format!("{}: {error}", path.display()))
+        }
+        None => project.state().write(REPORT, json.as_bytes()).map_err(|error| error.to_string()),
+    };
+    if let Err(cause) = saved {
+        output::warn(format!("the report was not saved: {cause}"));
+    }
 }

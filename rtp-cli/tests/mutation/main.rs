@@ -5,7 +5,9 @@ mod common;
 mod mutate;
 #[path = "../shared/ran.rs"]
 mod ran;
+mod records;
 mod study;
+mod untested;
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};

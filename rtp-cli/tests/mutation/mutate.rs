@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use crate::{Repo, finish, wait_for};
+use crate::{Repo, common};
 
 const BEFORE: &str = r#"
 --- src/shop/__init__.py
@@ -43,6 +43,7 @@ fn survivors_are_diffs_and_the_report_is_strykers() {
     src/shop/__init__.py:5: `boundary` mutant survived 1 test
     -    if größe or total >= 50:
     +    if größe or total > 50:
+      ran tests/test_shop.py::test_fee
 
     src/shop/__init__.py:9: `string` mutant survived: no passing test reaches it
     -    print("hello")
@@ -59,6 +60,7 @@ fn survivors_are_diffs_and_the_report_is_strykers() {
     let statuses: Vec<&str> = mutants.iter().map(|mutant| mutant["status"].as_str().unwrap()).collect();
     assert_eq!(statuses, ["Killed", "Killed", "Killed", "Survived", "Killed", "Killed", "NoCoverage"]);
     assert_eq!(mutants[0]["location"], json!({"start": {"line": 5, "column": 14}, "end": {"line": 5, "column": 16}}));
+    assert_eq!(mutants[3]["coveredBy"], json!(["tests/test_shop.py::test_fee"]));
     assert_eq!(mutants[0]["killedBy"][0], report["testFiles"]["tests/test_shop.py"]["tests"][0]["id"]);
 }
 
@@ -88,9 +90,66 @@ fn listing_and_a_change_without_mutants_run_nothing() {
     let repo = Repo::new(BEFORE);
     repo.write(AFTER);
     repo.write("\n--- conftest.py\nraise SystemExit('ran')");
+    // Without a temporary folder, any copy or clone would fail.
+    std::fs::remove_dir(repo.beside("tmp")).unwrap();
     assert_eq!(repo.rtp(&["mutate", "--list"]).expect(0, "7 mutants").stdout.matches("\n+ ").count(), 7);
+    let head = repo.commit("");
+    repo.write(BEFORE);
+    repo.rtp(&["mutate", "--list", "--head", &head]).expect(0, "7 mutants");
+
+    common::write(repo.outside.path(), "\n--- state/mutation-report.json\nearlier\n--- named.json\nearlier");
     let ran = repo.rtp(&["mutate", "--exclude", "src/"]).expect(0, "0 mutants");
     assert!(ran.stdout.starts_with("0 mutants"));
+    repo.rtp(&["mutate", "--exclude", "src/", "--report", "named.json"]).expect(0, "0 mutants");
+    for report in ["state/mutation-report.json", "named.json"] {
+        assert_eq!(std::fs::read_to_string(repo.beside(report)).unwrap(), "earlier\n");
+    }
+}
+
+#[test]
+fn a_state_folder_that_cannot_be_written_costs_only_the_report() {
+    let repo = Repo::new(BEFORE);
+    repo.write(AFTER);
+    // A file in the folder's place refuses every write, even one by the superuser.
+    std::fs::write(repo.beside("state"), "").unwrap();
+    let ran = repo.rtp(&["mutate"]).expect(1, "the report was not saved");
+    assert!(ran.stdout.ends_with("7 mutants: 5 killed, 2 survived, 0 timed out, 0 crashed\n"));
+}
+
+#[test]
+fn test_code_is_known_by_what_a_file_holds_and_where_it_is() {
+    let files = "
+--- plain.py
+RATE = 1
+--- mixed.py
+import pytest
+def double(a): return a * a
+@pytest.fixture
+def amount(): return 2
+def test_double(amount): assert double(amount) == 4
+class TestDouble:
+    ZERO = 0
+    def test_zero(self): assert not double(self.ZERO)
+--- ab_test.py
+SHARE = 0.5
+--- test_plain.py
+EXPECTED = 1
+def test_rate(): assert EXPECTED
+--- test_support.py
+import pytest
+SAMPLE = 3
+--- tests/helpers.py
+SAMPLE = 3";
+    let mutated = |patterns: &str, more: &str| {
+        let repo = Repo::new(&format!("\n--- pytest.ini\n[pytest]\npython_files = {patterns}"));
+        repo.write(files);
+        repo.write(more);
+        let listed = repo.rtp(&["mutate", "--list", "--operators", "basic"]).expect(0, "").stdout;
+        listed.lines().filter_map(|line| Some(line.split_once(": `")?.0.to_owned())).collect::<Vec<_>>()
+    };
+    assert_eq!(mutated("*.py", ""), ["ab_test.py:1", "mixed.py:2", "plain.py:1"]);
+    let check = "\n--- mixed.py\n--- check_rate.py\nEXPECTED = 1\ndef test_rate(): assert EXPECTED";
+    assert_eq!(mutated("check_*.py test_*.py *_test.py", check), ["ab_test.py:1", "plain.py:1"]);
 }
 
 #[test]
@@ -99,6 +158,7 @@ fn bad_usage_and_a_broken_environment_have_their_exit_codes() {
     repo.write(AFTER);
     repo.rtp(&["mutate", "--wrap", "sh -c 'open"]).expect(2, "quotes closed");
     repo.rtp(&["mutate", "--wrap", ""]).expect(2, "needs a command");
+    repo.rtp(&["mutate", "--budget", "soon"]).expect(2, "such as 500ms");
     repo.rtp(&["mutate", "--exclude", "a["]).expect(2, "bad pattern");
     repo.rtp(&["mutate", "--packages-before", "June"]).expect(2, "not a date");
     repo.rtp(&["mutate", "--wrap", "no-such-sandbox"]).expect(3, "cannot start `no-such-sandbox`");
@@ -117,7 +177,7 @@ fn without_uv_the_error_says_how_to_get_it() {
     std::os::unix::fs::symlink(git.unwrap(), repo.beside("git")).unwrap();
     let mut command = repo.command(&["mutate", "--packages-before", "2021-01-01"]);
     command.env("PATH", repo.outside.path()).env("RTP_CACHE_DIR", repo.beside("cache"));
-    finish(&mut command).expect(3, "pip install uv");
+    crate::finish(&mut command).expect(3, "pip install uv");
 }
 
 #[cfg(target_os = "linux")]
@@ -133,10 +193,11 @@ fn a_kill_in_the_middle_of_a_mutant_leaves_nothing_behind() {
     rtp.kill().unwrap();
     rtp.wait().unwrap();
     let process = format!("/proc/{}", std::fs::read_to_string(repo.beside("pid")).unwrap());
-    wait_for(|| !std::path::Path::new(&process).exists());
+    crate::wait_for(|| !std::path::Path::new(&process).exists());
     assert_eq!(repo.files(), files);
 
     assert_ne!(repo.beside("tmp").read_dir().unwrap().count(), 0);
-    repo.rtp(&["mutate", "--list"]).expect(0, "");
+    repo.write("\n--- test_lib.py\nimport lib\ndef test_it(): assert not lib.pause()");
+    repo.rtp(&["mutate", "--operators", "basic"]).expect(0, "");
     assert_eq!(repo.beside("tmp").read_dir().unwrap().count(), 0);
 }

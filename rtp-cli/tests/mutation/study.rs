@@ -118,10 +118,10 @@ fn killed_and_resumed_sharded_or_repeated_a_study_has_the_same_outcomes() {
         |more: &[&'static str]| [&["study", "--no-state", "--control-runs", "1", "--slack", "600"], more].concat();
     repo.rtp(&study(&["-o", "whole.jsonl"])).expect(0, "");
     let whole = outcomes(&repo, "whole.jsonl");
-    assert_eq!((whole.len(), runs(&repo)), (2, 7));
+    assert_eq!((whole.len(), runs(&repo)), (2, 8));
 
-    // The fourth run is the third mutant of the newest commit.
-    std::fs::write(repo.beside("stall"), "4").unwrap();
+    // The second mutant of the newest commit survives, so coverage is recorded. The fifth run is the third mutant.
+    std::fs::write(repo.beside("stall"), "5").unwrap();
     let mut first = repo.start_until(&study(&["-o", "resumed.jsonl"]), "stalled");
     repo.rtp(&study(&["-o", "resumed.jsonl"])).expect(2, "resumed.jsonl");
     first.kill().unwrap();
@@ -130,14 +130,14 @@ fn killed_and_resumed_sharded_or_repeated_a_study_has_the_same_outcomes() {
     runs(&repo);
     repo.rtp(&study(&["-o", "resumed.jsonl"])).expect(0, "");
     assert_eq!(outcomes(&repo, "resumed.jsonl"), whole);
-    assert_eq!(runs(&repo), 5, "the two mutants that were decided are not run again");
+    assert_eq!(runs(&repo), 6, "the two mutants that were decided are not run again");
     assert!(!repo.beside("resumed.jsonl.partial").exists());
 
     for (shard, name) in [("1/3", "1.jsonl"), ("2/3", "2.jsonl"), ("3/3", "3.jsonl")] {
         repo.rtp(&study(&["--shard", shard, "-o", name])).expect(0, "");
     }
     repo.rtp(&["study", "-o", "merged.jsonl", "--merge", "1.jsonl", "2.jsonl", "3.jsonl"]).expect(0, "");
-    assert_eq!((outcomes(&repo, "merged.jsonl"), runs(&repo)), (whole, 7));
+    assert_eq!((outcomes(&repo, "merged.jsonl"), runs(&repo)), (whole, 8));
 
     repo.rtp(&study(&["-o", "sample.jsonl", "-n1", "--max-mutants", "2"])).expect(0, "1 commit to do");
     repo.rtp(&study(&["-o", "again.jsonl", "--from", "sample.jsonl"])).expect(0, "2 mutants");

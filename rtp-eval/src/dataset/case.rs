@@ -35,6 +35,8 @@ pub enum Outcome {
     /// The run ended without results, as when collection breaks or the interpreter exits.
     #[serde(alias = "crash")]
     Crashed,
+    /// No test failed, but one that could have noticed the fault did not run.
+    Untested,
 }
 
 /// Where a mutant differs from the commit's source.
@@ -83,6 +85,8 @@ pub struct Fault {
     operator: String,
     outcome: Outcome,
     failed: Vec<usize>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    cause: Option<String>,
 }
 
 impl Fault {
@@ -101,7 +105,18 @@ impl Fault {
         let mut failed: Vec<usize> = failed.into_iter().collect();
         failed.sort_unstable();
         failed.dedup();
-        Self { site: None, operator: "revert".to_owned(), outcome, failed }
+        Self { site: None, operator: "revert".to_owned(), outcome, failed, cause: None }
+    }
+
+    /// Says why the fault is [`Outcome::Untested`].
+    #[must_use]
+    pub fn with_cause(self, cause: impl Into<String>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
+    /// Why the fault is [`Outcome::Untested`].
+    pub fn cause(&self) -> Option<&str> {
+        self.cause.as_deref()
     }
 
     /// Where the mutant is; `None` for a revert.
@@ -163,6 +178,9 @@ pub struct Case {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     skipped: Option<String>,
     faults: Vec<Fault>,
+    /// Apart from `faults`, where a reader that does not know their outcome would refuse the line.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    untested: Vec<Fault>,
     tests: Vec<String>,
     ms: Vec<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -181,6 +199,7 @@ impl Case {
             files: Vec::new(),
             skipped: None,
             faults: Vec::new(),
+            untested: Vec::new(),
             tests: Vec::new(),
             ms: Vec::new(),
             excluded: Vec::new(),
@@ -231,10 +250,10 @@ impl Case {
         self
     }
 
-    /// Sets the faults.
+    /// Sets the faults, tried and [untested](Self::untested).
     #[must_use]
     pub fn with_faults(mut self, faults: impl IntoIterator<Item = Fault>) -> Self {
-        self.faults = faults.into_iter().collect();
+        (self.untested, self.faults) = faults.into_iter().partition(|fault| fault.outcome == Outcome::Untested);
         self
     }
 
@@ -283,6 +302,11 @@ impl Case {
     /// Every fault that was tried, noticed or not.
     pub fn faults(&self) -> &[Fault] {
         &self.faults
+    }
+
+    /// The faults whose tests could not run. They are not among [`faults`](Self::faults).
+    pub fn untested(&self) -> &[Fault] {
+        &self.untested
     }
 
     /// The faults for which a test failed. Only these say anything about an order.

@@ -2,10 +2,11 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use rtp_core::TestId;
 use rtp_eval::Outcome;
 use serde_json::{Value, json};
 
-use super::{Findings, Verdict};
+use super::findings::{Findings, Verdict};
 
 impl Findings {
     /// The findings as JSON, in version 2 of mutation-testing-report-schema.
@@ -20,14 +21,20 @@ impl Findings {
             (path, json!({ "language": "python", "source": source, "mutants": mutants }))
         });
 
-        let mut killers: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
-        for id in self.verdicts.iter().filter_map(Verdict::killer).collect::<BTreeSet<_>>() {
-            let (file, name) = id.split_once("::").unwrap_or((id, id));
-            killers.entry(file).or_default().push(json!({ "id": id, "name": name }));
+        let mut tests: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
+        let ran: BTreeSet<&String> = self.verdicts.iter().flat_map(Verdict::tests).collect();
+        for id in ran.into_iter().map(|id| TestId::new(id)) {
+            let name = match (id.name(), id.case()) {
+                ("", _) => id.to_string(),
+                (name, None) => name.to_owned(),
+                (name, Some(case)) => format!("{name}[{case}]"),
+            };
+            tests.entry(id.path()).or_default().push(json!({ "id": id.as_str(), "name": name }));
         }
-        let test_files = killers.into_iter().map(|(file, tests)| (file, json!({ "tests": tests })));
+        let test_files = tests.into_iter().map(|(file, tests)| (file, json!({ "tests": tests })));
 
-        let [setup, control, mutation] = self.phases.map(|time| time.as_millis());
+        let [setup, control, mutation] =
+            [self.times.copying, self.times.control, self.times.mutants].map(|time| time.as_millis());
         let report = json!({
             "schemaVersion": "2",
             "thresholds": { "high": 80, "low": 60 },
@@ -49,11 +56,13 @@ fn describe(id: usize, verdict: &Verdict) -> Value {
         "replacement": mutant.replacement(),
         "location": { "start": start, "end": end },
         "duration": verdict.duration.as_millis(),
-        "testsCompleted": verdict.tests_run,
+        "testsCompleted": verdict.tests_run(),
         "status": match verdict.outcome {
             Outcome::Killed => "Killed",
-            Outcome::Survived if verdict.tests_run == 0 => "NoCoverage",
+            Outcome::Survived if verdict.tests.is_empty() => "NoCoverage",
             Outcome::Survived => "Survived",
+            // The schema's `Pending` and `Ignored` would leave the score at 100%, and this lowers it.
+            Outcome::Untested => "NoCoverage",
             Outcome::TimedOut => "Timeout",
             _ => "RuntimeError",
         },
@@ -61,7 +70,12 @@ fn describe(id: usize, verdict: &Verdict) -> Value {
     if let Some(killer) = verdict.killer() {
         described["killedBy"] = json!([killer]);
     }
-    if !verdict.detail.is_empty() {
+    if !verdict.was_noticed() {
+        described["coveredBy"] = json!(verdict.tests);
+    }
+    if verdict.outcome == Outcome::Untested {
+        described["statusReason"] = json!(format!("untested: {}", verdict.detail));
+    } else if !verdict.detail.is_empty() {
         described["statusReason"] = json!(verdict.detail);
     }
     described

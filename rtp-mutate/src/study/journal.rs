@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use rtp_core::StateDir;
 use rtp_eval::Case;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 pub(super) struct Journal {
     folder: StateDir,

@@ -2,18 +2,22 @@
 
 use std::path::Path;
 
-use rtp_eval::{Case, Fault, Kind, Site};
-use rtp_run::{Checkout, Limits, Request, Runner, Scratch};
+use rtp_eval::{Case, Fault, Kind, Outcome, Site};
+use rtp_run::Checkout;
 
+use super::event::{Listener, StudyEvent};
 use super::journal::Journal;
-use super::plan::Job;
-use super::{Listener, Study, StudyEvent, states};
-use crate::control::{Control, Judgement};
-use crate::options::paths_of;
-use crate::{Error, Mutant, Result};
+use super::plan::{Job, same_fault};
+use super::settings::Study;
+use super::stage::Stage;
+use super::states;
+use crate::control::baseline::{Control, Scope};
+use crate::error::{Error, Result};
+use crate::mutant::Mutant;
+use crate::sources::paths_of;
 
 /// One worker, busy with one commit.
-pub(super) struct Bench<'a> {
+pub(super) struct Worker<'a> {
     pub(super) study: &'a Study,
     pub(super) job: &'a Job,
     pub(super) checkout: &'a mut Checkout,
@@ -21,14 +25,7 @@ pub(super) struct Bench<'a> {
     pub(super) runs_left: usize,
 }
 
-/// A runner in a copy of one commit.
-struct Stage {
-    runner: Runner,
-    /// What the runner's copy is restored from.
-    _original: Scratch,
-}
-
-impl Bench<'_> {
+impl Worker<'_> {
     pub(super) fn measure(&mut self, output: &Path, append: &dyn Fn(Case) -> Result<()>) -> Result<()> {
         let job = self.job;
         if !job.kinds().is_empty() {
@@ -63,10 +60,7 @@ impl Bench<'_> {
     fn stage(&mut self, commit: &str, sources: &[&str]) -> Result<Stage> {
         self.checkout.switch(commit)?;
         let environment = self.job.environments.for_checkout(self.checkout, self.job.commit.date())?;
-        let original = self.checkout.copy()?;
-        let options = self.study.options.runner_options();
-        let runner = Runner::new(original.duplicate()?, sources, &environment, &options)?;
-        Ok(Stage { runner, _original: original })
+        Stage::new(self.checkout.copy()?, sources, &environment, &self.study.options)
     }
 
     /// Returns the kinds of case in which a test failed.
@@ -75,10 +69,10 @@ impl Bench<'_> {
         let mut sources = paths_of(&job.mutants);
         sources.extend(job.reverted.iter().map(String::as_str));
         let mut stage = self.stage(job.commit.id(), &sources)?;
-        let (mut control, _) = Control::run(&mut stage.runner, &sources, options, false)?;
+        let mut control = Control::run(&mut stage.runner, Scope { sources: &sources, ..Scope::default() }, options)?;
         self.advance();
         for _ in 1..options.control_runs {
-            control.repeat(&mut stage.runner, options)?;
+            control.repeat_all(&mut stage.runner, options)?;
             self.advance();
         }
 
@@ -92,8 +86,8 @@ impl Bench<'_> {
             }
             let journal = Journal::of(output, &case);
             let case = match kind {
-                Kind::Mutation => self.try_mutants(&mut stage.runner, &control, case, &journal)?,
-                _ => self.try_revert(&mut stage.runner, &control, case)?,
+                Kind::Mutation => self.try_mutants(&mut stage, &control, case, &journal)?,
+                _ => self.try_revert(&mut stage, &control, case)?,
             };
             noticed.extend(case.detected().next().map(|_| kind));
             append(case.clone())?;
@@ -103,16 +97,18 @@ impl Bench<'_> {
         Ok(noticed)
     }
 
-    fn try_mutants(&mut self, runner: &mut Runner, control: &Control, case: Case, journal: &Journal) -> Result<Case> {
+    fn try_mutants(&mut self, stage: &mut Stage, control: &Control, case: Case, journal: &Journal) -> Result<Case> {
         let interrupted = journal.read().filter(|earlier| earlier.tests() == case.tests());
         let mut faults = Vec::new();
         for mutant in &self.job.mutants {
-            match interrupted.as_ref().and_then(|earlier| earlier_fault(earlier, mutant)) {
+            match interrupted.as_ref().and_then(|earlier| same_fault(earlier.faults(), mutant)) {
                 Some(fault) => faults.push(fault.clone()),
                 None => {
-                    let found = self.try_files(runner, control, &[(mutant.path(), mutant.apply())])?;
-                    let site = site_of(mutant);
-                    faults.push(Fault::mutant(mutant.operator(), site, found.outcome, found.failed));
+                    let lines = [(mutant.path().to_owned(), mutant.statement.clone())];
+                    let found =
+                        stage.try_fault(control, &[(mutant.path(), mutant.apply())], &lines, &self.study.options)?;
+                    let fault = Fault::mutant(mutant.operator(), site_of(mutant), found.outcome, found.failed);
+                    faults.push(with_cause(fault, found.detail));
                     journal.write(&case.clone().with_faults(faults.clone()))?;
                 }
             }
@@ -121,24 +117,17 @@ impl Bench<'_> {
         Ok(case.with_faults(faults))
     }
 
-    fn try_revert(&mut self, runner: &mut Runner, control: &Control, case: Case) -> Result<Case> {
+    fn try_revert(&mut self, stage: &mut Stage, control: &Control, case: Case) -> Result<Case> {
         let job = self.job;
         let mut files = Vec::new();
         for path in &job.reverted {
             files.push((path.as_str(), self.checkout.read(states::before(Kind::Mutation, &job.commit), path)?));
         }
-        let found = self.try_files(runner, control, &files)?;
+        let found = stage.try_fault(control, &files, &job.reverted_lines, &self.study.options)?;
         self.advance();
-        Ok(case.with_files(&job.reverted).with_faults([Fault::revert(found.outcome, found.failed)]))
-    }
-
-    fn try_files(&self, runner: &mut Runner, control: &Control, files: &[(&str, Vec<u8>)]) -> Result<Judgement> {
-        runner.scratch().reset()?;
-        for (path, content) in files {
-            runner.scratch().write(path, content)?;
-        }
-        let request = Request::new(Limits::after(&control.report, self.study.options.slack));
-        Ok(control.judge(&runner.run(&request.only(&control.ids(), &control.known))?))
+        Ok(case
+            .with_files(&job.reverted)
+            .with_faults([with_cause(Fault::revert(found.outcome, found.failed), found.detail)]))
     }
 
     /// Records a run of the code as it was before the change of this kind of case.
@@ -146,8 +135,8 @@ impl Bench<'_> {
         let (study, commit) = (self.study, &self.job.commit);
         let Some(folder) = &study.states else { return Ok(()) };
         let recorded = self.stage(states::before(kind, commit), &[]).and_then(|mut stage| {
-            let (_, spool) = Control::run(&mut stage.runner, &[], &study.options, true)?;
-            spool.map_or(Ok(()), |spool| states::store(folder, kind, commit, &spool))
+            let control = Control::run(&mut stage.runner, Scope { record: true, ..Scope::default() }, &study.options)?;
+            control.spool.map_or(Ok(()), |spool| states::store(folder, kind, commit, &spool))
         });
         self.advance();
         match recorded {
@@ -166,13 +155,11 @@ fn is_about_the_commit(error: &Error) -> bool {
     matches!(error, Error::Control(_) | Error::Run(Tool { .. } | Unusable { .. } | WrongImport { .. } | Outside(_)))
 }
 
-fn site_of(mutant: &Mutant) -> Site {
-    Site::new(mutant.path(), mutant.line(), mutant.bytes(), mutant.replacement())
+/// A dataset keeps the cause of an untested fault, and no other message.
+fn with_cause(fault: Fault, detail: String) -> Fault {
+    if fault.outcome() == Outcome::Untested { fault.with_cause(detail) } else { fault }
 }
 
-/// The fault of `case` that is the same edit as `mutant`.
-pub(super) fn earlier_fault<'a>(case: &'a Case, mutant: &Mutant) -> Option<&'a Fault> {
-    let edit = (mutant.path(), mutant.bytes(), mutant.replacement());
-    let is_same = |site: &Site| (site.file(), site.bytes(), site.replacement()) == edit;
-    case.faults().iter().find(|fault| fault.site().is_some_and(is_same))
+fn site_of(mutant: &Mutant) -> Site {
+    Site::new(mutant.path(), mutant.line(), mutant.bytes(), mutant.replacement())
 }

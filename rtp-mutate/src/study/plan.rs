@@ -1,16 +1,20 @@
 //! Reads the history and decides which faults to try, before anything is run.
 
 use std::collections::{HashMap, HashSet};
+use std::ops::RangeInclusive;
 use std::path::Path;
 
 use rtp_core::{Change, ChunkKind, Comparison, FileChange, Repository, Workspace};
-use rtp_eval::{Case, Kind};
+use rtp_eval::{Case, Fault, Kind, Site};
 use rtp_run::{Checkout, Commit, Environments};
 use xxhash_rust::xxh3::xxh3_64;
 
-use super::{Commits, Listener, Study, StudyEvent, states};
-use crate::options::is_python;
-use crate::{Mutant, Result};
+use super::event::{Listener, StudyEvent};
+use super::settings::{Commits, Study};
+use super::states;
+use crate::error::Result;
+use crate::mutant::Mutant;
+use crate::sources::{self, is_python};
 
 /// What is left to do for one commit.
 pub(super) struct Job {
@@ -19,6 +23,8 @@ pub(super) struct Job {
     pub(super) mutants: Vec<Mutant>,
     /// The files to put back as the parent had them.
     pub(super) reverted: Vec<String>,
+    /// The lines of those files that the commit changed.
+    pub(super) reverted_lines: Vec<(String, RangeInclusive<u32>)>,
     /// Cases that were measured earlier, and lack a state.
     pub(super) unrecorded: Vec<Kind>,
 }
@@ -31,8 +37,8 @@ impl Job {
             let before = case.packages_before().map(str::parse).transpose()?;
             environments = environments.or(case.python(), before);
         }
-        let (mutants, reverted, unrecorded) = Default::default();
-        Ok(Self { commit, environments, mutants, reverted, unrecorded })
+        let (mutants, reverted, reverted_lines, unrecorded) = Default::default();
+        Ok(Self { commit, environments, mutants, reverted, reverted_lines, unrecorded })
     }
 
     pub(super) fn kinds(&self) -> Vec<Kind> {
@@ -45,7 +51,8 @@ impl Job {
         let faults = self.mutants.len() + self.reverted.len().min(1);
         let controls = if faults > 0 { study.options.control_runs } else { 0 };
         let states = if study.states.is_some() { self.kinds().len() } else { 0 };
-        faults + controls + states + self.unrecorded.len()
+        // One more run records coverage, if a fault survives and some test was left out.
+        faults + controls + usize::from(faults > 0) + states + self.unrecorded.len()
     }
 
     /// Takes out what `measured`, the cases of this commit in the dataset, already have.
@@ -184,15 +191,15 @@ impl Reader<'_> {
         let snapshot = self.workspace.snapshot(&study.options.cancel)?;
         if repeats(Kind::Mutation).is_some() || asks_for(Kind::Mutation) && is_small(&python) {
             let read = |path: &str| Ok(self.objects.read(id, path)?);
-            job.mutants = study.options.mutants(&change, &snapshot, read)?;
+            job.mutants = sources::mutants(&change, &snapshot, &study.options, read)?;
             if let Some(case) = repeats(Kind::Mutation) {
-                job.mutants.retain(|mutant| super::measure::earlier_fault(case, mutant).is_some());
+                job.mutants.retain(|mutant| same_fault(case.faults().iter().chain(case.untested()), mutant).is_some());
             }
             sample(&mut job.mutants, id, study.max_mutants.unwrap_or(usize::MAX));
         }
 
         // A file that the commit added stays; one that it moved or deleted cannot be put back.
-        let sources = study.options.sources(&change, &snapshot)?;
+        let sources = sources::files(&change, &snapshot, &study.options)?;
         let in_place = |file: &&FileChange| file.after().is_some() && file.old_path().is_none();
         let mut code = change.chunks().iter().filter(|chunk| chunk.kind() == ChunkKind::Code);
         let alters_code = code.any(|chunk| sources.iter().any(|file| file.path() == chunk.path()));
@@ -202,11 +209,24 @@ impl Reader<'_> {
             let edited = sources.iter().filter(|file| file.before().is_some());
             job.reverted = edited.map(|file| file.path().to_owned()).collect();
         }
+        for chunk in change.chunks().iter().filter(|chunk| job.reverted.iter().any(|path| path == chunk.path())) {
+            // Where the commit only removed lines, the next line stands for them.
+            let lines = chunk.new_lines();
+            job.reverted_lines
+                .push((chunk.path().to_owned(), lines.start..=lines.end.saturating_sub(1).max(lines.start)));
+        }
         Ok(job.kinds().is_empty().then(|| match is_small(&python) {
             true => "it has no fault to try".to_owned(),
             false => too_large,
         }))
     }
+}
+
+/// The one of `faults` that is the same edit as `mutant`.
+pub(super) fn same_fault<'a>(faults: impl IntoIterator<Item = &'a Fault>, mutant: &Mutant) -> Option<&'a Fault> {
+    let edit = (mutant.path(), mutant.bytes(), mutant.replacement());
+    let is_same = |site: &Site| (site.file(), site.bytes(), site.replacement()) == edit;
+    faults.into_iter().find(|fault| fault.site().is_some_and(is_same))
 }
 
 fn changed_lines(change: &Change, files: &[&FileChange]) -> usize {

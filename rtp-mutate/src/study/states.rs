@@ -11,7 +11,7 @@ use rtp_eval::Kind;
 use rtp_run::Commit;
 use rtp_trace::Store;
 
-use crate::{Error, Result};
+use crate::error::{Error, Result};
 
 /// Names the commit whose code a state was recorded from.
 const RECORDED_AT: &str = "recorded-at";
