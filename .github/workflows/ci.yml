@@ -31,8 +31,8 @@ jobs:
       CARGO_TARGET_DIR: ${{ github.workspace }}/target
       PYTHON: python
     steps:
-      # The recorder is shared through a symbolic link, and fixtures are compared byte for byte.
-      - run: git config --global core.symlinks true && git config --global core.autocrlf false
+      # Fixtures are compared byte for byte.
+      - run: git config --global core.autocrlf false
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:
@@ -51,7 +51,6 @@ jobs:
       run:
         shell: bash
     steps:
-      - run: git config --global core.symlinks true
       - uses: actions/checkout@v4
       - uses: actions/setup-python@v5
         with:

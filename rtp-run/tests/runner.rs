@@ -99,6 +99,7 @@ fn edit(runner: &mut Runner, from: &str, to: &str) {
     runner.scratch().write(CALC, text.replace(from, to).as_bytes()).unwrap();
 }
 
+#[cfg(target_os = "linux")]
 fn failures(report: &rtp_run::Report) -> Vec<&str> {
     statuses(report).into_iter().filter(|test| test.1 == Failed).map(|test| test.0).collect()
 }
