@@ -88,8 +88,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let (failures, commits) = (progress.failures.into_inner(), progress.commits.into_inner());
     let Some(cases) = cases? else {
         output::print(&format!("recorded {}\n", count(commits.saturating_sub(failures), "commit")))?;
-        let is_in_vain = failures > 0 && failures >= commits;
-        return if is_in_vain { Err(Failure::environment(NOTHING_RAN)) } else { Ok(ExitCode::SUCCESS) };
+        let all_failed = failures > 0 && failures >= commits;
+        return if all_failed { Err(Failure::environment(NOTHING_RAN)) } else { Ok(ExitCode::SUCCESS) };
     };
     output::print(&summary(&output, &cases))?;
     let skipped = cases.iter().filter(|case| case.skipped().is_some()).count();

@@ -107,6 +107,12 @@ impl Session {
         &self.scorer
     }
 
+    /// The project's recorded runs.
+    #[doc(hidden)]
+    pub fn records(&self) -> &Records {
+        &self.records
+    }
+
     /// Both at once, for a search that adds files to the workspace and prepares the scorer for them.
     #[doc(hidden)]
     pub fn workspace_and_scorer(&mut self) -> (&mut Workspace, &mut Box<dyn Scorer>) {

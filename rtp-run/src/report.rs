@@ -165,7 +165,7 @@ impl Report {
         });
     }
 
-    /// The collected tests with their fixtures and order constraints, which only a run of every test describes.
+    /// The collected tests with their fixtures and order constraints, which only a run in pytest's order describes.
     #[doc(hidden)]
     pub fn collection(&self) -> &Collection {
         &self.collection

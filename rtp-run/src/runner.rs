@@ -67,6 +67,7 @@ pub struct Request<'a> {
     limits: Limits,
     tests: Option<&'a [&'a str]>,
     known: &'a [String],
+    in_suite_order: bool,
     fail_fast: bool,
     spool: Option<&'a Path>,
 }
@@ -74,13 +75,19 @@ pub struct Request<'a> {
 impl<'a> Request<'a> {
     /// Every test, in pytest's order.
     pub fn new(limits: Limits) -> Self {
-        Self { limits, tests: None, known: &[], fail_fast: false, spool: None }
+        Self { limits, tests: None, known: &[], in_suite_order: false, fail_fast: false, spool: None }
     }
 
     /// Only `tests`, in this order. Altered code can rename a parametrized case; then the cases of
     /// that test that are not among `known` run in its place.
     pub fn only(self, tests: &'a [&'a str], known: &'a [String]) -> Self {
         Self { tests: Some(tests), known, ..self }
+    }
+
+    /// Runs the tests that [`only`](Self::only) names in pytest's order, and describes them in the report's collection.
+    #[doc(hidden)]
+    pub fn in_suite_order(self) -> Self {
+        Self { in_suite_order: true, ..self }
     }
 
     /// Stops at the first failure.
@@ -93,6 +100,7 @@ impl<'a> Request<'a> {
             "limits": self.limits,
             "tests": self.tests,
             "known": self.known,
+            "in_suite_order": self.in_suite_order,
             "fail_fast": self.fail_fast,
             "spool": self.spool.map(Path::to_string_lossy),
             "coverage": true,

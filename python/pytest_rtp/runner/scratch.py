@@ -83,14 +83,19 @@ class ScratchDriver(Driver):
 
     def select(self, request: Message) -> None:
         items = self._session.items
-        if request["tests"] is None:
-            collection = describe(self.config, items, self._collection_order, self.id_of)
-        else:
+        if request["tests"] is not None:
             by_id: dict[str, list[Any]] = {}
             for item in items:
                 by_id.setdefault(self.id_of(item), []).append(item)
             ids = _with_stand_ins(request["tests"], list(by_id), set(request["known"]))
-            items[:] = [item for test_id in ids for item in by_id[test_id]]
+            if request["in_suite_order"]:
+                wanted = set(ids)
+                items[:] = [item for item in items if self.id_of(item) in wanted]
+            else:
+                items[:] = [item for test_id in ids for item in by_id[test_id]]
+        if request["tests"] is None or request["in_suite_order"]:
+            collection = describe(self.config, items, self._collection_order, self.id_of)
+        else:
             collection = {"tests": [{"id": test_id} for test_id in ids]}
         self.channel.send("collected", collection=collection, broken=self._broken)
 

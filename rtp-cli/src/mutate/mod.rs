@@ -11,14 +11,13 @@ use std::time::Duration;
 
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
-use rtp::Settings;
 use rtp::mutate::{Campaign, Findings, Outcome, Subject};
-use rtp::trace::Records;
+use rtp::{Session, Settings};
 
 use self::progress::Progress;
 use self::suite::{Operators, SuiteArgs};
 use crate::change::{ChangeArgs, count};
-use crate::project::{Project, prepare};
+use crate::project::Project;
 use crate::time::duration;
 use crate::{Failure, output};
 
@@ -51,13 +50,13 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
-    let options = args.suite.options(args.operators)?;
-    let mut workspace = args.change.workspace(project)?;
-    let settings = Settings::load(&workspace)?;
-    let name = args.scorer.as_deref().unwrap_or(settings.scorer());
-    let mut scorer = rtp::scorer(name, &settings.scorer_options(project.root()))?;
-    let change = args.change.read(project, &settings)?;
-    let snapshot = prepare(&mut workspace, &mut scorer)?;
+    let mut options = args.suite.options(args.operators)?;
+    let make_scorer = rtp::scorer_maker(project.root(), args.scorer.as_deref());
+    let mut session = Session::new(project.root(), args.change.workspace(project)?, make_scorer)?
+        .with_scorer_listener(crate::progress::listener());
+    let change = args.change.read(project, &Settings::load(session.workspace())?)?;
+    let snapshot = session.snapshot(&options.cancel)?;
+    session.take_warnings().iter().for_each(output::warn);
 
     let subject = Subject::new(project.root(), args.change.head.as_deref())?;
     let mutants = subject.mutants(&change, &snapshot, &options)?;
@@ -77,11 +76,13 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
 
     let (copy, environment) = subject.prepare(&args.suite.environments(), args.suite.python.as_deref())?;
     let progress = Arc::new(Progress::new(args.budget));
+    let shown = Arc::clone(&progress);
+    options.runner = options.runner.with_progress(move |done, all| shown.tests_ran(done, all));
     let campaign = Campaign::new(copy, &change, &snapshot, &options)?
         .with_all_tests(args.all_tests)
-        .with_records(Records::open(project.state().path()))
+        .with_records(session.records().clone())
         .with_budget(args.budget);
-    let found = campaign.run(&environment, &scorer, &|event| progress.show(event));
+    let found = campaign.run(&environment, session.scorer(), &|event| progress.show(event));
     progress.finish();
     let found = found?;
 

@@ -61,6 +61,16 @@ impl Progress {
         }
     }
 
+    /// A run has finished `done` of its tests. While mutants are tried, it is they that are counted.
+    pub fn tests_ran(&self, done: usize, all: usize) {
+        let mut step = self.step();
+        if step.counts_tests {
+            self.bar.set_length(all as u64);
+            self.bar.set_position(done as u64);
+            self.log(&mut step);
+        }
+    }
+
     pub fn finish(&self) {
         self.bar.finish_and_clear();
     }

@@ -72,8 +72,10 @@ impl SuiteArgs {
             options.operators = mutate::all_operators();
         }
         options.exclude.clone_from(&self.exclude);
-        (options.jobs, options.control_runs) = (self.jobs.get(), self.control_runs.get());
-        (options.patience, options.slack) = (self.control_timeout, self.slack);
+        options.jobs = self.jobs.get();
+        options.control_runs = self.control_runs.get();
+        options.patience = self.control_timeout;
+        options.slack = self.slack;
         options.runner = RunnerOptions::default()
             .with_wrap(wrap)
             .with_pytest_arguments(self.pytest.clone())

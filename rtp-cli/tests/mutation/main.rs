@@ -3,6 +3,7 @@
 #[path = "../../../rtp-run/tests/common/mod.rs"]
 mod common;
 mod mutate;
+mod plugins;
 #[path = "../shared/ran.rs"]
 mod ran;
 mod records;

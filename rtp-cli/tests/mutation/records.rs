@@ -27,7 +27,7 @@ def test_slow(): time.sleep(1)"#;
 
 const EDIT: &str = "\n--- lib.py\ndef double(a):\n    return a + a";
 
-fn record(repo: &Repo) {
+pub fn record(repo: &Repo) {
     let mut runner = common::runner(repo.root.path(), &[], &RunnerOptions::default());
     let (_, spool) = runner.record(&common::everything()).unwrap();
     Store::open(&repo.beside("state")).unwrap().ingest(&spool).unwrap();
@@ -44,6 +44,15 @@ fn without_records_only_the_tests_that_reach_a_mutant_are_repeated() {
     let ran = repo.rtp(&["mutate", "--operators", "basic"]).expect(0, "control run of the whole suite");
     assert!(ran.stderr.contains("repeating 2 tests") && ran.stderr.contains("trying 1 mutant"), "{}", ran.stderr);
     assert_eq!(runs_of(&repo, "test_slow"), 1);
+}
+
+#[test]
+fn a_long_control_run_shows_how_far_it_has_come() {
+    // The first line is due two seconds into the run, which the sleep guarantees on any machine.
+    let repo = Repo::new(&format!("{}\ndef test_last(): pass", PROJECT.replace("sleep(1)", "sleep(2)")));
+    repo.write(EDIT);
+    let ran = repo.rtp(&["mutate", "--operators", "basic"]).expect(0, " of 5 tests, ");
+    assert!(ran.stderr.contains(" left\n"), "{}", ran.stderr);
 }
 
 #[test]

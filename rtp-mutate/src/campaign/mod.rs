@@ -65,8 +65,8 @@ impl<'a> Campaign<'a> {
         &self.mutants
     }
 
-    /// Tries every mutant against the tests, in the order that `scorer` gives them. The scorer
-    /// must have been prepared for the snapshot.
+    /// Tries every mutant against the tests, in the order that `scorer` gives them as far as their shared fixtures
+    /// and order constraints allow. The scorer must have been prepared for the snapshot.
     pub fn run(
         &self,
         environment: &Environment,

@@ -10,6 +10,7 @@ use super::event::{CampaignEvent, Listener};
 use super::findings::{Findings, Verdict};
 use super::trial::Trials;
 use crate::control::baseline::{Control, Scope};
+use crate::control::order::TestOrder;
 use crate::control::repeat::Start;
 use crate::control::unusable::UnusableTests;
 use crate::error::Result;
@@ -65,7 +66,8 @@ impl Rounds<'_> {
                 report: &control.report,
                 coverage: &coverage,
             },
-            order: self.order(&control)?,
+            best_first: self.rank(&control)?,
+            order: TestOrder::of(&control),
             all_tests: self.all_tests,
             start: repeated.start,
             limits: limits_after(&control.report),
@@ -116,8 +118,9 @@ impl Rounds<'_> {
 
         let mut repeated = Repeated { tests: Vec::new(), start: Start::Forked, report: None };
         for _ in 1..self.options.control_runs {
-            let needed = control.ids().into_iter().filter(|id| reaches.iter().any(|reaches| reaches(id)));
-            repeated.tests = needed.map(str::to_owned).collect();
+            let mut needed = control.ids();
+            needed.retain(|id| reaches.iter().any(|reaches| reaches(id)));
+            repeated.tests = TestOrder::of(control).as_collected(&needed)?.into_iter().map(str::to_owned).collect();
             if repeated.tests.is_empty() {
                 break;
             }
@@ -130,7 +133,7 @@ impl Rounds<'_> {
     }
 
     /// The trusted tests, best first.
-    fn order<'c>(&self, control: &'c Control) -> Result<Vec<&'c TestResult>> {
+    fn rank<'c>(&self, control: &'c Control) -> Result<Vec<&'c TestResult>> {
         let candidates = self.snapshot.candidates_for(control.ids());
         let query = Query::new(self.snapshot, self.change, &candidates).with_cancel(&self.options.cancel);
         let ranking = Ranking::new(self.scorer, &query)?;

@@ -9,6 +9,7 @@ use rtp_run::{Coverage, Limits, Report, Request, Runner, Status, TestResult};
 use super::findings::Verdict;
 use crate::control::baseline::Control;
 use crate::control::judge::Judgement;
+use crate::control::order::TestOrder;
 use crate::control::repeat::Start;
 use crate::control::unusable::UnusableTests;
 use crate::error::Result;
@@ -19,7 +20,8 @@ pub(super) struct Trials<'a> {
     pub(super) coverage: &'a Coverage,
     pub(super) unusable: UnusableTests<'a>,
     /// The trusted tests, best first.
-    pub(super) order: Vec<&'a TestResult>,
+    pub(super) best_first: Vec<&'a TestResult>,
+    pub(super) order: TestOrder<'a>,
     pub(super) all_tests: bool,
     /// How the runs start whose mutant is not run on import.
     pub(super) start: Start,
@@ -35,12 +37,13 @@ impl Trials<'_> {
     pub(super) fn decide(&self, runner: &mut Runner, mutant: &Mutant) -> Result<Verdict> {
         let on_import = self.coverage.ran_on_import(mutant.path(), &mutant.statement);
         let reaches = self.coverage.reach(mutant.path(), &mutant.statement);
-        let (mut tests, others): (Vec<&TestResult>, Vec<_>) = self.order.iter().partition(|test| reaches(test.id()));
+        let (mut tests, others): (Vec<&TestResult>, Vec<_>) =
+            self.best_first.iter().partition(|test| reaches(test.id()));
         let is_reached = on_import || !tests.is_empty();
         // After the tests that ran the mutant's statement come those that may depend on it unseen.
         let is_shared = on_import || mutant.runs_once && is_reached;
         tests.extend(others.into_iter().filter(|test| self.all_tests || is_shared || test.used_subprocess()));
-        let tests: Vec<&str> = tests.into_iter().map(TestResult::id).collect();
+        let tests = self.order.ranked(&Vec::from_iter(tests.into_iter().map(TestResult::id)))?;
 
         let verdict = match tests.is_empty() {
             true => Verdict::new(mutant, Outcome::Survived),

@@ -35,9 +35,9 @@ pub(crate) struct Control {
 }
 
 impl Control {
-    /// Runs each test of `scope` once.
+    /// Runs each test of `scope` once, in pytest's order.
     pub(crate) fn run(runner: &mut Runner, scope: Scope<'_>, options: &Options) -> Result<Self> {
-        let everything = Request::new(Limits::for_control(options.patience));
+        let everything = Request::new(Limits::for_control(options.patience)).in_suite_order();
         let mut run = |request: &Request<'_>| -> Result<_> {
             runner.scratch().reset()?;
             Ok(match scope.record {

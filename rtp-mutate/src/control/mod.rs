@@ -3,6 +3,7 @@
 pub(crate) mod baseline;
 pub(crate) mod judge;
 pub(crate) mod left_out;
+pub(crate) mod order;
 mod renamed;
 pub(crate) mod repeat;
 pub(crate) mod unusable;

@@ -237,13 +237,13 @@ fn changed_lines(change: &Change, files: &[&FileChange]) -> usize {
 
 /// Keeps `most` of the mutants, in their order, drawn by a hash so that every run draws the same.
 fn sample(mutants: &mut Vec<Mutant>, commit: &str, most: usize) {
-    let lot = |mutant: &Mutant| {
+    let hash = |mutant: &Mutant| {
         let (path, bytes, text) = (mutant.path(), mutant.bytes(), mutant.replacement());
         xxh3_64(format!("{commit} {path} {} {} {text}", bytes.start, bytes.end).as_bytes())
     };
-    let mut lots: Vec<u64> = mutants.iter().map(lot).collect();
-    lots.sort_unstable();
-    if let Some(first_loser) = lots.get(most) {
-        mutants.retain(|mutant| lot(mutant) < *first_loser);
+    let mut hashes: Vec<u64> = mutants.iter().map(hash).collect();
+    hashes.sort_unstable();
+    if let Some(first_dropped) = hashes.get(most) {
+        mutants.retain(|mutant| hash(mutant) < *first_dropped);
     }
 }
