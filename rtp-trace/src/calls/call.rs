@@ -4,18 +4,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::Value;
-
-/// The language of a recorded program.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-#[non_exhaustive]
-pub enum Language {
-    /// Recorded by `rtp record`.
-    Python,
-    /// Imported from a log.
-    Java,
-}
+use super::{Language, Value};
 
 /// One call of a function, method or constructor. It displays as one line.
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -126,6 +115,22 @@ impl Call {
     pub fn nested(&self) -> &[Call] {
         &self.nested
     }
+
+    /// The line that it displays as, with the text of each value passed through `adjust`.
+    #[doc(hidden)]
+    pub fn render_with(&self, adjust: impl Fn(String) -> String) -> String {
+        let shown = |value: &Value| adjust(value.render(self.language));
+        let arguments = self.arguments.iter().map(|argument| match &argument.name {
+            Some(name) => format!("{}={}", name.escape_debug(), shown(&argument.value)),
+            None => shown(&argument.value),
+        });
+        let outcome = match &self.outcome {
+            Outcome::Returned(value) => format!(" -> {}", shown(value)),
+            Outcome::Raised(error) => format!(" raised {}", shown(error)),
+            Outcome::Void | Outcome::Unknown => String::new(),
+        };
+        format!("{}({}){outcome}", self.qualified_name().escape_debug(), Vec::from_iter(arguments).join(", "))
+    }
 }
 
 impl Argument {
@@ -147,18 +152,6 @@ impl Argument {
 
 impl fmt::Display for Call {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}(", self.qualified_name().escape_debug())?;
-        for (index, argument) in self.arguments.iter().enumerate() {
-            f.write_str(if index == 0 { "" } else { ", " })?;
-            if let Some(name) = &argument.name {
-                write!(f, "{}=", name.escape_debug())?;
-            }
-            f.write_str(&argument.value.render(self.language))?;
-        }
-        match &self.outcome {
-            Outcome::Returned(value) => write!(f, ") -> {}", value.render(self.language)),
-            Outcome::Raised(error) => write!(f, ") raised {}", error.render(self.language)),
-            Outcome::Void | Outcome::Unknown => f.write_str(")"),
-        }
+        f.write_str(&self.render_with(|value| value))
     }
 }

@@ -18,13 +18,15 @@
 mod call;
 mod error;
 mod import;
+mod language;
 mod recording;
 mod secrets;
 mod value;
 
-pub use call::{Argument, Call, Language, Outcome};
+pub use call::{Argument, Call, Outcome};
 pub use error::Error;
 pub use import::{Imported, Skipped, import_log};
+pub use language::Language;
 pub use recording::Recording;
 pub use secrets::Secrets;
 pub use value::{Object, Value};

@@ -3,6 +3,7 @@
 mod frames;
 mod pool;
 mod syntax;
+mod text;
 mod values;
 
 use std::collections::BTreeMap;

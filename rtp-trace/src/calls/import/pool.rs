@@ -7,7 +7,7 @@ use std::path::Path;
 use quick_xml::events::{BytesStart, Event};
 use serde_json::Value as Json;
 
-use super::values::{ITEMS, opaque, primitive, string};
+use super::text::{ITEMS, opaque, primitive, string};
 use crate::calls::{Object, Secrets, Value};
 
 const MOST_BYTES: u64 = 4 << 20;
