@@ -17,9 +17,9 @@ const FORMAT_VERSION: u32 = 1;
 
 #[derive(clap::Args)]
 pub struct Args {
-    /// Any line of a function or class
-    #[arg(value_name = "FILE:LINE", value_parser = place)]
-    place: (PathBuf, NonZeroU32),
+    /// A function or class: its name, such as `levy`, `Cart.total` or `shop.tax.levy`, or any of its lines
+    #[arg(value_name = "NAME|FILE:LINE", value_parser = target)]
+    target: Target,
     /// Also take examples from this folder
     #[arg(long, value_name = "DIR", value_hint = ValueHint::DirPath)]
     from: Vec<PathBuf>,
@@ -37,16 +37,31 @@ enum Format {
     Json,
 }
 
-fn place(text: &str) -> Result<(PathBuf, NonZeroU32), String> {
-    let parsed = text.rsplit_once(':').and_then(|(file, line)| Some((file.into(), line.parse().ok()?)));
-    parsed.ok_or_else(|| "expected a file and a line from 1, such as shop/cart.py:12".to_owned())
+#[derive(Clone)]
+enum Target {
+    Name(String),
+    Line(PathBuf, NonZeroU32),
+}
+
+fn target(text: &str) -> Result<Target, String> {
+    let is_word = |part: &str| !part.is_empty() && part.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
+    if text.split('.').all(is_word) && !(text.ends_with(".py") && Path::new(text).is_file()) {
+        return Ok(Target::Name(text.to_owned()));
+    }
+    let line = text.rsplit_once(':').and_then(|(file, line)| Some(Target::Line(file.into(), line.parse().ok()?)));
+    line.ok_or_else(|| {
+        "expected a file and a line from 1, such as shop/cart.py:12, or a name such as Cart.total".into()
+    })
 }
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let settings = project.settings()?;
     let (mut workspace, mut scorer) = (project.workspace(), live::scorer(None, &settings, project.root())?);
     let snapshot = prepare(&mut workspace, &mut scorer)?;
-    let definition = definition_at(&snapshot, project.root(), &args.place.0, args.place.1.get())?;
+    let definition = match &args.target {
+        Target::Name(name) => definition_named(&snapshot, name)?,
+        Target::Line(file, line) => definition_at(&snapshot, project.root(), file, line.get())?,
+    };
     let mut folders = settings.example_folders().to_vec();
     for folder in &args.from {
         let found = folder.read_dir().and_then(|_| std::path::absolute(folder));
@@ -62,6 +77,26 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         Format::Json => format!("{:#}\n", document(&definition, &examples)),
     })?;
     Ok(ExitCode::SUCCESS)
+}
+
+fn definition_named(snapshot: &Snapshot, name: &str) -> Result<Definition, Failure> {
+    const MAX_LISTED: usize = 20;
+    match Examples::definitions_named(snapshot, name).as_slice() {
+        [] => Err(Failure::input(format!("the project has no function or class named `{name}`"))),
+        [only] => Ok(only.clone()),
+        several => {
+            let mut message =
+                format!("`{name}` is ambiguous; give a longer name, or one of these {} places:", several.len());
+            for found in several.iter().take(MAX_LISTED) {
+                message +=
+                    &format!("\n  {}:{}  {}", found.file().path(), found.lines().start(), found.qualified_name());
+            }
+            if several.len() > MAX_LISTED {
+                message += &format!("\n  and {} more", several.len() - MAX_LISTED);
+            }
+            Err(Failure::input(message))
+        }
+    }
 }
 
 /// `file` is relative to the current folder, or else to the project.

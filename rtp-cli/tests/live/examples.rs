@@ -143,3 +143,37 @@ fn a_bad_place_is_named() {
         has(&printed, &[message]);
     }
 }
+
+#[test]
+fn a_name_finds_its_definition_or_lists_what_it_may_mean() {
+    let boxes =
+        "\n--- shop/box/__init__.py\nclass Box:\n    def add(self): pass\n--- tests/helpers.py\ndef add(): pass";
+    let repo = Repo::shop(&format!("{SOURCES}{boxes}"));
+    for (name, place) in [
+        ("shop.tax.levy", "shop/tax.py:1"),
+        ("tax.levy", "shop/tax.py:1"),
+        ("unused", "shop/tax.py:9"),
+        ("add", "shop/box/__init__.py:2"),
+        ("Box.add", "shop/box/__init__.py:2"),
+        ("shop.box.Box", "shop/box/__init__.py:1"),
+        ("helpers.add", "tests/helpers.py:1"),
+    ] {
+        let by_name = run(&repo, &[name, "--format", "json"]);
+        assert_eq!(by_name, (0, run(&repo, &[place, "--format", "json"]).1), "{name}");
+    }
+    for (name, words) in [
+        ("levy", &["`levy` is ambiguous", "shop/other.py:1  levy", "shop/tax.py:1  levy"][..]),
+        ("ax.levy", &["no function or class named `ax.levy`"]),
+    ] {
+        let (code, printed) = run(&repo, &[name]);
+        assert_eq!(code, 2);
+        has(&printed, words);
+    }
+}
+
+#[test]
+fn a_long_call_still_shows_its_result() {
+    let long = format!(r#"{{"list":[{}]}}"#, [r#"{"str":"twenty letters each."}"#; 16].join(","));
+    let repo = Repo::shop(&CALLS.replace(r#"{"int":21}"#, &long));
+    has(&run(&repo, &["shop/tax.py:1"]).1, &["levy(amount=[\"twenty", "…) -> 42\n"]);
+}

@@ -1,13 +1,14 @@
 //! How a definition is used: in tests, doctests, documents and recorded calls.
 
 mod blocks;
+mod lookup;
 mod search;
 pub(crate) mod subject;
 
 use std::fmt::Write;
 use std::path::PathBuf;
 
-use rtp_core::{Cancel, Definition, Prepare, Result, Scorer, StateDir, Workspace};
+use rtp_core::{Cancel, Definition, Prepare, Result, Scorer, Snapshot, StateDir, Workspace};
 
 use search::Search;
 use subject::Subject;
@@ -101,6 +102,11 @@ impl Examples {
     /// Also searches the code and documents in these folders, which are absolute or relative to the root.
     pub fn with_folders(self, folders: Vec<PathBuf>) -> Self {
         Self { folders, ..self }
+    }
+
+    /// The definitions that a name such as `levy`, `Cart.total` or `shop.tax.levy` may mean.
+    pub fn definitions_named(snapshot: &Snapshot, name: &str) -> Vec<Definition> {
+        lookup::definitions_named(snapshot, name)
     }
 
     /// The best few examples of each kind, for a definition from the workspace's current snapshot.

@@ -7,7 +7,7 @@ use rtp_core::{
     Cancel, Definition, DefinitionKind, Error, Query, Ranking, Result, Scorer, Snapshot, SourceFile, StateDir,
     TestCase, Workspace,
 };
-use rtp_trace::calls::Recording;
+use rtp_trace::calls::{Call, Recording};
 
 use super::blocks::{self, Block};
 use super::subject::Subject;
@@ -20,6 +20,8 @@ const OF_EACH_OTHER_KIND: usize = 2;
 const MAX_NAMES_FOLLOWED: usize = 200;
 const MAX_LINES: usize = 16;
 const MAX_LINE_LENGTH: usize = 300;
+/// However many arguments a call has, each keeps this many characters.
+const MIN_VALUE_LENGTH: usize = 12;
 /// Puts a definition's own docstring before any other.
 const OWN: i64 = 1000;
 
@@ -53,11 +55,7 @@ impl Search<'_> {
         let suffix = if definition.kind() == DefinitionKind::Class { ".__init__" } else { "" };
         let name = definition.qualified_name() + suffix;
         let calls = recording.of_function(definition.file().path(), &name);
-        let example = |call: &rtp_trace::calls::Call| Example {
-            kind: ExampleKind::Call,
-            place: None,
-            code: shortened(&call.to_string()),
-        };
+        let example = |call: &Call| Example { kind: ExampleKind::Call, place: None, code: shortened_call(call) };
         Ok(Found(calls.map(|call| (0, example(call))).collect()).best(CALLS))
     }
 
@@ -218,5 +216,21 @@ fn blocks_of(path: &str, text: &str) -> Vec<Block> {
 }
 
 fn shortened(line: &str) -> String {
-    line.char_indices().nth(MAX_LINE_LENGTH).map_or_else(|| line.to_owned(), |(end, _)| format!("{}…", &line[..end]))
+    cut(line, MAX_LINE_LENGTH)
+}
+
+fn cut(text: &str, length: usize) -> String {
+    text.char_indices().nth(length).map_or_else(|| text.to_owned(), |(end, _)| format!("{}…", &text[..end]))
+}
+
+/// A long call loses the ends of its longest values, so that every argument and the result still show.
+fn shortened_call(call: &Call) -> String {
+    let mut length = MAX_LINE_LENGTH;
+    loop {
+        let line = call.render_with(|value| cut(&value, length));
+        if line.chars().count() <= MAX_LINE_LENGTH || length <= MIN_VALUE_LENGTH {
+            return line;
+        }
+        length = length * 3 / 4;
+    }
 }
