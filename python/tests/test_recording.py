@@ -1,11 +1,9 @@
 """`--rtp-record`, alone and beside other tracers."""
 
 import json
-import sys
+import os
 
 import pytest
-
-needs_monitoring = pytest.mark.skipif(sys.version_info < (3, 12), reason="needs sys.monitoring")
 
 
 @pytest.fixture
@@ -122,7 +120,6 @@ def test_an_installed_copy_stands_for_the_source(obscure):
     assert best_by_coverage(obscure) == "test_three"
 
 
-@needs_monitoring
 def test_a_data_file_finds_the_test_that_opened_it(obscure):
     obscure.write("rates.json", "[1]")
     obscure.edit("    shop.shipping(1)", "    open('rates.json').close()", "test_a.py")
@@ -160,3 +157,38 @@ def test_ids_are_relative_to_the_project_wherever_the_settings_are(project, sett
     ids = [line.partition("id=")[2] for line in output.splitlines() if "id=" in line]
     file = "tests/deep/test_a.py"
     assert ids == [f"{file}::TestA::test_one", f"{file}::TestA", file, ""]
+
+
+@pytest.mark.parametrize("read", ["open(name).read()", "pathlib.Path(name).read_text()"])
+def test_a_data_file_may_end_in_py(project, read):
+    cases = {f"data/{name}": "x = 1\n" for name in ("alpha", "beta", "gamma")}
+    tests = f"""
+        import pathlib, pytest
+
+        def test_imports():
+            import data.gamma
+
+        @pytest.mark.parametrize("number", range(3))
+        def test_formats(number):
+            name = sorted(map(str, pathlib.Path("data").glob("*.py")))[number]
+            assert {read}
+        """
+    project.commit(test_a=tests, **cases)
+    project.pytest("--rtp-record")
+    project.write("data/gamma.py", "x = 2\n")
+    assert project.pytest("--rtp-top=1").ran == ["formats[2]"]
+    assert project.rank("--scorer=coverage", "--explain").count("opened data/gamma.py") == 1
+
+
+def test_code_elsewhere_in_the_repository_is_recorded_by_its_relative_path(project):
+    project.write("services/api/pytest.ini", "[pytest]")
+    project.write("services/api/test_a.py", "import shop\ndef test_one(): shop.discount(1)")
+    spool = project.outside / "spool"
+    path = os.pathsep.join([project.env["PYTHONPATH"], str(project.root)])
+    project.pytest(
+        "services/api", plugins=["pytest_rtp.recorder"], RTP_SPOOL=str(spool), PYTHONPATH=path
+    )
+    (file,) = spool.iterdir()
+    events = [json.loads(line) for line in file.read_text(encoding="utf-8").splitlines()]
+    paths = {event["path"] for event in events if event["event"] == "file"}
+    assert paths == {"test_a.py", "../../shop.py"}

@@ -11,10 +11,18 @@ from __future__ import annotations
 import os
 from typing import Any
 
-from .hooks import Recorder, fixture_key, shared_fixtures
-from .tracers import ImportTracer
+import pytest
 
-__all__ = ["ImportTracer", "Recorder", "fixture_key", "shared_fixtures"]
+from .hooks import Recorder, fixture_key, shared_fixtures
+from .imports import ImportTracer, trace_imports
+
+__all__ = ["ImportTracer", "Recorder", "fixture_key", "shared_fixtures", "trace_imports"]
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_load_initial_conftests(early_config: Any) -> None:
+    if os.environ.get("RTP_SPOOL"):
+        trace_imports(early_config, os.environ.get("RTP_SPOOL_ROOT"))
 
 
 def pytest_configure(config: Any) -> None:

@@ -8,9 +8,11 @@ from typing import Any, Callable, Generator
 import pytest
 
 from ..ids import portable_id, project_id
+from .coverage import Coverage
+from .imports import take_imports, trace_imports
 from .paths import ProjectPaths
 from .spool import Spool
-from .tracers import Coverage, Tracer, best_tracer
+from .watcher import Watcher
 
 
 def fixture_key(fixturedef: Any) -> str:
@@ -28,11 +30,10 @@ class Recorder:
     """The plugin. With `coverage` off it keeps only outcomes and durations."""
 
     def __init__(self, root: str, folder: str, coverage: bool) -> None:
-        project = ProjectPaths(root)
-        self._spool = Spool(folder, project)
-        self._project = project
+        self._project = ProjectPaths(root)
+        self._spool = Spool(folder, self._project)
         self._wants_coverage = coverage
-        self._tracer = Tracer(project)
+        self._watcher = Watcher(self._project)
         # Held here because freezegun replaces the clocks that it finds in modules.
         self._clock: Callable[[], float] = time.perf_counter
         self._root = root
@@ -47,40 +48,43 @@ class Recorder:
     def _id_of(self, item: Any) -> str:
         return portable_id(project_id(item, self._root), self._root)
 
+    def pytest_collectstart(self, collector: Any) -> None:
+        if self._wants_coverage:
+            trace_imports(collector.config, self._root)
+
     def pytest_itemcollected(self, item: Any) -> None:
         # Noted now, because xdist's `--dist loadgroup` later adds the group to the id.
         self._collected[id(item)] = self._id_of(item)
 
-    def pytest_collection_finish(self) -> None:
+    def pytest_collection_finish(self, session: Any) -> None:
         # Tests that were deselected, or cut off by -x, are not new the next time.
-        self._spool.add({"event": "collected", "ids": list(self._collected.values())})
+        collected = {"event": "collected", "ids": list(self._collected.values())}
+        self._spool.add(collected, take_imports(session.config, self._project))
         self._spool.flush()
         if self._wants_coverage:
-            self._tracer.close()
-            self._tracer = best_tracer(self._project)
+            self._watcher.start(self._spool.folder)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
-        self._tracer.take(Coverage())
-        self._stack = [Coverage()]
+        self._stack = [self._watcher.begin_test()]
         self._shared_seconds = 0.0
         node_id = self._collected.get(id(item)) or self._id_of(item)
         test: dict[str, Any] = {"event": "test", "id": node_id, "seconds": 0.0}
         self._test = test
         yield
         self._test = None
-        self._tracer.take(self._stack[0])
+        self._watcher.take(self._stack[0])
         if "outcome" in test:  # Otherwise it was interrupted, or only set up.
             test["shared_seconds"] = self._shared_seconds
-            test["exact"] = self._tracer.exact
+            test["exact"] = self._watcher.exact
             self._spool.add(test, self._stack[0])
         self._spool.flush()
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtest_setup(self) -> Generator[None, Any, None]:
-        self._tracer.resume()
+        self._watcher.resume()
         yield
-        self._tracer.pause()
+        self._watcher.pause()
 
     pytest_runtest_call = pytest_runtest_setup
 
@@ -91,9 +95,9 @@ class Recorder:
             asked = getattr(getattr(item, "_request", None), "_fixture_defs", {})
             used = {id(each) for each in (*shared_fixtures(item), *asked.values())}
             self._test["fixtures"] = [self._instances[key] for key in used & set(self._instances)]
-        self._tracer.resume()
+        self._watcher.resume()
         yield
-        self._tracer.pause()
+        self._watcher.pause()
 
     def pytest_runtest_logreport(self, report: Any) -> None:
         test = self._test
@@ -117,7 +121,7 @@ class Recorder:
         marks: list[tuple[float, float]] = []
 
         def enter() -> None:
-            self._tracer.take(self._stack[-1])
+            self._watcher.take(self._stack[-1])
             self._stack.append(Coverage())
             marks.append((self._clock(), self._shared_seconds))
 
@@ -128,7 +132,7 @@ class Recorder:
             seconds = self._clock() - started - (self._shared_seconds - shared_before)
             self._shared_seconds += seconds
             coverage = self._stack.pop()
-            self._tracer.take(coverage)
+            self._watcher.take(coverage)
             key = fixture_key(fixturedef)
             event = {"event": "fixture", "instance": instance, "key": key, "seconds": seconds}
             self._spool.add(event, coverage)
@@ -145,5 +149,5 @@ class Recorder:
         self._spool.flush()
 
     def pytest_unconfigure(self) -> None:
-        self._tracer.close()
+        self._watcher.close()
         self._spool.close()

@@ -31,6 +31,10 @@ class ProjectPaths:
             if os.path.isdir(os.path.join(self.root, base))
             for name in os.listdir(os.path.join(self.root, base))
         }
+        # A change may lie outside the project, anywhere in its repository.
+        self._above = _folders_above(self.root)
+        prefixes = (os.path.join(prefix, "") for prefix in (sys.prefix, sys.base_prefix))
+        self._interpreter = tuple(each for each in prefixes if not inside.startswith(each))
 
     def relative(self, filename: str) -> str | None:
         if filename.startswith("<"):
@@ -45,4 +49,20 @@ class ProjectPaths:
                 return (real[len(self._inside) :] + path[len(alias) :]).replace(
                     self._separator, "/"
                 )
+        if not path.startswith(self._interpreter):
+            for steps, folder in enumerate(self._above, 1):
+                if path.startswith(folder):
+                    return "../" * steps + path[len(folder) :].replace(self._separator, "/")
         return None
+
+
+def _folders_above(root: str) -> list[str]:
+    """The folders from the parent of `root` to the top of its repository, if it is in one."""
+    above = []
+    folder = root
+    while not os.path.exists(os.path.join(folder, ".git")):
+        if os.path.dirname(folder) == folder:
+            return []
+        folder = os.path.dirname(folder)
+        above.append(os.path.join(folder, ""))
+    return above

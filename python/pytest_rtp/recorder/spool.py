@@ -10,8 +10,8 @@ import uuid
 import warnings
 from typing import Any
 
+from .coverage import Body, Coverage
 from .paths import ProjectPaths
-from .tracers import Code, Coverage
 
 SPOOL_VERSION = 1
 
@@ -20,7 +20,8 @@ class Spool:
     """One process's file. Sources and sets of lines are written once, then named by number."""
 
     def __init__(self, folder: str, project: ProjectPaths) -> None:
-        self._path = os.path.join(os.path.abspath(folder), f"{uuid.uuid4().hex}.jsonl")
+        self.folder = os.path.abspath(folder)
+        self._path = os.path.join(self.folder, f"{uuid.uuid4().hex}.jsonl")
         self._project = project
         self._started = time.time()
         self._waiting: list[tuple[dict[str, Any], Coverage | None]] = []
@@ -29,6 +30,9 @@ class Spool:
         self._opened: dict[str, str | None] = {}
         self._traces = 0
         self._broken = False
+        # Held here because tests replace it in its module.
+        self._getpid = os.getpid
+        self._pid = os.getpid()
         self._encode = json.JSONEncoder(ensure_ascii=False, separators=(",", ":")).encode
         # Opened now and unbuffered: tests fake the file system, fork, and kill the process.
         os.makedirs(folder, exist_ok=True)
@@ -39,23 +43,31 @@ class Spool:
         self._waiting.append((event, coverage))
 
     def _describe(self, event: dict[str, Any], coverage: Coverage | None) -> None:
-        if coverage is not None and coverage.ran:
-            ran = {self._trace_id(entry, lines) for entry, lines in coverage.ran}
-            event["ran"] = [trace for trace in ran if trace is not None]
-            event["opened"] = sorted(filter(None, map(self._data_file, coverage.opened)))
+        if coverage is not None:
+            if coverage.ran:
+                event["ran"] = self._trace_ids(coverage.ran)
+                event["opened"] = sorted(set(filter(None, map(self._data_file, coverage.opened))))
+            if coverage.untraced:
+                event["untraced"] = True
+            if coverage.imported:
+                imported = self._trace_ids(coverage.imported)
+                self._pending.append({"event": "imported", "ran": imported})
         self._pending.append(event)
 
-    def _trace_id(self, entry: Code, lines: frozenset[int]) -> int | None:
-        if lines not in entry.trace_ids:
-            file = self._file_id(entry.path)
-            entry.trace_ids[lines] = None if file is None else self._traces
+    def _trace_ids(self, ran: list[tuple[Body, frozenset[int]]]) -> list[int]:
+        numbers = {self._trace_id(body, lines) for body, lines in ran}
+        return [number for number in numbers if number is not None]
+
+    def _trace_id(self, body: Body, lines: frozenset[int]) -> int | None:
+        if lines not in body.trace_ids:
+            file = self._file_id(body.path)
+            body.trace_ids[lines] = None if file is None else self._traces
             if file is not None:
                 self._traces += 1
-                code = entry.code
-                first = 0 if code.co_name == "<module>" else code.co_firstlineno
                 ran = sorted(filter(None, lines))
-                self._pending.append({"event": "trace", "file": file, "first": first, "lines": ran})
-        return entry.trace_ids[lines]
+                event = {"event": "trace", "file": file, "first": body.first, "lines": ran}
+                self._pending.append(event)
+        return body.trace_ids[lines]
 
     def _file_id(self, path: str) -> int | None:
         if path not in self._files:
@@ -74,14 +86,15 @@ class Spool:
 
     def _data_file(self, name: str) -> str | None:
         if name not in self._opened:
-            path = None if name.endswith((".py", ".pyc")) else self._project.relative(name)
+            path = None if name.endswith(".pyc") else self._project.relative(name)
             exists = path and os.path.isfile(os.path.join(self._project.root, path))
             self._opened[name] = path if exists else None
         return self._opened[name]
 
     def flush(self) -> None:
         waiting, self._waiting = self._waiting, []
-        if self._broken:
+        # A fork that goes on with the session would number its traces as this process does.
+        if self._broken or self._getpid() != self._pid:
             return
         try:
             for event, coverage in waiting:

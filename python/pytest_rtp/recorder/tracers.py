@@ -1,36 +1,20 @@
-"""Notes which lines of the project run, with the best hook that this interpreter has free."""
+"""Notes which lines of the project run, with the best hook that this interpreter has free.
+
+A test's child processes load this too, so it imports as little as it can.
+"""
 
 from __future__ import annotations
 
-import dis
 import sys
-import threading
-from types import CodeType, FrameType
-from typing import Any
 
-from .paths import ProjectPaths
+from .coverage import Code, Coverage
 
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from types import CodeType, FrameType
+    from typing import Any, Callable
 
-class Code:
-    """A code object of the project, and the lines it has run since they were last taken."""
-
-    __slots__ = ("all_lines", "code", "lines", "path", "trace_ids", "tracer")
-
-    def __init__(self, code: CodeType, path: str) -> None:
-        self.code = code
-        self.path = path
-        self.lines: set[int] = set()
-        self.all_lines: frozenset[int] = frozenset()
-        self.trace_ids: dict[frozenset[int], int | None] = {}
-        self.tracer: Any = None
-
-
-class Coverage:
-    """What ran during one test, or one fixture that several tests share."""
-
-    def __init__(self) -> None:
-        self.ran: list[tuple[Code, frozenset[int]]] = []
-        self.opened: set[str] = set()
+    from .paths import ProjectPaths
 
 
 class Tracer:
@@ -44,6 +28,9 @@ class Tracer:
         # By identity, because equal code objects can come from different files.
         self._codes: dict[int, Code] = {}
         self._touched: set[Code] = set()
+        self._may_be_importing = False
+        # Told of each line when it first runs. A child process reports its lines through this.
+        self.listener: Callable[[Code, int], None] | None = None
 
     def _learn(self, code: CodeType) -> Code | None:
         filename = code.co_filename
@@ -52,6 +39,34 @@ class Tracer:
             self._paths[filename] = self._project.relative(filename) if is_python else None
         path = self._paths[filename]
         return None if path is None else self._codes.setdefault(id(code), Code(code, path))
+
+    def _add_line(self, entry: Code, line: int) -> None:
+        entry.lines.add(line)
+        self._touched.add(entry)
+        if entry.first == 0:
+            self._may_be_importing = True
+        elif self._may_be_importing and entry.is_function:
+            self._may_be_importing = self._is_inside_module_body()
+            if self._may_be_importing:
+                entry.import_lines.add(line)
+        if self.listener is not None:
+            self.listener(entry, line)
+
+    def _is_inside_module_body(self) -> bool:
+        frame: FrameType | None = sys._getframe()
+        while frame is not None:
+            entry = self._codes.get(id(frame.f_code))
+            if entry is not None and entry.first == 0:
+                return True
+            frame = frame.f_back
+        return False
+
+    def is_displaced(self) -> bool:
+        """Whether another tool has taken the hook since `resume`."""
+        return False
+
+    def hide(self) -> None:
+        """Until `pause`, keeps the tracer from code that asks whether it is being debugged."""
 
     def resume(self) -> None:
         pass
@@ -72,6 +87,9 @@ class Tracer:
             entry = self._touched.pop()
             if entry.lines:
                 into.ran.append((entry, frozenset(entry.lines)))
+            if entry.import_lines:
+                into.imported.append((entry, frozenset(entry.import_lines)))
+                entry.import_lines.clear()
             entry.lines.clear()
             self._rearm(entry)
 
@@ -82,9 +100,7 @@ class _Monitor(Tracer):
     def __init__(self, project: ProjectPaths, api: Any, tool: int) -> None:
         super().__init__(project)
         self._api, self._tool = api, tool
-        self._opened: set[str] = set()
-        self._active = False
-        codes, touched, disable = self._codes, self._touched, api.DISABLE
+        codes, add_line, disable = self._codes, self._add_line, api.DISABLE
 
         def on_start(code: CodeType, _offset: int) -> object:
             if id(code) not in codes and self._learn(code):
@@ -94,13 +110,8 @@ class _Monitor(Tracer):
         def on_line(code: CodeType, line: int) -> object:
             entry = codes.get(id(code))
             if entry is not None:
-                entry.lines.add(line)
-                touched.add(entry)
+                add_line(entry, line)
             return disable
-
-        def on_audit(event: str, args: tuple[Any, ...]) -> None:
-            if event == "open" and self._active and type(args[0]) is str:
-                self._opened.add(args[0])
 
         api.use_tool_id(tool, "rtp")
         api.register_callback(tool, api.events.PY_START, on_start)
@@ -108,23 +119,11 @@ class _Monitor(Tracer):
         api.set_events(tool, api.events.PY_START)
         # An earlier session in this process may have switched events off under the same id.
         api.restart_events()
-        sys.addaudithook(on_audit)
-
-    def resume(self) -> None:
-        self._active = True
-
-    def pause(self) -> None:
-        self._active = False
 
     def _rearm(self, entry: Code) -> None:
         # restart_events() would wake every function of pytest too, and other tools' events.
         self._api.set_local_events(self._tool, entry.code, 0)
         self._api.set_local_events(self._tool, entry.code, self._api.events.LINE)
-
-    def take(self, into: Coverage) -> None:
-        super().take(into)
-        while self._opened:
-            into.opened.add(self._opened.pop())
 
     def close(self) -> None:
         self._api.set_events(self._tool, 0)
@@ -141,7 +140,13 @@ class _Fallback(Tracer):
 
     def __init__(self, project: ProjectPaths) -> None:
         super().__init__(project)
-        codes, paths, touched = self._codes, self._paths, self._touched
+        import dis
+        import threading
+
+        self._threading: Any = threading
+        codes, paths, add_line = self._codes, self._paths, self._add_line
+        # The `__file__` of modules outside the project.
+        foreign: set[object] = set()
 
         def learn(code: CodeType) -> Code | None:
             entry = self._learn(code)
@@ -154,16 +159,21 @@ class _Fallback(Tracer):
             def on_line(frame: FrameType, _event: str, _arg: object) -> Any:
                 line = frame.f_lineno
                 if line not in lines:
-                    lines.add(line)
-                    touched.add(entry)
+                    add_line(entry, line)
                 return on_line
 
             entry.tracer = on_line
             return entry
 
         def on_call(frame: FrameType, _event: str, _arg: object) -> Any:
+            # Reading `f_code` calls every audit hook, so most calls are turned away without it.
+            file = frame.f_globals.get("__file__")
+            if type(file) is str and file in foreign:
+                return None
             code = frame.f_code
             if paths.get(code.co_filename, "") is None:
+                if file == code.co_filename:
+                    foreign.add(file)
                 return None
             entry = codes.get(id(code)) or learn(code)
             # A function that has run all its lines in this test has nothing more to tell.
@@ -175,30 +185,45 @@ class _Fallback(Tracer):
             if event == "call" and paths.get(frame.f_code.co_filename, "") is not None:
                 entry = codes.get(id(frame.f_code)) or learn(frame.f_code)
                 if entry is not None and not entry.lines:
-                    entry.lines.update(entry.all_lines)
-                    touched.add(entry)
+                    for line in entry.all_lines:
+                        add_line(entry, line)
+
+        real_gettrace = sys.gettrace
+
+        def gettrace() -> Any:
+            hook = real_gettrace()
+            return None if hook is on_call else hook
 
         self._on_call, self._on_profile = on_call, on_profile
+        self._real_gettrace, self._hiding_gettrace = real_gettrace, gettrace
+
+    def is_displaced(self) -> bool:
+        is_tracing = self._real_gettrace() is self._on_call
+        return not is_tracing and sys.getprofile() is not self._on_profile
+
+    def hide(self) -> None:
+        sys.gettrace = self._hiding_gettrace
 
     def resume(self) -> None:
         if sys.gettrace() is None:
-            threading.settrace(self._on_call)
+            self._threading.settrace(self._on_call)
             sys.settrace(self._on_call)
         elif sys.getprofile() is None:
             self.exact = False
-            threading.setprofile(self._on_profile)
+            self._threading.setprofile(self._on_profile)
             sys.setprofile(self._on_profile)
 
     def pause(self) -> None:
+        if sys.gettrace is self._hiding_gettrace:
+            sys.gettrace = self._real_gettrace
         # A debugger that took over in mid-test keeps its hook.
-        nothing: Any = None
         if sys.gettrace() is self._on_call:
             sys.settrace(None)
-        if getattr(threading, "_trace_hook", None) is self._on_call:
-            threading.settrace(nothing)
+        if getattr(self._threading, "_trace_hook", None) is self._on_call:
+            self._threading.settrace(None)
         if sys.getprofile() is self._on_profile:
             sys.setprofile(None)
-            threading.setprofile(nothing)
+            self._threading.setprofile(None)
 
 
 def best_tracer(project: ProjectPaths) -> Tracer:
@@ -206,27 +231,3 @@ def best_tracer(project: ProjectPaths) -> Tracer:
     # The other ids are reserved for debuggers, coverage tools, profilers and optimizers.
     free = [tool for tool in (4, 3) if api is not None and api.get_tool(tool) is None]
     return _Monitor(project, api, free[0]) if free else _Fallback(project)
-
-
-class ImportTracer:
-    """Notes the lines of the project that run between `start` and `stop`."""
-
-    def __init__(self, root: str) -> None:
-        self._project = ProjectPaths(root)
-        self._tracer = Tracer(self._project)
-
-    def start(self) -> None:
-        self._tracer = best_tracer(self._project)
-        self._tracer.resume()
-
-    def stop(self) -> dict[str, list[int]]:
-        """Returns the lines that ran, by the path of their file in the project."""
-        coverage = Coverage()
-        self._tracer.pause()
-        self._tracer.take(coverage)
-        self._tracer.close()
-        self._tracer = Tracer(self._project)
-        lines: dict[str, set[int]] = {}
-        for code, ran in coverage.ran:
-            lines.setdefault(code.path, set()).update(filter(None, ran))
-        return {path: sorted(ran) for path, ran in lines.items()}
