@@ -4,6 +4,8 @@ use rtp_core::{Blend, ByParts, Prepare, Query, Result, Scorer, Scores, Spread, W
 #[cfg(feature = "trace")]
 use rtp_trace::{Records, Signal};
 
+#[cfg(feature = "trace")]
+use crate::keep_places::{KeepPlaces, WithoutRecords};
 use crate::{ScorerOptions, SetupError};
 
 /// What a test that failed last time gains, in log-odds. A dataset of faults has no history of
@@ -52,28 +54,34 @@ pub(crate) fn auto(options: &ScorerOptions) -> Result<impl Scorer + use<>, Setup
     let weights = options.weights()?;
     #[cfg(feature = "trace")]
     let records = options.records();
+    let statics = static_signals(options);
+    #[cfg(feature = "trace")]
+    let (statics, without_records) = WithoutRecords::sharing(statics, weights.get(Profile::Cold));
     // Recorded signals go first, since what a test ran tells its chunk better than its words do.
     let signals: [Vec<Box<dyn Scorer>>; _] = [
         #[cfg(feature = "trace")]
         coverage_signals(&records),
         #[cfg(feature = "trace")]
         vec![Box::new(records.scorer(Signal::RecentFailure))],
-        static_signals(options),
+        statics,
     ];
     let with_bonus = |profile| {
         let mut weights = weights.get(profile).clone();
         weights.set("recent-failure", Weight::new(RECENT_FAILURE, 0.0, 0.0));
         weights
     };
-    Ok(ByParts::new(Spread::new(Auto {
+    let spread = Spread::new(Auto {
         blend: signals
             .into_iter()
             .flatten()
             .fold(Blend::new("auto"), |blend, signal| blend.with(signal, Weight::default())),
         cold: with_bonus(Profile::Cold),
         #[cfg(feature = "trace")]
-        warm: (with_bonus(Profile::Warm), records),
-    })))
+        warm: (with_bonus(Profile::Warm), records.clone()),
+    });
+    #[cfg(feature = "trace")]
+    let spread = KeepPlaces::new(spread, without_records, records);
+    Ok(ByParts::new(spread))
 }
 
 struct Auto {

@@ -44,6 +44,8 @@
 
 mod auto;
 mod error;
+#[cfg(feature = "trace")]
+mod keep_places;
 mod models;
 #[cfg(feature = "run")]
 #[doc(hidden)]

@@ -84,10 +84,9 @@ impl ScorerOptions {
         self.weights.as_ref().or(tuned.as_ref()).map_or_else(|| Ok(AutoWeights::shipped()), AutoWeights::read)
     }
 
-    /// Without a state folder these are the records of a place where none can be.
     #[cfg(feature = "trace")]
     pub(crate) fn records(&self) -> rtp_trace::Records {
-        rtp_trace::Records::open(self.state.as_ref().map_or(std::path::Path::new("\0"), StateDir::path))
+        self.state.as_ref().map_or_else(rtp_trace::Records::none, |state| rtp_trace::Records::open(state.path()))
     }
 }
 

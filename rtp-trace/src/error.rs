@@ -70,7 +70,7 @@ impl Error {
 pub(crate) enum DbError {
     Sqlite(rusqlite::Error),
     Blob(postcard::Error),
-    Newer(u32),
+    Newer { found: u32, known: u32 },
 }
 
 impl From<rusqlite::Error> for DbError {
@@ -89,7 +89,7 @@ impl DbError {
     pub(crate) fn at(self, path: &Path) -> Error {
         let path = path.to_owned();
         match self {
-            Self::Newer(found) => Error::NewerFormat { path, found, known: crate::schema::VERSION },
+            Self::Newer { found, known } => Error::NewerFormat { path, found, known },
             Self::Blob(error) => Error::Damaged { path, cause: error.to_string() },
             Self::Sqlite(error) => {
                 let cause = error.to_string();

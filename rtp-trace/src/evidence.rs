@@ -3,15 +3,16 @@
 use std::collections::{BTreeMap, BTreeSet};
 use std::hash::BuildHasher;
 
-use rtp_core::{Change, ChunkKind, DefinitionKind, Snapshot};
+use rtp_core::{Change, Chunk, ChunkKind, DefinitionKind, Snapshot};
 use rusqlite::{Connection, Params, params};
 use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::error::DbError;
+use crate::findings::{Evidence, Findings, Hit};
 use crate::history::History;
 use crate::probe::{self, Edit, Role, Version};
-use crate::schema::{self, Posting};
-use crate::unit;
+use crate::view::{Stored, View};
+use crate::{imported, schema, unit};
 
 /// The worth of a line that stands in for a changed one which no test ran.
 const STAND_IN: f32 = 0.5;
@@ -24,65 +25,16 @@ const MIN_MOVED_LINES: usize = 3;
 /// How many record numbers may be read about the change's surroundings, the weakest evidence.
 const MAX_NEARBY_RECORDS: usize = 1_000_000;
 
-/// What one test ran of a change. Sums run over chunks or functions, times their confidence.
-#[derive(Clone, Copy, Debug, Default)]
-pub(crate) struct Evidence {
-    /// For each chunk, a half for running any of it and a half for running all, times the root of its size.
-    pub lines: f32,
-    /// Each changed line shares one point among the tests that ran it.
-    pub rare_changed_lines: f32,
-    /// Like `lines`, for chunks in the test's own body.
-    pub own_lines: f32,
-    /// Each changed function counts for more, the fewer tests ran it.
-    pub functions: f32,
-    /// Each line of a changed function shares one point among the tests that ran it.
-    pub rare_function_lines: f32,
-    /// Ran the class or file of a chunk that no test ran.
-    pub nearby: f32,
-    /// A hash of the lines that it ran in the changed functions, or 0.
-    pub behaviour: u64,
-    /// The rarest chunk that it ran.
-    pub best: Option<Hit>,
-    /// Indices into [`Findings::names`].
-    pub function: u32,
-    pub surroundings: u32,
-}
-
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Hit {
-    pub chunk: usize,
-    pub role: Role,
-    pub stale: bool,
-    value: f32,
-    rarity: f32,
-}
-
-#[derive(Default)]
-pub(crate) struct Findings {
-    /// By row of the history.
-    pub tests: Vec<Evidence>,
-    pub names: Vec<String>,
-}
-
-/// A stored version of a unit. Its postings hold rows of the history, not record numbers.
-struct Stored {
-    hash: i64,
-    fingerprint: Vec<u8>,
-    postings: Vec<Posting>,
-}
-
-impl Stored {
-    fn tests(&self) -> usize {
-        self.postings.iter().map(|posting| posting.records.len()).sum()
-    }
-}
-
 struct Reader<'a> {
     db: &'a Connection,
     history: &'a History,
     findings: Findings,
     /// For each chunk, the best hit of each test.
     hits: BTreeMap<usize, FxHashMap<u32, Hit>>,
+    /// The chunks in functions that were recorded as running at import.
+    imported: BTreeSet<usize>,
+    /// The chunks of which some test ran a line, or the neighbour of an insertion.
+    run_by_tests: BTreeSet<usize>,
 }
 
 pub(crate) fn gather(
@@ -91,16 +43,20 @@ pub(crate) fn gather(
     snapshot: &Snapshot,
     change: &Change,
 ) -> Result<Findings, DbError> {
-    let findings = Findings { tests: vec![Evidence::default(); history.tests.len()], names: Vec::new() };
-    let mut reader = Reader { db, history, findings, hits: BTreeMap::new() };
-    for ((_, name), versions) in probe::probes(snapshot, change.files(), change.chunks()) {
+    let findings = Findings { tests: vec![Evidence::default(); history.tests.len()], ..Findings::default() };
+    let probes = probe::probes(snapshot, change.files(), change.chunks());
+    let imported = imported::chunks(db, &probes)?;
+    let mut reader = Reader { db, history, findings, hits: BTreeMap::new(), imported, run_by_tests: BTreeSet::new() };
+    for ((_, name), versions) in probes {
         reader.unit(&name, &versions)?;
     }
+    reader.import_users(snapshot, change)?;
     reader.data_files(change)?;
     reader.surroundings(snapshot, change)?;
     for (row, hit) in reader.hits.into_values().flatten() {
         let test = &mut reader.findings.tests[row as usize];
         let trust = if history.tests[row as usize].exact { 1.0 } else { INEXACT };
+        test.uses_import |= hit.role == Role::ImportUser;
         if hit.role == Role::InTest {
             test.own_lines += hit.value;
         } else {
@@ -116,7 +72,19 @@ pub(crate) fn gather(
             test.best = Some(hit);
         }
     }
+    reader.findings.has_import_users = reader.findings.tests.iter().any(|test| test.uses_import);
     Ok(reader.findings)
+}
+
+/// Whether a chunk is in the body of a class or module. A module's constant does not count, because it acts through
+/// the code that names it, where a class's attributes and bare statements often act through a framework.
+fn is_in_import_body(chunk: &Chunk) -> bool {
+    let is_body = |found: &rtp_core::Definition| match found.kind() {
+        DefinitionKind::Function => false,
+        DefinitionKind::Variable => found.parent().is_some_and(|parent| parent.kind() == DefinitionKind::Class),
+        _ => true,
+    };
+    chunk.kind() == ChunkKind::Code && (chunk.definitions().is_empty() || chunk.definitions().iter().any(is_body))
 }
 
 impl Reader<'_> {
@@ -189,9 +157,39 @@ impl Reader<'_> {
         Ok(())
     }
 
+    /// Adds the tests that use what changed functions computed at import.
+    fn import_users(&mut self, snapshot: &Snapshot, change: &Change) -> Result<(), DbError> {
+        let chunks = change.chunks().iter().enumerate().filter(|(_, chunk)| chunk.kind() == ChunkKind::Code);
+        let chunks: Vec<_> = chunks
+            .map(|(index, chunk)| (index, chunk, self.imported.contains(&index)))
+            .filter(|(index, _, was_recorded)| *was_recorded || !self.run_by_tests.contains(index))
+            .collect();
+        let (probes, with_users) = probe::import_probes(snapshot, &chunks);
+        for ((_, name), versions) in probes {
+            self.unit(&name, &versions)?;
+        }
+        let runs_at_import =
+            !self.imported.is_empty() || !with_users.is_empty() || change.chunks().iter().any(is_in_import_body);
+        self.findings.acts_only_at_import = runs_at_import && self.run_by_tests.is_empty();
+        Ok(())
+    }
+
+    /// Whether an edit ran at import and in no test. The tests of its function's other branches then prove nothing.
+    fn ran_only_at_import(&self, view: &View<'_>, edit: &Edit) -> bool {
+        edit.role == Role::Edited && self.imported.contains(&edit.chunk) && view.own_lines(edit).is_empty()
+    }
+
     fn edit(&mut self, view: &View<'_>, edit: &Edit) {
-        let (lines, worth) = view.lines_for(edit);
-        let worth = worth * view.confidence * if edit.role == Role::User { USER } else { 1.0 };
+        if self.ran_only_at_import(view, edit) {
+            return;
+        }
+        let own = view.own_lines(edit);
+        let is_stand_in = own.is_empty();
+        if edit.role == Role::Edited && !is_stand_in {
+            self.run_by_tests.insert(edit.chunk);
+        }
+        let (lines, worth) = if is_stand_in { (Vec::from_iter(view.stand_in(edit)), STAND_IN) } else { (own, 1.0) };
+        let worth = worth * view.confidence * if edit.role.is_indirect() { USER } else { 1.0 };
         for posting in &view.recorded.postings {
             let ran = || lines.iter().filter(|line| posting.lines.binary_search(line).is_ok());
             let share = ran().count() as f32 / lines.len() as f32;
@@ -201,6 +199,7 @@ impl Reader<'_> {
                     chunk: edit.chunk,
                     role: edit.role,
                     stale: view.stale,
+                    is_beside: is_stand_in || edit.is_neighbour,
                     value: worth * (1.0 + share) / 2.0,
                     rarity,
                 };
@@ -220,7 +219,9 @@ impl Reader<'_> {
     }
 
     fn function(&mut self, view: &View<'_>, edits: &[Edit], scale: f32) {
-        let edited = || edits.iter().filter(|edit| edit.role == Role::Edited);
+        let is_run = |edit: &&Edit| edit.role == Role::Edited && !self.ran_only_at_import(view, edit);
+        let edits: Vec<&Edit> = edits.iter().filter(is_run).collect();
+        let edited = || edits.iter();
         if view.name.is_empty() || edited().next().is_none() {
             return;
         }
@@ -248,15 +249,23 @@ impl Reader<'_> {
     }
 
     fn data_files(&mut self, change: &Change) -> Result<(), DbError> {
-        for file in change.files().iter().filter(|file| !file.path().ends_with(".py")) {
+        for file in change.files() {
             let chunk = change.chunks().partition_point(|chunk| chunk.path() < file.path());
-            let stored = self.load("path IN (?, ?) AND name = ''", params![file.path(), file.old_path()])?;
+            let name = unit::name_when_opened(file.path());
+            let stored = self.load("path IN (?, ?) AND name = ?", params![file.path(), file.old_path(), name])?;
             let rows: Vec<u32> =
                 stored.into_iter().flat_map(|each| each.postings).flat_map(|posting| posting.records).collect();
             if !rows.is_empty() && chunk < change.chunks().len() {
                 self.hit(
                     &rows,
-                    Hit { chunk, role: Role::Edited, stale: false, value: 1.0, rarity: 1.0 / rows.len() as f32 },
+                    Hit {
+                        chunk,
+                        role: Role::Opened,
+                        stale: false,
+                        is_beside: false,
+                        value: 1.0,
+                        rarity: 1.0 / rows.len() as f32,
+                    },
                 );
             }
         }
@@ -267,7 +276,7 @@ impl Reader<'_> {
     fn surroundings(&mut self, snapshot: &Snapshot, change: &Change) -> Result<(), DbError> {
         let mut scopes = BTreeSet::new();
         for (index, chunk) in change.chunks().iter().enumerate() {
-            let was_run = self.hits.get(&index).is_some_and(|hits| hits.values().any(|hit| hit.role != Role::User));
+            let was_run = self.hits.get(&index).is_some_and(|hits| hits.values().any(|hit| !hit.role.is_indirect()));
             if was_run
                 || !matches!(chunk.kind(), ChunkKind::Code | ChunkKind::File)
                 || snapshot.is_test_code(chunk.path())
@@ -314,40 +323,5 @@ impl Reader<'_> {
     fn name(&mut self, name: String) -> u32 {
         self.findings.names.push(name);
         self.findings.names.len() as u32 - 1
-    }
-}
-
-/// A recorded version of a unit, lined up with the side of the change that is most like it.
-struct View<'a> {
-    name: &'a str,
-    recorded: &'a Stored,
-    /// For each line of that side, the recorded line.
-    places: Vec<Option<u32>>,
-    /// For each recorded line, how many tests ran it.
-    runners: Vec<f32>,
-    confidence: f32,
-    stale: bool,
-}
-
-impl View<'_> {
-    fn place(&self, line: u32) -> Option<u32> {
-        *self.places.get(line as usize)?
-    }
-
-    fn runners(&self, line: u32) -> f32 {
-        self.runners.get(line as usize).map_or(f32::INFINITY, |&count| count)
-    }
-
-    /// The recorded lines that stand for an edit, and their worth.
-    fn lines_for(&self, edit: &Edit) -> (Vec<u32>, f32) {
-        let was_run = |line: &u32| self.runners(*line) > 0.0;
-        let own: Vec<u32> = edit.lines.iter().filter_map(|&line| self.place(line)).filter(was_run).collect();
-        if !own.is_empty() || self.name.is_empty() {
-            return (own, 1.0);
-        }
-        // The start of its statement, or the test of its branch; for a signature, the first line.
-        let earlier = (0..edit.lines[0]).rev().filter_map(|line| self.place(line)).find(was_run);
-        let first = || (0..self.runners.len() as u32).find(was_run);
-        (earlier.or_else(first).into_iter().collect(), STAND_IN)
     }
 }

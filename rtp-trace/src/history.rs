@@ -4,12 +4,12 @@ use std::ops::Range;
 use std::sync::Arc;
 use std::time::Duration;
 
-use rtp_core::without_case;
+use rtp_core::TestId;
 use rusqlite::Connection;
 use rustc_hash::FxHashMap;
 
 use crate::error::DbError;
-use crate::schema::Outcomes;
+use crate::schema::{self, Outcomes};
 
 pub(crate) struct TestRow {
     pub id: Arc<str>,
@@ -18,6 +18,8 @@ pub(crate) struct TestRow {
     pub has_coverage: bool,
     pub lines: u32,
     pub exact: bool,
+    /// It had a child process that could not be traced, so it may run more than its record says.
+    pub untraced: bool,
 }
 
 /// How a candidate relates to the rows that stand for it.
@@ -45,6 +47,7 @@ pub(crate) struct History {
     by_id: FxHashMap<Arc<str>, usize>,
     /// The row of each live record.
     pub by_record: FxHashMap<u32, u32>,
+    pub has_untraced: bool,
     pub fixtures: FxHashMap<String, Duration>,
 }
 
@@ -64,7 +67,16 @@ impl History {
                 has_coverage: record.is_some(),
                 lines: row.get(4)?,
                 exact: row.get(5)?,
+                untraced: false,
             });
+        }
+        if schema::has_table(db, "untraced")? {
+            for record in db.prepare("SELECT record FROM untraced")?.query_map([], |row| row.get::<_, u32>(0))? {
+                if let Some(&row) = history.by_record.get(&record?) {
+                    history.tests[row as usize].untraced = true;
+                    history.has_untraced = true;
+                }
+            }
         }
         history.by_id = history.tests.iter().map(|test| test.id.clone()).zip(0..).collect();
         let mut statement = db.prepare("SELECT key, seconds FROM fixtures")?;
@@ -79,7 +91,7 @@ impl History {
         if let Some(&row) = self.by_id.get(id) {
             return Match { rows: row..row + 1, kinship: Kinship::Own };
         }
-        let (function, case) = id.split_at(without_case(id).len());
+        let (function, case) = id.split_at(TestId::new(id).without_case().as_str().len());
         let rows = self.starting_with(&format!("{function}["));
         let masked = |test: &TestRow| test.id.contains("<root>") || test.id.contains("<env>");
         let kinship = if rows.is_empty() {

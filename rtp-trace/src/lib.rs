@@ -21,10 +21,15 @@
 //! Coverage is keyed to functions, so a build that ingests and one that ranks should both have
 //! rtp-core's `python` feature. Without it, whole files are the keys.
 
+mod blind_spots;
 pub mod calls;
 mod error;
+mod events;
 mod evidence;
+mod findings;
 mod history;
+mod imported;
+mod lines_run;
 mod probe;
 mod records;
 mod schema;
@@ -32,8 +37,11 @@ mod signal;
 mod spool;
 mod store;
 mod unit;
+mod view;
 
+pub use blind_spots::BlindSpot;
 pub use error::Error;
+pub use lines_run::LinesRun;
 pub use records::Records;
 pub use signal::{Signal, SignalScorer};
 pub use store::{Ingested, Store};

@@ -1,6 +1,6 @@
 //! Turns a change into questions for the store: which lines of which functions matter.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::Range;
 
 use rtp_core::{Chunk, ChunkKind, Definition, DefinitionKind, FileChange, Snapshot, SourceFile};
@@ -12,6 +12,9 @@ const MAX_USERS: usize = 40;
 /// Once a change has looked for users in this many files, it looks only in each name's own.
 const MAX_FILES_SEARCHED: usize = 25_000;
 
+/// How many functions are followed from one that an import called, to find where its result is kept.
+const MAX_CALLERS: usize = 20;
+
 /// Why some lines matter.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Role {
@@ -21,6 +24,17 @@ pub(crate) enum Role {
     InTest,
     /// They use a constant or attribute that the chunk edits, or a function that it adds.
     User,
+    /// They use a value that the edited function helped to compute at import.
+    ImportUser,
+    /// The test opened the chunk's file as data.
+    Opened,
+}
+
+impl Role {
+    /// Whether the lines only use what changed.
+    pub fn is_indirect(self) -> bool {
+        matches!(self, Self::User | Self::ImportUser)
+    }
 }
 
 /// One chunk's lines in one version of a unit, as offsets from the unit's first line.
@@ -29,6 +43,8 @@ pub(crate) struct Edit {
     pub chunk: usize,
     pub role: Role,
     pub lines: Vec<u32>,
+    /// The chunk has no lines in this version, so `lines` holds their neighbour.
+    pub is_neighbour: bool,
     /// The body of the nested function that holds them, if one does.
     pub nested: Option<Range<u32>>,
 }
@@ -120,11 +136,32 @@ pub(crate) fn probes(snapshot: &Snapshot, files: &[FileChange], chunks: &[Chunk]
             builder.edited(file.path(), index, old.clone(), new.clone());
             builder.edited(file.path(), index, new, old);
             for definition in chunk.definitions().iter().filter(|found| acts_through_users(found, file.before())) {
-                builder.users(index, definition, true);
+                builder.users((index, Role::User), definition, true);
             }
         }
     }
     builder.probes
+}
+
+/// Probes for the code that uses what changed functions computed at import, and the chunks that have such code.
+///
+/// Each of `chunks` comes with whether it was recorded as running at import. Where it was not, only a constant that
+/// calls its function counts, since the recorder may have started after the imports.
+pub(crate) fn import_probes(snapshot: &Snapshot, chunks: &[(usize, &Chunk, bool)]) -> (Probes, BTreeSet<usize>) {
+    let mut builder = Builder { snapshot, probes: Probes::new(), files_searched: 0 };
+    let mut found = BTreeSet::new();
+    for &(index, chunk, was_recorded) in chunks {
+        let outermost = |inner: &Definition| {
+            let around = std::iter::successors(Some(inner.clone()), Definition::parent);
+            around.filter(|found| found.kind() == DefinitionKind::Function).last()
+        };
+        let mut functions: Vec<Definition> = chunk.definitions().iter().filter_map(outermost).collect();
+        functions.dedup();
+        if builder.import_users(index, functions, was_recorded) {
+            found.insert(index);
+        }
+    }
+    (builder.probes, found)
 }
 
 /// A constant runs only at import, and a new function has never run.
@@ -138,6 +175,15 @@ fn acts_through_users(definition: &Definition, before: Option<&SourceFile>) -> b
         DefinitionKind::Function => !before.is_some_and(existed),
         _ => true,
     }
+}
+
+fn has_word(text: &str, word: &str) -> bool {
+    text.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|each| each == word)
+}
+
+fn is_decorated_with(function: &Definition, name: &str) -> bool {
+    let mut decorators = function.source().lines().map(str::trim_start).take_while(|line| line.starts_with('@'));
+    decorators.any(|line| has_word(line, name))
 }
 
 impl Builder<'_> {
@@ -163,12 +209,13 @@ impl Builder<'_> {
                 && let (found, span) = unit::locate(other.file, other.lines.len(), line)
                 && found == name
             {
-                self.add(path, other, &name, span, (chunk, role), &[line]);
+                self.add(path, other, &name, span, (chunk, role), &[line]).is_neighbour = true;
             }
         }
     }
 
-    fn users(&mut self, chunk: usize, definition: &Definition, follow_constants: bool) {
+    /// The definitions that name `definition`, in a fixed order.
+    fn find_users(&mut self, definition: &Definition) -> Vec<Definition> {
         let name = definition.name();
         let in_file = |file: &SourceFile| {
             let uses = file.aliases(name).chain([name]).flat_map(|name| file.references(name));
@@ -184,19 +231,55 @@ impl Builder<'_> {
         }
         users.sort_by(|a, b| (a.file().path(), a.lines().start()).cmp(&(b.file().path(), b.lines().start())));
         users.dedup();
-        for user in users.iter().take(MAX_USERS).filter(|&user| user != definition) {
+        users.truncate(MAX_USERS);
+        users.retain(|user| user != definition);
+        users
+    }
+
+    /// Follows the callers of `functions` to the constants and decorated functions that keep their results.
+    /// Returns whether there is any.
+    fn import_users(&mut self, chunk: usize, mut functions: Vec<Definition>, follow_callers: bool) -> bool {
+        let mut has_users = false;
+        for next in 0..MAX_CALLERS {
+            let Some(function) = functions.get(next).cloned() else { break };
+            // A special method is called through its class.
+            let called = function.parent().filter(|_| function.name().starts_with("__")).unwrap_or(function);
+            for user in self.find_users(&called) {
+                match user.kind() {
+                    DefinitionKind::Variable if user.source().contains(&format!("{}(", called.name())) => {
+                        self.users((chunk, Role::ImportUser), &user, true);
+                        has_users = true;
+                    }
+                    DefinitionKind::Function if follow_callers && is_decorated_with(&user, called.name()) => {
+                        let (side, span) = (Side::new(user.file()), unit::span(&user));
+                        let (path, name, first) = (user.file().path(), user.qualified_name(), span.start);
+                        self.add(path, &side, &name, span, (chunk, Role::ImportUser), &[first]);
+                        has_users = true;
+                    }
+                    // Nothing calls a test, and its name would use up the limit.
+                    DefinitionKind::Function if user.name().starts_with("test") => {}
+                    DefinitionKind::Function if follow_callers && !functions.contains(&user) => functions.push(user),
+                    _ => {}
+                }
+            }
+        }
+        has_users
+    }
+
+    fn users(&mut self, cause: (usize, Role), definition: &Definition, follow_constants: bool) {
+        let name = definition.name();
+        for user in &self.find_users(definition) {
             match user.kind() {
                 DefinitionKind::Function => {
                     let side = Side::new(user.file());
                     let span = unit::span(user);
-                    let words = |line| side.text(line).split(|letter: char| !letter.is_alphanumeric() && letter != '_');
-                    let lines: Vec<u32> = span.clone().filter(|&line| words(line).any(|word| word == name)).collect();
+                    let lines: Vec<u32> = span.clone().filter(|&line| has_word(side.text(line), name)).collect();
                     // Under an alias the name is on no line, and then the whole function counts.
                     let lines = if lines.is_empty() { vec![span.start] } else { lines };
-                    self.add(user.file().path(), &side, &user.qualified_name(), span, (chunk, Role::User), &lines);
+                    self.add(user.file().path(), &side, &user.qualified_name(), span, cause, &lines);
                 }
                 DefinitionKind::Module | DefinitionKind::Class => {}
-                _ if follow_constants => self.users(chunk, user, false),
+                _ if follow_constants => self.users(cause, user, false),
                 _ => {}
             }
         }
@@ -210,7 +293,7 @@ impl Builder<'_> {
         span: Range<u32>,
         (chunk, role): (usize, Role),
         lines: &[u32],
-    ) {
+    ) -> &mut Edit {
         let unit = Unit::new(name, &side.lines, span.clone());
         let versions = self.probes.entry((path.to_owned(), name.to_owned())).or_default();
         let known = versions
@@ -228,6 +311,9 @@ impl Builder<'_> {
             .nested_body(lines[0], span.start)
             .filter(|body| lines.iter().all(|line| body.contains(&(line - span.start))));
         let lines = lines.iter().map(|line| line - span.start).collect();
-        versions[index].edits.push(Edit { chunk, role, lines, nested });
+        let edits = &mut versions[index].edits;
+        let place = edits.len();
+        edits.push(Edit { chunk, role, lines, is_neighbour: false, nested });
+        &mut edits[place]
     }
 }

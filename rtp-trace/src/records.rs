@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::hash::{Hash, Hasher};
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
@@ -11,9 +11,9 @@ use rusqlite::{Connection, OpenFlags};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::DbError;
-use crate::evidence::{self, Findings};
+use crate::findings::Findings;
 use crate::history::{History, Kinship, Match};
-use crate::{Signal, SignalScorer, schema};
+use crate::{evidence, schema};
 
 /// A ranking waits this long for a run that is being written, and then does without.
 const LOCK_WAIT: Duration = Duration::from_secs(3);
@@ -26,7 +26,8 @@ const SETTLED: Duration = Duration::from_secs(5);
 /// They report the cause as a warning when they prepare, which is also when they notice new runs.
 #[derive(Clone)]
 pub struct Records {
-    path: Arc<PathBuf>,
+    /// The store, unless there is no place for one.
+    path: Option<Arc<Path>>,
     state: Arc<Mutex<State>>,
 }
 
@@ -43,7 +44,7 @@ struct State {
     problem: Option<String>,
     reported: Option<String>,
     /// The signals that have prepared since the store was last looked at, and its time and size then.
-    prepared: (Vec<Signal>, Option<(SystemTime, u64)>),
+    prepared: (Vec<&'static str>, Option<(SystemTime, u64)>),
     /// Whether the store was sound and [`SETTLED`] then, so that it needs no opening while its time and size stay.
     is_settled: bool,
 }
@@ -85,12 +86,13 @@ pub(crate) struct Answers {
 impl Records {
     /// The records in a state folder. Nothing is read until it is needed.
     pub fn open(state_dir: &Path) -> Self {
-        Self { path: Arc::new(state_dir.join(schema::FILE_NAME)), state: Arc::default() }
+        Self { path: Some(state_dir.join(schema::FILE_NAME).into()), state: Arc::default() }
     }
 
-    /// The scorer for one signal.
-    pub fn scorer(&self, signal: Signal) -> SignalScorer {
-        SignalScorer::new(self.clone(), signal)
+    /// The records of a project that has no state folder, and so none.
+    #[doc(hidden)]
+    pub fn none() -> Self {
+        Self { path: None, state: Arc::default() }
     }
 
     /// Whether any run was recorded, with or without coverage.
@@ -133,9 +135,10 @@ impl Records {
     }
 
     /// The signals of a blend prepare one after another, and only the first has to open the store.
-    pub(crate) fn refresh(&self, signal: Signal, project: &Prepare<'_>) {
+    pub(crate) fn refresh(&self, signal: &'static str, project: &Prepare<'_>) {
         let mut state = self.lock();
-        let file = self.path.metadata().ok().and_then(|file| Some((file.modified().ok()?, file.len())));
+        let file = self.path.as_ref().and_then(|path| path.metadata().ok());
+        let file = file.and_then(|file| Some((file.modified().ok()?, file.len())));
         if state.prepared.0.is_empty() || state.prepared.0.contains(&signal) || state.prepared.1 != file {
             if !state.is_settled || state.prepared.1 != file {
                 let is_old = file.is_some_and(|(time, _)| time.elapsed().is_ok_and(|age| age > SETTLED));
@@ -154,11 +157,12 @@ impl Records {
 
     /// Brings the history up to date and runs `more` on the very same state of the store.
     fn read<T>(&self, state: &mut State, more: impl FnOnce(&Connection, &History) -> Result<T, DbError>) -> Option<T> {
+        let path = self.path.as_deref()?;
         let attempt = || {
-            let Ok(metadata) = self.path.metadata() else { return Ok(None) };
+            let Ok(metadata) = path.metadata() else { return Ok(None) };
             // For writing where that is allowed, so that a killed writer's journal is rolled back.
             let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-            let db = Connection::open_with_flags(&*self.path, flags)?;
+            let db = Connection::open_with_flags(path, flags)?;
             db.busy_timeout(LOCK_WAIT)?;
             db.execute_batch("BEGIN")?;
             if !schema::is_created(&db)? {
@@ -177,7 +181,7 @@ impl Records {
         let (stamp, value, history, problem) = match outcome {
             Ok(Some((stamp, value, history))) => (stamp, Some(value), history, None),
             Ok(None) => (None, None, Arc::default(), None),
-            Err(error) => (None, None, Arc::default(), Some(error.at(&self.path).to_string())),
+            Err(error) => (None, None, Arc::default(), Some(error.at(path).to_string())),
         };
         if state.stamp != stamp || stamp.is_none() {
             *state = State { history: Some(history), stamp, problem, ..State::default() };

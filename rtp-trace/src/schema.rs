@@ -43,12 +43,33 @@ CREATE TABLE units (
 CREATE INDEX units_by_hash ON units (hash);
 ";
 
+/// Tables that a store of this format may lack. A reader does without them, and an older rtp ignores them.
+pub(crate) const CREATE_OPTIONAL: &str = "
+CREATE TABLE IF NOT EXISTS untraced (
+    record INTEGER PRIMARY KEY              -- its test had a child process that could not be traced
+);
+CREATE TABLE IF NOT EXISTS imported (
+    path TEXT NOT NULL,
+    name TEXT NOT NULL,
+    hash INTEGER NOT NULL,
+    lines BLOB NOT NULL,                    -- these four are as in `units`
+    ran BLOB NOT NULL,                      -- the offsets of the lines that ran while a module was imported
+    seen_run INTEGER NOT NULL,
+    seen_at INTEGER NOT NULL,
+    UNIQUE (path, name, hash)
+);
+";
+
+pub(crate) fn has_table(db: &Connection, name: &str) -> Result<bool, DbError> {
+    Ok(db.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([name])?)
+}
+
 /// Whether the tables exist yet. A later format is an error.
 pub(crate) fn is_created(db: &Connection) -> Result<bool, DbError> {
     match db.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0))? {
         0 => Ok(false),
         VERSION => Ok(true),
-        newer => Err(DbError::Newer(newer)),
+        found => Err(DbError::Newer { found, known: VERSION }),
     }
 }
 

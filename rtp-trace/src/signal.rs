@@ -1,9 +1,9 @@
 //! The scorers on recorded runs, and the reasons that they give.
 
-use rtp_core::{Candidate, Prepare, Query, Result, Scorer, Scores};
+use rtp_core::{Candidate, Prepare, Query, Result, Scorer, Scores, TestId};
 
 use crate::Records;
-use crate::evidence::{Evidence, Hit};
+use crate::findings::{Evidence, Hit};
 use crate::history::{Kinship, Match, TestRow};
 use crate::probe::Role;
 use crate::records::Answers;
@@ -100,7 +100,9 @@ impl Signal {
             Self::Nearby => ran.nearby,
             Self::FewLines => 1.0 / (2.0 + test.lines as f32).ln(),
         };
-        test.has_coverage.then_some(f64::from(value))
+        // That nothing was seen proves nothing where part of the test could not be seen.
+        let is_unknown = test.untraced && ran.best.is_none() && value == 0.0;
+        (test.has_coverage && !is_unknown).then_some(f64::from(value))
     }
 }
 
@@ -112,9 +114,10 @@ pub struct SignalScorer {
     signal: Signal,
 }
 
-impl SignalScorer {
-    pub(crate) fn new(records: Records, signal: Signal) -> Self {
-        Self { records, signal }
+impl Records {
+    /// The scorer for one signal.
+    pub fn scorer(&self, signal: Signal) -> SignalScorer {
+        SignalScorer { records: self.clone(), signal }
     }
 }
 
@@ -124,7 +127,7 @@ impl Scorer for SignalScorer {
     }
 
     fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
-        self.records.refresh(self.signal, project);
+        self.records.refresh(self.signal.name(), project);
         Ok(())
     }
 
@@ -213,7 +216,7 @@ impl Sheet<'_> {
             let uncovered = rows.iter().all(|test| !test.has_coverage && test.outcomes.0 != 0);
             return Some(if uncovered && history.by_record.len() * 2 > history.tests.len() { 0.5 } else { 0.0 });
         }
-        let path = candidate.id().split("::").next().unwrap_or_default();
+        let path = TestId::new(candidate.id()).path();
         let is_changed = || self.query.change().files().iter().any(|file| file.path() == path);
         (*seen_share > 0.9 || !history.starting_with(&format!("{path}::")).is_empty() || is_changed()).then_some(1.0)
     }
@@ -225,10 +228,14 @@ fn reason(signal: Signal, query: &Query<'_>, names: &[String], test: &TestRow, r
         let chunk = query.change().chunks().get(hit.chunk)?;
         let place = format!("{}:{}", chunk.path(), chunk.new_lines().start);
         Some(match hit.role {
-            _ if !chunk.path().ends_with(".py") => format!("opened {}", chunk.path()),
+            Role::Opened => format!("opened {}", chunk.path()),
             Role::User => format!("ran code that uses {place}"),
+            Role::ImportUser => format!("ran code that uses what {place} computes at import"),
             _ if !test.exact => format!("ran the function around {place}"),
+            _ if hit.is_beside => format!("ran code beside {place}"),
             _ if hit.stale => format!("ran an earlier version of {place}"),
+            // The test may have run any of the chunk's lines, and not its first.
+            _ if chunk.new_lines().len().max(chunk.old_lines().len()) > 1 => format!("ran part of the edit at {place}"),
             _ => format!("ran {place}"),
         })
     };

@@ -1,73 +1,14 @@
 //! Reads the recorder's JSON Lines into one run, with line numbers turned into places in units.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
-use std::io::{BufRead, BufReader};
 use std::path::Path;
 
 use rtp_core::{DefinitionKind, SourceFile};
 use rustc_hash::FxHashMap;
-use serde::Deserialize;
 
 use crate::Error;
+use crate::events::{self, Event, Outcome};
 use crate::unit::{self, Unit};
-
-const VERSION: u32 = 1;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub(crate) enum Outcome {
-    Passed,
-    Failed,
-    Skipped,
-}
-
-/// Files and traces are numbered by their order in the spool.
-#[derive(Deserialize)]
-#[serde(tag = "event", rename_all = "lowercase")]
-enum Event {
-    Start {
-        version: u32,
-    },
-    Collected {
-        ids: Vec<String>,
-    },
-    File {
-        path: String,
-        text: String,
-    },
-    /// The lines that one code object ran. `first` is its first line, or 0 for a module's body.
-    Trace {
-        file: usize,
-        first: u32,
-        lines: Vec<u32>,
-    },
-    /// The set-up or the teardown of a fixture that tests share.
-    Fixture {
-        instance: u64,
-        key: String,
-        seconds: f64,
-        #[serde(default)]
-        ran: Vec<usize>,
-        #[serde(default)]
-        opened: Vec<String>,
-    },
-    Test {
-        id: String,
-        outcome: Outcome,
-        seconds: f64,
-        shared_seconds: f64,
-        exact: bool,
-        #[serde(default)]
-        fixtures: Vec<u64>,
-        #[serde(default)]
-        ran: Vec<usize>,
-        #[serde(default)]
-        opened: Vec<String>,
-    },
-    #[serde(other)]
-    Later,
-}
 
 /// A set of lines in a unit: indices into [`Run::units`] and that unit's `line_sets`.
 pub(crate) type Place = (u32, u32);
@@ -83,6 +24,8 @@ pub(crate) struct TestRun {
     pub outcome: Outcome,
     pub seconds: f64,
     pub exact: bool,
+    /// It, or a fixture that it shares, had a child process that could not be traced.
+    pub untraced: bool,
     /// At most one place in each unit.
     pub ran: Vec<Place>,
 }
@@ -94,6 +37,8 @@ pub(crate) struct Run {
     pub tests: BTreeMap<String, TestRun>,
     /// The seconds that each instance of a fixture took.
     pub fixtures: BTreeMap<String, Vec<f64>>,
+    /// The lines of functions that ran while a module was imported, with at most one place in each unit.
+    pub imported: Vec<Place>,
     pub units: Vec<RunUnit>,
     unit_numbers: FxHashMap<(String, String, i64), u32>,
 }
@@ -103,8 +48,16 @@ pub(crate) struct Run {
 struct Process {
     files: Vec<SpooledFile>,
     traces: Vec<Place>,
-    fixtures: FxHashMap<u64, (String, f64, Vec<Place>)>,
+    fixtures: FxHashMap<u64, FixtureRun>,
     tests: Vec<(String, TestRun, Vec<u64>)>,
+}
+
+#[derive(Default)]
+struct FixtureRun {
+    key: String,
+    seconds: f64,
+    ran: Vec<Place>,
+    untraced: bool,
 }
 
 struct SpooledFile {
@@ -116,52 +69,32 @@ struct SpooledFile {
 
 impl Run {
     pub fn read(folder: &Path) -> Result<Self, Error> {
-        let mut paths = fs::read_dir(folder)
-            .and_then(|entries| entries.map(|entry| Ok(entry?.path())).collect::<Result<Vec<_>, _>>())
-            .map_err(Error::io(folder))?;
-        paths.retain(|path| path.extension().is_some_and(|extension| extension == "jsonl"));
-        paths.sort();
         let mut run = Self::default();
-        for path in paths {
+        for path in events::files(folder)? {
             run.read_file(&path)?;
         }
         run.collected.sort_unstable();
         run.collected.dedup();
+        let imported = std::mem::take(&mut run.imported);
+        run.imported = run.merge(imported);
         Ok(run)
     }
 
     fn read_file(&mut self, path: &Path) -> Result<(), Error> {
-        let mut reader = BufReader::new(File::open(path).map_err(Error::io(path))?);
         let mut process = Process::default();
-        let mut bytes = Vec::new();
-        for line in 1.. {
-            bytes.clear();
-            reader.read_until(b'\n', &mut bytes).map_err(Error::io(path))?;
-            // A process that was killed leaves half a line, and the lines before it still hold.
-            if !bytes.ends_with(b"\n") {
-                break;
-            }
-            let malformed = |cause: String| Error::Spool { path: path.to_owned(), line, cause };
-            match serde_json::from_slice(&bytes).map_err(|error| malformed(error.to_string()))? {
-                Event::Start { version: found } if found > VERSION => {
-                    return Err(Error::NewerFormat { path: path.to_owned(), found, known: VERSION });
-                }
-                event => self
-                    .apply(event, &mut process)
-                    .ok_or_else(|| malformed("it names a file or a trace that came in no earlier line".into()))?,
-            }
-        }
+        events::read(path, |event| self.apply(event, &mut process))?;
         // Only now is each fixture's teardown known.
         for (id, mut test, fixtures) in process.tests {
             if !test.ran.is_empty() {
                 let shared = fixtures.iter().filter_map(|instance| process.fixtures.get(instance));
-                test.ran.extend(shared.flat_map(|(_, _, ran)| ran));
+                test.untraced |= shared.clone().any(|fixture| fixture.untraced);
+                test.ran.extend(shared.flat_map(|fixture| &fixture.ran));
                 test.ran = self.merge(test.ran);
             }
             self.tests.insert(id, test);
         }
-        for (key, seconds, _) in process.fixtures.into_values() {
-            self.fixtures.entry(key).or_default().push(seconds);
+        for fixture in process.fixtures.into_values() {
+            self.fixtures.entry(fixture.key).or_default().push(fixture.seconds);
         }
         Ok(())
     }
@@ -179,16 +112,23 @@ impl Run {
                 let place = self.trace(process.files.get_mut(file)?, first, lines);
                 process.traces.push(place);
             }
-            Event::Fixture { instance, key, seconds, ran, opened } => {
-                let ran = self.places(&process.traces, &ran, &opened)?;
-                let fixture = process.fixtures.entry(instance).or_insert((key, 0.0, Vec::new()));
-                fixture.1 += seconds;
-                fixture.2.extend(ran);
+            Event::Imported { ran } => {
+                let mut places = self.places(&process.traces, &ran, &[])?;
+                // What stands outside every function is known to run at import.
+                places.retain(|&(unit, _)| !self.units[unit as usize].unit.name.is_empty());
+                self.imported.extend(places);
             }
-            Event::Test { id, outcome, seconds, shared_seconds, exact, fixtures, ran, opened } => {
+            Event::Fixture { instance, key, seconds, ran, opened, untraced } => {
+                let ran = self.places(&process.traces, &ran, &opened)?;
+                let fixture = process.fixtures.entry(instance).or_insert(FixtureRun { key, ..FixtureRun::default() });
+                fixture.seconds += seconds;
+                fixture.ran.extend(ran);
+                fixture.untraced |= untraced;
+            }
+            Event::Test { id, outcome, seconds, shared_seconds, exact, fixtures, ran, opened, untraced } => {
                 let ran = self.places(&process.traces, &ran, &opened)?;
                 let seconds = (seconds - shared_seconds).max(0.0);
-                process.tests.push((id, TestRun { outcome, seconds, exact, ran }, fixtures));
+                process.tests.push((id, TestRun { outcome, seconds, exact, untraced, ran }, fixtures));
             }
         }
         Some(())
@@ -213,7 +153,7 @@ impl Run {
     fn places(&mut self, traces: &[Place], ran: &[usize], opened: &[String]) -> Option<Vec<Place>> {
         let mut places: Vec<Place> = ran.iter().map(|&trace| traces.get(trace).copied()).collect::<Option<_>>()?;
         for path in opened {
-            let number = self.unit(path, Unit::new("", &[], 0..0));
+            let number = self.unit(path, Unit::new(unit::name_when_opened(path), &[], 0..0));
             places.push(self.place(number, Vec::new()));
         }
         Some(places)

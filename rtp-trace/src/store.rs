@@ -9,8 +9,9 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
 use crate::error::DbError;
+use crate::events::Outcome;
 use crate::schema::{self, Outcomes, Posting};
-use crate::spool::{Outcome, Run};
+use crate::spool::Run;
 
 /// A test or fixture is forgotten once both this many runs and this long went by without it.
 const KEEP_RUNS: i64 = 200;
@@ -88,6 +89,7 @@ impl Store {
             db.execute_batch(schema::CREATE)?;
             db.pragma_update(None, "user_version", schema::VERSION)?;
         }
+        db.execute_batch(schema::CREATE_OPTIONAL)?;
         let (number, first_record, dead): (i64, u32, i64) =
             db.query_row("SELECT runs + 1, records, dead FROM counters", [], |row| row.try_into())?;
         let count_live = || db.query_row("SELECT count(record) FROM tests", [], |row| row.get::<_, i64>(0));
@@ -96,6 +98,7 @@ impl Store {
         let seen = Seen { run: number, at: now };
         let (covered, postings) = write_tests(&db, run, seen, first_record)?;
         write_fixtures(&db, run, seen)?;
+        write_imported(&db, run, seen)?;
         forget_old(&db, seen)?;
 
         let live_now = count_live()?;
@@ -111,6 +114,10 @@ impl Store {
                 dead = 0;
             }
             write_units(&db, run, postings, &live)?;
+            db.execute(
+                "DELETE FROM untraced WHERE record NOT IN (SELECT record FROM tests WHERE record NOT NULL)",
+                [],
+            )?;
         }
         db.execute(
             "UPDATE counters SET runs = ?, records = ?, dead = ?",
@@ -138,6 +145,7 @@ fn write_tests(db: &Connection, run: &Run, seen: Seen, first_record: u32) -> Res
     let mut read = db.prepare("SELECT seconds, outcomes, complete FROM tests WHERE id = ?")?;
     let mut set_result = db.prepare("UPDATE tests SET seconds = ?, outcomes = ? WHERE id = ?")?;
     let mut set_record = db.prepare("UPDATE tests SET record = ?, lines = ?, exact = ?, complete = ? WHERE id = ?")?;
+    let mut set_untraced = db.prepare("INSERT OR IGNORE INTO untraced VALUES (?)")?;
     for id in run.collected.iter().chain(run.tests.keys()) {
         see.execute(params![id, seen.run, seen.at])?;
     }
@@ -162,6 +170,9 @@ fn write_tests(db: &Connection, run: &Run, seen: Seen, first_record: u32) -> Res
             covered += 1;
             let lines: usize = test.ran.iter().map(|&place| run.lines(place).len()).sum();
             set_record.execute(params![record, lines as u32, test.exact, passed, id])?;
+            if test.untraced {
+                set_untraced.execute([record])?;
+            }
             for &(unit, line_set) in &test.ran {
                 postings[unit as usize][line_set as usize].push(record);
             }
@@ -182,13 +193,37 @@ fn write_fixtures(db: &Connection, run: &Run, seen: Seen) -> Result<(), DbError>
     Ok(())
 }
 
-fn forget_old(db: &Connection, seen: Seen) -> Result<(), DbError> {
-    for table in ["tests", "fixtures"] {
-        db.execute(
-            &format!("DELETE FROM {table} WHERE seen_run <= ? AND seen_at <= ?"),
-            [seen.run - KEEP_RUNS, seen.at - KEEP_SECONDS],
-        )?;
+/// A run of part of the suite imports only part of the project, so it adds to what is known and removes nothing.
+fn write_imported(db: &Connection, run: &Run, seen: Seen) -> Result<(), DbError> {
+    if run.imported.is_empty() {
+        return Ok(());
     }
+    let mut read = db.prepare("SELECT ran FROM imported WHERE path = ? AND name = ? AND hash = ?")?;
+    let mut write = db.prepare("INSERT OR REPLACE INTO imported VALUES (?, ?, ?, ?, ?, ?, ?)")?;
+    for &place in &run.imported {
+        let entry = &run.units[place.0 as usize];
+        let (path, name, hash) = (&entry.path, &entry.unit.name, entry.unit.hash());
+        let old: Option<Vec<u8>> = read.query_row(params![path, name, hash], |row| row.get(0)).optional()?;
+        let mut ran: Vec<u32> = old.map_or(Ok(Vec::new()), |blob| postcard::from_bytes(&blob))?;
+        ran.extend(run.lines(place));
+        ran.sort_unstable();
+        ran.dedup();
+        let ran = postcard::to_stdvec(&ran)?;
+        write.execute(params![path, name, hash, entry.unit.fingerprint, ran, seen.run, seen.at])?;
+    }
+    // Runs without coverage never renew these rows, so they must not age them either.
+    forget_old_rows(db, "imported", seen)
+}
+
+fn forget_old_rows(db: &Connection, table: &str, seen: Seen) -> Result<(), DbError> {
+    let delete = format!("DELETE FROM {table} WHERE seen_run <= ? AND seen_at <= ?");
+    db.execute(&delete, [seen.run - KEEP_RUNS, seen.at - KEEP_SECONDS])?;
+    Ok(())
+}
+
+fn forget_old(db: &Connection, seen: Seen) -> Result<(), DbError> {
+    forget_old_rows(db, "tests", seen)?;
+    forget_old_rows(db, "fixtures", seen)?;
     db.execute(
         "DELETE FROM tests WHERE id IN
          (SELECT id FROM tests WHERE seen_run < ? ORDER BY seen_run DESC LIMIT -1 OFFSET ?)",

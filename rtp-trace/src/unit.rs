@@ -33,6 +33,12 @@ impl Unit {
     }
 }
 
+/// The name of the unit that stands for a file which a test opened. A Python file may also have been run, so its
+/// opening needs a name that no code has.
+pub(crate) fn name_when_opened(path: &str) -> &'static str {
+    if path.ends_with(".py") { "<opened>" } else { "" }
+}
+
 /// The definitions of one kind around a line, innermost first.
 pub(crate) fn enclosing(file: &SourceFile, line: u32, kind: DefinitionKind) -> impl Iterator<Item = Definition> {
     std::iter::successors(file.definition_at(line), Definition::parent).filter(move |found| found.kind() == kind)

@@ -29,10 +29,17 @@ fn runs_of_format_1_are_read_and_added_to() {
         let speeds = project.scores(Signal::Fastest, &change);
         assert!(speeds["member"] > speeds["receipt"]);
     };
+    let has_added_tables = || {
+        let store = rusqlite::Connection::open(project.database()).unwrap();
+        assert_eq!(store.pragma_query_value(None, "user_version", |row| row.get::<_, u32>(0)).unwrap(), 1);
+        ["untraced", "imported"].map(|table| store.table_exists(None, table).unwrap())
+    };
     check();
+    assert_eq!(has_added_tables(), [false, false]);
     project.write("till.py", TILL);
     project.record(&["-k", "guest"]);
     check();
+    assert_eq!(has_added_tables(), [true, true]);
 }
 
 #[test]

@@ -191,3 +191,33 @@ fn a_case_named_after_its_checkout_is_known_in_another() {
     let ids = ["test_shop.py::test_path[/elsewhere/test_shop.py]"];
     assert_eq!(project.ask(Signal::New, &project.edit("shop.py", "19", "7"), &ids).1.get(0), Some(0.0));
 }
+
+#[test]
+fn a_reason_credits_a_line_only_to_the_tests_that_ran_it() {
+    let project = Project::new(&[("shop.py", SHOP), ("test_shop.py", "import shop\ndef test_a(): shop.price(5, 0)")]);
+    project.record(&[]);
+    for (old, new, reason) in [
+        ("if member", "if not member", "ran shop.py:4"),
+        ("amount -= 1", "amount -= 2", "ran code beside shop.py:5"),
+        ("    return amount\n", "    log()\n    return amount\n", "ran code beside shop.py:8"),
+        ("-= 1\n    if amount > 100", "-= 2\n    if amount > 9", "ran part of the edit at shop.py:5"),
+    ] {
+        project.write("shop.py", SHOP);
+        let (_, scores) = project.ask(Signal::ChangedLines, &project.edit("shop.py", old, new), &[]);
+        assert_eq!(scores.reasons(0), [reason]);
+    }
+}
+
+#[test]
+fn a_branch_that_only_a_conftest_ran_is_not_credited_to_the_tests_of_another() {
+    let tests = "import shop\ndef test_guest(): shop.price(5, False)";
+    let project = Project::new(&[
+        ("shop.py", SHOP),
+        ("test_shop.py", tests),
+        ("conftest.py", "import shop\nshop.price(5, True)"),
+    ]);
+    project.record(&[]);
+    let change = project.edit("shop.py", "amount -= 1", "amount -= 2");
+    assert_eq!(project.hits(Signal::ChangedLines, &change), [""; 0]);
+    assert_eq!(project.hits(Signal::ChangedFunctions, &change), [""; 0]);
+}
