@@ -330,3 +330,16 @@ fn the_command_does_not_get_the_key_of_a_model() {
     let done = rtp(root.path(), &["--", &common::python(), "main.py"]).env("RTP_API_KEY", "made-up").output().unwrap();
     assert_eq!(String::from_utf8_lossy(&done.stdout).trim(), "None", "{}", stderr(&done));
 }
+
+#[cfg(unix)]
+#[test]
+fn the_next_recording_clears_away_the_folder_of_a_killed_one() {
+    let (root, temp) = (common::project("\n--- main.py\npass"), TempDir::new().unwrap());
+    let record = |program: &str| {
+        let mut command = rtp(root.path(), &["--", &common::python(), "-c", program]);
+        command.env("TMPDIR", temp.path()).output().unwrap();
+        fs::read_dir(temp.path()).unwrap().count()
+    };
+    assert_eq!(record("import os; os.kill(os.getppid(), 9)"), 1);
+    assert_eq!(record("pass"), 0);
+}

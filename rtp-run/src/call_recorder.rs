@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use rtp_trace::calls::Recording;
 use serde::Serialize;
 
 use crate::Result;
@@ -53,6 +54,7 @@ impl CallOptions {
 #[derive(Debug)]
 pub struct CallRecorder {
     folder: WorkDir,
+    samples: usize,
 }
 
 impl CallRecorder {
@@ -78,7 +80,7 @@ impl CallRecorder {
         }
         let settings = serde_json::to_vec(&Settings { root, options }).map_err(std::io::Error::other).at(root)?;
         fs::write(at("settings.json"), settings).at(folder.path())?;
-        Ok(Self { folder })
+        Ok(Self { folder, samples: options.samples })
     }
 
     /// Puts the recorder first on the `PYTHONPATH` that `command` inherits, and so on that of its children.
@@ -103,6 +105,29 @@ impl CallRecorder {
         warnings.sort();
         warnings.dedup();
         Ok(warnings)
+    }
+
+    /// The calls of all processes as one recording, and what the user should know of those that are missing.
+    #[doc(hidden)]
+    pub fn collect(&self) -> Result<(Recording, Vec<String>)> {
+        let mut warnings = self.warnings()?;
+        let spools = self.recordings()?;
+        let mut recording = Recording::default();
+        for spool in &spools {
+            match Recording::load(spool) {
+                Ok(calls) => recording.merge(calls),
+                Err(error) => warnings.push(format!("lost the calls of one process: {error}")),
+            }
+        }
+        if spools.is_empty() && warnings.is_empty() {
+            let cause = "it needs PYTHONPATH, which `-I`, `-E`, `-S` and tox drop";
+            warnings.push(format!("no Python process loaded the recorder; {cause}"));
+        } else if !spools.is_empty() && recording.is_empty() {
+            let advice = "to record an installed package, name it with --include";
+            warnings.push(format!("no recorded function was called; {advice}"));
+        }
+        recording.truncate(self.samples);
+        Ok((recording, warnings))
     }
 
     fn spooled(&self, extension: &str) -> Result<Vec<PathBuf>> {

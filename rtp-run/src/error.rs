@@ -71,6 +71,9 @@ pub enum Error {
         /// What was imported in its place.
         imported: PathBuf,
     },
+    /// What the recorder wrote is damaged, or has a later format.
+    #[error(transparent)]
+    Spool(rtp_trace::Error),
     /// A path to be altered is not a plain file inside the project.
     #[error("{0} is not a plain file inside the project")]
     Outside(String),

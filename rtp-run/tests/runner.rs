@@ -151,11 +151,14 @@ fn coverage_tells_imports_shared_fixtures_and_subprocesses() {
     let reaches = coverage.reach(CALC, &(4..=4));
     let tests = || report.results().iter();
     let reaching: Vec<bool> = tests().map(|test| reaches(test.id())).collect();
-    assert_eq!(reaching, [false, true, true, false, false]);
+    assert_eq!(reaching, [false, true, true, true, false]);
     let spawning: Vec<bool> = tests().map(|test| test.used_subprocess()).collect();
     assert_eq!(spawning, [false, false, false, true, false]);
     assert!(coverage.ran_on_import(CALC, &(7..=7)));
     assert!(!coverage.ran_on_import(CALC, &(4..=4)));
+
+    std::fs::write(spool.join("later.jsonl"), "{\"event\":\"start\",\"version\":99}\n").unwrap();
+    assert!(Coverage::read(&report, &spool).unwrap_err().to_string().contains("has format 99"));
 }
 
 /// An environment with this one's pytest, and a `.pth` file as `pip install -e` leaves.

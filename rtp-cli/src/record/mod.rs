@@ -82,7 +82,7 @@ fn record(args: &Args, project: &Project, secrets: &Secrets, path: &Path) -> Res
         if error.kind() == ErrorKind::NotFound { Failure::input(message) } else { Failure::environment(message) }
     })?;
 
-    let saved = save(&recorder, options.samples, path);
+    let saved = save(&recorder, path);
     drop(recorder);
     match saved {
         Err(failure) if status.success() => return Err(failure),
@@ -92,23 +92,9 @@ fn record(args: &Args, project: &Project, secrets: &Secrets, path: &Path) -> Res
     Ok(signals::end_like(status))
 }
 
-fn save(recorder: &CallRecorder, samples: usize, path: &Path) -> Result<(), Failure> {
-    let warnings = recorder.warnings().map_err(Failure::environment)?;
+fn save(recorder: &CallRecorder, path: &Path) -> Result<(), Failure> {
+    let (recording, warnings) = recorder.collect().map_err(Failure::environment)?;
     warnings.iter().for_each(output::warn);
-    let spools = recorder.recordings().map_err(Failure::environment)?;
-    let mut recording = Recording::default();
-    for spool in &spools {
-        match Recording::load(spool) {
-            Ok(calls) => recording.merge(calls),
-            Err(error) => output::warn(format!("lost the calls of one process: {error}")),
-        }
-    }
-    if spools.is_empty() && warnings.is_empty() {
-        output::warn("no Python process loaded the recorder; it needs PYTHONPATH, which `-I`, `-E`, `-S` and tox drop");
-    } else if !spools.is_empty() && recording.is_empty() {
-        output::warn("no recorded function was called; to record an installed package, name it with --include");
-    }
-    recording.truncate(samples);
     let recorded = recording.calls().count();
     let added = recording.add_to(path).map_err(failure)?;
     output::note(format!("calls recorded: {recorded}; new in {}: {added}", path.display()));
