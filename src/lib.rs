@@ -46,6 +46,9 @@ mod auto;
 mod error;
 #[cfg(feature = "trace")]
 mod keep_places;
+#[cfg(feature = "eval")]
+#[doc(hidden)]
+pub mod measuring;
 mod models;
 #[cfg(feature = "run")]
 #[doc(hidden)]

@@ -84,6 +84,19 @@ impl ScorerOptions {
         self.weights.as_ref().or(tuned.as_ref()).map_or_else(|| Ok(AutoWeights::shipped()), AutoWeights::read)
     }
 
+    /// These options with the state of a past commit, or with none. The project's own state folder knows what came
+    /// after every commit.
+    #[cfg(feature = "eval")]
+    pub(crate) fn with_past_state(&self, state: Option<&std::path::Path>) -> Self {
+        Self { state: state.map(StateDir::at), ..self.clone() }
+    }
+
+    /// Whether an encoder is named, which `auto` then blends in.
+    #[doc(hidden)]
+    pub fn has_embed_model(&self) -> bool {
+        self.models.embed.is_some()
+    }
+
     #[cfg(feature = "trace")]
     pub(crate) fn records(&self) -> rtp_trace::Records {
         self.state.as_ref().map_or_else(rtp_trace::Records::none, |state| rtp_trace::Records::open(state.path()))

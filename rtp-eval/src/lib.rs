@@ -15,6 +15,7 @@ mod fit;
 mod metrics;
 mod report;
 mod subject;
+mod subjects;
 
 pub use bootstrap::Estimate;
 pub use dataset::{Case, Dataset, DatasetWriter, Exclusion, FORMAT_VERSION, Fault, Kind, Outcome, Site, merge};
@@ -24,3 +25,4 @@ pub use fit::{Fit, HoldOut, Signals, Tuning};
 pub use metrics::{Detection, Metric, measure};
 pub use report::{Group, Report};
 pub use subject::{Event, Subject};
+pub use subjects::Subjects;

@@ -6,9 +6,8 @@ use std::sync::Mutex;
 
 use clap::ValueHint;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
-use rtp::eval::{Dataset, Error, Event, Subject};
-use rtp::{ScorerOptions, StateDir};
-use tempfile::TempDir;
+use rtp::eval::{Error, Event, Subjects};
+use rtp::measuring;
 
 use crate::change::count;
 use crate::{Failure, Project, output};
@@ -29,42 +28,20 @@ pub struct SubjectArgs {
     cold: bool,
 }
 
-pub struct Subjects {
-    pub cold: Vec<Subject>,
-    /// The same with their recorded runs, if every one has some.
-    pub warm: Option<Vec<Subject>>,
-}
-
 impl SubjectArgs {
     pub fn read(&self, project: &Project) -> Result<Subjects, Failure> {
         let clones =
             self.for_each("--clone", &self.clones)?.unwrap_or_else(|| vec![project.root().into(); self.datasets.len()]);
-        let mut cold = Vec::new();
-        for (path, clone) in self.datasets.iter().zip(clones) {
-            let mut dataset = Dataset::read(path)?;
-            if self.datasets.iter().filter(|other| other.file_stem() == path.file_stem()).count() > 1 {
-                dataset = dataset.with_name(path.display().to_string());
-            }
-            cold.push(Subject::new(dataset, clone)?);
+        let mut subjects = Subjects::read(&self.datasets, &clones)?;
+        if let Some(states) = self.for_each("--state", &self.states)? {
+            subjects.add_states(&states)?;
+        } else if !self.cold
+            && let Err(error) = subjects.add_states_beside_datasets()
+        {
+            // Nobody asked for these, so that they are incomplete stops nothing.
+            output::warn(format!("{error}; using no recorded runs"));
         }
-        let with = |states: Vec<PathBuf>| {
-            cold.iter().zip(states).map(|(subject, state)| subject.clone().with_states(state)).collect()
-        };
-        let warm: Option<Result<_, Error>> = match self.for_each("--state", &self.states)? {
-            Some(states) => Some(with(states)),
-            None if self.cold => None,
-            None => {
-                let beside: Vec<_> = self.datasets.iter().map(|path| path.with_extension("states")).collect();
-                let found = beside.iter().any(|folder| folder.is_dir()).then(|| with(beside));
-                // Nobody asked for these, so that they are incomplete stops nothing.
-                found
-                    .and_then(|found| {
-                        found.inspect_err(|error| output::warn(format!("{error}; using no recorded runs"))).ok()
-                    })
-                    .map(Ok)
-            }
-        };
-        Ok(Subjects { warm: warm.transpose()?, cold })
+        Ok(subjects)
     }
 
     /// One of an option's values for each dataset, if it was given at all.
@@ -98,24 +75,6 @@ impl SubjectArgs {
     }
 }
 
-/// The project's options for scorers, cut off from its own state folder, which knows what came after every commit.
-pub struct PastOptions {
-    options: ScorerOptions,
-    nothing: TempDir,
-}
-
-impl PastOptions {
-    pub fn new(options: ScorerOptions) -> Result<Self, Failure> {
-        let nothing =
-            TempDir::new().map_err(|error| Failure::environment(format!("cannot make a temporary folder: {error}")))?;
-        Ok(Self { options, nothing })
-    }
-
-    pub fn with_state(&self, state: Option<&Path>) -> ScorerOptions {
-        self.options.clone().with_state(StateDir::at(state.unwrap_or(self.nothing.path())))
-    }
-}
-
 /// Draws a bar if standard error is a terminal, and prints each warning and note once.
 pub fn listener(task: &'static str) -> impl Fn(Event) + Sync {
     let style = ProgressStyle::with_template("{msg} {wide_bar} {pos}/{len} commits, {eta} left");
@@ -139,6 +98,15 @@ impl From<Error> for Failure {
     fn from(error: Error) -> Self {
         match error {
             Error::Commit { .. } | Error::Fit { .. } => Self::environment(error),
+            _ => Self::input(error),
+        }
+    }
+}
+
+impl From<measuring::Error> for Failure {
+    fn from(error: measuring::Error) -> Self {
+        match error {
+            measuring::Error::Eval(error) => error.into(),
             _ => Self::input(error),
         }
     }

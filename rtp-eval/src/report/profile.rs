@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use rtp_core::{Candidate, Change, without_case};
+use rtp_core::{Candidate, Change, TestId};
 use serde::Serialize;
 
 use super::Trial;
@@ -90,5 +90,5 @@ impl Profile {
 
 /// How many tests there are when the cases of a parametrized one count once.
 fn functions(ids: &[String]) -> usize {
-    ids.iter().map(|id| without_case(id)).collect::<HashSet<_>>().len()
+    ids.iter().map(|id| TestId::new(id).without_case()).collect::<HashSet<_>>().len()
 }

@@ -1,0 +1,53 @@
+//! Several datasets that are measured together, each with its clone and perhaps its recorded runs.
+
+use std::path::PathBuf;
+
+use crate::{Dataset, Result, Subject};
+
+/// The subjects of one evaluation or fit, without and with their recorded runs.
+#[doc(hidden)]
+#[derive(Debug)]
+pub struct Subjects {
+    paths: Vec<PathBuf>,
+    cold: Vec<Subject>,
+    warm: Option<Vec<Subject>>,
+}
+
+impl Subjects {
+    /// Pairs each dataset with the clone at the same place in `clones`.
+    pub fn read(datasets: &[PathBuf], clones: &[PathBuf]) -> Result<Self> {
+        let mut cold = Vec::new();
+        for (path, clone) in datasets.iter().zip(clones) {
+            let mut dataset = Dataset::read(path)?;
+            // Reports go by name, so datasets whose files have the same name are called by their paths.
+            if datasets.iter().filter(|other| other.file_stem() == path.file_stem()).count() > 1 {
+                dataset = dataset.with_name(path.display().to_string());
+            }
+            cold.push(Subject::new(dataset, clone)?);
+        }
+        Ok(Self { paths: datasets.to_vec(), cold, warm: None })
+    }
+
+    /// Gives each dataset the folder of recorded runs at the same place in `folders`. On an error none gets any.
+    pub fn add_states(&mut self, folders: &[PathBuf]) -> Result<()> {
+        let warm = self.cold.iter().zip(folders).map(|(subject, folder)| subject.clone().with_states(folder));
+        self.warm = Some(warm.collect::<Result<_>>()?);
+        Ok(())
+    }
+
+    /// Gives each `NAME.jsonl` the folder `NAME.states` beside it, unless no dataset has one.
+    pub fn add_states_beside_datasets(&mut self) -> Result<()> {
+        let folders: Vec<_> = self.paths.iter().map(|path| path.with_extension("states")).collect();
+        if folders.iter().any(|folder| folder.is_dir()) { self.add_states(&folders) } else { Ok(()) }
+    }
+
+    /// The subjects without recorded runs.
+    pub fn cold(&self) -> &[Subject] {
+        &self.cold
+    }
+
+    /// The same with their recorded runs, if every one has some.
+    pub fn warm(&self) -> Option<&[Subject]> {
+        self.warm.as_deref()
+    }
+}
