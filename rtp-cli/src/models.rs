@@ -35,6 +35,10 @@ impl ModelArgs {
     /// `options` with these, for making `scorers`. One that would do nothing is refused.
     pub fn apply(&self, options: ScorerOptions, scorers: &[impl AsRef<str>]) -> Result<ScorerOptions, Failure> {
         let uses = |family: &str| scorers.iter().any(|name| name.as_ref().starts_with(family));
+        let has_encoder = self.model.is_some() || options.has_embed_model();
+        if self.device == Some(Device::Gpu) && !(uses("llm") || uses("embed") || (uses("auto") && has_encoder)) {
+            return Err(Failure::input("`--device gpu` needs a model: name one with `--model`, or a model's scorer"));
+        }
         let options = self.device.into_iter().fold(options, ScorerOptions::with_device);
         if self.rerank.is_some() && !uses("llm") && !uses("embed") {
             return Err(Failure::input("`--rerank` needs a model's scorer, such as `--scorer llm-pmi`"));

@@ -7,6 +7,9 @@ fn an_option_that_would_do_nothing_is_refused() {
     let project = Project::edited();
     project.rank("--rerank 5").refused("`--rerank` needs a model's scorer");
     project.rank("--scorer bm25 --model minilm").refused("`--model` needs the scorer");
+    project.rank("--device gpu").refused("`--device gpu` needs a model");
+    project.rank("--scorer bm25 --device gpu").refused("`--device gpu` needs a model");
+    project.rank("--device cpu").ok();
     project.rank("--device tpu").refused("auto, gpu, cpu");
 }
 
@@ -18,6 +21,7 @@ fn a_build_without_models_names_the_feature() {
     project.rank("--model minilm").refused("the cargo feature `embed`");
     project.rank("--scorer llm-pmi --rerank 2").refused("the cargo feature `llm`");
     project.write("rtp.toml", "embed-model = 'minilm'\n");
+    project.rank("--device gpu").ok();
     assert_eq!(project.rank("--format ids").saying("goes without its model").ids()[0], crate::support::LEVY);
 }
 
