@@ -6,12 +6,12 @@ use std::time::Instant;
 
 use rtp_core::Scorer;
 
-use crate::subject::{Listener, Scene, distinct_names, replay};
+use crate::subject::{CaseInputs, Listener, distinct_names, replay};
 use crate::{Case, Error, Event, Report, Result, Subject};
 
 type Factory<'a> = Box<dyn Fn(Option<&Path>) -> rtp_core::Result<Box<dyn Scorer>> + 'a>;
 
-struct Contender<'a> {
+struct NamedScorer<'a> {
     name: String,
     is_warm: bool,
     make: Factory<'a>,
@@ -35,14 +35,14 @@ struct Contender<'a> {
 /// # Ok::<(), rtp_eval::Error>(())
 /// ```
 pub struct Evaluation<'a> {
-    contenders: Vec<Contender<'a>>,
+    scorers: Vec<NamedScorer<'a>>,
     listener: Listener<'a>,
 }
 
 impl<'a> Evaluation<'a> {
     /// A comparison with no scorers yet.
     pub fn new() -> Self {
-        Self { contenders: Vec::new(), listener: &|_| {} }
+        Self { scorers: Vec::new(), listener: &|_| {} }
     }
 
     /// Adds a scorer that has no recorded runs. It is made once a dataset, and prepared for each commit, oldest first.
@@ -67,7 +67,7 @@ impl<'a> Evaluation<'a> {
     }
 
     fn with(mut self, name: String, is_warm: bool, make: Factory<'a>) -> Self {
-        self.contenders.push(Contender { name, is_warm, make });
+        self.scorers.push(NamedScorer { name, is_warm, make });
         self
     }
 
@@ -84,42 +84,42 @@ impl<'a> Evaluation<'a> {
     /// If a scorer fails, a commit cannot be read, two scorers or datasets have one name, or a scorer is warm and a
     /// subject has no states.
     pub fn run(&self, subjects: &[Subject]) -> Result<Report> {
-        distinct_names("scorer", self.contenders.iter().map(|contender| contender.name.as_str()))?;
-        if let Some(warm) = self.contenders.iter().find(|contender| contender.is_warm)
+        distinct_names("scorer", self.scorers.iter().map(|named| named.name.as_str()))?;
+        if let Some(warm) = self.scorers.iter().find(|named| named.is_warm)
             && let Some(cold) = subjects.iter().find(|subject| !subject.has_states())
         {
             return Err(Error::request(format!("`{}` needs recorded runs, and {} has none", warm.name, cold.name())));
         }
         let trials = replay(subjects, self.listener, |subject| {
-            let mut kept: Vec<Option<Box<dyn Scorer>>> = self.contenders.iter().map(|_| None).collect();
-            move |case: &Case, scene: Scene| {
+            let mut kept: Vec<Option<Box<dyn Scorer>>> = self.scorers.iter().map(|_| None).collect();
+            move |case: &Case, inputs: CaseInputs| {
                 let state = subject.state(case);
-                let attempts = self.contenders.iter().zip(&mut kept).map(|(contender, kept)| {
+                let attempts = self.scorers.iter().zip(&mut kept).map(|(named, kept)| {
                     let start = Instant::now();
-                    let order = self.order(contender, kept, state.as_deref(), &scene).map_err(subject.failure(case))?;
-                    scene.attempt(case, &order, start.elapsed())
+                    let order = self.order(named, kept, state.as_deref(), &inputs).map_err(subject.failure(case))?;
+                    inputs.attempt(case, &order, start.elapsed())
                 });
-                Ok(scene.trial(case, attempts.collect::<Result<_>>()?))
+                Ok(inputs.trial(case, attempts.collect::<Result<_>>()?))
             }
         })?;
-        let names = self.contenders.iter().map(|contender| contender.name.clone()).collect();
+        let names = self.scorers.iter().map(|named| named.name.clone()).collect();
         let datasets: Vec<_> = subjects.iter().map(|subject| subject.name().to_owned()).zip(trials).collect();
         Ok(Report::new(names, &datasets))
     }
 
     fn order(
         &self,
-        contender: &Contender<'_>,
+        named: &NamedScorer<'_>,
         kept: &mut Option<Box<dyn Scorer>>,
         state: Option<&Path>,
-        scene: &Scene,
+        inputs: &CaseInputs,
     ) -> rtp_core::Result<Vec<usize>> {
         let scorer = match kept {
-            Some(scorer) if !contender.is_warm => scorer,
-            _ => kept.insert((contender.make)(state.filter(|_| contender.is_warm))?),
+            Some(scorer) if !named.is_warm => scorer,
+            _ => kept.insert((named.make)(state.filter(|_| named.is_warm))?),
         };
-        scene.prepare(scorer.as_mut(), self.listener)?;
-        scene.order(scorer.as_ref())
+        inputs.prepare(scorer.as_mut(), self.listener)?;
+        inputs.order(scorer.as_ref())
     }
 }
 
@@ -131,6 +131,6 @@ impl Default for Evaluation<'_> {
 
 impl fmt::Debug for Evaluation<'_> {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_list().entries(self.contenders.iter().map(|contender| &contender.name)).finish()
+        f.debug_list().entries(self.scorers.iter().map(|named| &named.name)).finish()
     }
 }

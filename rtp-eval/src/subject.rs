@@ -40,7 +40,7 @@ pub struct Subject {
 
 /// What a scorer may know of a case: the project after the change, the change, and the tests' ids.
 #[derive(Debug)]
-pub(crate) struct Scene {
+pub(crate) struct CaseInputs {
     snapshot: Snapshot,
     change: Change,
     candidates: Vec<Candidate>,
@@ -117,7 +117,7 @@ impl Subject {
         move |cause| Error::Commit { dataset: self.name().to_owned(), commit: case.commit().to_owned(), cause }
     }
 
-    fn scene(&self, case: &Case, workspace: &mut Workspace) -> rtp_core::Result<Scene> {
+    fn inputs(&self, case: &Case, workspace: &mut Workspace) -> rtp_core::Result<CaseInputs> {
         let start = Instant::now();
         let change = match case.kind() {
             Kind::Mutation => {
@@ -132,7 +132,7 @@ impl Subject {
         workspace.expect_tests(case.tests());
         let snapshot = workspace.snapshot(&Cancel::new())?;
         let candidates = snapshot.candidates_for(case.tests());
-        Ok(Scene { snapshot, change, candidates, loading: start.elapsed() })
+        Ok(CaseInputs { snapshot, change, candidates, loading: start.elapsed() })
     }
 }
 
@@ -143,7 +143,7 @@ pub(crate) fn replay<'s, T, Visit>(
     mut begin: impl FnMut(&'s Subject) -> Visit,
 ) -> Result<Vec<Vec<T>>>
 where
-    Visit: FnMut(&Case, Scene) -> Result<T>,
+    Visit: FnMut(&Case, CaseInputs) -> Result<T>,
 {
     distinct_names("dataset", subjects.iter().map(Subject::name))?;
     let total = subjects.iter().map(|subject| subject.cases().len()).sum();
@@ -154,10 +154,10 @@ where
         let mut workspace = Workspace::in_memory();
         let (mut visited, mut stateless, mut sourceless) = (Vec::new(), 0, 0);
         for case in subject.cases() {
-            let scene = subject.scene(case, &mut workspace).map_err(subject.failure(case))?;
+            let inputs = subject.inputs(case, &mut workspace).map_err(subject.failure(case))?;
             stateless += usize::from(subject.has_states() && subject.state(case).is_none());
-            sourceless += usize::from(scene.candidates.iter().all(|candidate| candidate.test().is_none()));
-            visited.push(visit(case, scene)?);
+            sourceless += usize::from(inputs.candidates.iter().all(|candidate| candidate.test().is_none()));
+            visited.push(visit(case, inputs)?);
             done += 1;
             listener(Event::Progress { done, total });
         }
@@ -186,7 +186,7 @@ pub(crate) fn distinct_names<'a>(what: &str, names: impl Iterator<Item = &'a str
     }
 }
 
-impl Scene {
+impl CaseInputs {
     pub(crate) fn query(&self) -> Query<'_> {
         Query::new(&self.snapshot, &self.change, &self.candidates)
     }
@@ -205,7 +205,7 @@ impl Scene {
         Ok(Ranking::new(scorer, &self.query())?.entries().iter().map(|entry| entry.index()).collect())
     }
 
-    /// Measures an order that took `scoring` to find once the scene was read.
+    /// Measures an order that took `scoring` to find once the inputs were read.
     pub(crate) fn attempt(&self, case: &Case, order: &[usize], scoring: Duration) -> Result<Attempt> {
         let ranking = self.loading + scoring;
         Ok(Attempt { ranking, detections: measure(case, order, ranking)? })

@@ -24,7 +24,7 @@ pub(crate) struct TestRow {
 
 /// How a candidate relates to the rows that stand for it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Kinship {
+pub(crate) enum MatchKind {
     /// They are the test itself, or all the cases of the function that it names.
     Own,
     /// It is a case whose id holds a path, which the recorder masked; these are all the cases.
@@ -36,7 +36,7 @@ pub(crate) enum Kinship {
 #[derive(Clone, Debug)]
 pub(crate) struct Match {
     pub rows: Range<usize>,
-    pub kinship: Kinship,
+    pub kind: MatchKind,
 }
 
 #[derive(Default)]
@@ -89,21 +89,21 @@ impl History {
 
     pub fn find(&self, id: &str) -> Match {
         if let Some(&row) = self.by_id.get(id) {
-            return Match { rows: row..row + 1, kinship: Kinship::Own };
+            return Match { rows: row..row + 1, kind: MatchKind::Own };
         }
         let (function, case) = id.split_at(TestId::new(id).without_case().as_str().len());
         let rows = self.starting_with(&format!("{function}["));
         let masked = |test: &TestRow| test.id.contains("<root>") || test.id.contains("<env>");
-        let kinship = if rows.is_empty() {
-            Kinship::Unseen
+        let kind = if rows.is_empty() {
+            MatchKind::Unseen
         } else if case.is_empty() {
-            Kinship::Own
+            MatchKind::Own
         } else if case.contains(['/', '\\']) && self.tests[rows.clone()].iter().any(masked) {
-            Kinship::Masked
+            MatchKind::Masked
         } else {
-            Kinship::Unseen
+            MatchKind::Unseen
         };
-        Match { rows, kinship }
+        Match { rows, kind }
     }
 
     pub fn starting_with(&self, prefix: &str) -> Range<usize> {
@@ -119,6 +119,6 @@ impl History {
         let known = self.tests[found.rows.clone()].iter().filter_map(|test| test.duration);
         let (count, sum) = known.fold((0, Duration::ZERO), |(count, sum), each| (count + 1, sum + each));
         let mean = sum.checked_div(count)?;
-        Some(if found.kinship == Kinship::Own { mean * found.rows.len() as u32 } else { mean })
+        Some(if found.kind == MatchKind::Own { mean * found.rows.len() as u32 } else { mean })
     }
 }

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::DbError;
 use crate::findings::Findings;
-use crate::history::{History, Kinship, Match};
+use crate::history::{History, Match, MatchKind};
 use crate::{evidence, schema};
 
 /// A ranking waits this long for a run that is being written, and then does without.
@@ -219,7 +219,7 @@ impl Records {
         };
         let seen_share = cached(&mut state.seen_share, snapshot.version(), || {
             // A sample is enough to tell a full run from a partial one.
-            let (size, is_seen) = (snapshot.suite().len(), |found: &Match| found.kinship != Kinship::Unseen);
+            let (size, is_seen) = (snapshot.suite().len(), |found: &Match| found.kind != MatchKind::Unseen);
             let step = size / 500 + 1;
             let seen = if query.covers_suite() {
                 matches.iter().step_by(step).filter(|found| is_seen(found)).count()

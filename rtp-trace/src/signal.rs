@@ -4,7 +4,7 @@ use rtp_core::{Candidate, Prepare, Query, Result, Scorer, Scores, TestId};
 
 use crate::Records;
 use crate::findings::{Evidence, Hit};
-use crate::history::{Kinship, Match, TestRow};
+use crate::history::{Match, MatchKind, TestRow};
 use crate::probe::Role;
 use crate::records::Answers;
 
@@ -137,22 +137,22 @@ impl Scorer for SignalScorer {
             return Ok(scores);
         }
         let answers = self.records.answers(query, self.signal.reads_change());
-        let mut sheet = Sheet { signal: self.signal, query, answers: &answers, scores: &mut scores };
+        let mut scoring = Scoring { signal: self.signal, query, answers: &answers, scores: &mut scores };
         for (index, (candidate, found)) in query.candidates().iter().zip(answers.matches.iter()).enumerate() {
-            sheet.fill(index, candidate, found);
+            scoring.fill(index, candidate, found);
         }
         Ok(scores)
     }
 }
 
-struct Sheet<'a> {
+struct Scoring<'a> {
     signal: Signal,
     query: &'a Query<'a>,
     answers: &'a Answers,
     scores: &'a mut Scores,
 }
 
-impl Sheet<'_> {
+impl Scoring<'_> {
     fn fill(&mut self, index: usize, candidate: &Candidate, found: &Match) {
         let history = &self.answers.history;
         let duration = history.duration(found);
@@ -170,7 +170,7 @@ impl Sheet<'_> {
                 let Some(novelty) = self.novelty(candidate, found) else { return };
                 self.set(index, novelty, || Some("has no recorded run".to_owned()));
             }
-            Signal::RecentFailure if found.kinship == Kinship::Unseen => {}
+            Signal::RecentFailure if found.kind == MatchKind::Unseen => {}
             signal => {
                 let nothing = Evidence::default();
                 let rows = found.rows.clone().filter_map(|row| {
@@ -178,7 +178,7 @@ impl Sheet<'_> {
                     Some((signal.of_row(test, ran)?, test, ran))
                 });
                 let Some((value, test, ran)) = rows.max_by(|a, b| a.0.total_cmp(&b.0)) else { return };
-                let is_sibling = found.kinship == Kinship::Unseen;
+                let is_sibling = found.kind == MatchKind::Unseen;
                 if ran.behaviour != 0 && !is_sibling {
                     self.scores.set_behaviour(index, ran.behaviour);
                 }
@@ -210,7 +210,7 @@ impl Sheet<'_> {
         if *seen_share < 0.5 {
             return None;
         }
-        if found.kinship != Kinship::Unseen {
+        if found.kind != MatchKind::Unseen {
             // It has run since, but not while coverage was recorded.
             let rows = &history.tests[found.rows.clone()];
             let uncovered = rows.iter().all(|test| !test.has_coverage && test.outcomes.0 != 0);

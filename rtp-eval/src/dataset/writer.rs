@@ -8,7 +8,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use super::{Case, FORMAT_VERSION, Kind, checked, distinct, parse};
+use super::case::{Case, Kind};
+use super::lines::{FORMAT_VERSION, checked, distinct, parse};
 use crate::{Error, Result};
 
 /// How every line that we write begins.

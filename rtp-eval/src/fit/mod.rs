@@ -92,7 +92,7 @@ impl Fit {
                 let example = answers.example(1.0);
                 let losses = example.losses(&start).into_iter().zip(example.losses(fitted));
                 saving.push(losses.map(|(old, new)| old - new).collect::<Tally>());
-                trials.push(answers.scene.trial(&answers.case, vec![new, old]));
+                trials.push(answers.inputs.trial(&answers.case, vec![new, old]));
             }
             datasets.push((dataset.name.clone(), trials));
             gains.push(gain);

@@ -7,7 +7,7 @@ use rayon::prelude::*;
 use rtp_core::{Blend, Query, Scorer, Scores, Spread, Weight, Weights};
 
 use crate::report::Attempt;
-use crate::subject::{Scene, distinct_names, replay};
+use crate::subject::{CaseInputs, distinct_names, replay};
 use crate::{Case, Error, Event, Result, Subject};
 
 /// What each signal answered for each case of some datasets.
@@ -27,17 +27,17 @@ pub(super) struct Answered {
 #[derive(Debug)]
 pub(super) struct Answers {
     pub(super) case: Case,
-    pub(super) scene: Scene,
+    pub(super) inputs: CaseInputs,
     scores: Vec<Scores>,
     scoring: Duration,
     /// Three for each signal, in the order of [`Signals::flatten`].
     pub(super) columns: Vec<Vec<f32>>,
 }
 
-/// A signal that says again what it said before.
-struct Echo(Scores);
+/// A signal that returns the scores which were collected from it earlier.
+struct SavedScores(Scores);
 
-impl Scorer for Echo {
+impl Scorer for SavedScores {
     fn name(&self) -> &str {
         "echo"
     }
@@ -65,7 +65,7 @@ impl Signals {
         let (make, first_names) = (&make, &names);
         let answers = replay(subjects, listener, |subject| {
             let mut signals = Vec::new();
-            move |case: &Case, scene: Scene| {
+            move |case: &Case, inputs: CaseInputs| {
                 let start = Instant::now();
                 if signals.is_empty() || subject.has_states() {
                     signals = make(subject.state(case).as_deref()).map_err(subject.failure(case))?;
@@ -77,11 +77,11 @@ impl Signals {
                 }
                 let scores: Vec<Scores> = signals
                     .iter_mut()
-                    .try_for_each(|signal| scene.prepare(signal.as_mut(), listener))
-                    .and_then(|()| signals.par_iter().map(|signal| scene.query().ask(signal)).collect())
+                    .try_for_each(|signal| inputs.prepare(signal.as_mut(), listener))
+                    .and_then(|()| signals.par_iter().map(|signal| inputs.query().ask(signal)).collect())
                     .map_err(subject.failure(case))?;
                 let (scoring, columns) = (start.elapsed(), scores.iter().flat_map(columns).collect());
-                Ok(Answers { case: case.clone(), scene, scores, scoring, columns })
+                Ok(Answers { case: case.clone(), inputs, scores, scoring, columns })
             }
         })?;
         let answered = |(subject, cases): (&Subject, _)| Answered {
@@ -113,10 +113,11 @@ impl Answers {
     /// Ranks the case through a real [`Blend`] and [`Spread`], so that the figures are those of `auto`.
     pub(super) fn attempt(&self, vector: &[f64]) -> Result<Attempt> {
         let signals = self.scores.iter().zip(triples(vector));
-        let blend =
-            signals.fold(Blend::new("fitted"), |blend, (scores, weight)| blend.with(Echo(scores.clone()), weight));
-        let order = self.scene.order(&Spread::new(blend)).map_err(|error| Error::Fit { problem: error.to_string() })?;
-        self.scene.attempt(&self.case, &order, self.scoring)
+        let blend = signals
+            .fold(Blend::new("fitted"), |blend, (scores, weight)| blend.with(SavedScores(scores.clone()), weight));
+        let order =
+            self.inputs.order(&Spread::new(blend)).map_err(|error| Error::Fit { problem: error.to_string() })?;
+        self.inputs.attempt(&self.case, &order, self.scoring)
     }
 }
 

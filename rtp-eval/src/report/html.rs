@@ -12,7 +12,14 @@ use crate::{Estimate, Metric};
 /// How many of the faults that were found latest are listed for each dataset.
 const LATEST: usize = 10;
 
-pub(super) fn render(report: &Report) -> String {
+impl Report {
+    /// One page with tables and plots, which loads nothing and runs no script.
+    pub fn to_html(&self) -> String {
+        render(self)
+    }
+}
+
+fn render(report: &Report) -> String {
     let page = html! {
         (DOCTYPE)
         html lang="en" {
@@ -135,7 +142,7 @@ fn measures(group: &Group) -> Markup {
             tr {
                 th { (group.scorers[0]) " − " (name) }
                 @for metric in Metric::ALL {
-                    @let lead = group.lead(0, other, metric);
+                    @let lead = group.paired_difference(0, other, metric);
                     td { (cells::starred(metric, lead)) " " small { (cells::interval(metric, lead, cells::signed)) } }
                 }
                 td colspan="2" {}

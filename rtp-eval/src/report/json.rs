@@ -8,7 +8,14 @@ use crate::{Estimate, Metric};
 
 const VERSION: u32 = 1;
 
-pub(super) fn render(report: &Report) -> String {
+impl Report {
+    /// Every figure, and the rank of every fault, as one versioned JSON object.
+    pub fn to_json(&self) -> String {
+        render(self)
+    }
+}
+
+fn render(report: &Report) -> String {
     let groups: Vec<Value> = report.groups.iter().map(group).collect();
     format!("{:#}\n", json!({ "version": VERSION, "scorers": report.scorers, "groups": groups }))
 }
@@ -23,7 +30,7 @@ fn group(group: &Group) -> Value {
         result
     });
     let differences = scorers().skip(1).map(|(other, name)| {
-        let mut difference = metrics(|metric| group.lead(0, other, metric));
+        let mut difference = metrics(|metric| group.paired_difference(0, other, metric));
         difference["scorer"] = json!(group.scorers[0]);
         difference["minus"] = json!(name);
         difference

@@ -6,32 +6,15 @@ mod json;
 mod plots;
 mod profile;
 mod text;
+mod trial;
 
 use std::sync::Arc;
-use std::time::Duration;
 
-pub(crate) use profile::Sizes;
+pub(crate) use trial::{Attempt, Sizes, Trial};
 
 use crate::bootstrap::{Estimate, estimate};
 use crate::metrics::{mean, median};
-use crate::{Case, Detection, Kind, Metric};
-
-/// How one scorer did on one case.
-#[derive(Clone, Debug)]
-pub(crate) struct Attempt {
-    pub(crate) ranking: Duration,
-    /// One for each of the case's detected faults.
-    pub(crate) detections: Vec<Detection>,
-}
-
-/// A case, and how every scorer did on it.
-#[derive(Clone, Debug)]
-pub(crate) struct Trial {
-    pub(crate) case: Case,
-    pub(crate) sizes: Sizes,
-    /// In the order of [`Report::scorers`].
-    pub(crate) attempts: Vec<Attempt>,
-}
+use crate::{Detection, Kind, Metric};
 
 /// How each scorer did. Mutants and reverts are never averaged together, since reverts are the harder faults.
 #[derive(Clone, Debug)]
@@ -80,21 +63,6 @@ impl Report {
         &self.groups
     }
 
-    /// Tables for a terminal.
-    pub fn to_text(&self) -> String {
-        text::render(self)
-    }
-
-    /// Every figure, and the rank of every fault, as one versioned JSON object.
-    pub fn to_json(&self) -> String {
-        json::render(self)
-    }
-
-    /// One page with tables and plots, which loads nothing and runs no script.
-    pub fn to_html(&self) -> String {
-        html::render(self)
-    }
-
     /// The groups that are not means, each with its trials.
     fn datasets(&self) -> impl Iterator<Item = (&Group, &[Trial])> {
         self.groups.iter().filter(|group| group.dataset.is_some()).map(|group| (group, &*group.trials[0]))
@@ -129,7 +97,7 @@ impl Group {
 
     /// The figure of `scorer` less that of `other`, fault by fault, so that what makes a commit hard for both cancels.
     pub fn difference(&self, scorer: &str, other: &str, metric: Metric) -> Option<Estimate> {
-        Some(self.lead(self.position(scorer)?, self.position(other)?, metric))
+        Some(self.paired_difference(self.position(scorer)?, self.position(other)?, metric))
     }
 
     fn position(&self, scorer: &str) -> Option<usize> {
@@ -140,7 +108,7 @@ impl Group {
         self.resample(|trial, fault| trial.attempts[scorer].detections[fault].value(metric))
     }
 
-    fn lead(&self, scorer: usize, other: usize, metric: Metric) -> Estimate {
+    fn paired_difference(&self, scorer: usize, other: usize, metric: Metric) -> Estimate {
         self.resample(|trial, fault| {
             let value = |scorer: usize| trial.attempts[scorer].detections[fault].value(metric);
             value(scorer) - value(other)

@@ -2,38 +2,11 @@
 
 use std::collections::HashSet;
 
-use rtp_core::{Candidate, Change, TestId};
+use rtp_core::TestId;
 use serde::Serialize;
 
-use super::Trial;
+use super::trial::Trial;
 use crate::metrics::{mean, median};
-
-/// What only the clone can say about a case.
-#[derive(Clone, Copy, Debug)]
-pub(crate) struct Sizes {
-    /// Lines of Python that the change added or removed.
-    changed_lines: usize,
-    /// The mean number of lines in a test function that are not blank, if any test has known source.
-    test_lines: Option<f64>,
-}
-
-impl Sizes {
-    pub(crate) fn of(change: &Change, candidates: &[Candidate]) -> Self {
-        let is_python = |path: &str| {
-            let files = change.files().iter().filter(|file| file.path() == path);
-            files.filter_map(|file| file.after().or(file.before())).any(|file| file.is_python())
-        };
-        let chunks = change.chunks().iter().filter(|chunk| is_python(chunk.path()));
-        let mut seen = HashSet::new();
-        let tests = candidates.iter().filter_map(Candidate::test).filter(|test| seen.insert(test.id()));
-        let lengths: Vec<f64> =
-            tests.map(|test| test.source().lines().filter(|line| !line.trim().is_empty()).count() as f64).collect();
-        Self {
-            changed_lines: chunks.map(|chunk| chunk.old_lines().len() + chunk.new_lines().len()).sum(),
-            test_lines: (!lengths.is_empty()).then(|| mean(lengths)),
-        }
-    }
-}
 
 #[derive(Debug, Serialize)]
 pub(super) struct Profile {

@@ -4,7 +4,14 @@ use super::profile::Profile;
 use super::{Group, Report, cells};
 use crate::Metric;
 
-pub(super) fn render(report: &Report) -> String {
+impl Report {
+    /// Tables for a terminal.
+    pub fn to_text(&self) -> String {
+        render(self)
+    }
+}
+
+fn render(report: &Report) -> String {
     let mut rows = vec![row("dataset", Profile::HEADINGS.map(str::to_owned))];
     rows.extend(report.datasets().map(|(group, trials)| row(&group.title(), Profile::of(trials).cells())));
     let mut text = table(&rows);
@@ -33,7 +40,7 @@ fn figures(group: &Group) -> Vec<Vec<String>> {
         rows.push(with_interval(row(name, values), cells::interval(Metric::Apfd, figures[0].1, cells::value)));
     }
     for (other, name) in group.scorers.iter().enumerate().skip(1) {
-        let leads = Metric::ALL.map(|metric| (metric, group.lead(0, other, metric)));
+        let leads = Metric::ALL.map(|metric| (metric, group.paired_difference(0, other, metric)));
         let values = leads.map(|(metric, lead)| cells::starred(metric, lead));
         let name = format!("{} - {name}", group.scorers[0]);
         rows.push(with_interval(row(&name, values), cells::interval(Metric::Apfd, leads[0].1, cells::signed)));

@@ -1,6 +1,7 @@
 //! How a definition is used: in tests, doctests, documents and recorded calls.
 
 mod blocks;
+mod example;
 mod lookup;
 mod search;
 pub(crate) mod subject;
@@ -10,6 +11,7 @@ use std::path::PathBuf;
 
 use rtp_core::{Cancel, Definition, Prepare, Result, Scorer, Snapshot, StateDir, Workspace};
 
+pub use example::{Example, ExampleKind};
 use search::Search;
 use subject::Subject;
 
@@ -33,64 +35,6 @@ use subject::Subject;
 pub struct Examples {
     root: PathBuf,
     folders: Vec<PathBuf>,
-}
-
-/// Where an [`Example`] comes from.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum ExampleKind {
-    /// A call that `rtp record` saw, with its arguments and result.
-    Call,
-    /// Code in a docstring.
-    Doctest,
-    /// A test that names the definition.
-    Test,
-    /// The best test that reaches the definition through other code, where none names it.
-    RelatedTest,
-    /// A code block in Markdown or reStructuredText.
-    Document,
-    /// A function in one of the other folders.
-    Code,
-}
-
-impl ExampleKind {
-    /// Its name in JSON, such as `related-test`.
-    pub fn name(self) -> &'static str {
-        match self {
-            Self::Call => "call",
-            Self::Doctest => "doctest",
-            Self::Test => "test",
-            Self::RelatedTest => "related-test",
-            Self::Document => "document",
-            Self::Code => "code",
-        }
-    }
-}
-
-/// One use of a definition.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Example {
-    kind: ExampleKind,
-    place: Option<(String, u32)>,
-    code: String,
-}
-
-impl Example {
-    /// Where it comes from.
-    pub fn kind(&self) -> ExampleKind {
-        self.kind
-    }
-
-    /// Its file and first line, from 1. The path is from the project's root, or starts with one of
-    /// the other folders as that was named. A call has no place.
-    pub fn place(&self) -> Option<(&str, u32)> {
-        self.place.as_ref().map(|(path, line)| (path.as_str(), *line))
-    }
-
-    /// Its text, without indentation. Of a long one, this is the part around the use.
-    pub fn code(&self) -> &str {
-        &self.code
-    }
 }
 
 impl Examples {
@@ -126,7 +70,7 @@ impl Examples {
             search.doctests()?,
             search.tests(scorer)?,
             search.documents(&self.root, workspace)?,
-            search.elsewhere(&self.root, &self.folders)?,
+            search.in_other_folders(&self.root, &self.folders)?,
         ];
         Ok(found.concat())
     }

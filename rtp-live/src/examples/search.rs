@@ -10,8 +10,8 @@ use rtp_core::{
 use rtp_trace::calls::{Call, Recording};
 
 use super::blocks::{self, Block};
+use super::example::{Example, ExampleKind};
 use super::subject::Subject;
-use super::{Example, ExampleKind};
 use crate::folders;
 
 const CALLS: usize = 5;
@@ -107,11 +107,11 @@ impl Search<'_> {
         let file = test.definition().file();
         file.mentions(&self.subject.name)
             && self.subject.first_use(test.source()).is_some()
-            && !self.means_another(file)
+            && !self.names_something_else(file)
     }
 
     /// Whether the name stands for something else in `file`.
-    fn means_another(&self, file: &SourceFile) -> bool {
+    fn names_something_else(&self, file: &SourceFile) -> bool {
         let ours = self.subject.definition;
         ours.parent().is_none()
             && self.snapshot.resolve(file, &self.subject.name).is_some_and(|meant| meant.file() != ours.file())
@@ -123,7 +123,7 @@ impl Search<'_> {
             self.snapshot.files().iter().filter(|file| file.is_python() && file.text().contains(&self.subject.name))
         {
             self.cancel.check()?;
-            if !self.means_another(file) {
+            if !self.names_something_else(file) {
                 let is_own =
                     |block: &Block| file == ours.file() && file.definition_at(block.line).as_ref() == Some(ours);
                 let (own, others): (Vec<_>, Vec<_>) = blocks::in_docstrings(file.text()).into_iter().partition(is_own);
@@ -145,7 +145,7 @@ impl Search<'_> {
         Ok(found.best(OF_EACH_OTHER_KIND))
     }
 
-    pub fn elsewhere(&self, root: &Path, others: &[PathBuf]) -> Result<Vec<Example>> {
+    pub fn in_other_folders(&self, root: &Path, others: &[PathBuf]) -> Result<Vec<Example>> {
         let mut found = Found::default();
         for named in others {
             let folder = root.join(named);
@@ -194,7 +194,7 @@ impl Search<'_> {
 
     fn add(&self, found: &mut Found, kind: ExampleKind, path: &str, document: &str, blocks: Vec<Block>) {
         for Block { line, code } in blocks.into_iter().filter(|block| self.subject.first_use(&block.code).is_some()) {
-            found.0.push((self.subject.merit(&code, document), self.excerpt(kind, path, line, &code)));
+            found.0.push((self.subject.relevance(&code, document), self.excerpt(kind, path, line, &code)));
         }
     }
 

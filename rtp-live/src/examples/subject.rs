@@ -68,7 +68,7 @@ impl<'a> Subject<'a> {
     }
 
     /// How well a block that uses it shows it: higher for a call, for naming its class, and for being short.
-    pub fn merit(&self, code: &str, document: &str) -> i64 {
+    pub fn relevance(&self, code: &str, document: &str) -> i64 {
         let names_class = |text| self.class.as_ref().is_some_and(|class| occurrences(text, class).next().is_some());
         let is_called = occurrences(code, &self.name).any(|at| code[at + self.name.len()..].starts_with('('));
         let signs =

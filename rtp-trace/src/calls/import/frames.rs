@@ -1,6 +1,6 @@
 //! Follows the calls that are running, and fits each entry of a log to its call.
 
-use super::Tally;
+use super::skipped::SkipCounts;
 use super::syntax::Signature;
 use crate::calls::{Argument, Call, Language, Object, Outcome, Value};
 
@@ -43,10 +43,10 @@ pub(super) struct Frames {
 }
 
 impl Frames {
-    pub fn enter(&mut self, signature: &Signature<'_>, line: usize, tally: &mut Tally) -> bool {
+    pub fn enter(&mut self, signature: &Signature<'_>, line: usize, skips: &mut SkipCounts) -> bool {
         if self.open.len() == MOST_OPEN {
             let outermost = self.open.remove(0);
-            tally.skip(UNFINISHED, outermost.line);
+            skips.skip(UNFINISHED, outermost.line);
             self.done.push(outermost.call);
         }
         if let Some(caller) = self.open.last_mut() {
@@ -112,10 +112,10 @@ impl Frames {
     }
 
     /// Ends the innermost call that can have this outcome. Those inside it must have thrown.
-    pub fn finish(&mut self, outcome: Outcome, tally: &mut Tally) -> bool {
+    pub fn finish(&mut self, outcome: Outcome, skips: &mut SkipCounts) -> bool {
         let fits = |frame: &Frame| frame.void.is_none_or(|void| void == (outcome == Outcome::Void));
         let Some(index) = self.open.iter().rposition(fits) else { return false };
-        self.abandon(index + 1, tally);
+        self.abandon(index + 1, skips);
         self.end(outcome);
         true
     }
@@ -132,9 +132,9 @@ impl Frames {
     }
 
     /// Ends all but the `kept` outermost calls, with no outcome.
-    pub fn abandon(&mut self, kept: usize, tally: &mut Tally) {
+    pub fn abandon(&mut self, kept: usize, skips: &mut SkipCounts) {
         while let Some(frame) = self.open.get(kept..).and_then(<[Frame]>::last) {
-            tally.skip(UNFINISHED, frame.line);
+            skips.skip(UNFINISHED, frame.line);
             self.end(Outcome::Unknown);
         }
     }
@@ -153,8 +153,8 @@ impl Frames {
         self.done.push(call);
     }
 
-    pub fn into_calls(mut self, tally: &mut Tally) -> Vec<Call> {
-        self.abandon(0, tally);
+    pub fn into_calls(mut self, skips: &mut SkipCounts) -> Vec<Call> {
+        self.abandon(0, skips);
         self.done
     }
 }

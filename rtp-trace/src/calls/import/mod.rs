@@ -2,15 +2,16 @@
 
 mod frames;
 mod pool;
+mod skipped;
 mod syntax;
 mod text;
 mod values;
 
-use std::collections::BTreeMap;
-use std::fmt;
 use std::path::Path;
 
 use self::frames::Frames;
+use self::skipped::SkipCounts;
+pub use self::skipped::Skipped;
 use self::syntax::{Entry, Lines};
 use self::values::Values;
 use super::{Recording, Secrets};
@@ -45,31 +46,6 @@ impl Imported {
     }
 }
 
-/// One reason for which parts of a log were left out. It displays with their number and the first one's line.
-#[derive(Clone, Debug, PartialEq, Eq)]
-pub struct Skipped {
-    what: &'static str,
-    count: usize,
-    line: usize,
-}
-
-impl fmt::Display for Skipped {
-    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        write!(f, "{}: {}, the first at line {}", self.what, self.count, self.line)
-    }
-}
-
-#[derive(Default)]
-struct Tally(BTreeMap<&'static str, Skipped>);
-
-impl Tally {
-    fn skip(&mut self, what: &'static str, line: usize) {
-        let skipped = self.0.entry(what).or_insert(Skipped { what, count: 0, line });
-        skipped.count += 1;
-        skipped.line = skipped.line.min(line);
-    }
-}
-
 /// Reads a log of either dialect, with the folder of its serialized objects if there is one.
 ///
 /// Nothing in a log is an error: what cannot be used is counted in [`Imported::skipped`].
@@ -82,38 +58,38 @@ impl Tally {
 /// assert_eq!(imported.recording().named("clear")[0].class(), Some("Cart"));
 /// ```
 pub fn import_log(log: &[u8], pool: Option<&Path>, secrets: &Secrets) -> Imported {
-    let mut tally = Tally::default();
+    let mut skips = SkipCounts::default();
     let text = rtp_core::decode(log).unwrap_or_else(|| {
-        tally.skip("binary files", 1);
+        skips.skip("binary files", 1);
         String::new()
     });
     let mut values = Values::new(pool, secrets);
     let mut frames = Frames::default();
     let mut lines = Lines::new(&text);
-    while let Some((line, entry)) = lines.next_entry(&mut tally) {
+    while let Some((line, entry)) = lines.next_entry(&mut skips) {
         let placed = match entry {
             Entry::Start => {
-                frames.abandon(0, &mut tally);
+                frames.abandon(0, &mut skips);
                 true
             }
-            Entry::Node(signature) => frames.enter(&signature, line, &mut tally),
+            Entry::Node(signature) => frames.enter(&signature, line, &mut skips),
             Entry::Leaf(signature) => frames.leaf(&signature),
-            Entry::Arguments(list) => frames.arguments(list.iter().map(|raw| (raw.index, values.of(raw, &mut tally)))),
+            Entry::Arguments(list) => frames.arguments(list.iter().map(|raw| (raw.index, values.of(raw, &mut skips)))),
             Entry::Fields(list) => {
-                frames.fields(list.iter().map(|raw| (raw.name.to_owned(), values.of(raw, &mut tally))))
+                frames.fields(list.iter().map(|raw| (raw.name.to_owned(), values.of(raw, &mut skips))))
             }
-            Entry::Callback(raw) => frames.callback(values.outcome(raw.as_ref(), &mut tally)),
-            Entry::Return(raw) => frames.finish(values.outcome(raw.as_ref(), &mut tally), &mut tally),
+            Entry::Callback(raw) => frames.callback(values.outcome(raw.as_ref(), &mut skips)),
+            Entry::Return(raw) => frames.finish(values.outcome(raw.as_ref(), &mut skips), &mut skips),
             Entry::Close { after_return } => after_return || frames.close(),
         };
         if !placed {
-            tally.skip("entries that belong to no call", line);
+            skips.skip("entries that belong to no call", line);
         }
     }
-    let mut calls = frames.into_calls(&mut tally);
+    let mut calls = frames.into_calls(&mut skips);
     secrets.redact(&mut calls);
     let count = calls.len();
     let mut recording = Recording::default();
     calls.into_iter().for_each(|call| recording.insert(call));
-    Imported { recording, calls: count, skipped: tally.0.into_values().collect() }
+    Imported { recording, calls: count, skipped: skips.into_list() }
 }

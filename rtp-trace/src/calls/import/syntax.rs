@@ -4,7 +4,7 @@ use std::sync::LazyLock;
 
 use regex::Regex;
 
-use super::Tally;
+use super::skipped::SkipCounts;
 
 /// The keys of a value, in the order in which they are written.
 const KEYS: [&str; 9] =
@@ -86,7 +86,7 @@ impl<'a> Lines<'a> {
     }
 
     /// The next entry, with the number of its first line.
-    pub fn next_entry(&mut self, tally: &mut Tally) -> Option<(usize, Entry<'a>)> {
+    pub fn next_entry(&mut self, skips: &mut SkipCounts) -> Option<(usize, Entry<'a>)> {
         loop {
             let line = self.lines.get(self.next)?.trim_end();
             self.next += 1;
@@ -102,7 +102,7 @@ impl<'a> Lines<'a> {
                 "Args: [{" | "Fields: [{" | "Return: {" | "Callback: {" => {
                     // A part of a list would pass for all of it, with nulls for the rest.
                     let Some(mut values) = self.values() else {
-                        tally.skip("values that were cut off", number);
+                        skips.skip("values that were cut off", number);
                         continue;
                     };
                     match line {
@@ -118,7 +118,7 @@ impl<'a> Lines<'a> {
                     (Some(node), _) => Entry::Node(node),
                     _ => {
                         let warning = line.starts_with("[BTRACE");
-                        tally.skip(if warning { "warnings of the agent" } else { "lines not understood" }, number);
+                        skips.skip(if warning { "warnings of the agent" } else { "lines not understood" }, number);
                         continue;
                     }
                 },

@@ -6,9 +6,10 @@ use std::sync::LazyLock;
 use regex::Regex;
 use rustc_hash::FxHashMap;
 
+use super::pool;
+use super::skipped::SkipCounts;
 use super::syntax::Raw;
 use super::text::{ITEMS, opaque, primitive, string};
-use super::{Tally, pool};
 use crate::calls::{Object, Outcome, Secrets, Value};
 
 /// The start of one field in `[class java.lang.String city=Oslo, int size=0, ]`.
@@ -28,15 +29,15 @@ impl<'a> Values<'a> {
         Self { pool, secrets, read: FxHashMap::default() }
     }
 
-    pub fn outcome(&mut self, raw: Option<&Raw<'_>>, tally: &mut Tally) -> Outcome {
+    pub fn outcome(&mut self, raw: Option<&Raw<'_>>, skips: &mut SkipCounts) -> Outcome {
         match raw {
             None => Outcome::Returned(Value::Null),
             Some(raw) if raw.class.ends_with("AnyType$1") => Outcome::Void,
-            Some(raw) => Outcome::Returned(self.of(raw, tally)),
+            Some(raw) => Outcome::Returned(self.of(raw, skips)),
         }
     }
 
-    pub fn of(&mut self, raw: &Raw<'_>, tally: &mut Tally) -> Value {
+    pub fn of(&mut self, raw: &Raw<'_>, skips: &mut SkipCounts) -> Value {
         let class = raw.class.split('<').next().unwrap_or_default();
         if raw.object == "null" {
             return Value::Null;
@@ -54,7 +55,7 @@ impl<'a> Values<'a> {
             });
             match pooled {
                 Ok(value) => return value.clone(),
-                Err(why) => tally.skip(why, raw.line),
+                Err(why) => skips.skip(why, raw.line),
             }
         }
         // The fields of the JDK's classes are their inner workings, and their text says more.

@@ -1,0 +1,85 @@
+//! Reads and checks the lines of a dataset.
+
+use std::collections::HashMap;
+use std::collections::hash_map::Entry;
+use std::path::Path;
+
+use serde::Deserialize;
+
+use super::case::Case;
+use crate::{Error, Result};
+
+/// The dataset format that this build writes. A line without a version is read as format 1.
+pub const FORMAT_VERSION: u64 = 1;
+
+const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
+
+/// A case with the text that it came from, which may hold fields of later releases.
+pub(super) struct Line {
+    pub case: Case,
+    pub text: Vec<u8>,
+}
+
+pub(super) fn checked(case: &Case) -> Result<()> {
+    case.check().map_err(|problem| Error::InvalidCase { commit: case.commit().to_owned(), problem })
+}
+
+pub(super) fn parse(path: &Path, bytes: &[u8]) -> Result<Vec<Line>> {
+    let mut lines = Vec::new();
+    for (index, text) in bytes.split(|&byte| byte == b'\n').enumerate() {
+        // On any line, because shards may have been joined with `cat`.
+        let text = text.strip_prefix(BYTE_ORDER_MARK).unwrap_or(text).trim_ascii();
+        if !text.is_empty() {
+            lines.push(Line { case: parse_line(path, index + 1, text)?, text: text.to_vec() });
+        }
+    }
+    Ok(lines)
+}
+
+fn parse_line(path: &Path, line: usize, text: &[u8]) -> Result<Case> {
+    #[derive(Deserialize)]
+    struct Versioned {
+        version: Option<u64>,
+    }
+
+    let damaged = |problem| Error::Damaged { path: path.to_owned(), line, problem };
+    if !text.starts_with(b"{") {
+        return Err(damaged("a dataset is UTF-8 text with one JSON object a line".to_owned()));
+    }
+    let invalid = |error: serde_json::Error| {
+        if error.is_eof() {
+            return damaged("it is cut short; if a study was interrupted, resume it".to_owned());
+        }
+        damaged(error.to_string().replace(" at line 1 column ", " at column "))
+    };
+    // The version is read alone, since a newer line may differ in any other way.
+    match serde_json::from_slice::<Versioned>(text).map_err(invalid)?.version {
+        Some(version) if version > FORMAT_VERSION => Err(Error::NewerFormat { path: path.to_owned(), line, version }),
+        _ => {
+            let case: Case = serde_json::from_slice(text).map_err(invalid)?;
+            case.check().map_err(damaged)?;
+            Ok(case)
+        }
+    }
+}
+
+/// Keeps one item for each commit and kind, in the place of the first.
+pub(super) fn distinct<T>(items: Vec<T>, case: impl Fn(&T) -> &Case) -> Vec<T> {
+    let mut places = HashMap::new();
+    let mut kept: Vec<T> = Vec::with_capacity(items.len());
+    for item in items {
+        match places.entry((case(&item).kind(), case(&item).commit().to_owned())) {
+            Entry::Vacant(entry) => {
+                entry.insert(kept.len());
+                kept.push(item);
+            }
+            Entry::Occupied(entry) => {
+                let earlier = &mut kept[*entry.get()];
+                if case(&item).skipped().is_none() || case(earlier).skipped().is_some() {
+                    *earlier = item;
+                }
+            }
+        }
+    }
+    kept
+}
