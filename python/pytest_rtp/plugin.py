@@ -74,8 +74,21 @@ def _setting(config: Any, key: str) -> str:
         return str(config._inicfg[key].value)
 
 
+def _is_switched_on(options: Any) -> bool:
+    return any(getattr(options, f"rtp{name}", None) for name in _SWITCHES)
+
+
+def pytest_load_initial_conftests(early_config: Any) -> None:
+    """A conftest file often imports the project, and what that runs belongs in the record."""
+    options = early_config.known_args_namespace
+    if _is_switched_on(options) and (options.rtp_record or early_config.getini("rtp_record")):
+        from .recorder import trace_imports
+
+        trace_imports(early_config)
+
+
 def pytest_configure(config: Any) -> None:
-    if not any(getattr(config.option, f"rtp{name}") for name in _SWITCHES):
+    if not _is_switched_on(config.option):
         return
     import pytest
 

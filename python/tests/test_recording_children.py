@@ -148,12 +148,6 @@ def test_neither_a_test_nor_its_children_see_the_tracing(project):
     assert seen[0] == seen[1] and "True []" in seen[0]
 
 
-EARLY = """
-from pytest_rtp.recorder import trace_imports
-
-def pytest_load_initial_conftests(early_config):
-    trace_imports(early_config)
-"""
 AT_IMPORT = {
     "constant": "PARCEL = postage(900)\ndef quote(): return PARCEL",
     "through_a_caller": "def table(): return [postage(900)]\nT = table()\ndef quote(): return T[0]",
@@ -176,8 +170,7 @@ def test_a_record_knows_who_uses_what_an_import_computed(project, way, importer)
     else:
         files[importer] = "import rates\n" + files.get(importer, "")
     project.commit(postage=POSTAGE, test_letters=LETTERS, test_sums=SUMS, **files)
-    project.write("../early.py", EARLY)
-    record_and_edit(project, "--rtp-scorer=file-order", plugins=["early"])
+    record_and_edit(project, "--rtp-scorer=file-order")
     assert "ran code that uses what postage.py:4 computes at import" in ranking(project)["heavy"]
     assert set(credited(project)) <= {"imports"}
     with_record, without = places_with_and_without_record(project, "heavy")

@@ -17,6 +17,7 @@ import pytest
 
 from ..collection import CollectionOrder, describe
 from ..cutoff import Cutoff, is_installed
+from ..recorder import trace_imports
 from . import failures, reports
 from .channel import Channel, Message, printable
 from .events import HISTORY_OPTIONS, Driver
@@ -93,6 +94,8 @@ class BatchDriver(Driver):
                 self._worker = Worker(early_config, self.request, self._cutoff)
             if not self._whole_suite_option:
                 reports.redirect_coverage(known, self.request)
+            if self.request["coverage"]:
+                trace_imports(early_config, self.settings["root"])
         with reports.without_our_files_in_coverage(known):
             outcome = yield
         error = outcome.excinfo and outcome.excinfo[1]

@@ -17,7 +17,7 @@ import pytest
 
 from ..collection import CollectionOrder, describe
 from ..ids import portable_id
-from ..recorder import ImportTracer
+from ..recorder import ImportTracer, trace_imports
 from . import failures, processes, swap
 from .channel import Channel, Message, printable
 from .events import HISTORY_OPTIONS, Driver
@@ -62,8 +62,7 @@ class ScratchDriver(Driver):
         self.switch_off_coverage(early_config, args)
         early_config.pluginmanager.register(self._collection_order)
         if self.request and self.request["spool"]:
-            self._import_tracer = ImportTracer(self.settings["root"])
-            self._import_tracer.start()
+            self._import_tracer = trace_imports(early_config, self.settings["root"])
         yield
 
     def report_failure(self, test_id: str, report: Any) -> None:

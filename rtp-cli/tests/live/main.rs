@@ -9,6 +9,8 @@ mod lsp;
 mod plugins;
 #[path = "../shared/ran.rs"]
 mod ran;
+#[cfg(unix)]
+mod recording;
 mod test_command;
 mod watch;
 mod workers;
