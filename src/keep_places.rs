@@ -58,18 +58,6 @@ impl<S> KeepPlaces<S> {
     pub fn new(with_records: S, without_records: WithoutRecords, records: Records) -> Self {
         Self { with_records, without_records, records }
     }
-
-    fn blind_spots(&self, query: &Query<'_>) -> Result<Vec<(usize, BlindSpot)>> {
-        let mut spots = self.records.blind_spots(query);
-        // If every test kept its place, those that coverage does link to the change could not rise.
-        if let Some(reach) = &self.without_records.reach
-            && spots.iter().any(|(_, spot)| *spot == BlindSpot::ChangeRunsAtImport)
-        {
-            let reach = query.ask(reach)?;
-            spots.retain(|&(index, spot)| spot != BlindSpot::ChangeRunsAtImport || reach.get(index) > Some(0.0));
-        }
-        Ok(spots)
-    }
 }
 
 impl<S: Scorer> Scorer for KeepPlaces<S> {
@@ -83,7 +71,9 @@ impl<S: Scorer> Scorer for KeepPlaces<S> {
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
         let mut scores = query.ask(&self.with_records)?;
-        let spots = self.blind_spots(query)?;
+        // If every test kept its place, those that coverage does link to the change could not rise.
+        let reach = self.without_records.reach.as_ref().map(|reach| reach as &dyn Scorer);
+        let spots = self.records.blind_spots(query, reach)?;
         if spots.is_empty() {
             return Ok(scores);
         }

@@ -80,7 +80,7 @@ pub use rtp_embed as embed;
 #[cfg(feature = "run")]
 pub use rtp_engine::{
     Batch, Collection, Ending, Failure, Order, Outcome, Plan, Progress, RunEvent, RunOptions, Runner, Session, Summary,
-    TestOutcome,
+    TestOutcome, UnclearedTests,
 };
 #[cfg(feature = "eval")]
 pub use rtp_eval as eval;

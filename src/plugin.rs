@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use rtp_core::schedule::SavedOrder;
 use rtp_core::{Change, Error, Result, StateDir};
-use rtp_engine::{Collection, RunOptions, Session, WorkDir};
+use rtp_engine::{Collection, RunOptions, Session, UnclearedTests, WorkDir};
 use serde::{Deserialize, Serialize};
 
 /// The version of the JSON.
@@ -50,6 +50,8 @@ pub struct OrderReply {
     seconds_needed: Vec<f64>,
     unchanged: bool,
     unrelated_files: Vec<String>,
+    /// Among all the tests, since only the plugin learns which of them a budget left out.
+    uncleared_tests: Vec<UnclearedTests>,
     fallbacks: Vec<String>,
     #[serde(skip)]
     pub warnings: Vec<String>,
@@ -76,12 +78,14 @@ impl OrderRequest {
         let (unchanged, fallbacks) = (change.is_empty(), session.fallbacks_for(&options));
         let (order, plan) = session.order(change, &self.collection, options)?;
 
+        let has_limit = self.top.is_some() || budget.is_some();
         let mut reply = OrderReply {
             order: order.tests().to_vec(),
             seconds_needed: order.time_needed().iter().map(Duration::as_secs_f64).collect(),
             unchanged,
-            unrelated_files: if self.top.is_some() || budget.is_some() {
-                session.unrelated_files(&plan)
+            unrelated_files: if has_limit { session.unrelated_files(&plan) } else { Vec::new() },
+            uncleared_tests: if has_limit {
+                session.uncleared_tests(&plan, &Vec::from_iter(self.collection.ids()))
             } else {
                 Vec::new()
             },

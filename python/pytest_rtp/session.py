@@ -165,6 +165,10 @@ class RankedSession:
             raise RtpError("the order that came back would lose or repeat tests")
         places = [self._collected.get(id(item), (sys.maxsize,))[0] for item in items]
         by_place = sorted(range(len(items)), key=places.__getitem__)
+        if reply.get("uncleared_tests"):
+            node_ids = {self._id_of(item): item.nodeid for item in items}
+            for tests in reply["uncleared_tests"]:
+                tests["ids"] = [node_ids.get(test_id, test_id) for test_id in tests["ids"]]
         return {**reply, "ids": [item.nodeid for item in items], "file_order": by_place}
 
     @pytest.hookimpl(tryfirst=True)

@@ -5,6 +5,7 @@ from __future__ import annotations
 from typing import Any, Iterator
 
 _FILES_NAMED = 20
+_TESTS_NAMED = 3
 
 
 class Tally:
@@ -45,7 +46,8 @@ class Tally:
                 f"the first failure came at test {self._places[self._failed[0]]} of {total}; "
                 f"in file order it would have come at test {place}{bound}"
             )
-        left_out = len(self.left_out(decision, options))
+        unrun = set(self.left_out(decision, options))
+        left_out = len(unrun)
         if left_out:
             by_top = total - left_out == options.rtp_top or not options.rtp_budget
             limit = (
@@ -57,8 +59,13 @@ class Tally:
             if decision.get("unrelated_files"):
                 yield (
                     "unrelated to any test, so one that was left out may notice the change: "
-                    + _first_few(decision["unrelated_files"])
+                    + _first_few(decision["unrelated_files"], _FILES_NAMED)
                 )
+            for tests in decision.get("uncleared_tests", ()):
+                named = _first_few([each for each in tests["ids"] if each in unrun], _TESTS_NAMED)
+                if named:
+                    reason = tests["reason"]
+                    yield f"not cleared by recorded runs, since {reason}, and left out: {named}"
         yield from decision.get("fallbacks", ())
         if self.note:
             yield self.note
@@ -73,9 +80,9 @@ class Tally:
         return [node_id for node_id in dict.fromkeys(ids) if node_id not in chosen]
 
 
-def _first_few(files: list[str]) -> str:
-    others = len(files) - _FILES_NAMED
-    return ", ".join(files[:_FILES_NAMED]) + (f" and {others} more" if others > 0 else "")
+def _first_few(names: list[str], most: int) -> str:
+    others = len(names) - most
+    return ", ".join(names[:most]) + (f" and {others} more" if others > 0 else "")
 
 
 def visible(text: str) -> str:

@@ -201,3 +201,14 @@ def test_a_change_that_runs_only_at_import_ranks_no_worse_with_a_record(project,
     assert credited(project) == []
     with_record, without = places_with_and_without_record(project, "heavy_postage")
     assert with_record <= without
+
+
+def test_a_limit_names_the_tests_that_a_record_cannot_clear(project):
+    add_worker(project, UNTRACED["shell"])
+    assert project.pytest("--rtp-record").code == 0
+    project.edit("return 2", "return 1 + 1", "postage.py")
+    said = "since a child process could not be traced, and left out: test_z.py::test_heavy\n"
+    for arguments in ([], ["-pxdist.plugin", "-n2"]):
+        run = project.pytest("--rtp-top=1", "--rtp-scorer=file-order", *arguments)
+        assert said in run.output
+    assert "not cleared" not in project.pytest("--rtp-top=11").output

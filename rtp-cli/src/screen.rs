@@ -63,6 +63,13 @@ impl Screen {
             let text = format!("to any test, so one that was left out may notice the change: {files}");
             self.print(YELLOW, "unrelated", &text);
         }
+        for tests in summary.uncleared_tests() {
+            let (named, others) = tests.ids().split_at(tests.ids().len().min(TESTS_NAMED));
+            let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+            let (reason, named) = (tests.reason(), named.join(", "));
+            let text = format!("by recorded runs, since {reason}, and left out: {named}{others}");
+            self.print(YELLOW, "not cleared", &text);
+        }
         let seconds = progress.elapsed().as_secs_f64();
         let limit = match summary.ending() {
             Ending::MaxFailures => "the limit on failures",

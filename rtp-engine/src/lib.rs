@@ -59,5 +59,6 @@ pub use plan::Plan;
 pub use progress::Progress;
 pub use session::Session;
 pub use summary::{Ending, Summary};
+pub use unrelated::UnclearedTests;
 #[doc(hidden)]
 pub use workdir::WorkDir;

@@ -54,7 +54,9 @@ pub(crate) fn run(
     let Run { session, state: RunState { plan, progress, .. }, .. } = run;
     let is_cut = matches!(ending, Ending::Top | Ending::Budget);
     let unrelated_files = if is_cut { session.unrelated_files(&plan) } else { Vec::new() };
-    Ok(Summary { progress, ending, unrelated_files, fallbacks })
+    let uncleared_tests =
+        if is_cut { session.uncleared_tests(&plan, &Vec::from_iter(progress.not_run_ids())) } else { Vec::new() };
+    Ok(Summary { progress, ending, unrelated_files, uncleared_tests, fallbacks })
 }
 
 struct Run<'a> {

@@ -14,7 +14,7 @@ use rtp_trace::Records;
 
 use crate::order::{self, Costs, OrderLimits};
 use crate::recording::{self, Recordings};
-use crate::{Collection, Order, Plan, Progress, RunEvent, RunOptions, Runner, Summary, run, unrelated};
+use crate::{Collection, Order, Plan, Progress, RunEvent, RunOptions, Runner, Summary, UnclearedTests, run, unrelated};
 
 /// The files that a scorer is made from.
 const SETTINGS: [&str; 2] = ["rtp.toml", "pyproject.toml"];
@@ -252,6 +252,12 @@ impl Session {
     #[doc(hidden)]
     pub fn unrelated_files(&self, plan: &Plan) -> Vec<String> {
         unrelated::unrelated_files(&plan.changes, &plan.snapshot, &self.records)
+    }
+
+    /// Those of these tests that recorded runs cannot clear of the plan's change.
+    #[doc(hidden)]
+    pub fn uncleared_tests(&self, plan: &Plan, ids: &[&str]) -> Vec<UnclearedTests> {
+        unrelated::uncleared_tests(&plan.changes, &plan.snapshot, &self.records, ids)
     }
 
     /// What a run with these options would have to do without.

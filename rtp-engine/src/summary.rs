@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use crate::{JunitReport, Progress};
+use crate::{JunitReport, Progress, UnclearedTests};
 
 /// Why a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,6 +56,7 @@ pub struct Summary {
     pub(crate) progress: Progress,
     pub(crate) ending: Ending,
     pub(crate) unrelated_files: Vec<String>,
+    pub(crate) uncleared_tests: Vec<UnclearedTests>,
     pub(crate) fallbacks: Vec<String>,
 }
 
@@ -74,6 +75,11 @@ impl Summary {
     /// notice them may be among those left out.
     pub fn unrelated_files(&self) -> &[String] {
         &self.unrelated_files
+    }
+
+    /// The tests that `top` or a budget left out, and that recorded runs could not see well enough to clear.
+    pub fn uncleared_tests(&self) -> &[UnclearedTests] {
+        &self.uncleared_tests
     }
 
     /// What rtp had to do without, such as recorded durations for a budget.

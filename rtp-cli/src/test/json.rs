@@ -53,6 +53,7 @@ pub fn summary(summary: &Summary, exit_code: u8) {
         "not_run_is_exact": progress.is_count_exact(),
         "not_run_ids": Vec::from_iter(progress.not_run_ids()),
         "unrelated_files": summary.unrelated_files(),
+        "uncleared_tests": summary.uncleared_tests(),
         "fallbacks": summary.fallbacks(),
         "seconds": progress.elapsed().as_secs_f64(),
         "exit_code": exit_code,

@@ -1,6 +1,8 @@
 //! `rtp test --record`, for code that only a child process or an import runs.
 
-use crate::{Repo, outcomes};
+use serde_json::json;
+
+use crate::{Repo, has, outcomes};
 
 /// No name links these tests to the code that they depend on.
 const HIDDEN: &str = "
@@ -57,4 +59,25 @@ fn a_record_knows_what_children_and_imports_ran() {
         repo.edit("shop/post.py", "+ 1", "+ 2");
         assert_eq!(best(1), ["tests/test_z.py::test_imported failed"], "{words}");
     }
+}
+
+#[test]
+fn a_limit_names_the_tests_that_a_record_cannot_clear() {
+    let repo = Repo::shop("\n--- tests/test_z.py\nimport os\ndef test_shell(): os.system('true')");
+    repo.test("--record").expect(0, "");
+    assert_eq!(repo.events("--top 1 --base HEAD").last().unwrap()["uncleared_tests"], json!([]), "nothing has changed");
+
+    let said = "since a child process could not be traced, and left out: tests/test_z.py::test_shell\n";
+    let watch = repo.watch(&["--top", "1", "--scorer", "file-order"]);
+    repo.edit("shop/tax.py", "amount * 2", "2 * amount");
+    has(&watch.ends("done 1 passed in"), &[said]);
+    drop(watch);
+    has(&repo.test("--top 1 --scorer file-order").expect(0, "").stdout, &[said]);
+
+    repo.git("checkout -q .");
+    repo.save("shop/tax.py", &format!("{}\nprint('imported')\n", repo.read("shop/tax.py")));
+    let events = repo.events("--top 1 --scorer file-order");
+    let at_import = &events.last().unwrap()["uncleared_tests"][1];
+    assert_eq!(at_import["reason"], "the change runs only at import");
+    assert!(at_import["ids"].as_array().unwrap().contains(&json!("tests/test_tax.py::test_levy")), "{at_import}");
 }
