@@ -25,7 +25,7 @@ pub struct Args {
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(rtp::SCORERS))]
     scorer: Option<String>,
     /// Compare the working tree with the merge base of REV and HEAD; HEAD takes only the uncommitted work
-    /// [default: the default branch]
+    /// [default: uncommitted work first, then the branch's commits]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
     /// A unified diff whose new side is the files on disk; `-` reads standard input

@@ -59,11 +59,14 @@ fn an_uncommitted_edit_leads_a_long_branch() {
     }
     project.write("shop/tax.py", NEW_TAX);
     let alone = project.ids("--base HEAD");
-    for arguments in ["", "--base main"] {
-        assert_eq!(project.ids(arguments)[..5], alone[..5]);
-        assert_eq!(project.changed(arguments).len(), 2 * GOODS.len() + 1);
-    }
+    assert_eq!(project.ids("")[..5], alone[..5]);
+    assert_eq!(project.changed("").len(), 2 * GOODS.len() + 1);
     assert_eq!(alone[0], LEVY);
+
+    // With a base that is named, it makes no difference what is committed.
+    let since_main = project.ids("--base main");
+    project.commit();
+    assert_eq!(project.ids("--base main"), since_main);
 }
 
 #[test]

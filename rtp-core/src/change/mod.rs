@@ -86,11 +86,6 @@ impl Change {
         Self { description, files, chunks, warnings, all_warnings: OnceLock::new(), uncommitted: None }
     }
 
-    #[cfg(feature = "git")]
-    pub(crate) fn described_as(self, description: String) -> Self {
-        Self { description, ..self }
-    }
-
     pub(crate) fn with_warnings(mut self, warnings: impl IntoIterator<Item = Warning>) -> Self {
         self.all_warnings.take();
         self.warnings.extend(warnings);
@@ -113,7 +108,7 @@ impl Change {
         change
     }
 
-    /// The working tree against `HEAD`, if this change holds both commits and uncommitted work.
+    /// The working tree against `HEAD`, if this change holds both commits and uncommitted work, and no base was named.
     /// The scorer `auto` lets that part lead.
     pub fn uncommitted(&self) -> Option<&Change> {
         self.uncommitted.as_deref()

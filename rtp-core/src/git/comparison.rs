@@ -23,7 +23,8 @@ const DEFAULT_BRANCHES: [&str; 7] =
 /// | | set | That commit against its first parent |
 /// | set | set | That commit against its merge base with the base |
 ///
-/// A change that holds both commits and uncommitted work keeps the latter as [`Change::uncommitted`].
+/// With neither set, a change that holds both commits and uncommitted work keeps the latter as
+/// [`Change::uncommitted`], which then leads the ranking. Whoever names a base asks for all work since then alike.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub struct Comparison {
     base: Option<String>,
@@ -110,13 +111,11 @@ impl Reader<'_> {
         match (comparison.base.as_deref(), comparison.head.as_deref()) {
             (None, None) => self.current_work(),
             (Some(base), None) => {
-                let (start, head) = (self.merge_base(base, "HEAD")?, repository.commit(git, "HEAD")?);
+                let start = self.merge_base(base, "HEAD")?;
                 let description = format!("the working tree against {base} ({})", short(start));
-                let (files, uncommitted) = self.uncommitted(Some(head))?;
-                if start == head {
-                    return Ok(uncommitted.described_as(description));
-                }
-                self.since(start, &files, &uncommitted, description)
+                let mut found = Differences::new(self.extent, self.project);
+                WorkTree::scan(repository, git, &mut found)?.compare(Some(start), &mut found)?;
+                Ok(repository.finish(found, description))
             }
             (None, Some(head)) => {
                 let commit = repository.commit(git, head)?;
