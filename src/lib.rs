@@ -99,6 +99,6 @@ pub use rtp_run::Pytest;
 #[cfg(feature = "trace")]
 pub use rtp_trace as trace;
 
-#[cfg(all(doctest, feature = "python", feature = "bm25"))]
-#[doc = include_str!("../docs/library.md")]
+#[cfg(all(doctest, feature = "run", feature = "bm25"))]
+#[doc = include_str!("../docs/guides/embedding.md")]
 struct Guide;

@@ -7,7 +7,7 @@ use serde::Deserialize;
 
 use crate::{ScorerOptions, SetupError};
 
-/// A project's settings. `docs/cli.md` lists them.
+/// A project's settings. `docs/reference/settings.md` lists them.
 #[derive(Clone, Debug, Default, Deserialize)]
 #[serde(default, deny_unknown_fields, rename_all = "kebab-case")]
 pub struct Settings {

@@ -28,8 +28,22 @@ enum Mode {
     Parameters,
 }
 
-/// The lexical signals of rtp's default ranking, which `docs/ranking.md` lists.
-/// They share their indexes, so preparing the first prepares them all.
+/// The lexical signals of rtp's default ranking. They share their indexes, so preparing the first prepares them all.
+///
+/// | Signal | Matches the test's | Against |
+/// |---|---|---|
+/// | `body-chunk` | source | Each chunk in its context; the best one counts |
+/// | `body-lines` | source | The added and removed lines |
+/// | `body-strings` | source | The quoted text in those lines |
+/// | `body-file` | source | The changed file's path |
+/// | `body-intent` | source | The edits to tests, comments and documentation |
+/// | `case-lines` | parameters | The added and removed lines |
+/// | `name-context` | name and class | All chunks in their context |
+/// | `name-definition` | name and class | The edited definition's name |
+/// | `path-file` | path | The changed file's path |
+/// | `support-context` | fixtures and helpers | All chunks in their context |
+///
+/// `length` and `plain-case` follow them, and score a test by its size alone.
 pub fn signals() -> Vec<Box<dyn Scorer>> {
     let indexes = Arc::new(RwLock::new(Field::ALL.map(|field| Index::new(field, Analysis::Stemmed))));
     let table = [

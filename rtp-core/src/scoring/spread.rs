@@ -9,7 +9,7 @@ use super::values::Values;
 use crate::{Prepare, Query, Result, Scorer, Scores, TestId};
 
 /// How fast the later members of a group lose ground: the one after `n` others loses `rate * ln(1 + n)`.
-/// The rates were chosen together with the default weights; `docs/ranking.md` has the method.
+/// The rates were chosen together with the default weights; `docs/measurements.md` says on what data.
 const SAME_FUNCTION: f64 = 0.8;
 const SAME_BEHAVIOUR: f64 = 0.5;
 const SAME_FILE: f64 = 0.15;

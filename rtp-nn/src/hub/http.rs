@@ -1,4 +1,6 @@
 //! The hub's two requests: what a file is, and its bytes.
+//!
+//! They are written here because the official client brings an async runtime and some 200 crates.
 
 use std::io::{self, Read, Write};
 use std::time::Duration;
