@@ -90,7 +90,8 @@ impl Options {
 
     /// For running tests that are already chosen. A scorer with a model would load it a second time.
     pub(crate) fn session_without_ranking(&self) -> rtp_core::Result<Session> {
-        Session::new(&self.root, self.workspace(), |_| Ok(Box::new(FileOrder::new())))
+        let session = Session::new(&self.root, self.workspace(), |_| Ok(Box::new(FileOrder::new())))?;
+        Ok(session.with_comparison(self.comparison.clone()))
     }
 
     fn workspace(&self) -> Workspace {

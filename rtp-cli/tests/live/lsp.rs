@@ -218,6 +218,18 @@ fn failures_come_back_as_diagnostics_and_go_with_a_save() {
 }
 
 #[test]
+fn a_passing_run_names_a_changed_file_that_no_test_is_related_to() {
+    let repo = Repo::shop("\n--- rates.csv\n1");
+    repo.edit("shop/tax.py", "amount * 2", "2 * amount");
+    repo.save("rates.csv", "2\n");
+    let mut editor = Editor::start(&repo);
+    let command = editor.lenses("shop/tax.py")[0]["command"].clone();
+    editor.ask("workspace/executeCommand", command);
+    assert_eq!(editor.shown(), "rtp: unrelated to any test, so one that did not run may notice the change: rates.csv");
+    has(editor.shown().as_str().unwrap(), &["passed, 0 failed"]);
+}
+
+#[test]
 fn hover_shows_examples_at_utf16_positions() {
     let repo = Repo::shop(&format!("{}{}", examples::SOURCES, examples::CALLS));
     let mut editor = Editor::start(&repo);

@@ -13,6 +13,8 @@ use super::jobs::{Job, RunNews};
 use crate::saves::Save;
 use crate::{Options, Result};
 
+const FILES_NAMED: usize = 10;
+
 enum Task {
     Run(Vec<String>, Cancel),
     Saved(Save),
@@ -74,6 +76,22 @@ fn serve(mut session: Session, limits: &RunOptions, tasks: &Receiver<Task>, jobs
     }
 }
 
+/// An editor asks for a few tests only, and their passing says nothing of a changed file that no test is related to.
+fn warn_of_unrelated_files(session: &mut Session, cancel: &Cancel, tell: &dyn Fn(RunNews)) -> rtp_core::Result<()> {
+    // The server's own session has shown why the change cannot be read.
+    let change = session.change().unwrap_or_default();
+    let whole = session.plan(change, RunOptions::new(), cancel)?;
+    let files = session.unrelated_files(&whole);
+    if !files.is_empty() {
+        let others = files.len().saturating_sub(FILES_NAMED);
+        let others = if others > 0 { format!(" and {others} more") } else { String::new() };
+        let named = files[..files.len().min(FILES_NAMED)].join(", ");
+        let text = format!("unrelated to any test, so one that did not run may notice the change: {named}{others}");
+        tell(RunNews::Say(MessageType::WARNING, text));
+    }
+    Ok(())
+}
+
 fn run(session: &mut Session, options: RunOptions, cancel: &Cancel, tell: &dyn Fn(RunNews)) -> rtp_core::Result<()> {
     session.start_early(&options)?;
     let plan = session.plan(Change::default(), options, cancel)?;
@@ -84,6 +102,9 @@ fn run(session: &mut Session, options: RunOptions, cancel: &Cancel, tell: &dyn F
         RunEvent::Warning(warning) => tell(RunNews::Say(MessageType::WARNING, warning.to_owned())),
         _ => {}
     })?;
+    if summary.is_success() {
+        warn_of_unrelated_files(session, cancel, tell)?;
+    }
     let progress = summary.progress();
     let mut counts =
         format!("{} passed, {} failed, {} skipped", progress.passed(), progress.failed(), progress.skipped());
