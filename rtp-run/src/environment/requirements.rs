@@ -6,6 +6,7 @@
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
 
+use configparser::ini::{Ini, IniDefault};
 use toml::{Table, Value};
 
 const TEST_NAMES: [&str; 3] = ["test", "tests", "testing"];
@@ -207,22 +208,16 @@ fn split_names(list: &str) -> Vec<String> {
 
 /// The lines of one value in an INI file, but for those under a tox factor (`py27: mock`).
 fn ini_values(text: &str, section: &str, key: &str) -> Vec<String> {
-    let (mut in_section, mut in_value) = (false, false);
-    let mut values = Vec::new();
-    for line in text.lines().filter(|line| !line.trim().is_empty() && !line.starts_with(['#', ';'])) {
-        let mut value = line;
-        if let Some(header) = line.strip_prefix('[') {
-            (in_section, in_value) = (header.trim_end().strip_suffix(']') == Some(section), false);
-        } else if !line.starts_with([' ', '\t']) {
-            let (name, rest) = line.split_once('=').unwrap_or((line, ""));
-            (in_value, value) = (in_section && name.trim() == key, rest);
-        }
-        let value = value.split('#').next().unwrap_or("").trim();
-        if in_value && !value.is_empty() && !value.contains(':') {
-            values.push(value.to_owned());
-        }
-    }
-    values
+    let mut syntax = IniDefault::default();
+    syntax.multiline = true;
+    syntax.enable_inline_comments = false;
+    // The library would take a command such as `[ -d build ]` for a section's header, and no requirement looks like that.
+    let is_indented_bracket = |line: &&str| line.starts_with([' ', '\t']) && line.trim_start().starts_with('[');
+    let kept: String = text.split_inclusive('\n').filter(|line| !is_indented_bracket(line)).collect();
+    let mut sections = Ini::new_from_defaults(syntax).read(kept).unwrap_or_default();
+    let value = sections.get_mut(section).and_then(|options| options.remove(key)?).unwrap_or_default();
+    let lines = value.lines().map(|line| line.split('#').next().unwrap_or("").trim());
+    lines.filter(|line| !line.is_empty() && !line.contains(':')).map(str::to_owned).collect()
 }
 
 /// The strings of `name=[...]` in a `setup.py` that could not be run, if they are written out there.

@@ -14,7 +14,8 @@ fn wanted(files: &[(&str, &[u8])], declared: &[&str]) -> Wanted {
 
 #[test]
 fn tox_gives_its_unconditional_lines_files_and_extras() {
-    let tox = b"[tox]\nenvlist = py\n[testenv]\nextras = fast\ndeps =\n    -r{toxinidir}/lists/a.txt\n\
+    let tox = b"[tox]\nenvlist = py\n[testenv]\ncommands_pre =\n    [ -d build ]\n\
+        extras = fast\ndeps =\n    -r{toxinidir}/lists/a.txt\n\
         \n    blinker  # signals: optional\n    lowest: six==1.0\n    examples/demo[test]\n\
         commands = pytest\n[testenv:docs]\ndeps = furo\n";
     let files: [(&str, &[u8]); 4] = [
