@@ -64,9 +64,9 @@ fn generated_projects_are_discovered_as_pytest_collects_them() {
     let count = std::env::var("RTP_PROJECTS").map_or(60, |count| count.parse().unwrap());
     let projects: Vec<String> = (0..count).map(generate::project).collect();
     let results = compare(&projects);
-    // Python refuses some of the random class trees, because their bases have no consistent order.
+    // Python refuses some of the random class trees, because their bases repeat or have no consistent order.
     for log in results.iter().filter_map(|result| result.as_ref().err()) {
-        assert!(log.contains("Cannot create a consistent method resolution"), "{log}");
+        assert!(log.contains("duplicate base class") || log.contains("consistent method resolution"), "{log}");
     }
     let with_tests = results.iter().flatten().filter(|ids| !ids.is_empty()).count();
     assert!(with_tests > projects.len() / 2, "only {with_tests} projects had tests");
