@@ -1,23 +1,24 @@
 //! Chooses the best tests that fit a count or a time.
 
+use std::time::Duration;
+
 use rustc_hash::FxHashSet;
 
-use super::{Problem, REBUILD_ALLOWANCE};
+use super::problem::{Problem, REBUILD_ALLOWANCE};
 
 /// For each slot, whether it runs. A test comes with its prerequisites or not at all, and one
 /// that does not fit leaves its room to the next.
-pub(super) fn select(problem: &Problem<'_>) -> Vec<bool> {
-    let schedule = problem.schedule;
-    let budget = schedule.budget.filter(|_| problem.is_timed);
-    let mut chosen = vec![schedule.top.is_none() && budget.is_none(); schedule.slots.len()];
-    let mut room = schedule.top.unwrap_or(usize::MAX);
+pub(super) fn select(problem: &Problem<'_>, top: Option<usize>, budget: Option<Duration>) -> Vec<bool> {
+    let budget = budget.filter(|_| problem.is_timed);
+    let mut chosen = vec![top.is_none() && budget.is_none(); problem.slots.len()];
+    let mut room = top.unwrap_or(usize::MAX);
     let mut time = budget.map_or(f64::INFINITY, |budget| budget.as_secs_f64() / (1.0 + REBUILD_ALLOWANCE));
-    let mut built = vec![false; schedule.fixtures.len()];
+    let mut built = vec![false; problem.fixtures.len()];
     for &index in &problem.ranked {
         let Some(tests) = missing(problem, &chosen, index, room, time) else { continue };
         let mut fixtures: Vec<usize> = tests
             .iter()
-            .flat_map(|&test| schedule.slots[test].fixtures.iter().copied())
+            .flat_map(|&test| problem.slots[test].fixtures.iter().copied())
             .filter(|&fixture| !built[fixture])
             .collect();
         fixtures.sort_unstable();

@@ -6,10 +6,10 @@
 
 use std::collections::VecDeque;
 
-use super::{Problem, REBUILD_ALLOWANCE};
+use super::problem::{Problem, REBUILD_ALLOWANCE};
 
 pub(super) fn sequence(problem: &Problem<'_>, chosen: &[bool]) -> Vec<usize> {
-    let slots = &problem.schedule.slots;
+    let slots = &problem.slots;
     let mut priority = vec![0; slots.len()];
     for (place, &index) in problem.ranked.iter().enumerate() {
         priority[index] = place;
@@ -52,7 +52,7 @@ struct Run<'a> {
 
 impl<'a> Run<'a> {
     fn new(problem: &'a Problem<'a>, chosen: &'a [bool]) -> Self {
-        let slots = &problem.schedule.slots;
+        let slots = &problem.slots;
         let mut built = vec![false; problem.fixture_seconds.len()];
         let mut total = 0.0;
         for index in (0..slots.len()).filter(|&index| chosen[index]) {
@@ -76,7 +76,7 @@ impl<'a> Run<'a> {
 
     fn stage(&mut self, tests: &[usize]) {
         for &test in tests {
-            for &fixture in &self.problem.schedule.slots[test].fixtures {
+            for &fixture in &self.problem.slots[test].fixtures {
                 self.waiting[fixture].tests.push_back(test);
                 self.waiting[fixture].seconds += self.problem.seconds[test];
             }
@@ -125,10 +125,10 @@ impl<'a> Run<'a> {
     }
 
     fn tears_down(&self, test: usize, fixture: usize) -> bool {
-        let schedule = self.problem.schedule;
-        let (slot, live) = (&schedule.slots[test], &schedule.fixtures[fixture]);
+        let problem = self.problem;
+        let (slot, live) = (&problem.slots[test], &problem.fixtures[fixture]);
         let replaces = |&other: &usize| {
-            let needed = &schedule.fixtures[other];
+            let needed = &problem.fixtures[other];
             other != fixture && needed.key == live.key && needed.within == live.within
         };
         !live.outlives(&slot.id) || slot.fixtures.iter().any(replaces)
@@ -146,7 +146,7 @@ impl<'a> Run<'a> {
         });
         self.done[test] = true;
         self.order.push(test);
-        for &fixture in &problem.schedule.slots[test].fixtures {
+        for &fixture in &problem.slots[test].fixtures {
             let waiting = &mut self.waiting[fixture];
             waiting.seconds -= problem.seconds[test];
             while waiting.tests.front().is_some_and(|&first| self.done[first]) {
