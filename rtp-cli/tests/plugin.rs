@@ -3,6 +3,8 @@
 use std::io::Write;
 use std::process::{Command, Stdio};
 
+use serde_json::{Value, json};
+
 fn order(request: &str) -> (Option<i32>, String) {
     let project = tempfile::tempdir().unwrap();
     std::fs::write(project.path().join("order.txt"), "t.py::b\nt.py::a\n").unwrap();
@@ -22,7 +24,10 @@ fn order(request: &str) -> (Option<i32>, String) {
 #[test]
 fn fields_from_a_later_plugin_are_ignored() {
     let request = r#"{"version": 1, "replay": "order.txt", "tests": [{"id": "t.py::a", "x": 1}, {"id": "t.py::b"}]}"#;
-    assert_eq!(order(request), (Some(0), r#"{"version":1,"order":[1,0],"unchanged":false}"#.to_owned()));
+    let (code, reply) = order(request);
+    let reply: Value = serde_json::from_str(&reply).unwrap();
+    assert_eq!(code, Some(0));
+    assert_eq!([&reply["version"], &reply["order"], &reply["unchanged"]], [&json!(1), &json!([1, 0]), &json!(false)]);
 }
 
 #[test]

@@ -9,16 +9,17 @@ use serde::{Deserialize, Deserializer};
 /// A runner that knows of shared fixtures or order constraints deserializes it from JSON, as the pytest runner does.
 /// `docs/reference/formats.md` has the fields.
 #[derive(Clone, Debug, Default, Deserialize)]
-#[serde(default)]
 pub struct Collection {
     pub(crate) tests: Vec<CollectedTest>,
+    #[serde(default)]
     pub(crate) fixtures: Vec<CollectedFixture>,
     /// The files and folders that the runner's own arguments confine it to.
     pub(crate) scope: Option<Vec<String>>,
     /// Whether these are all the tests that the runner has, whatever files the batch named.
+    #[serde(default)]
     pub(crate) is_whole_suite: bool,
     // What the runner's own settings ask for. The run's options win over them.
-    #[serde(deserialize_with = "keep")]
+    #[serde(default, deserialize_with = "keep")]
     pub(crate) keep: Option<Keep>,
     pub(crate) max_failures: Option<usize>,
     pub(crate) workers: Option<usize>,
