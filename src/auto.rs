@@ -6,21 +6,11 @@ use rtp_trace::{Records, Signal};
 
 #[cfg(feature = "trace")]
 use crate::keep_places::{KeepPlaces, WithoutRecords};
-use crate::{ScorerOptions, SetupError};
+use crate::{Profile, ScorerOptions, SetupError};
 
 /// What a test that failed last time gains, in log-odds. A dataset of faults has no history of
 /// failures to fit this on. It is about what a good lexical match is worth, so that it cannot bury one.
 const RECENT_FAILURE: f64 = 3.0;
-
-/// Which set of weights `auto` uses.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum Profile {
-    /// No test is recorded as having run the changed code.
-    Cold,
-    /// Some test is.
-    Warm,
-}
 
 /// The signals whose weights make up a profile of `auto`, for fitting those weights or blending anew.
 pub fn signals(profile: Profile, options: &ScorerOptions) -> Vec<Box<dyn Scorer>> {

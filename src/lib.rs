@@ -53,6 +53,8 @@ mod models;
 #[cfg(feature = "run")]
 #[doc(hidden)]
 pub mod plugin;
+mod scorer_names;
+mod scorer_options;
 mod scorers;
 #[cfg(feature = "run")]
 mod session;
@@ -61,16 +63,18 @@ mod settings;
 mod user_settings;
 mod weights;
 
-pub use auto::{Profile, signals};
+pub use auto::signals;
 pub use error::SetupError;
-pub use scorers::{SCORERS, ScorerOptions, scorer};
+pub use scorer_names::SCORERS;
+pub use scorer_options::ScorerOptions;
+pub use scorers::scorer;
 #[cfg(feature = "run")]
 pub use session::{scorer_maker, session};
 pub use settings::Settings;
 #[cfg(feature = "refine")]
 #[doc(hidden)]
 pub use user_settings::EndpointFlags;
-pub use weights::AutoWeights;
+pub use weights::{AutoWeights, Profile};
 
 #[cfg(feature = "bm25")]
 pub use rtp_bm25 as bm25;

@@ -5,9 +5,19 @@ use std::path::Path;
 use rtp_core::{Weight, Weights};
 use serde::Deserialize;
 
-use crate::{Profile, SetupError};
+use crate::SetupError;
 
 const FORMAT_VERSION: u32 = 1;
+
+/// Which set of weights `auto` uses.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Profile {
+    /// No test is recorded as having run the changed code.
+    Cold,
+    /// Some test is.
+    Warm,
+}
 
 /// The weights of `auto`: one set for each [`Profile`].
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -11,7 +11,22 @@ use crate::{Batch, Ending, Plan, Progress, RunEvent, Runner, Session, Summary};
 
 type Listener<'a> = &'a mut dyn FnMut(RunEvent<'_>, &Progress);
 
-pub(crate) fn run(
+impl Session {
+    /// Runs the plan, and records the outcomes. A test that fails is an event and not an error, and so is cancelling.
+    pub fn run(
+        &mut self,
+        plan: Plan,
+        cancel: &Cancel,
+        mut listener: impl FnMut(RunEvent<'_>, &Progress),
+    ) -> Result<Summary> {
+        let mut runner = self.runner.take().ok_or_else(|| Error::other("this session has no runner"))?;
+        let summary = run(self, &mut *runner, plan, cancel, &mut listener);
+        self.runner = Some(runner);
+        summary
+    }
+}
+
+fn run(
     session: &mut Session,
     runner: &mut dyn Runner,
     plan: Plan,

@@ -14,7 +14,7 @@ use rtp_trace::Records;
 
 use crate::order::{self, Costs, OrderLimits};
 use crate::recording::{self, Recordings};
-use crate::{Collection, Order, Plan, Progress, RunEvent, RunOptions, Runner, Summary, UnclearedTests, run, unrelated};
+use crate::{Collection, Order, Plan, RunOptions, Runner, UnclearedTests, unrelated};
 
 /// The files that a scorer is made from.
 const SETTINGS: [&str; 2] = ["rtp.toml", "pyproject.toml"];
@@ -33,7 +33,7 @@ pub struct Session {
     comparison: Comparison,
     make_scorer: Box<MakeScorer>,
     scorer_listener: Option<Box<ScorerListener>>,
-    runner: Option<Box<dyn Runner>>,
+    pub(crate) runner: Option<Box<dyn Runner>>,
     pub(crate) scorer: Box<dyn Scorer>,
     pub(crate) records: Records,
     pub(crate) recordings: Recordings,
@@ -214,19 +214,6 @@ impl Session {
         let mut plan = self.plan(save, options, cancel)?;
         plan.awaits_whole_change = true;
         Ok(plan)
-    }
-
-    /// Runs the plan, and records the outcomes. A test that fails is an event and not an error, and so is cancelling.
-    pub fn run(
-        &mut self,
-        plan: Plan,
-        cancel: &Cancel,
-        mut listener: impl FnMut(RunEvent<'_>, &Progress),
-    ) -> Result<Summary> {
-        let mut runner = self.runner.take().ok_or_else(|| Error::other("this session has no runner"))?;
-        let summary = run::run(self, &mut *runner, plan, cancel, &mut listener);
-        self.runner = Some(runner);
-        summary
     }
 
     /// Orders a whole suite that a framework has collected by itself, as the pytest plugin needs.

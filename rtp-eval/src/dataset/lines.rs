@@ -7,10 +7,8 @@ use std::path::Path;
 use serde::Deserialize;
 
 use super::case::Case;
+use super::version::FORMAT_VERSION;
 use crate::{Error, Result};
-
-/// The dataset format that this build writes. A line without a version is read as format 1.
-pub const FORMAT_VERSION: u64 = 1;
 
 const BYTE_ORDER_MARK: &[u8] = "\u{feff}".as_bytes();
 

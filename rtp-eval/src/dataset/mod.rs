@@ -2,14 +2,15 @@
 
 mod case;
 mod lines;
+mod version;
 mod writer;
 
 use std::fs;
 use std::path::Path;
 
 pub use case::{Case, Exclusion, Fault, Kind, Outcome, Site};
-pub use lines::FORMAT_VERSION;
 use lines::{checked, distinct, parse};
+pub use version::FORMAT_VERSION;
 pub use writer::{DatasetWriter, merge};
 
 use crate::{Error, Result};

@@ -9,7 +9,8 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 
 use super::case::{Case, Kind};
-use super::lines::{FORMAT_VERSION, checked, distinct, parse};
+use super::lines::{checked, distinct, parse};
+use super::version::FORMAT_VERSION;
 use crate::{Error, Result};
 
 /// How every line that we write begins.

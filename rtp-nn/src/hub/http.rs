@@ -8,7 +8,7 @@ use std::time::Duration;
 use rtp_core::Event;
 use ureq::tls::{RootCerts, TlsConfig};
 
-use super::{Hub, is_commit, is_plain};
+use super::names::{is_commit, is_plain};
 use crate::Listener;
 use crate::memory::megabytes;
 
@@ -34,13 +34,13 @@ fn agent(redirects: u32) -> ureq::Agent {
     config.user_agent(concat!("rtp/", env!("CARGO_PKG_VERSION"))).build().into()
 }
 
-fn signed<B>(hub: &Hub, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
-    hub.token.iter().fold(request, |request, token| request.header("Authorization", format!("Bearer {token}")))
+fn signed<B>(token: Option<&str>, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
+    token.iter().fold(request, |request, token| request.header("Authorization", format!("Bearer {token}")))
 }
 
-fn refusal(hub: &Hub, status: u16) -> String {
+fn refusal(token: Option<&str>, status: u16) -> String {
     let way_out = match status {
-        401 | 403 if hub.token.is_some() => {
+        401 | 403 if token.is_some() => {
             "check the name, that HF_TOKEN is valid, and that you accepted the model's terms"
         }
         401 | 403 => "check the name; a private or gated model needs HF_TOKEN",
@@ -50,11 +50,11 @@ fn refusal(hub: &Hub, status: u16) -> String {
 }
 
 /// `None` if there is no such file.
-pub(super) fn describe(hub: &Hub, url: &str) -> Result<Option<Remote>, String> {
+pub(super) fn describe(token: Option<&str>, url: &str) -> Result<Option<Remote>, String> {
     let mut url = url.to_owned();
     let mut commit = None;
     for _ in 0..MAX_REDIRECTS {
-        let response = signed(hub, agent(0).head(&url)).call().map_err(|error| {
+        let response = signed(token, agent(0).head(&url)).call().map_err(|error| {
             format!("{error}; check the network, set HF_HUB_OFFLINE=1 to use the cache alone, or name a folder")
         })?;
         let header = |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
@@ -70,7 +70,7 @@ pub(super) fn describe(hub: &Hub, url: &str) -> Result<Option<Remote>, String> {
         }
         match response.status().as_u16() {
             404 => return Ok(None),
-            status @ 400.. => return Err(refusal(hub, status)),
+            status @ 400.. => return Err(refusal(token, status)),
             _ => {}
         }
         let etag =
@@ -87,15 +87,15 @@ pub(super) fn describe(hub: &Hub, url: &str) -> Result<Option<Remote>, String> {
 }
 
 pub(super) fn download(
-    hub: &Hub,
+    token: Option<&str>,
     file: &Remote,
     what: &str,
     target: &mut dyn Write,
     listener: Listener<'_>,
 ) -> io::Result<()> {
-    let response = signed(hub, agent(MAX_REDIRECTS).get(&file.url)).call().map_err(io::Error::other)?;
+    let response = signed(token, agent(MAX_REDIRECTS).get(&file.url)).call().map_err(io::Error::other)?;
     if response.status() != 200 {
-        return Err(io::Error::other(refusal(hub, response.status().as_u16())));
+        return Err(io::Error::other(refusal(token, response.status().as_u16())));
     }
     let notable = file.size.filter(|size| *size >= NOTABLE_BYTES);
     notable.inspect(|size| listener(Event::Note(&format!("downloading {what} ({})", megabytes(*size)))));

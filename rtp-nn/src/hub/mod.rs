@@ -8,6 +8,7 @@
 //! ```
 
 mod http;
+mod names;
 #[cfg(test)]
 mod tests;
 
@@ -17,6 +18,7 @@ use std::path::{Path, PathBuf};
 use rtp_core::{Error, ModelFault, Result};
 
 use crate::Listener;
+use names::{is_commit, is_plain};
 
 /// Where the hub and its cache are.
 #[derive(Clone)]
@@ -64,17 +66,6 @@ pub(crate) struct Repository {
     commit: Option<String>,
 }
 
-/// Whether a part of a name is safe in both a URL and a path.
-fn is_plain(part: &str) -> bool {
-    !part.is_empty()
-        && !part.starts_with('.')
-        && part.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"._-".contains(&byte))
-}
-
-fn is_commit(text: &str) -> bool {
-    text.len() == 40 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
-}
-
 impl Repository {
     /// `None` unless `id` is `owner/name` and the revision could be one.
     pub fn new(hub: Hub, id: &str, revision: &str) -> Option<Self> {
@@ -120,7 +111,7 @@ impl Repository {
         // Once the commit is known every file comes from it, even if the branch has moved on.
         let revision = self.commit.as_ref().unwrap_or(&self.revision).replace('/', "%2F");
         let url = format!("{}/{}/resolve/{revision}/{name}", self.hub.endpoint, self.id);
-        let Some(file) = http::describe(&self.hub, &url).map_err(failed)? else {
+        let Some(file) = http::describe(self.hub.token.as_deref(), &url).map_err(failed)? else {
             // The mark only saves asking again.
             let _ = self.entry(".no_exist", name).map(|mark| write(&mark, |_| Ok(())));
             return Ok(None);
@@ -131,7 +122,7 @@ impl Repository {
             (self.folder.join("blobs").join(&file.etag), self.folder.join("snapshots").join(&commit).join(name));
         let store = || {
             if !blob.is_file() {
-                write(&blob, |target| http::download(&self.hub, &file, &what, target, listener))?;
+                write(&blob, |target| http::download(self.hub.token.as_deref(), &file, &what, target, listener))?;
             }
             if is_new {
                 write(&self.folder.join("refs").join(&self.revision), |target| target.write_all(commit.as_bytes()))?;

@@ -7,6 +7,7 @@ mod locate;
 mod package;
 mod poetry;
 mod requirements;
+mod uv;
 mod variables;
 
 use std::path::{Path, PathBuf};
@@ -16,6 +17,7 @@ pub(crate) use self::cache::Cache;
 use self::interpreter::Interpreter;
 pub(crate) use self::locate::locate_python;
 use self::package::Package;
+use self::uv::uv_install;
 use crate::error::At;
 use crate::{Checkout, Date, Error, Result, tool};
 
@@ -191,11 +193,4 @@ impl Environments {
 fn is_about_packages(error: &Error) -> bool {
     const OUTAGE: [&str; 4] = ["Failed to fetch", "Request failed", "error sending request", "network timeout"];
     matches!(error, Error::Tool { message, .. } if !OUTAGE.iter().any(|sign| message.contains(sign)))
-}
-
-fn uv_install(python: &Path, before: Date) -> Command {
-    let mut command = Command::new("uv");
-    command.args(["pip", "install", "--quiet", "--python"]).arg(python);
-    command.args(["--exclude-newer", &before.timestamp()]);
-    command
 }

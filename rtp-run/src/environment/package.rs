@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 
 use super::cache::Cache;
 use super::interpreter::Interpreter;
-use super::uv_install;
+use super::uv::uv_install;
 use crate::error::At;
 use crate::{Checkout, Date, Result, tool};
 

@@ -1,0 +1,5 @@
+//! The names of the scorers.
+
+/// The names that [`scorer`](crate::scorer) takes.
+pub const SCORERS: &[&str] =
+    &["auto", "bm25", "embed", "embed-whole", "llm", "llm-pmi", "coverage", "fastest", "random", "file-order"];
