@@ -4,8 +4,9 @@
 
 The interpreter needs pytest, pytest-ranking, pytest-testmon and what the tests import. The faults
 are the dataset's newest that fail there, at most two from a commit. Each tool first sees one full
-run of the code as it was before the change; DIR keeps those states for the next call. CLONE is only
-read. Prints one JSON object a fault, then the sums; `--sum FILE...` adds up such outputs.
+run of the code as it was before the change; DIR keeps those states for the next call with the same
+contenders. CLONE is only read. Prints one JSON object a fault, then the sums; `--sum FILE...` adds
+up such outputs.
 """
 
 from __future__ import annotations
@@ -45,6 +46,7 @@ CONTENDERS = {
 class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
+        self.contenders: list[str] = options.contender or list(CONTENDERS)
         self.project: Path = options.work / "project"
         if not self.project.exists():
             options.work.mkdir(parents=True, exist_ok=True)
@@ -79,8 +81,8 @@ class Bench:
             control = self.run(self.fresh(), [], wanted)
             tests = [test for test in control.passed if test not in control.failed]
             self.check_out(case["commit"] + ("^" if case["kind"] == "mutation" else ""))
-            for tool, arguments in FIRST_RUNS.items():
-                if tests and (done := self.run(folder / tool, arguments, tests)).code > 1:
+            for tool in sorted(filter(None, {CONTENDERS[name][0] for name in self.contenders})):
+                if tests and (done := self.run(folder / tool, FIRST_RUNS[tool], tests)).code > 1:
                     print(f"{case['commit']}: {tool}: {done.output[-300:]}", file=sys.stderr)
                     tests = []
             (folder / "tests.json").write_text(json.dumps(tests))
@@ -114,7 +116,7 @@ class Bench:
         folder = self.options.work / f"{case['kind']}-{case['commit']}"
         timings: dict[str, list[runs.Timing]] = {name: [] for name in CONTENDERS}
         for _ in range(self.options.rounds):
-            for name in self.options.contender or CONTENDERS:
+            for name in self.contenders:
                 tool, arguments = CONTENDERS[name]
                 state = self.fresh(folder / tool if tool else None)
                 is_ours = name.startswith("rtp test")

@@ -64,7 +64,7 @@ pub fn rank(scorer: &dyn Scorer, query: &Query<'_>) -> Result<Ranking, Failure> 
     let ranking = Ranking::new(scorer, &query.clone().with_listener(&progress::listener()))?;
     if !ranking.entries().is_empty() && ranking.entries().iter().all(|entry| entry.score().is_none()) {
         output::warn(format!(
-            "`{}` knows none of these tests, so they keep their order; record a run with `pytest --rtp-record`",
+            "`{}` knows none of these tests, so they keep their order; record a run with `rtp test --record`",
             scorer.name()
         ));
     }

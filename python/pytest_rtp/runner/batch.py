@@ -56,6 +56,8 @@ class BatchDriver(Driver):
         self._whole_suite_option: str | None = None
         self._scope: list[str] = []
         self._has_narrowed = False
+        # The batch's files and the folders that lead to them; None for all.
+        self._wanted_paths: set[Path] | None = None
         self._junit_path: str | None = None
         self._terminal = io.StringIO()
         self._gc_thresholds = gc.get_threshold()
@@ -182,9 +184,17 @@ class BatchDriver(Driver):
 
         session.genitems = collect_if_wanted
         if wanted is not None:
+            self._wanted_paths = wanted | folders
             # Plugins that judge the whole suite look here to tell that this is only a part.
             self.config.args = sorted(map(str, wanted))
             self.config.option.file_or_dir = list(self.config.args)
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
+        """Saves pytest from making a collector for every other file in the batch's folders."""
+        is_unwanted = self._wanted_paths is not None and collection_path not in self._wanted_paths
+        # Before pytest 8, a package is collected through its `__init__.py`.
+        return (is_unwanted and collection_path.name != "__init__.py") or None
 
     def _files(self) -> list[str] | None:
         """The files to collect; None for all that pytest finds."""
@@ -228,6 +238,14 @@ class BatchDriver(Driver):
         yield
         if fixturedef.scope in ("session", "package"):
             self._ending["session_fixture_seconds"] += self._clock() - started
+
+    @pytest.hookimpl(hookwrapper=True)
+    def pytest_runtest_makereport(self, call: Any) -> Generator[None, Any, None]:
+        if call.excinfo is None:
+            yield
+        else:
+            with failures.faster_tracebacks(call.excinfo.tb):
+                yield
 
     def report_failure(self, test_id: str, report: Any) -> None:
         event = failures.describe_report(test_id, report, self.config, self.settings["root"])

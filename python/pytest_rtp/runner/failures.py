@@ -2,9 +2,14 @@
 
 from __future__ import annotations
 
+import contextlib
+import gc
+import inspect
 import os
 import re
-from typing import Any
+import traceback
+from types import TracebackType
+from typing import Any, Iterator
 
 from .channel import Message, printable
 
@@ -20,6 +25,24 @@ _MACHINERY = re.compile(
 _COLOUR = re.compile(r"\x1b\[[0-9;]*m")
 _LONGEST_TEXT = 20_000
 _LONGEST_CAUSE = 500
+
+
+@contextlib.contextmanager
+def faster_tracebacks(frames: TracebackType) -> Iterator[None]:
+    """Shortens the time that pytest takes to write out a traceback. The text is the same."""
+    # Otherwise `inspect` finds a frame's module by resolving the path of every imported one.
+    for frame, _ in traceback.walk_tb(frames):
+        path, name = frame.f_code.co_filename, frame.f_globals.get("__name__")
+        if name and frame.f_globals.get("__file__") == path:
+            inspect.modulesbyfile.setdefault(path, name)
+    # pytest parses each frame's file, which makes many objects and no garbage.
+    was_enabled = gc.isenabled()
+    gc.disable()
+    try:
+        yield
+    finally:
+        if was_enabled:
+            gc.enable()
 
 
 def clipped(text: str) -> str:
