@@ -193,6 +193,22 @@ def test_after(): pass",
 }
 
 #[test]
+fn two_saves_of_one_size_in_one_second_do_not_share_bytecode() {
+    let repo = Repo::shop("");
+    let set_time = |path: &std::path::Path, millis: u64| {
+        let time = std::time::UNIX_EPOCH + std::time::Duration::from_millis(1_700_000_000_000 + millis);
+        fs::File::options().write(true).open(path).unwrap().set_modified(time).unwrap();
+    };
+    set_time(&repo.root.join("shop/tax.py"), 100);
+    repo.test("").expect(0, "");
+    fs::read_dir(repo.root.join("shop/__pycache__")).unwrap().for_each(|cached| set_time(&cached.unwrap().path(), 500));
+    repo.edit("shop/tax.py", "* 2", "* 3");
+    set_time(&repo.root.join("shop/tax.py"), 900);
+    repo.python(&["-m", "pytest"]).expect(0, "");
+    has(&repo.test("").expect(1, "").stdout, &["FAILED tests/test_tax.py::test_levy"]);
+}
+
+#[test]
 fn pytest_exit_stops_the_whole_run() {
     let repo = broken_shop(WITNESSES);
     repo.edit(

@@ -1,6 +1,7 @@
 //! pytest as a [`Runner`], and the interpreter that scratch copies use too.
 
 mod batch;
+mod bytecode;
 pub(crate) mod interpreter;
 pub(crate) mod messages;
 mod pool;
@@ -124,6 +125,10 @@ impl Runner for Pytest {
         let pool = pool_of(&mut self.pool, &self.setup)?;
         let run = self.run.get_or_insert_with(|| {
             self.runs += 1;
+            // An interpreter that outlives edits checks each file as it imports it.
+            if !self.setup.is_live {
+                bytecode::remove_overtaken(&self.setup.root, batch.snapshot());
+            }
             if self.setup.preloads {
                 let mut seen = HashSet::new();
                 let files = batch.progress().upcoming().map(|id| TestId::new(id).path());

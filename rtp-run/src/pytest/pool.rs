@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde_json::Value;
 
+use super::bytecode;
 use super::interpreter::{Interpreter, write_python_files};
 use super::messages::{Message, Pause, Settings};
 use super::setup::{Notice, Setup};
@@ -244,7 +245,7 @@ impl Pool {
     }
 
     pub fn files_changed(&mut self, paths: &[String], are_edits: bool) {
-        paths.iter().for_each(|path| forget_bytecode(&self.setup.root.join(path)));
+        paths.iter().for_each(|path| bytecode::remove_for(&self.setup.root.join(path)));
         let not_python = paths.iter().find(|path| !path.ends_with(".py"));
         if are_edits && not_python.is_none() {
             return self.edited.extend(paths.iter().cloned());
@@ -265,15 +266,5 @@ impl Drop for Pool {
     /// They all leave at once, instead of one after another as they are dropped.
     fn drop(&mut self) {
         self.members.values_mut().for_each(|member| member.interpreter.dismiss());
-    }
-}
-
-/// Python trusts bytecode by its source's size and second, and so do the interpreters that tests start.
-fn forget_bytecode(source: &Path) {
-    let Some(stem) = source.file_name().and_then(|name| name.to_str()?.strip_suffix(".py")) else { return };
-    for cached in source.with_file_name("__pycache__").read_dir().into_iter().flatten().flatten() {
-        if cached.file_name().to_str().and_then(|name| name.split('.').next()) == Some(stem) {
-            let _ = std::fs::remove_file(cached.path());
-        }
     }
 }
