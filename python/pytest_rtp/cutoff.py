@@ -78,6 +78,7 @@ class Cutoff:
         self._in_xdist_worker = in_xdist_worker
         self.is_told_to_stop: Callable[[], bool] = lambda: False
         self.has_stopped = False
+        self.has_left_tests_out = False
         self.lifted_floor: str | None = None
         self._deadline: float | None = None
         self._seconds_needed: dict[Any, float] = {}
@@ -152,6 +153,7 @@ class Cutoff:
     def pytest_sessionfinish(self, session: Any) -> Generator[None, Any, None]:
         config, unfinished = session.config, list(self._unfinished)
         if unfinished or self._has_deselected:
+            self.has_left_tests_out = True
             spare_snapshots(config)
         if unfinished and not config.option.collectonly:
             is_plain_stop = session.shouldfail or session.shouldstop or session.exitstatus == 2

@@ -62,6 +62,7 @@ class BatchDriver(Driver):
         self._terminal = io.StringIO()
         self._gc_thresholds = gc.get_threshold()
         self._printed_bytes = 0
+        self._has_snapshot_tests = False
         self._failures_left: int | None = None
         self._ending: Message = {"session_fixture_seconds": 0.0}
         # Held here because freezegun replaces the clocks that it finds in modules.
@@ -209,6 +210,9 @@ class BatchDriver(Driver):
         if outcome.excinfo or self.request is None:
             return
         config = self.config
+        self._has_snapshot_tests = hasattr(config, "_syrupy") and any(
+            "snapshot" in getattr(item, "fixturenames", ()) for item in items
+        )
         collection = describe(config, items, self._collection_order, self.id_of, self.asked)
         if not self.settings["live"]:
             collection["max_failures"] = self.asked.get("maxfail") or None
@@ -295,6 +299,10 @@ class BatchDriver(Driver):
     def finish(self, status: int) -> None:
         if self._cutoff.lifted_floor:
             self.channel.send("warning", text=self._cutoff.lifted_floor)
+        is_part = self._cutoff.has_left_tests_out or self._worker is not None
+        if is_part and self._has_snapshot_tests and not self.settings["live"]:
+            text = "obsolete snapshots were not looked for, since no session ran the whole suite"
+            self.channel.send("warning", text=text)
         summary = failures.clipped(self._terminal.getvalue())
         self.channel.send("finished", status=status, summary=summary, **self._ending)
         atexit._run_exitfuncs()

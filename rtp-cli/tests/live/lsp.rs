@@ -125,6 +125,11 @@ impl Editor {
         self.next(|message| message["params"]["uri"] == uri)["params"]["diagnostics"].clone()
     }
 
+    /// The message that ends a run, past any warnings.
+    pub fn counts(&mut self) -> Value {
+        std::iter::repeat_with(|| self.shown()).find(|text| text.as_str().unwrap().contains(" passed, ")).unwrap()
+    }
+
     pub fn shown(&mut self) -> Value {
         self.next(|message| message["method"] == "window/showMessage")["params"]["message"].clone()
     }

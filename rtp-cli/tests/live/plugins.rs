@@ -106,7 +106,7 @@ fn django_keeps_its_real_database_under_the_language_server() {
     for _ in 0..2 {
         let tests = ["tests/test_tax.py::test_levy", "tests/test_parcels.py"];
         editor.ask("workspace/executeCommand", json!({ "command": "rtp.runTests", "arguments": tests }));
-        assert_eq!(editor.shown(), "rtp: 3 passed, 0 failed, 0 skipped");
+        assert_eq!(editor.counts(), "rtp: 3 passed, 0 failed, 0 skipped");
         assert_rows_remain(&repo);
         assert_eq!(repo.take_log(), ["rolling back", "flushing"]);
     }
@@ -168,7 +168,10 @@ fn no_limit_of_rtp_test_loses_a_snapshot_or_takes_one_for_unused() {
 #[test]
 fn a_batch_with_some_cases_of_a_test_does_not_take_the_others_snapshots_for_unused() {
     let (repo, _) = shop_with_snapshots();
-    has(&repo.test("-v -x").expect(0, "number=2").stdout, &["done 74 passed in"]);
+    has(
+        &repo.test("-v -x").expect(0, "number=2").expect(0, "obsolete snapshots were not").stdout,
+        &["done 74 passed in"],
+    );
 }
 
 #[test]
@@ -204,7 +207,7 @@ fn watch_mode_and_the_language_server_lose_no_snapshot() {
         "workspace/executeCommand",
         json!({ "command": "rtp.runTests", "arguments": ["tests/test_tax.py::test_title"] }),
     );
-    assert_eq!(editor.shown(), "rtp: 1 passed, 0 failed, 0 skipped");
+    assert_eq!(editor.counts(), "rtp: 1 passed, 0 failed, 0 skipped");
     assert_eq!(snapshots(&repo), written);
 }
 
