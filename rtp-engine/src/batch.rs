@@ -250,14 +250,20 @@ impl Batch<'_> {
         let is_costly = |&cost: &Option<Duration>| pacing.is_costly(cost, progress, &plan.options, self.records);
         let costly: Vec<bool> = costs.fixtures.iter().map(is_costly).collect();
         let costly_fixtures = |test: usize| collection.tests[test].fixtures.iter().copied().filter(|&it| costly[it]);
-        let is_held_back = |test: usize| costly_fixtures(test).any(|fixture| collection.spans_files(test, fixture));
+        // After a save, a session fixture that was never timed is tried, since most cost next to nothing.
+        let is_tried = |fixture: usize| plan.is_for_save && costs.fixtures[fixture].is_none();
+        let is_held_back =
+            |test: usize| costly_fixtures(test).any(|it| collection.spans_files(test, it) && !is_tried(it));
 
         let is_best =
             |&test: &usize| functions.contains(TestId::new(&collection.tests[test].id).without_case().as_str());
         let best: HashSet<usize> = waiting.iter().copied().filter(is_best).take(*most_cases).collect();
         pacing.must_finish |= best.iter().any(|&test| is_held_back(test));
         // The other users of a file's costly fixture come along, unless a limit may never get to them.
-        let shared: HashSet<usize> = best.iter().flat_map(|&test| costly_fixtures(test)).collect();
+        let shared: HashSet<usize> = best
+            .iter()
+            .flat_map(|&test| costly_fixtures(test).filter(move |&it| !collection.spans_files(test, it)))
+            .collect();
         let comes_along = |test: usize| {
             plan.options.keep.is_some()
                 || (!plan.options.is_limited() && costly_fixtures(test).any(|fixture| shared.contains(&fixture)))

@@ -21,11 +21,21 @@ pub struct Plan {
     rankings: Vec<Ranking>,
     /// Whether the session's own change joins `changes` after the first batch.
     pub(crate) awaits_whole_change: bool,
+    /// Whether somebody is waiting for its first failure after a save, and may never see its end.
+    pub(crate) is_for_save: bool,
 }
 
 impl Plan {
     pub(crate) fn new(started: Instant, snapshot: Snapshot, options: RunOptions) -> Self {
-        Self { started, snapshot, options, changes: Vec::new(), rankings: Vec::new(), awaits_whole_change: false }
+        Self {
+            started,
+            snapshot,
+            options,
+            changes: Vec::new(),
+            rankings: Vec::new(),
+            awaits_whole_change: false,
+            is_for_save: false,
+        }
     }
 
     pub(crate) fn add_change(&mut self, change: Change, scorer: &dyn Scorer, cancel: &Cancel) -> Result<()> {

@@ -207,12 +207,12 @@ impl Session {
     /// Like [`plan`](Self::plan), for the latest save. After the first batch, its ranking takes turns with that of the
     /// whole [`change`](Self::change).
     pub fn plan_for_save(&mut self, save: Change, options: RunOptions, cancel: &Cancel) -> Result<Plan> {
-        if save.is_empty() {
-            let whole = self.change().inspect_err(|error| self.warn(error)).unwrap_or_default();
-            return self.plan(whole, options, cancel);
-        }
-        let mut plan = self.plan(save, options, cancel)?;
-        plan.awaits_whole_change = true;
+        let has_save = !save.is_empty();
+        let first =
+            if has_save { save } else { self.change().inspect_err(|error| self.warn(error)).unwrap_or_default() };
+        let mut plan = self.plan(first, options, cancel)?;
+        plan.awaits_whole_change = has_save;
+        plan.is_for_save = true;
         Ok(plan)
     }
 

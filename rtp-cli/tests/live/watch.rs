@@ -249,6 +249,22 @@ fn tests_that_pytest_deselects_are_not_counted_as_waiting() {
 }
 
 #[test]
+fn a_session_fixture_that_was_never_timed_does_not_delay_the_best_test() {
+    let repo = Repo::shop(
+        "
+--- conftest.py
+import pytest
+from log import log
+@pytest.fixture(scope='session', autouse=True)
+def settings(): pass
+def pytest_collection_finish(session): log(*(item.name for item in session.items))",
+    );
+    repo.edit("shop/tax.py", "* 2", "* 3");
+    repo.watch(&[]).ends("done 2 passed, 1 failed");
+    assert_eq!(repo.take_log()[0], "test_levy");
+}
+
+#[test]
 fn a_costly_module_fixture_is_set_up_once_a_run() {
     let tests = "import pytest, time\nfrom log import log\nfrom shop.tax import levy\n\
         @pytest.fixture(scope='module')\ndef ledger(): log('built'); time.sleep(0.3)\n\
