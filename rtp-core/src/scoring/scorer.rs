@@ -176,7 +176,8 @@ impl<'a> Query<'a> {
         Self { snapshot, change, candidates, covers_suite, wants_reasons: false, cancel: Cancel::new(), listener: None }
     }
 
-    /// Asks for a reason with every score. [`Ranking::explain`] is cheaper when only the top is shown.
+    /// Asks for a reason with every score. [`Ranking::explain`](crate::Ranking::explain) is cheaper when only the top
+    /// is shown.
     pub fn with_reasons(self) -> Self {
         Self { wants_reasons: true, ..self }
     }
