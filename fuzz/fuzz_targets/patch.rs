@@ -10,7 +10,10 @@ libfuzzer_sys::fuzz_target!(|patch: &[u8]| {
     let Ok(change) = Change::from_patch(patch, SAMPLE) else { return };
     for file in change.files() {
         // Only a file elsewhere in the repository has a path that climbs, and then only at its start.
-        assert!(file.path().trim_start_matches("../").split('/').all(|part| part != ".." && !part.is_empty()), "{file:?}");
+        assert!(
+            file.path().trim_start_matches("../").split('/').all(|part| part != ".." && !part.is_empty()),
+            "{file:?}"
+        );
     }
     for chunk in change.chunks() {
         assert_eq!(chunk.added().matches('\n').count(), chunk.new_lines().len());
