@@ -119,11 +119,9 @@ impl Progress {
         })
     }
 
-    /// Returns whether this is the first failure of its test.
-    pub(crate) fn add_failure(&mut self, failure: Failure) -> bool {
-        let is_new = self.failed.insert(failure.id().to_owned());
+    pub(crate) fn add_failure(&mut self, failure: Failure) {
+        self.failed.insert(failure.id().to_owned());
         self.failures.push(failure);
-        is_new
     }
 
     pub(crate) fn has_failed(&self, id: &str) -> bool {
