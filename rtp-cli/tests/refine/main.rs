@@ -95,6 +95,8 @@ impl Project {
     fn refine(&self, flags: &[&str]) -> (Ran, String) {
         let ran = finish(self.command(&[TESTS, "--write"]).args(flags)).expect(0, "refined");
         let mut pytest = Command::new(common::python());
+        // pytest-randomly is installed for other tests, and would shuffle these.
+        pytest.env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
         finish(pytest.args(["-B", "-m", "pytest", "-p", "no:cacheprovider", TESTS]).current_dir(self.0.path()))
             .expect(0, "");
         (ran, self.tests())
