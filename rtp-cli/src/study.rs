@@ -32,6 +32,15 @@ pub struct Args {
     /// Try only those real faults, and no mutants
     #[arg(long)]
     only_reverts: bool,
+    /// Add honest breaks: run the parent's tests against each commit's source
+    #[arg(long)]
+    breaks: bool,
+    /// Add mutants that are hidden in the run of N commits which ends in each commit, such as 6,21
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = clap::value_parser!(u16).range(2..=1000))]
+    branches: Vec<u16>,
+    /// Keep only the faults that a test noticed, which saves a run for each commit
+    #[arg(long)]
+    killed_only: bool,
     /// Stop after N commits that have a fault to try
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<NonZeroUsize>,
@@ -51,7 +60,7 @@ pub struct Args {
     #[arg(long, value_name = "FILE", num_args = 1.., conflicts_with_all = ["commits", "from", "shard"])]
     merge: Vec<PathBuf>,
     /// Repeat a study: its commits and faults, each with its `python` and `packages_before`
-    #[arg(long, value_name = "DATASET", conflicts_with_all = ["commits", "reverts", "only_reverts"])]
+    #[arg(long, value_name = "DATASET", conflicts_with_all = ["commits", "reverts", "only_reverts", "breaks", "branches"])]
     from: Option<PathBuf>,
     /// Only record the states for that dataset, and try no fault
     #[arg(long, requires = "from", conflicts_with_all = ["output", "no_state"])]
@@ -122,6 +131,9 @@ fn describe(args: &Args, project: &Project, output: &Path) -> Result<Study, Fail
     } else if args.reverts {
         study.kinds.push(Kind::Revert);
     }
+    study.kinds.extend(args.breaks.then_some(Kind::Break));
+    study.branch_lengths = args.branches.iter().copied().map(usize::from).collect();
+    study.killed_only = args.killed_only;
     if let Some(lines) = args.max_changed_lines.or(project.settings()?.max_changed_lines()) {
         study.max_changed_lines = lines;
     }
@@ -186,7 +198,7 @@ impl Progress {
                     for fault in case.untested() {
                         let place = fault
                             .site()
-                            .map_or("the revert".to_owned(), |site| format!("{}:{}", site.file(), site.line()));
+                            .map_or(format!("the {}", fault.operator()), |site| format!("{}:{}", site.file(), site.line()));
                         output::warn(format!("{commit:.8} {place} is untested: {}", fault.cause().unwrap_or_default()));
                     }
                 });
@@ -210,8 +222,15 @@ fn outcomes(cases: &[&Case], kind: Kind) -> String {
     ];
     let tally = names.map(|(outcome, name)| (faults().filter(|fault| fault.outcome() == outcome).count(), name));
     let tally: Vec<_> = tally.iter().filter(|(number, _)| *number > 0).map(|(n, name)| format!("{n} {name}")).collect();
-    let noun = if kind == Kind::Revert { "revert" } else { "mutant" };
-    format!("{}: {}", count(faults().count(), noun), tally.join(", "))
+    let (noun, place) = match kind {
+        Kind::Revert => ("revert", ""),
+        Kind::Break => ("break", ""),
+        Kind::Branch if cases.len() == 1 => ("mutant", " in a branch"),
+        Kind::Branch => ("mutant", " in branches"),
+        _ => ("mutant", ""),
+    };
+    let tally = if tally.is_empty() { String::new() } else { format!(": {}", tally.join(", ")) };
+    format!("{}{place}{tally}", count(faults().count(), noun))
 }
 
 fn summary(path: &Path, cases: &[Case]) -> String {
@@ -220,7 +239,7 @@ fn summary(path: &Path, cases: &[Case]) -> String {
     if !skipped.is_empty() {
         text += &format!(", and {} whose tests could not be run", skipped.len());
     }
-    for kind in [Kind::Mutation, Kind::Revert] {
+    for kind in [Kind::Mutation, Kind::Revert, Kind::Break, Kind::Branch] {
         let of_kind: Vec<&Case> = measured.iter().copied().filter(|case| case.kind() == kind).collect();
         if !of_kind.is_empty() {
             text += &format!("\n{}", outcomes(&of_kind, kind));

@@ -85,6 +85,9 @@ pub use change::{Change, Chunk, ChunkKind, FileChange};
 pub use error::{Error, Result, Warning};
 #[cfg(feature = "git")]
 pub use git::{Comparison, Repository};
+#[cfg(feature = "git")]
+#[doc(hidden)]
+pub use git::Mixture;
 pub use language::{Discovery, Language, Project, Sources};
 pub use model::{Device, ModelFault};
 pub use outline::{DefinitionKind, DefinitionRole, Outline};

@@ -128,6 +128,7 @@ impl Subject {
                 workspace.load_revert(&self.repository, case.commit(), case.files())?;
                 self.repository.revert(case.commit(), case.files())?
             }
+            Kind::Break | Kind::Branch => Change::default(),
         };
         workspace.expect_tests(case.tests());
         let snapshot = workspace.snapshot(&Cancel::new())?;

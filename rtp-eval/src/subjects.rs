@@ -37,7 +37,7 @@ impl Subjects {
 
     /// Gives each `NAME.jsonl` the folder `NAME.states` beside it, unless no dataset has one.
     pub fn add_states_beside_datasets(&mut self) -> Result<()> {
-        let folders: Vec<_> = self.paths.iter().map(|path| path.with_extension("states")).collect();
+        let folders: Vec<_> = self.paths.iter().map(|path| Dataset::states_beside(path)).collect();
         if folders.iter().any(|folder| folder.is_dir()) { self.add_states(&folders) } else { Ok(()) }
     }
 

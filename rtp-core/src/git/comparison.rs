@@ -3,6 +3,7 @@
 use gix::ObjectId;
 
 use super::differences::{Differences, Extent};
+use super::mixture::Mixture;
 use super::repository::Repository;
 use super::submodule::read_submodules;
 use super::tree::Tree;
@@ -82,6 +83,14 @@ impl Repository {
         let mut found = Differences::new(Extent::Project, "");
         self.tree(revision)?.compare(&self.reverted_tree(revision, paths)?, &mut found)?;
         Ok(self.finish(found, format!("the undoing of {revision}")))
+    }
+
+    /// The change from one mixture of commits to another.
+    #[doc(hidden)]
+    pub fn change_between(&self, before: &Mixture, after: &Mixture) -> Result<Change> {
+        let mut found = Differences::new(Extent::Project, "");
+        self.mixed_tree(before)?.compare(&self.mixed_tree(after)?, &mut found)?;
+        Ok(self.finish(found, "files of several commits".to_owned()))
     }
 
     /// The change that `found` makes up, once the submodules in it are read.

@@ -2,6 +2,7 @@
 
 mod comparison;
 mod differences;
+mod mixture;
 mod references;
 mod repository;
 mod submodule;
@@ -9,6 +10,7 @@ mod tree;
 mod worktree;
 
 pub use comparison::Comparison;
+pub use mixture::Mixture;
 pub use repository::Repository;
 pub(crate) use repository::tracked_files;
 pub(crate) use tree::Tree;

@@ -97,10 +97,15 @@ impl Tree {
         move |path| content(&git, self.entries.get(path))
     }
 
+    /// Every path that either tree has, once.
+    pub(super) fn paths_and_those_of<'a>(&'a self, other: &'a Self) -> impl Iterator<Item = &'a String> {
+        self.entries.keys().chain(other.entries.keys().filter(|path| !self.entries.contains_key(*path)))
+    }
+
     /// Adds the files that differ in `new`.
     pub(super) fn compare(&self, new: &Self, found: &mut Differences) -> Result<()> {
         let git = self.repository.git.to_thread_local();
-        for path in self.entries.keys().chain(new.entries.keys().filter(|path| !self.entries.contains_key(*path))) {
+        for path in self.paths_and_those_of(new) {
             let (before, after) = (self.entries.get(path), new.entries.get(path));
             if before == after {
                 continue;

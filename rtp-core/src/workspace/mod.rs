@@ -143,6 +143,15 @@ impl Workspace {
         Ok(())
     }
 
+    /// Likewise, with the files of several commits.
+    #[cfg(feature = "git")]
+    #[doc(hidden)]
+    pub fn load_mixture(&mut self, repository: &crate::Repository, mixture: &crate::Mixture) -> Result<()> {
+        self.origin = Origin::Commit(Box::new(repository.mixed_tree(mixture)?));
+        self.refresh();
+        Ok(())
+    }
+
     /// Notes that any saved file may have changed, appeared or gone, as after a branch switch.
     pub fn refresh(&mut self) {
         self.needs_listing = true;

@@ -18,6 +18,27 @@ pub enum Kind {
     Mutation,
     /// The change starts at the commit and puts some files back as its parent had them.
     Revert,
+    /// The change is the commit's edits to some source files, without its edits to tests. The tests are the parent's.
+    Break,
+    /// The change is a run of commits that ends in the commit, and the faults are mutants of any of them.
+    Branch,
+}
+
+impl Kind {
+    /// The first format that has this kind. Older builds then still read the lines of the kinds that they know.
+    pub(super) fn format_version(self) -> u64 {
+        match self {
+            Self::Mutation | Self::Revert => 1,
+            Self::Break | Self::Branch => 2,
+        }
+    }
+}
+
+/// The run of commits of a [`Kind::Branch`] case.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+struct Branch {
+    base: String,
+    length: usize,
 }
 
 /// What the suite made of a fault.
@@ -108,6 +129,11 @@ impl Fault {
         Self { site: None, operator: "revert".to_owned(), outcome, failed, cause: None }
     }
 
+    /// The fault of a [`Kind::Break`] case, which is the change itself.
+    pub fn breakage(outcome: Outcome, failed: impl IntoIterator<Item = usize>) -> Self {
+        Self { operator: "break".to_owned(), ..Self::revert(outcome, failed) }
+    }
+
     /// Says why the fault is [`Outcome::Untested`].
     #[must_use]
     pub fn with_cause(self, cause: impl Into<String>) -> Self {
@@ -119,12 +145,12 @@ impl Fault {
         self.cause.as_deref()
     }
 
-    /// Where the mutant is; `None` for a revert.
+    /// Where the mutant is; `None` for any other fault.
     pub fn site(&self) -> Option<&Site> {
         self.site.as_ref()
     }
 
-    /// The name of the mutation operator, or `revert`.
+    /// The name of the mutation operator, or `revert` or `break`.
     pub fn operator(&self) -> &str {
         &self.operator
     }
@@ -167,6 +193,8 @@ impl Exclusion {
 pub struct Case {
     kind: Kind,
     commit: String,
+    #[serde(flatten)]
+    branch: Option<Branch>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     date: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -193,6 +221,7 @@ impl Case {
         Self {
             kind,
             commit: commit.into(),
+            branch: None,
             date: None,
             python: None,
             packages_before: None,
@@ -204,6 +233,13 @@ impl Case {
             ms: Vec::new(),
             excluded: Vec::new(),
         }
+    }
+
+    /// Says that the change starts at the commit `base`, a full hash, and was asked to hold `length` commits.
+    #[must_use]
+    pub fn with_branch(mut self, base: impl Into<String>, length: usize) -> Self {
+        self.branch = Some(Branch { base: base.into(), length });
+        self
     }
 
     /// Sets the commit's date, as `YYYY-MM-DD`.
@@ -227,7 +263,7 @@ impl Case {
         self
     }
 
-    /// Sets the files that a revert puts back, relative to the project's root.
+    /// Sets the files that a revert puts back or a break takes from the commit, relative to the project's root.
     #[must_use]
     pub fn with_files(mut self, files: impl IntoIterator<Item = impl Into<String>>) -> Self {
         self.files = files.into_iter().map(Into::into).collect();
@@ -274,6 +310,25 @@ impl Case {
         &self.commit
     }
 
+    /// The full hash of the commit that a branch starts at.
+    pub fn base(&self) -> Option<&str> {
+        self.branch.as_ref().map(|branch| branch.base.as_str())
+    }
+
+    /// How many commits the change was asked to hold. A merge can bring in up to twice as many.
+    pub fn length(&self) -> usize {
+        self.branch.as_ref().map_or(1, |branch| branch.length)
+    }
+
+    /// Whether `other` is about the same change, so that a dataset holds only one of the two.
+    pub fn has_same_change(&self, other: &Self) -> bool {
+        self.key() == other.key()
+    }
+
+    pub(super) fn key(&self) -> (&str, Kind, usize) {
+        (&self.commit, self.kind, self.length())
+    }
+
     /// The commit's date.
     pub fn date(&self) -> Option<&str> {
         self.date.as_deref()
@@ -289,7 +344,7 @@ impl Case {
         self.packages_before.as_deref()
     }
 
-    /// The files that a revert puts back.
+    /// The files that a revert puts back, or that a break takes from the commit.
     pub fn files(&self) -> &[String] {
         &self.files
     }
@@ -331,9 +386,14 @@ impl Case {
 
     /// Checks what the metrics rely on, so that they can index and divide without doubt.
     pub(crate) fn check(&self) -> Result<(), String> {
-        // The commit also names a state folder, so it must not be able to name any other path.
-        if self.commit.len() < 4 || !self.commit.bytes().all(|byte| byte.is_ascii_hexdigit()) {
-            return Err(format!("`commit` is {:?}, which is not a hash", self.commit));
+        // A commit also names a state folder, so it must not be able to name any other path.
+        for (field, hash) in [("commit", self.commit())].into_iter().chain(self.base().map(|base| ("base", base))) {
+            if hash.len() < 4 || !hash.bytes().all(|byte| byte.is_ascii_hexdigit()) {
+                return Err(format!("`{field}` is {hash:?}, which is not a hash"));
+            }
+        }
+        if self.kind == Kind::Branch && self.branch.is_none() {
+            return Err("a branch needs `base` and `length`".to_owned());
         }
         let count = self.tests.len();
         if self.ms.len() != count {
@@ -346,8 +406,12 @@ impl Case {
         if let Some(id) = self.tests.iter().find(|id| !seen.insert(id.as_str())) {
             return Err(format!("the test {id:?} is listed twice"));
         }
-        if self.kind == Kind::Revert && self.files.is_empty() && !self.faults.is_empty() {
-            return Err("a revert needs `files`".to_owned());
+        if self.files.is_empty() && !self.faults.is_empty() {
+            match self.kind {
+                Kind::Revert => return Err("a revert needs `files`".to_owned()),
+                Kind::Break => return Err("a break needs `files`".to_owned()),
+                Kind::Mutation | Kind::Branch => {}
+            }
         }
         for fault in &self.faults {
             let mut seen = HashSet::with_capacity(fault.failed.len());

@@ -5,17 +5,16 @@ mod lines;
 mod version;
 mod writer;
 
-use std::fs;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 pub use case::{Case, Exclusion, Fault, Kind, Outcome, Site};
-use lines::{checked, distinct, parse};
+use lines::{checked, distinct, is_compressed, parse, read};
 pub use version::FORMAT_VERSION;
 pub use writer::{DatasetWriter, merge};
 
-use crate::{Error, Result};
+use crate::Result;
 
-/// The cases of one study, at most one for each commit and [`Kind`].
+/// The cases of one study, at most one for each commit, [`Kind`] and length of a branch.
 #[derive(Clone, Debug, PartialEq)]
 pub struct Dataset {
     name: String,
@@ -34,7 +33,7 @@ impl Dataset {
         Ok(Self { name: name.into(), cases: distinct(cases, |case| case) })
     }
 
-    /// Reads a file. The dataset is named after it.
+    /// Reads a file, and decompresses it if its name ends in `.zst`. The dataset is named after it.
     ///
     /// Where a commit has several lines of one kind, the last counts, but a skipped one never displaces a measured one.
     ///
@@ -43,10 +42,16 @@ impl Dataset {
     /// If the file cannot be read, or a line is damaged or of a newer format.
     pub fn read(path: impl AsRef<Path>) -> Result<Self> {
         let path = path.as_ref();
-        let bytes = fs::read(path).map_err(Error::io(path))?;
-        let cases = parse(path, &bytes)?.into_iter().map(|line| line.case).collect();
-        let name = path.file_stem().unwrap_or_default().to_string_lossy().into_owned();
+        let cases = parse(path, &read(path)?)?.into_iter().map(|line| line.case).collect();
+        let name = Self::states_beside(path).file_stem().unwrap_or_default().to_string_lossy().into_owned();
         Ok(Self { name, cases: distinct(cases, |case| case) })
+    }
+
+    /// Where the states of the dataset at `path` are kept, unless another place is chosen.
+    #[doc(hidden)]
+    pub fn states_beside(path: &Path) -> PathBuf {
+        let plain = if is_compressed(path) { path.with_extension("") } else { path.to_owned() };
+        plain.with_extension("states")
     }
 
     /// Gives it another name in reports.

@@ -9,8 +9,7 @@ use serde::Serialize;
 use serde::de::IgnoredAny;
 
 use super::case::{Case, Kind};
-use super::lines::{checked, distinct, parse};
-use super::version::FORMAT_VERSION;
+use super::lines::{checked, distinct, is_compressed, parse, read};
 use crate::{Error, Result};
 
 /// How every line that we write begins.
@@ -72,7 +71,7 @@ impl DatasetWriter {
         }
 
         checked(&case)?;
-        serde_json::to_vec(&Versioned { version: FORMAT_VERSION, case: &case })
+        serde_json::to_vec(&Versioned { version: case.kind().format_version(), case: &case })
             .map_err(io::Error::from)
             .and_then(|mut line| {
                 line.push(b'\n');
@@ -106,7 +105,7 @@ pub fn merge(shards: &[impl AsRef<Path>], output: impl AsRef<Path>) -> Result<us
     let mut incoming = Vec::new();
     for shard in shards {
         let shard = shard.as_ref();
-        incoming.extend(parse(shard, &fs::read(shard).map_err(Error::io(shard))?)?);
+        incoming.extend(parse(shard, &read(shard)?)?);
     }
     let output = output.as_ref();
     let mut existing = open_locked(output)?;
@@ -135,10 +134,13 @@ pub fn merge(shards: &[impl AsRef<Path>], output: impl AsRef<Path>) -> Result<us
 }
 
 fn place(case: &Case) -> impl Ord + '_ {
-    (Reverse(case.date()), case.commit(), case.kind())
+    (Reverse(case.date()), case.key())
 }
 
 fn open_locked(path: &Path) -> Result<File> {
+    if is_compressed(path) {
+        return Err(Error::request(format!("{} names a compressed dataset, which can only be read", path.display())));
+    }
     if let Some(folder) = path.parent() {
         fs::create_dir_all(folder).map_err(Error::io(folder))?;
     }

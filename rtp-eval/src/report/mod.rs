@@ -134,6 +134,8 @@ impl Group {
         match self.kind {
             Kind::Mutation => "mutants",
             Kind::Revert => "reverts",
+            Kind::Break => "breaks",
+            Kind::Branch => "branches",
         }
     }
 

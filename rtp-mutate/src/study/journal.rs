@@ -21,7 +21,8 @@ impl Journal {
     pub(super) fn of(output: &Path, case: &Case) -> Self {
         // Under another interpreter or date, the same fault is another measurement.
         let (python, date) = (case.python().unwrap_or(""), case.packages_before().unwrap_or(""));
-        let name = format!("{}-{python}-{date}.json", case.commit());
+        let length = case.base().map_or(String::new(), |_| format!("-{}", case.length()));
+        let name = format!("{}{length}-{python}-{date}.json", case.commit());
         Self { folder: StateDir::at(folder_of(output)), name }
     }
 

@@ -1,6 +1,7 @@
 //! Seeds faults into the commits of a history, and keeps which tests fail for each.
 
 pub(crate) mod event;
+mod faults;
 mod journal;
 mod measure;
 mod plan;
@@ -30,7 +31,7 @@ impl Study {
         let writer = Mutex::new(writer);
         let append = |case: Case| {
             let mut writer = writer.lock().unwrap_or_else(PoisonError::into_inner);
-            let is_news = case.skipped().is_none() || !writer.contains(case.kind(), case.commit());
+            let is_news = case.skipped().is_none() || !writer.cases().iter().any(|old| old.has_same_change(&case));
             if is_news {
                 writer.append(case)?;
             }
@@ -49,7 +50,7 @@ impl Study {
 
     /// Where the states of the dataset at `path` are kept, unless another place is chosen.
     pub fn states_beside(path: &Path) -> PathBuf {
-        path.with_extension("states")
+        Dataset::states_beside(path)
     }
 
     /// Adds the cases of `shards` to the dataset at `output`, and the states that lie beside them

@@ -1,32 +1,25 @@
 //! Reads the history and decides which faults to try, before anything is run.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::RangeInclusive;
 use std::path::Path;
 
-use rtp_core::{Change, ChunkKind, Comparison, FileChange, Repository, Workspace};
-use rtp_eval::{Case, Fault, Kind, Site};
-use rtp_run::{Checkout, Commit, Environments};
-use xxhash_rust::xxh3::xxh3_64;
+use rtp_core::Repository;
+use rtp_eval::{Case, Kind};
+use rtp_run::{Commit, Environments};
 
 use super::event::{Listener, StudyEvent};
+use super::faults::{Reader, Task};
 use super::settings::{Commits, Study};
 use super::states;
 use crate::error::Result;
-use crate::mutant::Mutant;
-use crate::sources::{self, is_python};
 
 /// What is left to do for one commit.
 pub(super) struct Job {
     pub(super) commit: Commit,
     pub(super) environments: Environments,
-    pub(super) mutants: Vec<Mutant>,
-    /// The files to put back as the parent had them.
-    pub(super) reverted: Vec<String>,
-    /// The lines of those files that the commit changed.
-    pub(super) reverted_lines: Vec<(String, RangeInclusive<u32>)>,
+    pub(super) tasks: Vec<Task>,
     /// Cases that were measured earlier, and lack a state.
-    pub(super) unrecorded: Vec<Kind>,
+    pub(super) unrecorded: Vec<Case>,
 }
 
 impl Job {
@@ -37,39 +30,39 @@ impl Job {
             let before = case.packages_before().map(str::parse).transpose()?;
             environments = environments.or(case.python(), before);
         }
-        let (mutants, reverted, reverted_lines, unrecorded) = Default::default();
-        Ok(Self { commit, environments, mutants, reverted, reverted_lines, unrecorded })
+        Ok(Self { commit, environments, tasks: Vec::new(), unrecorded: Vec::new() })
     }
 
-    pub(super) fn kinds(&self) -> Vec<Kind> {
-        let kinds = [(Kind::Mutation, self.mutants.len()), (Kind::Revert, self.reverted.len())];
-        kinds.into_iter().filter(|(_, count)| *count > 0).map(|(kind, _)| kind).collect()
+    /// The commits whose tests are run, each with its tasks. A break has the parent's tests.
+    pub(super) fn by_tested_commit(&self) -> Vec<(&str, Vec<&Task>)> {
+        let (breaks, others) = self.tasks.iter().partition(|task| task.case.kind() == Kind::Break);
+        let mut groups: Vec<(_, Vec<_>)> = vec![(self.commit.id(), others), (states::parent(&self.commit), breaks)];
+        groups.retain(|(_, tasks)| !tasks.is_empty());
+        groups
     }
 
     /// The most runs of the suite that it will take.
     pub(super) fn runs(&self, study: &Study) -> usize {
-        let faults = self.mutants.len() + self.reverted.len().min(1);
-        let controls = if faults > 0 { study.options.control_runs } else { 0 };
-        let states = if study.states.is_some() { self.kinds().len() } else { 0 };
+        let mutants: HashSet<_> = self.tasks.iter().flat_map(|task| &task.mutants).map(super::faults::site_of).collect();
+        let faults = mutants.len() + self.tasks.iter().filter(|task| task.mutants.is_empty()).count();
         // One more run records coverage, if a fault survives and some test was left out.
-        faults + controls + usize::from(faults > 0) + states + self.unrecorded.len()
+        let controls = self.by_tested_commit().len() * (study.options.control_runs + usize::from(!study.killed_only));
+        let states = if study.states.is_some() { self.tasks.len() } else { 0 };
+        faults + controls + states + self.unrecorded.len()
     }
 
     /// Takes out what `measured`, the cases of this commit in the dataset, already have.
     fn resume(&mut self, study: &Study, measured: &[&Case]) {
-        for case in measured {
-            match case.kind() {
-                Kind::Mutation => self.mutants.clear(),
-                _ => self.reverted.clear(),
-            }
+        for &case in measured {
+            self.tasks.retain(|task| !task.case.has_same_change(case));
             if let Some(folder) = &study.states
                 && case.detected().next().is_some()
-                && !states::has(folder, case.kind(), &self.commit)
+                && !states::has(folder, case, &self.commit)
             {
-                self.unrecorded.push(case.kind());
+                self.unrecorded.push(case.clone());
             }
         }
-        self.unrecorded.sort();
+        self.unrecorded.sort_by_key(Case::kind);
     }
 }
 
@@ -113,8 +106,7 @@ fn commits(study: &Study, root: &Path, repository: &Repository) -> Result<Vec<Co
 pub(super) fn jobs(study: &Study, root: &Path, done: &[Case], listener: Listener<'_>) -> Result<Vec<Job>> {
     let repository = Repository::discover(root)?;
     let commits = commits(study, root, &repository)?;
-    let (workspace, objects) = (Workspace::in_memory(), Checkout::of(root)?);
-    let mut reader = Reader { study, repository, workspace, objects };
+    let mut reader = Reader::new(study, repository)?;
     let done = by_commit(done).0;
     let repeated = match &study.commits {
         Commits::Repeat(dataset) => by_commit(dataset.cases()).0,
@@ -134,7 +126,7 @@ pub(super) fn jobs(study: &Study, root: &Path, done: &[Case], listener: Listener
         let measured = done.get(commit.id()).map_or(&[][..], Vec::as_slice);
         let earlier = repeated.get(commit.id()).map_or(&[][..], Vec::as_slice);
         let mut job = Job::new(study, commit, &[earlier, measured].concat())?;
-        let refusal = reader.fill(&mut job, earlier)?;
+        let refusal = reader.tasks(&job.commit, earlier)?.map(|tasks| job.tasks = tasks).err();
         listener(StudyEvent::Examined(job.commit.id(), refusal.as_deref()));
         wanted -= usize::from(refusal.is_none());
         job.resume(study, measured);
@@ -158,92 +150,4 @@ pub(super) fn recordings(study: &Study, root: &Path, cases: &[Case]) -> Result<V
         }
     }
     Ok(jobs)
-}
-
-struct Reader<'a> {
-    study: &'a Study,
-    repository: Repository,
-    workspace: Workspace,
-    objects: Checkout,
-}
-
-impl Reader<'_> {
-    /// Gives the job its faults, only those of `earlier` if there are any. Returns why it has none.
-    fn fill(&mut self, job: &mut Job, earlier: &[&Case]) -> Result<Option<String>> {
-        let (study, id) = (self.study, job.commit.id());
-        if job.commit.parents().is_empty() {
-            return Ok(Some("it has no parent here".to_owned()));
-        }
-        let change = self.repository.change(&Comparison::new().head(id).project_only())?;
-        let python: Vec<&FileChange> = change.files().iter().filter(|f| is_python(f)).collect();
-        if python.is_empty() {
-            return Ok(Some("it changes no Python".to_owned()));
-        }
-        let is_small = |files: &[&FileChange]| changed_lines(&change, files) <= study.max_changed_lines;
-        let too_large = format!("it changes more than {} lines", study.max_changed_lines);
-        let repeats = |kind| earlier.iter().find(|case| case.kind() == kind);
-        let asks_for = |kind| earlier.is_empty() && study.kinds.contains(&kind);
-        if earlier.is_empty() && !asks_for(Kind::Revert) && !is_small(&python) {
-            return Ok(Some(too_large));
-        }
-
-        self.workspace.load_revision(&self.repository, id)?;
-        let snapshot = self.workspace.snapshot(&study.options.cancel)?;
-        if repeats(Kind::Mutation).is_some() || asks_for(Kind::Mutation) && is_small(&python) {
-            let read = |path: &str| Ok(self.objects.read(id, path)?);
-            job.mutants = sources::mutants(&change, &snapshot, &study.options, read)?;
-            if let Some(case) = repeats(Kind::Mutation) {
-                job.mutants.retain(|mutant| same_fault(case.faults().iter().chain(case.untested()), mutant).is_some());
-            }
-            sample(&mut job.mutants, id, study.max_mutants.unwrap_or(usize::MAX));
-        }
-
-        // A file that the commit added stays; one that it moved or deleted cannot be put back.
-        let sources = sources::files(&change, &snapshot, &study.options)?;
-        let in_place = |file: &&FileChange| file.after().is_some() && file.old_path().is_none();
-        let mut code = change.chunks().iter().filter(|chunk| chunk.kind() == ChunkKind::Code);
-        let alters_code = code.any(|chunk| sources.iter().any(|file| file.path() == chunk.path()));
-        if let Some(case) = repeats(Kind::Revert) {
-            job.reverted = case.files().to_vec();
-        } else if asks_for(Kind::Revert) && alters_code && is_small(&sources) && sources.iter().all(in_place) {
-            let edited = sources.iter().filter(|file| file.before().is_some());
-            job.reverted = edited.map(|file| file.path().to_owned()).collect();
-        }
-        for chunk in change.chunks().iter().filter(|chunk| job.reverted.iter().any(|path| path == chunk.path())) {
-            // Where the commit only removed lines, the next line stands for them.
-            let lines = chunk.new_lines();
-            job.reverted_lines
-                .push((chunk.path().to_owned(), lines.start..=lines.end.saturating_sub(1).max(lines.start)));
-        }
-        Ok(job.kinds().is_empty().then(|| match is_small(&python) {
-            true => "it has no fault to try".to_owned(),
-            false => too_large,
-        }))
-    }
-}
-
-/// The one of `faults` that is the same edit as `mutant`.
-pub(super) fn same_fault<'a>(faults: impl IntoIterator<Item = &'a Fault>, mutant: &Mutant) -> Option<&'a Fault> {
-    let edit = (mutant.path(), mutant.bytes(), mutant.replacement());
-    let is_same = |site: &Site| (site.file(), site.bytes(), site.replacement()) == edit;
-    faults.into_iter().find(|fault| fault.site().is_some_and(is_same))
-}
-
-fn changed_lines(change: &Change, files: &[&FileChange]) -> usize {
-    let paths: HashSet<&str> = files.iter().map(|file| file.path()).collect();
-    let chunks = change.chunks().iter().filter(|chunk| paths.contains(chunk.path()));
-    chunks.map(|chunk| chunk.old_lines().len() + chunk.new_lines().len()).sum()
-}
-
-/// Keeps `most` of the mutants, in their order, drawn by a hash so that every run draws the same.
-fn sample(mutants: &mut Vec<Mutant>, commit: &str, most: usize) {
-    let hash = |mutant: &Mutant| {
-        let (path, bytes, text) = (mutant.path(), mutant.bytes(), mutant.replacement());
-        xxh3_64(format!("{commit} {path} {} {} {text}", bytes.start, bytes.end).as_bytes())
-    };
-    let mut hashes: Vec<u64> = mutants.iter().map(hash).collect();
-    hashes.sort_unstable();
-    if let Some(first_dropped) = hashes.get(most) {
-        mutants.retain(|mutant| hash(mutant) < *first_dropped);
-    }
 }

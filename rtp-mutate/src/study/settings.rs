@@ -57,12 +57,18 @@ pub struct Study {
     pub options: Options,
     /// Which commits are looked at.
     pub commits: Commits,
-    /// Which faults are seeded; by default, mutants alone.
+    /// Which faults are seeded in single commits; by default, mutants alone.
     pub kinds: Vec<Kind>,
-    /// Commits that add and remove more lines of Python are skipped; 50 by default. For a revert,
-    /// only the lines that are reverted count.
+    /// For each of these numbers, mutants are also hidden in the run of so many commits that ends in a commit.
+    pub branch_lengths: Vec<usize>,
+    /// Whether to keep only the faults that a test noticed. That saves the run which tells a fault that survived
+    /// from one whose tests could not run.
+    pub killed_only: bool,
+    /// Commits that add and remove more lines of Python are skipped; 50 by default. For a revert or a
+    /// break only the source files count, and a branch has no limit.
     pub max_changed_lines: usize,
-    /// Of a commit with more mutants, a sample of this size is tried, the same in every run.
+    /// Of a commit with more mutants, a sample of this size is tried, the same in every run. A branch has those of
+    /// the shorter branches in it, and so many more.
     pub max_mutants: Option<usize>,
     /// Stops looking after this many commits with a fault to try, over all shards.
     pub limit: Option<usize>,
@@ -80,6 +86,8 @@ impl Default for Study {
             options: Options::default(),
             commits: Commits::History,
             kinds: vec![Kind::Mutation],
+            branch_lengths: Vec::new(),
+            killed_only: false,
             max_changed_lines: 50,
             max_mutants: None,
             limit: None,

@@ -1,11 +1,13 @@
 //! A copy of one commit, in which faults are tried against every trusted test.
 
 use std::ops::RangeInclusive;
+use std::path::Path;
 
 use rtp_core::{Snapshot, Workspace};
 use rtp_eval::Outcome;
 use rtp_run::{Coverage, Environment, Limits, Request, Runner, Scratch};
 
+use super::settings::Study;
 use crate::control::baseline::{Control, Scope};
 use crate::control::judge::Judgement;
 use crate::control::unusable::UnusableTests;
@@ -45,8 +47,9 @@ impl Stage {
         control: &Control,
         files: &[(&str, Vec<u8>)],
         lines: &[(String, RangeInclusive<u32>)],
-        options: &Options,
+        study: &Study,
     ) -> Result<Judgement> {
+        let options = &study.options;
         self.runner.scratch().reset()?;
         for (path, content) in files {
             self.runner.scratch().write(path, content)?;
@@ -54,7 +57,7 @@ impl Stage {
         let tests = control.ids();
         let request = Request::new(Limits::after(&control.report, options.slack)).only(&tests, &control.known);
         let judgement = control.judge(&self.runner.run(&request)?, &tests);
-        if judgement.outcome != Outcome::Survived || control.left_out.is_empty() {
+        if judgement.outcome != Outcome::Survived || study.killed_only || control.left_out.is_empty() {
             return Ok(judgement);
         }
 
@@ -69,6 +72,11 @@ impl Stage {
             Some(detail) => Judgement { outcome: Outcome::Untested, detail, ..judgement },
             None => judgement,
         })
+    }
+
+    /// The recorder's spool of a run of the unaltered code.
+    pub(super) fn spool(&mut self, options: &Options) -> Result<Option<&Path>> {
+        Ok(self.recorded(options)?.control.spool.as_deref())
     }
 
     fn recorded(&mut self, options: &Options) -> Result<&Recorded> {

@@ -1,13 +1,13 @@
 //! The recorded runs from before each change, one state folder a commit.
 //!
 //! A commit's mutants and its revert start from different code. Where it has both, the revert's
-//! state is in `reverts/`.
+//! state is in `reverts/`. A break starts where the mutants do. A branch's state is in `bases/`, under its base.
 
 use std::fs;
 use std::path::Path;
 
 use rtp_core::StateDir;
-use rtp_eval::Kind;
+use rtp_eval::{Case, Kind};
 use rtp_run::Commit;
 use rtp_trace::Store;
 
@@ -16,30 +16,38 @@ use crate::error::{Error, Result};
 /// Names the commit whose code a state was recorded from.
 const RECORDED_AT: &str = "recorded-at";
 const REVERTS: &str = "reverts";
+const BASES: &str = "bases";
 
-/// The commit that the change of this kind of case starts from.
-pub(super) fn before(kind: Kind, commit: &Commit) -> &str {
-    match (kind, commit.parents().first()) {
-        (Kind::Mutation, Some(parent)) => parent,
-        _ => commit.id(),
+/// The commit that the change of this case starts from.
+pub(super) fn before<'a>(case: &'a Case, commit: &'a Commit) -> &'a str {
+    match case.kind() {
+        Kind::Revert => commit.id(),
+        _ => case.base().unwrap_or(parent(commit)),
     }
 }
 
-fn holds(state: &Path, kind: Kind, commit: &Commit) -> bool {
-    fs::read_to_string(state.join(RECORDED_AT)).is_ok_and(|at| at.trim() == before(kind, commit))
+pub(super) fn parent(commit: &Commit) -> &str {
+    commit.parents().first().map_or(commit.id(), String::as_str)
 }
 
-pub(super) fn has(states: &Path, kind: Kind, commit: &Commit) -> bool {
-    [states, &states.join(REVERTS)].iter().any(|parent| holds(&parent.join(commit.id()), kind, commit))
+fn holds(state: &Path, recorded_at: &str) -> bool {
+    fs::read_to_string(state.join(RECORDED_AT)).is_ok_and(|at| at.trim() == recorded_at)
+}
+
+pub(super) fn has(states: &Path, case: &Case, commit: &Commit) -> bool {
+    match case.base() {
+        Some(base) => holds(&states.join(BASES).join(base), base),
+        None => [states, &states.join(REVERTS)].iter().any(|folder| holds(&folder.join(commit.id()), before(case, commit))),
+    }
 }
 
 /// Makes the state from the recorder's `spool`. It appears whole or not at all.
-pub(super) fn store(states: &Path, kind: Kind, commit: &Commit, spool: &Path) -> Result<()> {
+pub(super) fn store(states: &Path, case: &Case, commit: &Commit, spool: &Path) -> Result<()> {
     StateDir::at(states).create()?;
     let draft = states.join(format!(".{}.draft", commit.id()));
     let _ = fs::remove_dir_all(&draft);
     Store::open(&draft)?.ingest(spool)?;
-    StateDir::at(&draft).write(RECORDED_AT, before(kind, commit).as_bytes())?;
+    StateDir::at(&draft).write(RECORDED_AT, before(case, commit).as_bytes())?;
 
     let (usual, aside) = (states.join(commit.id()), states.join(REVERTS).join(commit.id()));
     let replace = |from: &Path, to: &Path| {
@@ -47,9 +55,10 @@ pub(super) fn store(states: &Path, kind: Kind, commit: &Commit, spool: &Path) ->
         let parent = fs::create_dir_all(to.parent().unwrap_or(states));
         parent.and_then(|()| fs::rename(from, to)).map_err(Error::at(to))
     };
-    match kind {
-        Kind::Revert if holds(&usual, Kind::Mutation, commit) => return replace(&draft, &aside),
-        Kind::Mutation if holds(&usual, Kind::Revert, commit) => replace(&usual, &aside)?,
+    match (case.kind(), case.base()) {
+        (_, Some(base)) => return replace(&draft, &states.join(BASES).join(base)),
+        (Kind::Revert, _) if holds(&usual, parent(commit)) => return replace(&draft, &aside),
+        (Kind::Mutation | Kind::Break, _) if holds(&usual, commit.id()) => replace(&usual, &aside)?,
         _ => {}
     }
     replace(&draft, &usual)
@@ -57,7 +66,7 @@ pub(super) fn store(states: &Path, kind: Kind, commit: &Commit, spool: &Path) ->
 
 /// Copies the states under `from` that `to` lacks.
 pub(super) fn copy(from: &Path, to: &Path) -> Result<()> {
-    for inner in ["", REVERTS] {
+    for inner in ["", REVERTS, BASES] {
         let states = fs::read_dir(from.join(inner)).into_iter().flatten().flatten();
         for state in states.filter(|state| state.path().join(RECORDED_AT).is_file()) {
             let (name, parent) = (state.file_name(), to.join(inner));
