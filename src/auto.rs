@@ -1,6 +1,6 @@
-//! The default ranking: every signal in this build, blended and then spread, for each part of the change.
+//! The default ranking: every signal in this build, blended and then spread, for each edit of each part of the change.
 
-use rtp_core::{Blend, ByParts, Prepare, Query, Result, Scorer, Scores, Spread, Weight, Weights};
+use rtp_core::{Blend, ByParts, Prepare, Query, Result, Scorer, Scores, Spread, Weight, Weights, score_by_edits};
 #[cfg(feature = "trace")]
 use rtp_trace::{Records, Signal};
 
@@ -8,9 +8,15 @@ use rtp_trace::{Records, Signal};
 use crate::keep_places::{KeepPlaces, WithoutRecords};
 use crate::{Profile, ScorerOptions, SetupError};
 
-/// What a test that failed last time gains, in log-odds. A dataset of faults has no history of
-/// failures to fit this on. It is about what a good lexical match is worth, so that it cannot bury one.
+/// What a test that failed last time gains, in log-odds, under weights that do not say.
 const RECENT_FAILURE: f64 = 3.0;
+/// What is left of an edit's risk once the whole suite has passed with it.
+#[cfg(feature = "trace")]
+const HAS_PASSED: f64 = 0.05;
+
+/// The warm weights rank an edit for which one of these scores a test.
+#[cfg(any(feature = "trace", feature = "eval"))]
+pub(crate) const WARM_SIGNALS: [&str; 2] = ["ran-lines", "ran-function"];
 
 /// The signals whose weights make up a profile of `auto`, for fitting those weights or blending anew.
 pub fn signals(profile: Profile, options: &ScorerOptions) -> Vec<Box<dyn Scorer>> {
@@ -57,7 +63,9 @@ pub(crate) fn auto(options: &ScorerOptions) -> Result<impl Scorer + use<>, Setup
     ];
     let with_bonus = |profile| {
         let mut weights = weights.get(profile).clone();
-        weights.set("recent-failure", Weight::new(RECENT_FAILURE, 0.0, 0.0));
+        if weights.iter().all(|(signal, _)| signal != "recent-failure") {
+            weights.set("recent-failure", Weight::new(RECENT_FAILURE, 0.0, 0.0));
+        }
         weights
     };
     let spread = Spread::new(Auto {
@@ -69,9 +77,60 @@ pub(crate) fn auto(options: &ScorerOptions) -> Result<impl Scorer + use<>, Setup
         #[cfg(feature = "trace")]
         warm: (with_bonus(Profile::Warm), records.clone()),
     });
+    let scorer = ByEdits::new(spread);
     #[cfg(feature = "trace")]
-    let spread = KeepPlaces::new(spread, without_records, records);
-    Ok(ByParts::new(spread))
+    let scorer =
+        KeepPlaces::new(ByEdits { records: Some(records.clone()), ..scorer }, without_records, records.clone());
+    // The calibration is of all signals together.
+    #[cfg(all(feature = "trace", feature = "reach", feature = "bm25"))]
+    {
+        use crate::confidence::{Calibrated, Safeguarded};
+        let [cold, warm] = [Profile::Cold, Profile::Warm].map(|profile| weights.calibration(profile).cloned());
+        let is_calibrated = [cold.is_some(), warm.is_some()];
+        let (cold, warm) = (cold.unwrap_or_default(), warm.unwrap_or_default());
+        let scorer = ByParts::new(Calibrated { scorer, records: records.clone(), cold, warm });
+        Ok(Safeguarded { scorer, records, is_calibrated })
+    }
+    #[cfg(not(all(feature = "trace", feature = "reach", feature = "bm25")))]
+    Ok(ByParts::new(scorer))
+}
+
+/// Asks a scorer about each edit of the change alone.
+pub(crate) struct ByEdits<S> {
+    scorer: S,
+    #[cfg(feature = "trace")]
+    records: Option<Records>,
+}
+
+impl<S> ByEdits<S> {
+    pub fn new(scorer: S) -> Self {
+        Self {
+            scorer,
+            #[cfg(feature = "trace")]
+            records: None,
+        }
+    }
+}
+
+impl<S: Scorer> Scorer for ByEdits<S> {
+    fn name(&self) -> &str {
+        self.scorer.name()
+    }
+
+    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
+        self.scorer.prepare(project)
+    }
+
+    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+        let edits = query.change().edits(query.snapshot());
+        #[cfg(feature = "trace")]
+        let edits = Vec::from_iter(edits.into_iter().map(|edit| {
+            let has_passed = |records: &Records| edit.change.chunks().iter().all(|chunk| records.has_passed(chunk));
+            let risk = edit.risk * if self.records.as_ref().is_some_and(has_passed) { HAS_PASSED } else { 1.0 };
+            rtp_core::Edit { risk, ..edit }
+        }));
+        score_by_edits(query, &edits, |_, query| query.ask(&self.scorer))
+    }
 }
 
 struct Auto {
@@ -93,7 +152,7 @@ impl Scorer for Auto {
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
         // The warm weights lean on coverage, so they are worse than the cold ones for a change that it knows nothing of.
         #[cfg(feature = "trace")]
-        for signal in [Signal::ChangedLines, Signal::ChangedFunctions] {
+        for &signal in Signal::ALL.iter().filter(|signal| WARM_SIGNALS.contains(&signal.name())) {
             let (warm, records) = &self.warm;
             if records.has_coverage() && query.ask(&records.scorer(signal))?.iter().any(|score| score > Some(0.0)) {
                 return self.blend.score_with(query, warm);

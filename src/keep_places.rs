@@ -5,6 +5,8 @@ use std::sync::{Arc, PoisonError, RwLock};
 use rtp_core::{Blend, Prepare, Query, Result, Scorer, Scores, Spread, Weights};
 use rtp_trace::{BlindSpot, Records};
 
+use crate::auto::ByEdits;
+
 /// A signal that two blends use and one of them prepares, so that its index is built once.
 #[derive(Clone)]
 struct Shared {
@@ -28,7 +30,7 @@ impl Scorer for Shared {
 
 /// What `auto` would be in a project with no recorded run.
 pub(crate) struct WithoutRecords {
-    scorer: Spread<Blend>,
+    scorer: ByEdits<Spread<Blend>>,
     reach: Option<Shared>,
 }
 
@@ -43,7 +45,10 @@ impl WithoutRecords {
             blend = blend.with(signal.clone(), weights.get(signal.name()));
         }
         let reach = shared.iter().find(|signal| signal.name() == "reach").cloned();
-        (shared.into_iter().map(|signal| Box::new(signal) as _).collect(), Self { scorer: Spread::new(blend), reach })
+        (
+            shared.into_iter().map(|signal| Box::new(signal) as _).collect(),
+            Self { scorer: ByEdits::new(Spread::new(blend)), reach },
+        )
     }
 }
 
@@ -57,6 +62,11 @@ pub(crate) struct KeepPlaces<S> {
 impl<S> KeepPlaces<S> {
     pub fn new(with_records: S, without_records: WithoutRecords, records: Records) -> Self {
         Self { with_records, without_records, records }
+    }
+
+    #[cfg(all(feature = "reach", feature = "bm25"))]
+    pub fn without_records(&self) -> &dyn Scorer {
+        &self.without_records.scorer
     }
 }
 

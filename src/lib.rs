@@ -43,6 +43,8 @@
 //! | `wgpu` | Lets those two run on a GPU |
 
 mod auto;
+#[cfg(all(feature = "trace", feature = "reach", feature = "bm25"))]
+mod confidence;
 mod error;
 #[cfg(feature = "trace")]
 mod keep_places;
@@ -82,9 +84,12 @@ pub use rtp_core::*;
 #[cfg(feature = "embed")]
 pub use rtp_embed as embed;
 #[cfg(feature = "run")]
+#[doc(hidden)]
+pub use rtp_engine::Durations;
+#[cfg(feature = "run")]
 pub use rtp_engine::{
-    Batch, Collection, Ending, Failure, Order, Outcome, Plan, Progress, RunEvent, RunOptions, Runner, Session, Summary,
-    TestOutcome, UnclearedTests,
+    Batch, Collection, Ending, Failure, Order, Outcome, Plan, Progress, RunEvent, RunOptions, Runner, Session, Shard,
+    Subset, Summary, TestOutcome, UnclearedTests,
 };
 #[cfg(feature = "eval")]
 pub use rtp_eval as eval;

@@ -5,13 +5,19 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use rtp_core::Weights;
+use rtp_core::{Calibration, Weight, Weights};
 use rtp_eval::{Evaluation, Event, Fit, HoldOut, Report, Signals, Subject, Subjects, Tuning};
 
+use crate::auto::WARM_SIGNALS;
 use crate::{AutoWeights, Profile, ScorerOptions, SetupError};
 
 /// The scorers that know nothing but what was recorded.
 const ONLY_WARM: [&str; 2] = ["coverage", "fastest"];
+
+/// A dataset with fewer faults would add more noise than knowledge if it counted as much as the others.
+const FULL_DATASET: u32 = 30;
+/// Cuts that stop below this level, for lack of faults, do not replace earlier ones.
+const USUAL_LEVEL: f64 = 0.95;
 
 /// Why scorers could not be measured.
 #[derive(Debug, thiserror::Error)]
@@ -30,14 +36,15 @@ pub enum Error {
 
 /// Compares the scorers of these names. Where there are recorded runs, `auto` is measured with and without them.
 ///
-/// The state folder of `options` is not used.
+/// `levels` are the confidence levels whose subsets are measured. The state folder of `options` is not used.
 pub fn evaluate(
     names: &[String],
     options: &ScorerOptions,
     subjects: &Subjects,
+    levels: &[f64],
     listener: &(dyn Fn(Event) + Sync),
 ) -> Result<Report, Error> {
-    let mut evaluation = Evaluation::new().with_listener(listener);
+    let mut evaluation = Evaluation::new().with_listener(listener).with_confidence_levels(levels.to_vec());
     for name in names {
         // Made once here, so that a bad weights file is refused as input and not as a commit's failure.
         crate::scorer(name, &options.with_past_state(None))?;
@@ -94,7 +101,8 @@ impl Tuner {
         Self { from_scratch, ..self }
     }
 
-    /// Fits one profile. Returns the fit, and whether its weights were taken.
+    /// Fits one profile, the cold one first, and calibrates whichever weights it then has. Returns the fit, and
+    /// whether its weights were taken.
     pub fn tune(
         &mut self,
         profile: Profile,
@@ -104,20 +112,47 @@ impl Tuner {
         let make = |state: Option<&Path>| Ok(crate::signals(profile, &self.options.with_past_state(state)));
         let signals = Signals::collect(subjects, make, listener)?;
         let start = if self.from_scratch { Weights::default() } else { self.weights.get(profile).clone() };
-        let tuning = self.penalty.into_iter().fold(Fit::new(start), Fit::with_penalty).tune(&signals, self.hold_out)?;
-        self.folds.resize(tuning.folds().len(), self.weights.clone());
-        for (fold, fitted) in self.folds.iter_mut().zip(tuning.folds()) {
-            fold.set(profile, fitted.clone());
+        let mut fit = self.penalty.into_iter().fold(Fit::new(start).with_full_dataset(FULL_DATASET), Fit::with_penalty);
+        if profile == Profile::Warm {
+            let cold = |weights: &AutoWeights| weights.get(Profile::Cold).clone();
+            fit = fit.with_fallback(&WARM_SIGNALS, cold(&self.weights), self.folds.iter().map(cold).collect());
+        }
+        let tuning = fit.tune(&signals, self.hold_out)?;
+        let with_bonus = |weights: &Weights| {
+            let mut weights = weights.clone();
+            tuning
+                .failure_bonus()
+                .into_iter()
+                .for_each(|bonus| weights.set("recent-failure", Weight::new(bonus, 0.0, 0.0)));
+            weights
+        };
+        self.folds.resize(tuning.folds().len().max(self.folds.len()), self.weights.clone());
+        for (number, fold) in self.folds.iter_mut().enumerate() {
+            fold.set(profile, with_bonus(tuning.folds().get(number).unwrap_or(tuning.fitted())));
+            fold.set_calibration(profile, Some(tuning.calibration(true, Some(number))));
         }
         let is_taken = self.from_scratch || tuning.is_better();
         if is_taken {
-            self.weights.set(profile, tuning.fitted().clone());
+            self.weights.set(profile, with_bonus(tuning.fitted()));
             self.is_changed = true;
+        }
+        let before = self.weights.calibration(profile).cloned();
+        let mut calibration = before.clone().unwrap_or_default();
+        calibration.update(tuning.calibration(is_taken, None), USUAL_LEVEL);
+        // Weights that were left as they are gain nothing from cuts that stop below the usual level.
+        if is_taken || before.is_some() || highest_level(&calibration) >= Some(USUAL_LEVEL) {
+            self.is_changed |= before.as_ref() != Some(&calibration);
+            self.weights.set_calibration(profile, Some(calibration));
         }
         Ok((tuning, is_taken))
     }
 
-    /// The new weights, if any fit was taken.
+    /// The highest confidence level that a profile's weights are calibrated for.
+    pub fn highest_level(&self, profile: Profile) -> Option<f64> {
+        highest_level(self.weights.calibration(profile)?)
+    }
+
+    /// The new weights, if any fit or calibration was taken.
     pub fn changed_weights(&self) -> Option<&AutoWeights> {
         self.is_changed.then_some(&self.weights)
     }
@@ -126,6 +161,10 @@ impl Tuner {
     pub fn folds(&self) -> &[AutoWeights] {
         &self.folds
     }
+}
+
+fn highest_level(calibration: &Calibration) -> Option<f64> {
+    calibration.cuts().iter().flatten().map(|(level, _)| *level).reduce(f64::max)
 }
 
 /// Writes `weights` under `comment`, by rename. Earlier weights may be the work of a study that is gone, so they are

@@ -5,7 +5,8 @@ use std::time::Duration;
 
 use rtp_core::schedule::SavedOrder;
 use rtp_core::{Change, Error, Result, StateDir};
-use rtp_engine::{Collection, RunOptions, Session, UnclearedTests, WorkDir};
+use rtp_engine::{Collection, RunOptions, Session, Subset, UnclearedTests, WorkDir};
+use rtp_trace::RunNotes;
 use serde::{Deserialize, Serialize};
 
 /// The version of the JSON.
@@ -34,6 +35,10 @@ pub struct OrderRequest {
     pub scorer: Option<String>,
     top: Option<usize>,
     budget_seconds: Option<f64>,
+    confidence: Option<f64>,
+    #[serde(default)]
+    observe: bool,
+    shard: Option<String>,
     workers: Option<usize>,
     pub replay: Option<PathBuf>,
     save: Option<PathBuf>,
@@ -53,6 +58,15 @@ pub struct OrderReply {
     /// Among all the tests, since only the plugin learns which of them a budget left out.
     uncleared_tests: Vec<UnclearedTests>,
     fallbacks: Vec<String>,
+    /// The indices of the other shards' tests, and of those that the confidence level does not need.
+    other_shards: Vec<usize>,
+    not_chosen: Vec<usize>,
+    /// Sentences for the summary.
+    shard_line: Option<String>,
+    subset_line: Option<String>,
+    /// The plugin hands these back when it stores the run.
+    notes: RunNotes,
+    subset: Option<Subset>,
     #[serde(skip)]
     pub warnings: Vec<String>,
 }
@@ -60,11 +74,21 @@ pub struct OrderReply {
 #[derive(Deserialize)]
 pub struct IngestRequest {
     spool: PathBuf,
+    #[serde(default)]
+    notes: RunNotes,
+    /// Whether every collected test ran and passed.
+    #[serde(default)]
+    is_green: bool,
+    /// In an observed run, the subset, and for each test its id, whether it was chosen, whether it failed, and its seconds.
+    observed: Option<(Subset, Vec<ObservedTest>)>,
 }
+
+type ObservedTest = (String, bool, bool, f64);
 
 #[derive(Serialize)]
 pub struct IngestReply {
     covered: usize,
+    subset_line: Option<String>,
 }
 
 impl OrderRequest {
@@ -75,21 +99,30 @@ impl OrderRequest {
         let options = RunOptions::new().with_workers(self.workers.unwrap_or(1));
         let options = self.top.into_iter().fold(options, RunOptions::with_top);
         let options = budget.into_iter().fold(options, RunOptions::with_budget);
+        let options =
+            self.confidence.into_iter().fold(options.with_observing(self.observe), RunOptions::with_confidence);
+        let options =
+            self.shard.as_deref().map(str::parse).transpose()?.into_iter().fold(options, RunOptions::with_shard);
         let (unchanged, fallbacks) = (change.is_empty(), session.fallbacks_for(&options));
-        let (order, plan) = session.order(change, &self.collection, options)?;
+        let (order, plan, share) = session.order(change, &self.collection, options)?;
 
-        let has_limit = self.top.is_some() || budget.is_some();
+        let has_limit = self.top.is_some() || budget.is_some() || (self.confidence.is_some() && !self.observe);
+        let ids = Vec::from_iter(self.collection.ids());
+        let is_left_out =
+            |test: &usize| share.subset.as_ref().is_some_and(|subset| subset.left_out().contains(ids[*test]));
         let mut reply = OrderReply {
             order: order.tests().to_vec(),
             seconds_needed: order.time_needed().iter().map(Duration::as_secs_f64).collect(),
             unchanged,
             unrelated_files: if has_limit { session.unrelated_files(&plan) } else { Vec::new() },
-            uncleared_tests: if has_limit {
-                session.uncleared_tests(&plan, &Vec::from_iter(self.collection.ids()))
-            } else {
-                Vec::new()
-            },
+            uncleared_tests: if has_limit { session.uncleared_tests(&plan, &ids) } else { Vec::new() },
             fallbacks,
+            other_shards: (0..ids.len()).filter(|&test| !share.is_ours[test]).collect(),
+            not_chosen: (0..ids.len()).filter(is_left_out).collect(),
+            shard_line: share.shard.as_ref().map(|shard| format!("shard {shard}")),
+            subset_line: share.subset.as_ref().map(Subset::to_string),
+            notes: RunNotes { shard: share.shard, ..session.notes(&plan, ids.iter().copied()) },
+            subset: share.subset,
             warnings: session.take_warnings(),
         };
         if unchanged && budget.is_none() {
@@ -136,6 +169,16 @@ impl IngestRequest {
     pub fn store(&self, session: &mut Session) -> Result<IngestReply> {
         // The plugin locks its folder as ours are, so this clears away those of runs that were killed.
         WorkDir::remove_abandoned();
-        Ok(IngestReply { covered: session.store_spool(&self.spool)? })
+        let (mut notes, mut subset_line) = (self.notes.clone(), None);
+        notes.passed_chunks.take_if(|_| !self.is_green);
+        if let Some((subset, tests)) = &self.observed {
+            let (mut subset, shard) = (subset.clone(), notes.shard.as_ref().map(|shard| shard.number));
+            let tests = tests
+                .iter()
+                .map(|(id, is_chosen, has_failed, seconds)| (id.as_str(), *is_chosen, *has_failed, *seconds));
+            notes.observation = Some(subset.observe(shard, tests));
+            subset_line = Some(subset.to_string());
+        }
+        Ok(IngestReply { covered: session.store_spool(&self.spool, &notes)?, subset_line })
     }
 }

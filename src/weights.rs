@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rtp_core::{Weight, Weights};
+use rtp_core::{Calibration, Weight, Weights};
 use serde::Deserialize;
 
 use crate::SetupError;
@@ -24,6 +24,14 @@ pub enum Profile {
 pub struct AutoWeights {
     cold: Weights,
     warm: Weights,
+    confidence: Calibrations,
+}
+
+/// Where `--confidence` cuts the rankings of each set.
+#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+struct Calibrations {
+    cold: Option<Calibration>,
+    warm: Option<Calibration>,
 }
 
 #[derive(Deserialize)]
@@ -35,6 +43,8 @@ struct Header {
 struct Sets {
     cold: Option<Weights>,
     warm: Option<Weights>,
+    #[serde(default)]
+    confidence: Calibrations,
 }
 
 impl AutoWeights {
@@ -76,9 +86,20 @@ impl AutoWeights {
                 "these weights have format version {version}, and this rtp reads up to {FORMAT_VERSION}; upgrade rtp"
             ));
         }
-        let Sets { cold, warm } = toml::from_str(text).map_err(|error| error.to_string())?;
-        let weights =
-            Self { cold: cold.unwrap_or_else(|| fallback().cold), warm: warm.unwrap_or_else(|| fallback().warm) };
+        let Sets { cold, warm, confidence } = toml::from_str(text).map_err(|error| error.to_string())?;
+        if [&confidence.cold, &confidence.warm].into_iter().flatten().any(|cuts| !cuts.is_sound()) {
+            return Err("in `confidence`, the levels must rise between 0 and 1, and the cuts must not".to_owned());
+        }
+        // The shipped cuts hold for the shipped weights alone.
+        let confidence = Calibrations {
+            cold: confidence.cold.or_else(|| cold.is_none().then(|| fallback().confidence.cold)?),
+            warm: confidence.warm.or_else(|| warm.is_none().then(|| fallback().confidence.warm)?),
+        };
+        let weights = Self {
+            cold: cold.unwrap_or_else(|| fallback().cold),
+            warm: warm.unwrap_or_else(|| fallback().warm),
+            confidence,
+        };
         if let Some((signal, _)) =
             weights.entries().find(|(_, weight)| !(weight.linear() + weight.sqrt() + weight.absent()).is_finite())
         {
@@ -95,11 +116,28 @@ impl AutoWeights {
         }
     }
 
-    /// Replaces one set of weights.
+    /// Replaces one set of weights. Its calibration for a confidence level is dropped, unless they are the same.
     pub fn set(&mut self, profile: Profile, weights: Weights) {
+        if *self.get(profile) != weights {
+            self.set_calibration(profile, None);
+        }
         match profile {
             Profile::Cold => self.cold = weights,
             Profile::Warm => self.warm = weights,
+        }
+    }
+
+    pub(crate) fn calibration(&self, profile: Profile) -> Option<&Calibration> {
+        match profile {
+            Profile::Cold => self.confidence.cold.as_ref(),
+            Profile::Warm => self.confidence.warm.as_ref(),
+        }
+    }
+
+    pub(crate) fn set_calibration(&mut self, profile: Profile, calibration: Option<Calibration>) {
+        match profile {
+            Profile::Cold => self.confidence.cold = calibration,
+            Profile::Warm => self.confidence.warm = calibration,
         }
     }
 
@@ -114,6 +152,14 @@ impl AutoWeights {
                 let (linear, sqrt, absent) = (weight.linear(), weight.sqrt(), weight.absent());
                 let signal = toml::Value::from(signal);
                 text += &format!("{signal} = {{ linear = {linear:.3}, sqrt = {sqrt:.3}, absent = {absent:.3} }}\n");
+            }
+        }
+        let mut heading = "\n[confidence]\n";
+        for (name, profile) in [("cold", Profile::Cold), ("warm", Profile::Warm)] {
+            if let Some(calibration) = self.calibration(profile) {
+                let line = |cuts: &Vec<(f64, f64)>| Vec::from_iter(cuts.iter().map(|&(level, tail)| [level, tail]));
+                let cuts = calibration.cuts().iter().map(|cuts| format!("    {:?},\n", line(cuts)));
+                text += &format!("{}{name} = [\n{}]\n", std::mem::take(&mut heading), String::from_iter(cuts));
             }
         }
         text

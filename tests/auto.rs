@@ -187,6 +187,7 @@ fn the_shipped_weights_name_exactly_the_signals() {
         let mut signals: Vec<_> = rtp::signals(profile, &ScorerOptions::new().with_embed_model("any"))
             .iter()
             .map(|signal| signal.name().to_owned())
+            .chain(["recent-failure".to_owned()])
             .collect();
         signals.sort();
         assert_eq!(AutoWeights::shipped().get(profile).iter().map(|(name, _)| name).collect::<Vec<_>>(), signals);

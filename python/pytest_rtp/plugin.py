@@ -9,7 +9,17 @@ from typing import Any, Callable
 _SECONDS = {"ms": 0.001, "s": 1.0, "m": 60.0, "h": 3600.0}
 _KEEP = ("module", "class")
 # These ask for something by themselves; the other options only say how to do it.
-_SWITCHES = ("", "_record", "_top", "_budget", "_replay", "_save_order", "_diff", "_strict")
+_SWITCHES: tuple[str, ...] = (
+    "",
+    "_record",
+    "_top",
+    "_budget",
+    "_replay",
+    "_save_order",
+    "_diff",
+    "_strict",
+)
+_SWITCHES += ("_confidence", "_observe", "_shard")
 
 
 def count(text: str) -> int:
@@ -32,6 +42,22 @@ def duration(text: str) -> float:
     return seconds
 
 
+def confidence(text: str) -> float:
+    share = 0.0
+    if re.fullmatch(r"([0-9]{1,3}\.?[0-9]{0,12}|\.[0-9]{1,12})%?", text):
+        share = float(text.replace("%", "e-2"))
+    if not 0 < share <= 1:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a share, such as 0.95 or 95%")
+    return share
+
+
+def shard(text: str) -> str:
+    numbers = re.fullmatch(r"([0-9]{1,5})/([0-9]{1,5})", text)
+    if not numbers or not 1 <= int(numbers[1]) <= int(numbers[2]) <= 10_000:
+        raise argparse.ArgumentTypeError(f"{text!r} is not a shard such as 2/8, counted from 1")
+    return text
+
+
 def keep(text: str) -> str:
     if text not in _KEEP:
         raise argparse.ArgumentTypeError(f"{text!r} is neither 'module' nor 'class'")
@@ -43,6 +69,7 @@ _SETTINGS: dict[str, tuple[Callable[[str], object], str, str]] = {
     "scorer": (str, "NAME", "the scorer, as for `rtp rank` (default: auto)"),
     "top": (count, "N", "run only the best N tests"),
     "budget": (duration, "TIME", "run only the best tests that fit in TIME, such as 10s"),
+    "confidence": (confidence, "P", "run only what catches a failing change with probability P"),
     "keep": (keep, "module|class", "keep each module's or class's tests together and in order"),
 }
 
@@ -59,6 +86,10 @@ def pytest_addoption(parser: Any) -> None:
     strict = "exit with 3 if rtp had to do without something, such as records for a budget"
     group.addoption("--rtp-strict", action="store_true", help=strict)
     parser.addini("rtp_strict", strict, type="bool", default=False)
+    observe = "run every test, and record what --rtp-confidence would have saved and missed"
+    group.addoption("--rtp-observe", action="store_true", help=observe)
+    part = "run only part K of N parts of equal duration"
+    group.addoption("--rtp-shard", type=shard, metavar="K/N", help=part)
     group.addoption("--rtp-diff", metavar="FILE", help="rank for this patch, and not for git's")
     group.addoption("--rtp-save-order", metavar="FILE", help="write the order, one id a line")
     group.addoption("--rtp-replay", metavar="FILE", help="run in the order that FILE lists")
@@ -104,4 +135,8 @@ def pytest_configure(config: Any) -> None:
                 setattr(options, key, parse(_setting(config, key)))
         except argparse.ArgumentTypeError as error:
             raise pytest.UsageError(f"{key}: {error}") from None
+    if options.rtp_observe and (options.rtp_top or options.rtp_budget):
+        raise pytest.UsageError("--rtp-observe runs every test, so it takes no top or budget")
+    if options.rtp_replay and (options.rtp_observe or options.rtp_shard):
+        raise pytest.UsageError("--rtp-replay ranks nothing, so it can neither observe nor shard")
     config.pluginmanager.register(RankedSession(config), "rtp-session")

@@ -152,6 +152,9 @@ class RankedSession:
                 "scorer": options.rtp_scorer,
                 "top": options.rtp_top,
                 "budget_seconds": options.rtp_budget,
+                "confidence": options.rtp_confidence,
+                "observe": options.rtp_observe,
+                "shard": options.rtp_shard,
                 "workers": (self._worker or {}).get("workercount", 1),
                 "replay": self._path(options.rtp_replay),
                 "save": self._path(options.rtp_save_order),
@@ -161,7 +164,11 @@ class RankedSession:
         order = reply["order"]
         distinct = set(order) & set(range(len(items)))
         may_cut = options.rtp_top or options.rtp_budget
-        if not order or len(distinct) != len(order) or not (may_cut or len(order) == len(items)):
+        # Only a shard can have no test at all.
+        ours = len(items) - len(reply.get("other_shards", ()))
+        wanted = ours - (0 if options.rtp_observe else len(reply.get("not_chosen", ())))
+        is_complete = len(order) == wanted or (may_cut and order)
+        if len(distinct) != len(order) or not is_complete:
             raise RtpError("the order that came back would lose or repeat tests")
         places = [self._collected.get(id(item), (sys.maxsize,))[0] for item in items]
         by_place = sorted(range(len(items)), key=places.__getitem__)
@@ -178,7 +185,7 @@ class RankedSession:
             self._cutoff.start_clock(self._options.rtp_budget)
 
     def pytest_runtest_logreport(self, report: Any) -> None:
-        self._tally.count(report.nodeid, report.failed)
+        self._tally.count(report.nodeid, report.failed, report.duration)
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session: Any) -> Generator[None, Any, None]:
@@ -186,7 +193,7 @@ class RankedSession:
         if self._binary is not None and self._worker is None:
             self._tally.interrupted = bool(session.shouldfail or session.shouldstop)
             self._fetch_decision()
-            if self._tally.left_out(self._decision or {}, self._options):
+            if self._tally.is_partial(self._decision or {}, self._options):
                 self._tally.note = self._cutoff.lifted_floor or lift_coverage_floor(self._config)
 
     def _fetch_decision(self) -> None:
@@ -202,18 +209,19 @@ class RankedSession:
             self._fetch_decision()
             left_out = self._tally.left_out(self._decision or {}, self._options)
             report_as_skipped(self._config, left_out, to=writes_junit)
-            if left_out:  # Under pytest-xdist, the controller judges the snapshots.
+            # Under pytest-xdist, the controller judges the snapshots.
+            if self._tally.is_partial(self._decision or {}, self._options):
                 spare_snapshots(self._config)
         yield
         if is_ours:
-            self._store_run()
+            self._store_run(session.exitstatus)
         had_to_fall_back = self._error or (self._decision or {}).get("fallbacks")
         is_strict = self._options.rtp_strict and self._worker is None
         if is_strict and had_to_fall_back and session.exitstatus == pytest.ExitCode.OK:
             session.exitstatus = _ENVIRONMENT_FAILED
             self._warnings.append("--rtp-strict fails this run, since rtp had to fall back")
 
-    def _store_run(self) -> None:
+    def _store_run(self, exit_status: int) -> None:
         assert self._binary is not None
         decision = self._decision or {}
         if "error" in decision:
@@ -221,9 +229,22 @@ class RankedSession:
         self._warnings += decision.get("warnings", [])
         with self._harmless("this run was not recorded"):
             if self._tally.ran and os.path.isdir(self._spool):
-                reply = self._binary.ask("ingest", {"spool": self._spool})
+                request = {"spool": self._spool, **self._notes(decision, exit_status)}
+                reply = self._binary.ask("ingest", request)
+                decision["subset_line"] = reply.get("subset_line") or decision.get("subset_line")
                 self._warnings += reply["warnings"]
                 self._tally.recorded = reply["covered"] if self._options.rtp_record else None
+
+    def _notes(self, decision: dict[str, Any], exit_status: int) -> dict[str, Any]:
+        """What is stored beside the outcomes. A run that was cut short has none of it."""
+        has_ended = exit_status in (pytest.ExitCode.OK, pytest.ExitCode.TESTS_FAILED)
+        if "notes" not in decision or not (has_ended or self._tally.has_failure):
+            return {}
+        is_whole = not self._tally.is_partial(decision, self._options)
+        notes = {"notes": decision["notes"], "is_green": is_whole and not exit_status}
+        if self._options.rtp_observe:
+            notes["observed"] = [decision["subset"], self._tally.observed(decision)]
+        return notes
 
     def _take_warnings(self) -> list[str]:
         messages = dict.fromkeys(filter(None, [self._error, *self._warnings]))

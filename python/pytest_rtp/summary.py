@@ -12,6 +12,7 @@ class Tally:
     def __init__(self) -> None:
         self._places: dict[str, int] = {}
         self._failed: list[str] = []
+        self._seconds: dict[str, float] = {}
         self.interrupted = False
         self.recorded: int | None = None
         self.note: str | None = None
@@ -20,8 +21,13 @@ class Tally:
     def ran(self) -> int:
         return len(self._places)
 
-    def count(self, node_id: str, failed: bool) -> None:
+    @property
+    def has_failure(self) -> bool:
+        return bool(self._failed)
+
+    def count(self, node_id: str, failed: bool, seconds: float) -> None:
         self._places.setdefault(node_id, self.ran + 1)
+        self._seconds[node_id] = self._seconds.get(node_id, 0.0) + seconds
         if failed:
             self._failed.append(node_id)
 
@@ -33,7 +39,7 @@ class Tally:
 
     def _ranking_lines(self, decision: dict[str, Any], options: Any) -> Iterator[str]:
         ids = decision["ids"]
-        total = len(set(ids))
+        total = len(set(ids) - _ids_at(decision, "other_shards"))
         if decision["unchanged"]:
             yield "nothing has changed, so the tests keep pytest's order"
         failed = set(self._failed)
@@ -48,13 +54,14 @@ class Tally:
             )
         unrun = set(self.left_out(decision, options))
         left_out = len(unrun)
+        yield from filter(None, [decision.get("shard_line"), decision.get("subset_line")])
         if left_out:
-            by_top = total - left_out == options.rtp_top or not options.rtp_budget
-            limit = (
-                f"--rtp-top {options.rtp_top}"
-                if by_top
-                else f"the budget of {options.rtp_budget:g}s"
-            )
+            if unrun <= _ids_at(decision, "not_chosen"):
+                limit = f"--rtp-confidence {options.rtp_confidence:g}"
+            elif total - left_out == options.rtp_top or not options.rtp_budget:
+                limit = f"--rtp-top {options.rtp_top}"
+            else:
+                limit = f"the budget of {options.rtp_budget:g}s"
             yield f"{limit} left {left_out} of {total} tests unrun"
             if decision.get("unrelated_files"):
                 yield (
@@ -77,7 +84,22 @@ class Tally:
         ids = decision["ids"]
         clock_decided = options.rtp_budget and self.ran > 0 and not self.interrupted
         chosen = self._places if clock_decided else {ids[index] for index in decision["order"]}
-        return [node_id for node_id in dict.fromkeys(ids) if node_id not in chosen]
+        others = _ids_at(decision, "other_shards")
+        return [each for each in dict.fromkeys(ids) if each not in chosen and each not in others]
+
+    def is_partial(self, decision: dict[str, Any], options: Any) -> bool:
+        """Whether tests were left out, or left to other shards."""
+        return bool(decision.get("other_shards") or self.left_out(decision, options))
+
+    def observed(self, decision: dict[str, Any]) -> list[tuple[str, bool, bool, float]]:
+        """For each test that ran: its id, whether it was chosen, whether it failed, its time."""
+        not_chosen, failed = _ids_at(decision, "not_chosen"), set(self._failed)
+        times = self._seconds.items()
+        return [(each, each not in not_chosen, each in failed, time) for each, time in times]
+
+
+def _ids_at(decision: dict[str, Any], key: str) -> set[str]:
+    return {decision["ids"][index] for index in decision.get(key, ())}
 
 
 def _first_few(names: list[str], most: int) -> str:

@@ -15,6 +15,7 @@ ROOT = Path(__file__).parents[2]
 PAGES = [
     ROOT / "README.md",
     ROOT / "fuzz/README.md",
+    ROOT / "datasets/README.md",
     *sorted(ROOT.glob("examples/*/README.md")),
     *sorted(ROOT.glob("docs/**/*.md")),
 ]
@@ -144,6 +145,8 @@ def test_the_reference_has_every_flag_of_every_command() -> None:
     overview = subprocess.check_output([binary(), "--help"], encoding="utf-8")
     names = set(re.findall(r"^  ([a-z]+)  ", overview, re.MULTILINE)) - {"help"}
     flags = {f"rtp {name}": flags_in_help(binary(), name) for name in names}
+    for name in ("merge", "report", "durations"):
+        flags["rtp runs"] |= flags_in_help(binary(), "runs", name)
     flags["rtp"] = flags_in_help(binary())
     assert {"--budget", "--jobs"} <= flags["rtp test"]
     missing = [

@@ -170,4 +170,5 @@ def test_an_order_that_a_conftest_has_made_is_kept(shop):
     """
     shop.commit(conftest=conftest)
     shop.touch_discount()
-    assert shop.pytest("--rtp").ran == ["other", "discount", "greet", "shipping"]
+    ran = shop.pytest("--rtp").ran
+    assert (ran[:2], sorted(ran[2:])) == (["other", "discount"], ["greet", "shipping"])

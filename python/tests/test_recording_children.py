@@ -17,7 +17,9 @@ def postage(grams):
 LETTERS = "from postage import postage\n" + "".join(
     f"def test_letter_{grams}(): assert postage({grams}) == 2\n" for grams in (10, 20, 30, 40)
 )
-SUMS = "".join(f"def test_sum_{number}(): pass\n" for number in range(6))
+# Where nothing else tells tests apart the longer ones come first, so these are long.
+SUM = "    assert sum(range(4)) == max(divmod(13, 2))\n"
+SUMS = "".join(f"def test_sum_{number}():\n{SUM * 4}" for number in range(6))
 WORKER = """
 import concurrent.futures, multiprocessing, os, subprocess, sys, pytest
 

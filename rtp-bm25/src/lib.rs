@@ -22,6 +22,7 @@
 
 mod bm25;
 mod fields;
+mod ids;
 mod index;
 mod jargon;
 mod parameters;

@@ -1,11 +1,13 @@
 //! The parts of a change that can serve as a query.
 
-use rtp_core::{Chunk, ChunkKind, Definition, DefinitionKind, Query, Snapshot};
+use rtp_core::{Chunk, Definition, DefinitionKind, Query, Snapshot};
 
 use crate::terms::path_text;
 
 /// A class with more lines than this does too many things for its name to say which was edited.
 const LARGE_CLASS: u32 = 100;
+/// Most words of a function with more bytes than this have nothing to do with an edit to it.
+const LONG_FUNCTION: usize = 8_000;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Part {
@@ -17,32 +19,34 @@ pub(crate) enum Part {
     Surroundings,
     /// The names of the edited definitions.
     Names,
+    /// Those, and the names of the classes around them.
+    QualifiedNames,
+    /// The whole source of the edited functions.
+    Functions,
     /// The file's path.
     File,
     /// The quoted text in the added and removed lines.
     Strings,
     /// The edits that break nothing but say what the change is about: tests, comments, documentation.
     Intent,
-}
-
-/// Whether a chunk can make a test fail without being part of that test.
-fn is_risky(query: &Query<'_>, chunk: &Chunk) -> bool {
-    let (path, is_test_code) = (chunk.path(), query.snapshot().edits_test_code(chunk));
-    let is_prose =
-        path.ends_with(".md") || path.ends_with(".rst") || path.starts_with("docs/") || path.starts_with("CHANGE");
-    match chunk.kind() {
-        ChunkKind::Comment => false,
-        ChunkKind::Code => !is_test_code,
-        _ => is_test_code || !is_prose,
-    }
+    /// The lines that were added to tests, and the paths of the tests' changed data.
+    NewCases,
 }
 
 impl Part {
     /// The chunks that this part is taken from, with their positions in the change.
     pub fn chunks<'a>(self, query: &Query<'a>) -> Vec<(usize, &'a Chunk)> {
-        let all = query.change().chunks().iter().enumerate();
-        let (risky, harmless): (Vec<_>, Vec<_>) = all.partition(|(_, chunk)| is_risky(query, chunk));
-        if self == Self::Intent || risky.is_empty() { harmless } else { risky }
+        let snapshot = query.snapshot();
+        let of_whole = query.whole_change().chunks().iter().enumerate();
+        match self {
+            Self::Intent => of_whole.filter(|(_, chunk)| !snapshot.is_risky(chunk)).collect(),
+            Self::NewCases => of_whole.filter(|(_, chunk)| snapshot.edits_test_code(chunk)).collect(),
+            _ => {
+                let all = query.change().chunks().iter().enumerate();
+                let (risky, harmless): (Vec<_>, Vec<_>) = all.partition(|(_, chunk)| snapshot.is_risky(chunk));
+                if risky.is_empty() { harmless } else { risky }
+            }
+        }
     }
 
     pub fn texts<'a>(self, chunk: &'a Chunk, snapshot: &Snapshot) -> Vec<&'a str> {
@@ -62,6 +66,15 @@ impl Part {
             }
             Self::Names if chunk.definitions().is_empty() => path.rsplit('/').take(1).collect(),
             Self::Names => chunk.definitions().iter().map(Definition::name).collect(),
+            Self::QualifiedNames if chunk.definitions().is_empty() => path.rsplit('/').take(1).collect(),
+            Self::QualifiedNames => chunk.definitions().iter().flat_map(Definition::names_outward).collect(),
+            Self::Functions => {
+                let is_short_function =
+                    |it: &&Definition| it.kind() == DefinitionKind::Function && it.source().len() <= LONG_FUNCTION;
+                chunk.definitions().iter().filter(is_short_function).map(Definition::source).collect()
+            }
+            Self::NewCases if chunk.definitions().is_empty() => vec![path],
+            Self::NewCases => vec![chunk.added()],
             Self::File => vec![path],
             Self::Strings => chunk.strings().collect(),
         }

@@ -2,9 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use rtp_core::{Error, Query, Result};
+use rtp_core::{Candidate, Error, Query, Result};
 
 use crate::Parameters;
+use crate::ids::Documents;
 use crate::index::Index;
 use crate::terms::{Counter, Term};
 
@@ -20,16 +21,33 @@ pub(crate) struct Search<'a> {
 
 impl<'a> Search<'a> {
     pub fn new(index: &'a Index, parameters: Parameters, texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let statistics = (index.len(), index.average_length());
+        Self::with_statistics(index, parameters, texts, statistics, |term| index.postings(term).len())
+    }
+
+    /// A search in which a term is as rare as it is among `documents`. Only [`hits_in`](Self::hits_in) suits it.
+    pub fn among(documents: &Documents, index: &'a Index, texts: impl IntoIterator<Item = &'a str>) -> Self {
+        let statistics = (documents.len(), documents.average_length());
+        Self::with_statistics(index, Parameters::FIELDS, texts, statistics, |term| documents.postings(term).len())
+    }
+
+    fn with_statistics(
+        index: &'a Index,
+        parameters: Parameters,
+        texts: impl IntoIterator<Item = &'a str>,
+        (documents, average_length): (usize, f64),
+        documents_with: impl Fn(Term) -> usize,
+    ) -> Self {
         let mut terms = BTreeMap::new();
         for text in texts {
             index.analysis.terms(text, |term, word| terms.entry(term).or_insert((word, 0.0)).1 += 1.0);
         }
         for (&term, (_, weight)) in &mut terms {
             let change_frequency = parameters.k2() * *weight / (*weight + parameters.k2());
-            let rarity = ((index.len() + 1) as f64 / (index.postings(term).len() + 1) as f64).ln();
+            let rarity = ((documents + 1) as f64 / (documents_with(term) + 1) as f64).ln();
             *weight = change_frequency * rarity * rarity;
         }
-        Self { index, parameters, average_length: index.average_length(), terms }
+        Self { index, parameters, average_length, terms }
     }
 
     /// Multiplies each term's share by its `worth`.
@@ -64,7 +82,8 @@ impl<'a> Search<'a> {
     }
 
     /// The candidates that score above zero, in order, and the best score in the whole suite.
-    pub fn hits(&self, query: &Query<'_>) -> (Vec<(usize, f64)>, f64) {
+    /// `unindexed` are the documents of the candidates that the index lacks.
+    pub fn hits(&self, query: &Query<'_>, unindexed: Option<&Documents>) -> (Vec<(usize, f64)>, f64) {
         let mut totals = vec![0.0; self.index.len()];
         let mut touched = vec![0u64; self.index.len().div_ceil(64)];
         self.for_each_share(|position, share| {
@@ -81,10 +100,23 @@ impl<'a> Search<'a> {
                 word &= word - 1;
             }
         }
-        if !query.covers_suite() {
-            hits = self.pick(query, &totals).enumerate().filter(|(_, score)| *score > 0.0).collect();
+        if let Some(unindexed) = unindexed {
+            let known =
+                |candidate: &Candidate| candidate.position().and_then(|at| totals.get(at)).map_or(0.0, |total| *total);
+            hits = self.hits_in(unindexed, query.candidates().iter().map(known).collect());
         }
         (hits, top)
+    }
+
+    /// The candidates that score above zero, in order, once their `documents` are added to their `totals`.
+    pub fn hits_in(&self, documents: &Documents, mut totals: Vec<f64>) -> Vec<(usize, f64)> {
+        let frequency = self.test_frequency();
+        for (&term, &(_, weight)) in &self.terms {
+            for &(candidate, count, length) in documents.postings(term) {
+                totals[candidate as usize] += weight * frequency(count, length);
+            }
+        }
+        totals.into_iter().enumerate().filter(|(_, score)| *score > 0.0).collect()
     }
 
     /// Each candidate's score, given those of the suite's tests.
@@ -96,7 +128,7 @@ impl<'a> Search<'a> {
     }
 
     /// The score of a document that is not in the index.
-    pub fn score_of(&self, document: &[&str]) -> f64 {
+    fn score_of(&self, document: &[&str]) -> f64 {
         self.matches(document).iter().fold(0.0, |total, (_, share)| total + share)
     }
 

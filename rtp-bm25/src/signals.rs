@@ -7,11 +7,12 @@ use rtp_core::{Candidate, Chunk, Prepare, Query, Result, Scorer, Scores, Snapsho
 
 use crate::Parameters;
 use crate::fields::Field;
+use crate::ids::{Documents, IdsCache, case_of};
 use crate::index::Index;
 use crate::jargon::{Jargon, JargonCache};
 use crate::parts::Part;
 use crate::search::{Search, check_prepared};
-use crate::size::{Length, PlainCase};
+use crate::size::{Length, ManyCases, PlainCase};
 use crate::terms::Analysis;
 
 /// A change with more chunks than this is searched in as many runs of neighbouring chunks.
@@ -24,7 +25,7 @@ enum Mode {
     /// Each chunk is a query whose best test scores 1, and a test gets its best chunk's score.
     /// So a small chunk is not drowned out by a large one.
     BestChunk,
-    /// All chunks make one query, against what the candidate's brackets hold.
+    /// All chunks make one query, against [what tells the candidate from its siblings](case_of).
     Parameters,
 }
 
@@ -37,13 +38,19 @@ enum Mode {
 /// | `body-strings` | source | The quoted text in those lines |
 /// | `body-file` | source | The changed file's path |
 /// | `body-intent` | source | The edits to tests, comments and documentation |
+/// | `body-function` | source | The whole of the edited functions |
+/// | `body-owner` | source | The names of the edited definitions and of their classes |
 /// | `case-lines` | parameters | The added and removed lines |
+/// | `case-definition` | parameters | The names of the edited definitions and of their classes |
+/// | `case-intent` | parameters | The lines added to tests, and the paths of their changed data |
 /// | `name-context` | name and class | All chunks in their context |
 /// | `name-definition` | name and class | The edited definition's name |
 /// | `path-file` | path | The changed file's path |
+/// | `path-definition` | path | The names of the edited definitions and of their classes |
 /// | `support-context` | fixtures and helpers | All chunks in their context |
 ///
-/// `length` and `plain-case` follow them, and score a test by its size alone.
+/// For a test that has no source, such as one that a plugin makes from a data file, its whole id stands for its
+/// parameters. `length`, `plain-case` and `many-cases` follow these, and score a test by its size alone.
 pub fn signals() -> Vec<Box<dyn Scorer>> {
     let indexes = Arc::new(RwLock::new(Field::ALL.map(|field| Index::new(field, Analysis::Stemmed))));
     let table = [
@@ -53,22 +60,32 @@ pub fn signals() -> Vec<Box<dyn Scorer>> {
         ("body-file", Field::Body, Part::File, Mode::BestChunk),
         ("body-intent", Field::Body, Part::Intent, Mode::Together),
         ("case-lines", Field::Body, Part::Lines, Mode::Parameters),
+        ("case-definition", Field::Body, Part::QualifiedNames, Mode::Parameters),
+        ("case-intent", Field::Body, Part::NewCases, Mode::Parameters),
+        ("body-function", Field::Body, Part::Functions, Mode::Together),
+        ("body-owner", Field::Body, Part::QualifiedNames, Mode::Together),
+        ("path-definition", Field::Path, Part::QualifiedNames, Mode::Together),
         ("name-context", Field::Name, Part::Context, Mode::Together),
         ("name-definition", Field::Name, Part::Names, Mode::BestChunk),
         ("path-file", Field::Path, Part::File, Mode::Together),
         ("support-context", Field::Support, Part::Context, Mode::Together),
     ];
-    let jargon = Arc::new(JargonCache::default());
+    let (jargon, ids) = (Arc::new(JargonCache::default()), Arc::new(IdsCache::default()));
     let matches = table.map(|(name, field, part, mode)| {
-        Box::new(Signal { name, indexes: indexes.clone(), jargon: jargon.clone(), field, part, mode }) as _
+        Box::new(Signal { name, indexes: indexes.clone(), jargon: jargon.clone(), ids: ids.clone(), field, part, mode })
+            as _
     });
-    matches.into_iter().chain([Box::new(Length::default()) as _, Box::new(PlainCase) as _]).collect()
+    matches
+        .into_iter()
+        .chain([Box::new(Length::default()) as _, Box::new(PlainCase) as _, Box::new(ManyCases) as _])
+        .collect()
 }
 
 struct Signal {
     name: &'static str,
     indexes: Arc<RwLock<[Index; Field::ALL.len()]>>,
     jargon: Arc<JargonCache>,
+    ids: Arc<IdsCache>,
     field: Field,
     part: Part,
     mode: Mode,
@@ -80,12 +97,16 @@ impl Signal {
         index: &'a Index,
         chunks: &[(usize, &'a Chunk)],
         jargon: Option<&Jargon>,
+        cases: Option<&Documents>,
         snapshot: &Snapshot,
     ) -> Search<'a> {
         let mut texts: Vec<&str> = chunks.iter().flat_map(|(_, chunk)| self.part.texts(chunk, snapshot)).collect();
         // Several chunks of one function or file would each repeat its name.
         texts.sort_unstable();
         texts.dedup();
+        if let Some(cases) = cases {
+            return Search::among(cases, index, texts);
+        }
         Search::new(index, Parameters::FIELDS, texts).weighted(|term| jargon.map_or(1.0, |jargon| jargon.worth(term)))
     }
 
@@ -97,7 +118,8 @@ impl Signal {
         snapshot: &Snapshot,
     ) -> Option<(&'static str, Vec<&'a str>)> {
         if self.mode == Mode::Parameters {
-            return Some(("its parameters have", search.best_words(&[candidate.parameters()?])?));
+            let phrase = if candidate.test().is_some() { "its parameters have" } else { "its name has" };
+            return Some((phrase, search.best_words(&case_of(candidate)?)?));
         }
         let phrase = match self.field {
             Field::Body => "mentions",
@@ -129,26 +151,26 @@ impl Scorer for Signal {
         check_prepared(index, query, self.name)?;
         let (candidates, chunks) = (query.candidates(), self.part.chunks(query));
         let mut scores = Scores::zeros(candidates.len());
-        if self.mode == Mode::Parameters && query.covers_suite() {
+        let ids = self.ids.of(query);
+        let cases = ids.as_ref().filter(|_| self.mode == Mode::Parameters).map(|ids| &ids.cases);
+        if self.mode == Mode::Parameters && cases.is_none_or(|cases| cases.len() == 0) {
             return Ok(scores);
         }
         let by_chunk = self.mode == Mode::BestChunk;
-        let reads_code = matches!(self.part, Part::Lines | Part::Surroundings) && self.mode != Mode::Parameters;
+        let reads_code =
+            matches!(self.part, Part::Lines | Part::Surroundings | Part::Functions) && self.mode != Mode::Parameters;
         let jargon = reads_code.then(|| self.jargon.of(chunks.iter().map(|(_, chunk)| *chunk)));
         let groups: Vec<_> =
             chunks.chunks(chunks.len().div_ceil(if by_chunk { MAX_SEARCHES } else { 1 }).max(1)).collect();
         let searches: Vec<_> =
-            groups.iter().map(|group| self.search(index, group, jargon.as_deref(), query.snapshot())).collect();
+            groups.iter().map(|group| self.search(index, group, jargon.as_deref(), cases, query.snapshot())).collect();
 
         // The candidates that score, in order, each with its score and the search that gave it.
         let mut best: Vec<(usize, f64, usize)> = Vec::new();
         for (at, search) in searches.iter().enumerate() {
-            let of_case = |(index, candidate): (usize, &Candidate)| {
-                Some((index, search.score_of(&[candidate.parameters()?]))).filter(|(_, score)| *score > 0.0)
-            };
-            let (hits, top) = match self.mode {
-                Mode::Parameters => (candidates.iter().enumerate().filter_map(of_case).collect(), 1.0),
-                _ => search.hits(query),
+            let (hits, top) = match cases {
+                Some(cases) => (search.hits_in(cases, vec![0.0; candidates.len()]), 1.0),
+                None => search.hits(query, ids.as_ref().map(|ids| &ids.unindexed[self.field as usize])),
             };
             let scale = if by_chunk && top > 0.0 { top } else { 1.0 };
             best.extend(hits.into_iter().map(|(candidate, score)| (candidate, score / scale, at)));
@@ -179,6 +201,7 @@ impl Scorer for Signal {
                 scores.explain_with_words(candidate, phrase, &words, place);
             }
         }
-        Ok(scores)
+        let is_of_whole = matches!(self.part, Part::Intent | Part::NewCases);
+        Ok(if is_of_whole { scores.with_strength(query.strength_of_intent()) } else { scores })
     }
 }

@@ -1,7 +1,7 @@
-//! Signals on how much text a test has, whatever the change.
+//! Signals on how much text a test has, and how many cases.
 
-use rtp_core::{Candidate, Prepare, Query, Result, Scorer, Scores, TestCase};
-use rustc_hash::FxHashMap;
+use rtp_core::{Candidate, Chunk, Definition, Prepare, Query, Result, Scorer, Scores, TestCase};
+use rustc_hash::{FxHashMap, FxHashSet};
 
 /// A long test matches many words by chance.
 #[derive(Default)]
@@ -45,7 +45,8 @@ impl Scorer for Length {
 }
 
 /// How much shorter a case's parameters are than the longest of its test. The cases of a test
-/// match a change alike, and the most elaborate one tends to exercise the most.
+/// match a change alike, and the most elaborate one tends to exercise the most. A case that is named after an edited
+/// definition is never plain.
 pub(crate) struct PlainCase;
 
 impl Scorer for PlainCase {
@@ -67,6 +68,39 @@ impl Scorer for PlainCase {
         }
         let shortfall =
             |(test, size): (usize, f64)| if size < largest[&test] { 1.0 - size / largest[&test] } else { 0.0 };
-        Ok(sizes.into_iter().map(|size| size.map_or(0.0, shortfall)).collect())
+        let edited = query.change().chunks().iter().flat_map(Chunk::definitions).map(Definition::name);
+        let edited: FxHashSet<&str> = edited.filter(|name| !name.is_empty()).collect();
+        let is_named_after_edit = |candidate: &Candidate| {
+            let case = candidate.parameters().unwrap_or_default();
+            case.split(|letter: char| !letter.is_alphanumeric() && letter != '_').any(|word| edited.contains(word))
+        };
+        let score =
+            |(size, candidate): (Option<_>, _)| size.filter(|_| !is_named_after_edit(candidate)).map_or(0.0, shortfall);
+        Ok(sizes.into_iter().zip(query.candidates()).map(score).collect())
+    }
+}
+
+/// How many cases a test's function has. They pass or fail together far more often than two functions do, so each
+/// has only a share of the function's chance to be the one that finds a fault.
+pub(crate) struct ManyCases;
+
+/// A function with this many cases has the full score.
+const MOST_CASES: f64 = 1000.0;
+
+impl Scorer for ManyCases {
+    fn name(&self) -> &str {
+        "many-cases"
+    }
+
+    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+        if query.covers_suite() {
+            return Ok(Scores::zeros(query.candidates().len()));
+        }
+        let mut cases = vec![0.0_f64; query.snapshot().suite().len()];
+        query.candidates().iter().filter_map(Candidate::position).for_each(|function| cases[function] += 1.0);
+        cases.iter_mut().for_each(|count| *count = count.clamp(1.0, MOST_CASES).ln());
+        let scores =
+            query.candidates().iter().map(|candidate| candidate.position().map_or(0.0, |function| cases[function]));
+        Ok(Scores::from_iter(scores).with_strength(cases.iter().copied().fold(0.0, f64::max) / MOST_CASES.ln()))
     }
 }

@@ -33,11 +33,14 @@ impl fmt::Display for Failure {
 
 impl From<rtp::Error> for Failure {
     fn from(error: rtp::Error) -> Self {
-        use rtp::Error::{NoMergeBase, NoRepository, Patch, Shallow, UnknownRevision};
+        use rtp::Error::{Malformed, NoMergeBase, NoRepository, Patch, Shallow, UnknownRevision};
         match error {
-            NoRepository { .. } | UnknownRevision { .. } | Shallow { .. } | NoMergeBase { .. } | Patch { .. } => {
-                Self::input(error)
-            }
+            NoRepository { .. }
+            | UnknownRevision { .. }
+            | Shallow { .. }
+            | NoMergeBase { .. }
+            | Patch { .. }
+            | Malformed { .. } => Self::input(error),
             rtp::Error::Other(ref cause) if cause.is::<rtp::SetupError>() => Self::input(error),
             _ => Self::environment(error),
         }

@@ -18,7 +18,9 @@ mod project;
 mod rank;
 mod record;
 mod refine;
+mod runs;
 mod screen;
+mod share;
 mod study;
 mod test;
 mod time;
@@ -57,6 +59,8 @@ enum Command {
     Test(test::Args),
     /// Rank the tests by how likely they are to notice a change
     Rank(rank::Args),
+    /// Merge the recorded runs of several machines, or report on them
+    Runs(runs::Args),
     /// Try the change's mutants: would the tests notice if it were wrong?
     Mutate(mutate::Args),
     /// Seed faults into past commits, and write which tests fail as a dataset
@@ -89,6 +93,7 @@ fn run(Cli { repo, verbose, command }: Cli) -> Result<ExitCode, Failure> {
     match command {
         Command::Test(args) => test::run(args, &project, is_named),
         Command::Rank(args) => rank::run(args, &project),
+        Command::Runs(args) => runs::run(args, &project),
         Command::Mutate(args) => mutate::run(args, &project),
         Command::Study(args) => study::run(args, &project),
         Command::Eval(args) => eval::run(args, &project),

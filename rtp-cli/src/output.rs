@@ -20,6 +20,14 @@ pub fn print(text: &str) -> Result<(), Failure> {
     }
 }
 
+/// Writes a result to a file, and says so.
+pub fn write_file(path: &std::path::Path, text: &str) -> Result<(), Failure> {
+    std::fs::write(path, text)
+        .map_err(|error| Failure::environment(format!("cannot write {}: {error}", path.display())))?;
+    note(format!("wrote {}", path.display()));
+    Ok(())
+}
+
 /// `style` if standard output takes colours, and else none.
 pub fn styled(style: Style) -> Style {
     if anstream::AutoStream::choice(&std::io::stdout()) == ColorChoice::Never { Style::new() } else { style }

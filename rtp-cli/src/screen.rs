@@ -70,10 +70,13 @@ impl Screen {
             let text = format!("by recorded runs, since {reason}, and left out: {named}{others}");
             self.print(YELLOW, "not cleared", &text);
         }
+        summary.shard().into_iter().for_each(|shard| self.print(YELLOW, "shard", &shard.to_string()));
+        summary.subset().into_iter().for_each(|subset| self.print(YELLOW, "subset:", &subset.to_string()));
         let seconds = progress.elapsed().as_secs_f64();
         let limit = match summary.ending() {
             Ending::MaxFailures => "the limit on failures",
             Ending::Top => "--top",
+            Ending::Confidence => "--confidence",
             Ending::Budget => "the budget",
             Ending::Complete if progress.outcomes().is_empty() && progress.failed() == 0 => {
                 return self.print(RED, "done", &format!("no test ran in {seconds:.2} s"));

@@ -196,9 +196,9 @@ impl Progress {
                 bar.suspend(|| {
                     output::note(format!("{commit:.8} {faults}; {done} of {all} runs, {left} left"));
                     for fault in case.untested() {
-                        let place = fault
-                            .site()
-                            .map_or(format!("the {}", fault.operator()), |site| format!("{}:{}", site.file(), site.line()));
+                        let place = fault.site().map_or(format!("the {}", fault.operator()), |site| {
+                            format!("{}:{}", site.file(), site.line())
+                        });
                         output::warn(format!("{commit:.8} {place} is untested: {}", fault.cause().unwrap_or_default()));
                     }
                 });

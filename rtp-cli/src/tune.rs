@@ -63,10 +63,11 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let mut tuner = Tuner::new(options, hold_out)?.with_penalty(args.penalty).with_from_scratch(args.from_scratch);
     let subjects = args.subjects.read(project)?;
 
-    for (profile, name, subjects) in
-        [(Profile::Cold, "Cold", Some(subjects.cold())), (Profile::Warm, "Warm", subjects.warm())]
-    {
-        let Some(subjects) = subjects else { continue };
+    let warm = if args.subjects.is_cold() { Vec::new() } else { subjects.with_any_states() };
+    for (profile, name, subjects) in [(Profile::Cold, "Cold", subjects.cold()), (Profile::Warm, "Warm", &warm)] {
+        if subjects.is_empty() {
+            continue;
+        }
         let (tuning, is_taken) = tuner.tune(profile, subjects, &listener("asking the signals"))?;
         let verdict =
             if is_taken { "the refitted weights are taken" } else { "no clear gain, so the old weights stay" };
@@ -76,6 +77,12 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
             with_interval(tuning.gain()),
             with_interval(tuning.loss_saved()),
         ))?;
+        match tuner.highest_level(profile) {
+            Some(level) => output::note(format!("{name} weights are calibrated up to `--confidence {level}`")),
+            None => output::warn(format!(
+                "{name} weights lack the faults to be calibrated, so `--confidence` runs every test"
+            )),
+        }
     }
     if let Some(folder) = &args.folds {
         std::fs::create_dir_all(folder).map_err(unwritable(folder))?;

@@ -26,6 +26,15 @@ pub enum Error {
         /// What the system said.
         cause: std::io::Error,
     },
+    /// A file of the project holds something wrong.
+    #[error("cannot use {}: {problem}", path.display())]
+    #[non_exhaustive]
+    Malformed {
+        /// The file.
+        path: PathBuf,
+        /// What is wrong with it.
+        problem: String,
+    },
     /// The project is not inside a git repository, or that has a format which cannot be read.
     #[error("{} is not in a git repository that rtp can read ({reason})", path.display())]
     #[non_exhaustive]
@@ -115,6 +124,12 @@ fn shallow_message(revision: &str, merge_base_with: Option<&str>) -> String {
 }
 
 impl Error {
+    /// The error [`Malformed`](Self::Malformed).
+    #[doc(hidden)]
+    pub fn malformed(path: impl Into<PathBuf>, problem: impl ToString) -> Self {
+        Self::Malformed { path: path.into(), problem: problem.to_string() }
+    }
+
     /// Wraps any error or message, so that a scorer can return it.
     pub fn other(error: impl Into<Cause>) -> Self {
         Self::Other(error.into())

@@ -82,23 +82,25 @@ mod workspace;
 pub use cancel::Cancel;
 pub use candidate::Candidate;
 pub use change::{Change, Chunk, ChunkKind, FileChange};
+#[doc(hidden)]
+pub use change::{Edit, is_prose};
 pub use error::{Error, Result, Warning};
-#[cfg(feature = "git")]
-pub use git::{Comparison, Repository};
 #[cfg(feature = "git")]
 #[doc(hidden)]
 pub use git::Mixture;
+#[cfg(feature = "git")]
+pub use git::{Comparison, Repository};
 pub use language::{Discovery, Language, Project, Sources};
 pub use model::{Device, ModelFault};
 pub use outline::{DefinitionKind, DefinitionRole, Outline};
 pub use outline_builder::OutlineBuilder;
 #[cfg(feature = "python")]
 pub use python::Python;
-#[doc(hidden)]
-pub use scoring::ByParts;
 pub use scoring::{
     Blend, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread, Weight, Weights,
 };
+#[doc(hidden)]
+pub use scoring::{ByParts, Calibration, PastFault, score_by_edits};
 pub use snapshot::Snapshot;
 pub use source::{Access, Definition, Import, Reference, SourceFile};
 pub use state::StateDir;

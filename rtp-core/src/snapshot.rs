@@ -185,6 +185,12 @@ impl Snapshot {
         self.0.contents.discoveries.languages.claiming(path).map(|language| language.name())
     }
 
+    /// What any of the languages says of a file in [`Language::suite_input`](crate::Language::suite_input).
+    #[doc(hidden)]
+    pub fn suite_input(&self, file: &crate::FileChange) -> Option<&'static str> {
+        self.0.contents.discoveries.languages.0.iter().find_map(|language| language.suite_input(file))
+    }
+
     /// The files that [mention](SourceFile::mentions) `name`, sorted by path. An index finds them.
     pub fn files_mentioning(&self, name: &str) -> Vec<&SourceFile> {
         self.0.contents.mentions.find(self.files(), name)

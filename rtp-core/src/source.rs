@@ -210,6 +210,20 @@ impl Definition {
         }
     }
 
+    /// Its own name, and then those of the definitions around it.
+    pub fn names_outward(&self) -> impl Iterator<Item = &str> {
+        let outline = self.file.outline();
+        let parent = |id: &DefinitionId| Some(outline.definitions[*id as usize].parent).filter(|&it| it != MODULE);
+        std::iter::successors(Some(self.id), parent).map(|id| outline.name(outline.definitions[id as usize].name))
+    }
+
+    /// The outermost function that it is, or is in. A nested function runs only if that one does.
+    #[doc(hidden)]
+    pub fn outermost_function(&self) -> Option<Definition> {
+        let around = std::iter::successors(Some(self.clone()), Definition::parent);
+        around.filter(|outer| outer.kind() == DefinitionKind::Function).last()
+    }
+
     /// The class or function that it is a part of. Unlike its [parent](Self::parent), that is never a namespace.
     pub fn owner(&self) -> Option<Definition> {
         std::iter::successors(self.parent(), Definition::parent).find(|scope| scope.kind() != DefinitionKind::Namespace)

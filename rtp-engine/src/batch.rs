@@ -10,6 +10,7 @@ use rtp_trace::Records;
 use crate::order::{self, Costs, OrderLimits};
 use crate::pacing::{Pacing, Selection};
 use crate::plan::place_among;
+use crate::share::Assignment;
 use crate::{Collection, Ending, Failure, Order, Outcome, Plan, Progress, TestOutcome};
 
 /// How often a listener hears that time has passed.
@@ -74,6 +75,8 @@ pub(crate) struct RunState {
     pub plan: Plan,
     pub progress: Progress,
     pub pacing: Pacing,
+    /// Set by the first collection of a run with a shard or a confidence level.
+    pub assignment: Option<Assignment>,
     /// Set once it is known that no further batch will run.
     pub ending: Option<Ending>,
     /// The tests and files that ended their process. They do not run again, whatever needs them.
@@ -120,6 +123,11 @@ impl Batch<'_> {
     /// Why the run ends, once that is known.
     pub fn ending(&self) -> Option<&Ending> {
         self.run.ending.as_ref()
+    }
+
+    /// Whether the run has ended with every test of the suite having had its turn, which no shard's does.
+    pub fn has_run_whole_suite(&self) -> bool {
+        self.run.ending == Some(Ending::Complete) && self.run.plan.options.shard.is_none()
     }
 
     /// How many processes may run tests at once. `None` leaves that to the framework's own settings.
@@ -183,6 +191,11 @@ impl Batch<'_> {
     /// Chooses among the tests that the runner found, and orders them.
     pub fn order(&mut self, collection: &Collection) -> Result<Order> {
         collection.check()?;
+        let RunState { plan, assignment, .. } = &mut *self.run;
+        if plan.options.needs_whole_collection() && assignment.is_none() {
+            *assignment =
+                Some(Assignment::new(plan.share(collection, self.scorer, self.records, self.cancel)?, collection));
+        }
         self.note_collection(collection);
         if self.should_stop() {
             return Ok(Order::default());
@@ -223,19 +236,26 @@ impl Batch<'_> {
         let has_looked_at =
             |id: TestId<'_>| files.as_ref().is_none_or(|files| files.contains(id.path())) || is_out_of_scope(id);
         let is_asked = |id: &&str| options.only.as_ref().is_none_or(|only| place_among(only, id).is_some());
-        self.run.progress.collected(collection.ids().filter(is_asked), has_looked_at);
+        let is_ours = |id: &&str| self.run.assignment.as_ref().is_none_or(|assignment| assignment.is_ours(id));
+        self.run.progress.collected(collection.ids().filter(is_asked).filter(is_ours), has_looked_at);
         self.run.progress.has_collected_all |= files.is_none() || options.only.is_some();
     }
 
     /// The indices of the collected tests that have yet to run.
     fn waiting_best_first(&self, collection: &Collection) -> Result<Vec<usize>> {
-        let RunState { plan, progress, .. } = &*self.run;
-        let place = |(index, id)| Some((progress.place_if_waiting(id)?, index));
+        let RunState { plan, progress, assignment, .. } = &*self.run;
+        let place = |(index, id)| {
+            let in_plan = progress.place_if_waiting(id)?;
+            Some((assignment.as_ref().map_or(Some(in_plan), |assignment| assignment.place(id))?, index))
+        };
         let mut waiting: Vec<(usize, usize)> = collection.ids().enumerate().filter_map(place).collect();
         let ids: Vec<&str> = waiting.iter().map(|&(_, index)| collection.tests[index].id.as_str()).collect();
         // The plan has ranked the functions in the source, but neither their cases nor what only the runner knows of.
         let is_unranked = |id: &&str| TestId::new(id).case().is_some() || plan.snapshot.suite().find(id).is_none();
-        if plan.options.only.is_none() && (!plan.has_preference() || ids.iter().any(is_unranked)) {
+        if plan.options.only.is_none()
+            && assignment.is_none()
+            && (!plan.has_preference() || ids.iter().any(is_unranked))
+        {
             let ranked = plan.rank_cases(&ids, self.scorer, self.cancel)?;
             return Ok(ranked.into_iter().map(|at| waiting[at].1).collect());
         }

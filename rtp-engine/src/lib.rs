@@ -32,6 +32,7 @@
 
 mod batch;
 mod collection;
+mod durations;
 mod junit;
 mod options;
 mod order;
@@ -42,12 +43,17 @@ mod progress;
 mod recording;
 mod run;
 mod session;
+mod shard;
+mod share;
+mod subset;
 mod summary;
 mod unrelated;
 mod workdir;
 
 pub use batch::{Batch, RunEvent, Runner};
 pub use collection::Collection;
+#[doc(hidden)]
+pub use durations::Durations;
 #[doc(hidden)]
 pub use junit::JunitReport;
 pub use options::RunOptions;
@@ -58,6 +64,10 @@ pub use outcome::{Failure, Outcome, TestOutcome};
 pub use plan::Plan;
 pub use progress::Progress;
 pub use session::Session;
+pub use shard::Shard;
+#[doc(hidden)]
+pub use share::Share;
+pub use subset::Subset;
 pub use summary::{Ending, Summary};
 pub use unrelated::UnclearedTests;
 #[doc(hidden)]

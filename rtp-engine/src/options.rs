@@ -4,12 +4,17 @@ use std::time::Duration;
 
 use rtp_core::schedule::Keep;
 
+use crate::Shard;
+
 /// The limits and choices of one run. By default every test runs, in one process.
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {
     pub(crate) max_failures: Option<usize>,
     pub(crate) top: Option<usize>,
     pub(crate) budget: Option<Duration>,
+    pub(crate) confidence: Option<f64>,
+    pub(crate) observes: bool,
+    pub(crate) shard: Option<Shard>,
     pub(crate) timeout: Option<Duration>,
     pub(crate) workers: Option<usize>,
     pub(crate) keep: Option<Keep>,
@@ -38,6 +43,21 @@ impl RunOptions {
     /// Runs only the best tests that fit in this time, and at least one. A test that has started is not cut short.
     pub fn with_budget(self, budget: Duration) -> Self {
         Self { budget: Some(budget), ..self }
+    }
+
+    /// Runs only the tests that it takes to catch a failing change with this probability, such as 0.95.
+    pub fn with_confidence(self, confidence: f64) -> Self {
+        Self { confidence: Some(confidence), ..self }
+    }
+
+    /// Runs every test, and records what the confidence level, by default 0.95, would have saved and missed.
+    pub fn with_observing(self, observes: bool) -> Self {
+        Self { observes, ..self }
+    }
+
+    /// Runs only this shard's tests. The other limits then apply within it.
+    pub fn with_shard(self, shard: Shard) -> Self {
+        Self { shard: Some(shard), ..self }
     }
 
     /// Ends a test that takes longer than this, counts it as a failure, and goes on with the rest.
@@ -73,6 +93,11 @@ impl RunOptions {
     /// Runs these tests before all others, whatever their rank.
     pub fn with_first(self, ids: Vec<String>) -> Self {
         Self { first: ids, ..self }
+    }
+
+    /// Whether the tests to run can be chosen only from all that the runner has.
+    pub(crate) fn needs_whole_collection(&self) -> bool {
+        self.only.is_none() && (self.confidence.is_some() || self.observes || self.shard.is_some())
     }
 
     /// Whether a limit may leave tests out of a run in which none fails.

@@ -185,7 +185,7 @@ fn spares(
 }
 
 /// Joins the tests that need each other, are kept together, or share a fixture that is not worth building twice.
-fn units(collection: &Collection, tests: &[usize], costs: &Costs, keep: Option<Keep>) -> Vec<usize> {
+pub(crate) fn units(collection: &Collection, tests: &[usize], costs: &Costs, keep: Option<Keep>) -> Vec<usize> {
     let mut users: Vec<Vec<usize>> = vec![Vec::new(); collection.fixtures.len()];
     let mut first_of_group: HashMap<&str, usize> = HashMap::new();
     let mut joined = DisjointSets((0..collection.tests.len()).collect());
@@ -209,10 +209,10 @@ fn units(collection: &Collection, tests: &[usize], costs: &Costs, keep: Option<K
 }
 
 /// For each member, another member of its set. Following those ends at the one that stands for the set.
-struct DisjointSets(Vec<usize>);
+pub(crate) struct DisjointSets(pub Vec<usize>);
 
 impl DisjointSets {
-    fn representative(&mut self, mut member: usize) -> usize {
+    pub fn representative(&mut self, mut member: usize) -> usize {
         while self.0[member] != member {
             self.0[member] = self.0[self.0[member]];
             member = self.0[member];
@@ -220,7 +220,7 @@ impl DisjointSets {
         member
     }
 
-    fn join(&mut self, one: usize, other: usize) {
+    pub fn join(&mut self, one: usize, other: usize) {
         let one = self.representative(one);
         self.0[one] = self.representative(other);
     }

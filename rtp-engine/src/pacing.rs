@@ -87,7 +87,7 @@ impl Pacing {
         let growth = GROWTH.saturating_pow(self.batches);
         let room = options.top.map(|top| top.saturating_sub(progress.outcomes().len()));
         let selection = match room {
-            _ if progress.has_collected_all => Selection::Everything,
+            _ if progress.has_collected_all || options.needs_whole_collection() => Selection::Everything,
             Some(room) if self.batches > 0 || self.must_finish || (room <= FIRST_TESTS && !is_warm) => {
                 // It grows too, because the runner's own arguments may deselect most of the best tests.
                 let growth = GROWTH.saturating_pow(self.batches.saturating_sub(1));

@@ -6,7 +6,7 @@ use std::time::Instant;
 
 use rtp_core::{Cancel, Candidate, Change, Query, Ranking, Result, Scorer, Snapshot, TestId};
 
-use crate::RunOptions;
+use crate::{Durations, RunOptions};
 
 /// What [`Session::run`](crate::Session::run) is to do: the tests, best first, and the limits.
 ///
@@ -23,6 +23,8 @@ pub struct Plan {
     pub(crate) awaits_whole_change: bool,
     /// Whether somebody is waiting for its first failure after a save, and may never see its end.
     pub(crate) is_for_save: bool,
+    /// What its shard is dealt by.
+    pub(crate) durations: Durations,
 }
 
 impl Plan {
@@ -35,6 +37,7 @@ impl Plan {
             rankings: Vec::new(),
             awaits_whole_change: false,
             is_for_save: false,
+            durations: Durations::default(),
         }
     }
 
@@ -83,14 +86,32 @@ impl Plan {
 
     /// Ranks ids as the runner gave them, each case by itself. Returns their indices, best first.
     pub(crate) fn rank_cases(&self, ids: &[&str], scorer: &dyn Scorer, cancel: &Cancel) -> Result<Vec<usize>> {
+        Ok(self.take_turns(ids, &self.rankings_of(ids, scorer, false, cancel)?))
+    }
+
+    /// One ranking of these ids for each change.
+    pub(crate) fn rankings_of(
+        &self,
+        ids: &[&str],
+        scorer: &dyn Scorer,
+        wants_subset: bool,
+        cancel: &Cancel,
+    ) -> Result<Vec<Ranking>> {
         let candidates = self.snapshot.candidates_for(ids);
-        let rank = |change| Ranking::new(scorer, &Query::new(&self.snapshot, change, &candidates).with_cancel(cancel));
-        let rankings = self.changes.iter().map(rank).collect::<Result<Vec<_>>>()?;
+        let rank = |change| {
+            let query = Query::new(&self.snapshot, change, &candidates).with_cancel(cancel);
+            Ranking::new(scorer, &if wants_subset { query.with_subset() } else { query })
+        };
+        self.changes.iter().map(rank).collect()
+    }
+
+    /// The indices of `ids`: those that are asked to go first, and then the best of each ranking in turn.
+    pub(crate) fn take_turns(&self, ids: &[&str], rankings: &[Ranking]) -> Vec<usize> {
         let ranked =
             (0..ids.len()).flat_map(|turn| rankings.iter().map(move |ranking| ranking.entries()[turn].index()));
         let first = self.options.first.iter().filter_map(|first| ids.iter().position(|id| id == first));
         let mut is_taken = vec![false; ids.len()];
-        Ok(first.chain(ranked).filter(|&index| !std::mem::replace(&mut is_taken[index], true)).collect())
+        first.chain(ranked).filter(|&index| !std::mem::replace(&mut is_taken[index], true)).collect()
     }
 
     /// Why a test ranks where it does.

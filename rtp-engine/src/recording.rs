@@ -4,14 +4,14 @@ use std::path::Path;
 use std::{fs, io};
 
 use rtp_core::{Error, Result, StateDir};
-use rtp_trace::{Ingested, Store};
+use rtp_trace::{Ingested, RunNotes, Store};
 use serde_json::json;
 
 use crate::{Outcome, TestOutcome, WorkDir};
 
 /// The spool folders of the runs that have ended and are not in the store yet.
 #[derive(Debug, Default)]
-pub(crate) struct Recordings(Vec<WorkDir>);
+pub(crate) struct Recordings(Vec<(WorkDir, RunNotes)>);
 
 impl Recordings {
     /// A folder for a new run's spool.
@@ -19,15 +19,15 @@ impl Recordings {
         WorkDir::new()
     }
 
-    pub fn end(&mut self, spool: WorkDir, outcomes: &[TestOutcome]) {
+    pub fn end(&mut self, spool: WorkDir, outcomes: &[TestOutcome], notes: RunNotes) {
         if !outcomes.is_empty() {
             // If the folder cannot be written, the run is stored without these.
             let _ = spool_unrecorded(spool.path(), outcomes);
-            self.0.push(spool);
+            self.0.push((spool, notes));
         }
     }
 
-    pub fn take(&mut self) -> Vec<WorkDir> {
+    pub fn take(&mut self) -> Vec<(WorkDir, RunNotes)> {
         std::mem::take(&mut self.0)
     }
 }
@@ -49,7 +49,7 @@ fn spool_unrecorded(folder: &Path, outcomes: &[TestOutcome]) -> io::Result<()> {
     fs::write(folder.join("outcomes.jsonl"), text)
 }
 
-pub(crate) fn ingest(state: &StateDir, spool: &Path) -> Result<Ingested> {
+pub(crate) fn ingest(state: &StateDir, spool: &Path, notes: &RunNotes) -> Result<Ingested> {
     state.create()?;
-    Store::open(state.path()).and_then(|mut store| store.ingest(spool)).map_err(Error::other)
+    Store::open(state.path()).and_then(|mut store| store.ingest_with(spool, notes)).map_err(Error::other)
 }

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use rtp_core::{Cancel, Error, Result, TestId};
+use rtp_trace::RunNotes;
 
 use crate::batch::RunState;
 use crate::pacing::{Pacing, Selection};
@@ -42,6 +43,7 @@ fn run(
         plan,
         progress,
         pacing,
+        assignment: None,
         ending: None,
         crashed: HashSet::new(),
         warnings: HashSet::new(),
@@ -66,12 +68,13 @@ fn run(
         Err(error) => return Err(error),
     }
 
-    let Run { session, state: RunState { plan, progress, .. }, .. } = run;
-    let is_cut = matches!(ending, Ending::Top | Ending::Budget);
+    let Run { session, state: RunState { plan, progress, assignment, .. }, .. } = run;
+    let is_cut = matches!(ending, Ending::Top | Ending::Budget | Ending::Confidence);
     let unrelated_files = if is_cut { session.unrelated_files(&plan) } else { Vec::new() };
     let uncleared_tests =
         if is_cut { session.uncleared_tests(&plan, &Vec::from_iter(progress.not_run_ids())) } else { Vec::new() };
-    Ok(Summary { progress, ending, unrelated_files, uncleared_tests, fallbacks })
+    let (subset, shard) = assignment.map_or((None, None), |assignment| (assignment.subset, assignment.shard));
+    Ok(Summary { progress, ending, subset, shard, unrelated_files, uncleared_tests, fallbacks })
 }
 
 struct Run<'a> {
@@ -111,7 +114,7 @@ impl Run<'_> {
             runner.run(&mut batch)?;
             let (limit, repeated_set_up, workers) =
                 (batch.reached_limit(), batch.repeated_set_up, batch.workers().unwrap_or(1));
-            let RunState { progress, pacing, crashed, ending, .. } = &mut self.state;
+            let RunState { progress, pacing, crashed, ending, assignment, .. } = &mut self.state;
             let in_tests: Duration = progress.outcomes()[ran..].iter().map(|test| test.duration).sum();
             let overhead = started.elapsed().saturating_sub(in_tests.div_f64(workers as f64)) + repeated_set_up;
             pacing.batch_ended(overhead);
@@ -127,6 +130,8 @@ impl Run<'_> {
                 return Ok(ending);
             } else if progress.has_collected_all && progress.not_run() == 0 {
                 return Ok(Ending::Complete);
+            } else if assignment.as_ref().is_some_and(|it| progress.not_run_ids().all(|id| it.place(id).is_none())) {
+                return Ok(Ending::Confidence);
             } else if let Some(limit) = limit {
                 // The whole change is needed to tell which of its files no test is related to.
                 self.add_whole_change()?;
@@ -174,10 +179,36 @@ impl Run<'_> {
         Ok(())
     }
 
+    /// What is stored beside the outcomes. It also completes the subset of an observed run.
+    fn notes(&mut self, ending: &Ending) -> RunNotes {
+        let RunState { plan, progress, assignment, .. } = &mut self.state;
+        // Files may have been saved while a cancelled run went on, so nobody knows what code it ran.
+        if *ending == Ending::Cancelled || ending.error().is_some() {
+            return RunNotes::default();
+        }
+        let mut notes = self.session.notes(plan, progress.outcomes().iter().map(|test| test.id()));
+        notes.passed_chunks.take_if(|_| *ending != Ending::Complete || progress.failed() > 0);
+        notes.shard = assignment.as_ref().and_then(|assignment| assignment.shard.clone());
+        if let Some(subset) = assignment.as_mut().and_then(|it| it.subset.as_mut()).filter(|_| plan.options.observes) {
+            let tests = progress.outcomes().iter().map(|test| {
+                (
+                    test.id(),
+                    !subset.left_out().contains(test.id()),
+                    progress.has_failed(test.id()),
+                    test.duration.as_secs_f64(),
+                )
+            });
+            let tests = Vec::from_iter(tests);
+            notes.observation = Some(subset.observe(notes.shard.as_ref().map(|shard| shard.number), tests.into_iter()));
+        }
+        notes
+    }
+
     fn keep_outcomes(&mut self, ending: &Ending) {
+        let notes = self.notes(ending);
         let RunState { plan, progress, .. } = &self.state;
         let has_broken_file = progress.failures().iter().any(|failure| TestId::new(failure.id()).name().is_empty());
-        if plan.options.only.is_none() {
+        if plan.options.only.is_none() && plan.options.shard.is_none() {
             for (id, is_excluded) in progress.excluded() {
                 // A file that could not be collected may be mended by an edit to any other.
                 if is_excluded && !has_broken_file {
@@ -188,7 +219,7 @@ impl Run<'_> {
             }
         }
         if let Some(spool) = self.spool.take() {
-            self.session.recordings.end(spool, progress.outcomes());
+            self.session.recordings.end(spool, progress.outcomes(), notes);
         }
         // Whoever cancels a run is waiting to start the next. This one is stored once that is under way.
         if *ending != Ending::Cancelled {

@@ -10,11 +10,11 @@ use rtp_core::{
     Cancel, Change, Comparison, Error, Event, Prepare, Query, Ranking, Repository, Result, Scorer, Snapshot, StateDir,
     TestId, Workspace,
 };
-use rtp_trace::Records;
+use rtp_trace::{Records, RunNotes};
 
 use crate::order::{self, Costs, OrderLimits};
 use crate::recording::{self, Recordings};
-use crate::{Collection, Order, Plan, RunOptions, Runner, UnclearedTests, unrelated};
+use crate::{Collection, Durations, Order, Plan, RunOptions, Runner, Share, UnclearedTests, unrelated};
 
 /// The files that a scorer is made from.
 const SETTINGS: [&str; 2] = ["rtp.toml", "pyproject.toml"];
@@ -194,6 +194,9 @@ impl Session {
         let started = Instant::now();
         change.warnings().iter().for_each(|warning| self.warn(warning));
         let mut plan = Plan::new(started, self.snapshot(cancel)?, options);
+        if plan.options.shard.is_some() {
+            plan.durations = Durations::read(&self.root)?;
+        }
         plan.add_change(change, &self.scorer, cancel)?;
         if plan.is_unscored() && plan.options.only.is_none() {
             let scorer = self.scorer.name();
@@ -217,9 +220,14 @@ impl Session {
     }
 
     /// Orders a whole suite that a framework has collected by itself, as the pytest plugin needs.
-    /// Returns the order, and the plan that it came from.
+    /// Returns the order, and the plan and the share that it came from.
     #[doc(hidden)]
-    pub fn order(&mut self, change: Change, collection: &Collection, options: RunOptions) -> Result<(Order, Plan)> {
+    pub fn order(
+        &mut self,
+        change: Change,
+        collection: &Collection,
+        options: RunOptions,
+    ) -> Result<(Order, Plan, Share)> {
         collection.check()?;
         let (cancel, ids) = (Cancel::new(), Vec::from_iter(collection.ids()));
         self.workspace.expect_tests(&ids);
@@ -231,8 +239,16 @@ impl Session {
             keep: plan.options.keep.or(collection.keep),
             adds_spares: true,
         };
-        let best_first = plan.rank_cases(&ids, &self.scorer, &cancel)?;
-        Ok((order::order(collection, &best_first, &Costs::recorded(collection, &self.records), limits)?, plan))
+        let share = plan.share(collection, &self.scorer, &self.records, &cancel)?;
+        let order = order::order(collection, &share.best_first, &Costs::recorded(collection, &self.records), limits)?;
+        Ok((order, plan, share))
+    }
+
+    /// What to store with a run of the plan in which the tests `ids` ran, if all of them passed.
+    #[doc(hidden)]
+    pub fn notes<'a>(&self, plan: &Plan, ids: impl Iterator<Item = &'a str>) -> RunNotes {
+        // Without the change, an edit to a data file would pass for no edit.
+        if self.missing_change.is_some() { RunNotes::default() } else { plan.notes(ids) }
     }
 
     /// The plan's changed files that rtp cannot relate to any test.
@@ -257,13 +273,16 @@ impl Session {
             let state = self.state.path().display();
             fallbacks.push(format!("{state} has no recorded runs, so the budget was kept by the clock alone"));
         }
+        if options.shard.is_some() && !self.root.join(Durations::FILE_NAME).exists() {
+            fallbacks.push(Durations::missing());
+        }
         fallbacks
     }
 
     /// Adds a run that a recorder has spooled into a folder. Returns how many tests got a record of their coverage.
     #[doc(hidden)]
-    pub fn store_spool(&mut self, spool: &Path) -> Result<usize> {
-        let ingested = recording::ingest(&self.state, spool)?;
+    pub fn store_spool(&mut self, spool: &Path, notes: &RunNotes) -> Result<usize> {
+        let ingested = recording::ingest(&self.state, spool, notes)?;
         if let Some(path) = ingested.set_aside() {
             self.warn(format!("the damaged store was moved to {}, and a new one started", path.display()));
         }
@@ -272,8 +291,8 @@ impl Session {
     }
 
     pub(crate) fn store_recordings(&mut self) {
-        for spool in self.recordings.take() {
-            if let Err(error) = self.store_spool(spool.path()) {
+        for (spool, notes) in self.recordings.take() {
+            if let Err(error) = self.store_spool(spool.path(), &notes) {
                 self.warn(format!("this run was not recorded: {error}"));
             }
         }

@@ -2,7 +2,9 @@
 
 use std::path::Path;
 
-use crate::{JunitReport, Progress, UnclearedTests};
+use rtp_trace::ShardRun;
+
+use crate::{JunitReport, Progress, Subset, UnclearedTests};
 
 /// Why a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -16,6 +18,8 @@ pub enum Ending {
     Top,
     /// No further test fitted in the time.
     Budget,
+    /// The tests that the confidence level needs have run.
+    Confidence,
     /// The run was cancelled.
     Cancelled,
     /// The project's own code stopped the run, for this reason. That is a failure.
@@ -34,6 +38,7 @@ impl Ending {
             Self::MaxFailures => "max-failures",
             Self::Top => "top",
             Self::Budget => "budget",
+            Self::Confidence => "confidence",
             Self::Cancelled => "cancelled",
             Self::Aborted(_) => "aborted",
             Self::Refused(_) => "refused",
@@ -55,6 +60,8 @@ impl Ending {
 pub struct Summary {
     pub(crate) progress: Progress,
     pub(crate) ending: Ending,
+    pub(crate) subset: Option<Subset>,
+    pub(crate) shard: Option<ShardRun>,
     pub(crate) unrelated_files: Vec<String>,
     pub(crate) uncleared_tests: Vec<UnclearedTests>,
     pub(crate) fallbacks: Vec<String>,
@@ -71,13 +78,24 @@ impl Summary {
         &self.ending
     }
 
-    /// If `top` or a budget left tests out, the changed files that rtp cannot relate to any test. A test that would
+    /// What the confidence level chose, in a run that has one or is observed.
+    pub fn subset(&self) -> Option<&Subset> {
+        self.subset.as_ref()
+    }
+
+    /// The run's part of a suite that was dealt into shards.
+    #[doc(hidden)]
+    pub fn shard(&self) -> Option<&ShardRun> {
+        self.shard.as_ref()
+    }
+
+    /// If a limit left tests out, the changed files that rtp cannot relate to any test. A test that would
     /// notice them may be among those left out.
     pub fn unrelated_files(&self) -> &[String] {
         &self.unrelated_files
     }
 
-    /// The tests that `top` or a budget left out, and that recorded runs could not see well enough to clear.
+    /// The tests that a limit left out, and that recorded runs could not see well enough to clear.
     pub fn uncleared_tests(&self) -> &[UnclearedTests] {
         &self.uncleared_tests
     }
@@ -89,7 +107,7 @@ impl Summary {
 
     /// Whether at least one test ran, none failed, and the run ended as it was asked to.
     pub fn is_success(&self) -> bool {
-        let is_as_asked = matches!(self.ending, Ending::Complete | Ending::Top | Ending::Budget);
+        let is_as_asked = matches!(self.ending, Ending::Complete | Ending::Top | Ending::Budget | Ending::Confidence);
         is_as_asked && self.progress.failed() == 0 && !self.progress.outcomes().is_empty()
     }
 

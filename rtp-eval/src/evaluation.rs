@@ -4,8 +4,9 @@ use std::fmt;
 use std::path::Path;
 use std::time::Instant;
 
-use rtp_core::Scorer;
+use rtp_core::{Ranking, Scorer};
 
+use crate::report::{Attempt, subset_outcomes};
 use crate::subject::{CaseInputs, Listener, distinct_names, replay};
 use crate::{Case, Error, Event, Report, Result, Subject};
 
@@ -37,12 +38,13 @@ struct NamedScorer<'a> {
 pub struct Evaluation<'a> {
     scorers: Vec<NamedScorer<'a>>,
     listener: Listener<'a>,
+    levels: Vec<f64>,
 }
 
 impl<'a> Evaluation<'a> {
     /// A comparison with no scorers yet.
     pub fn new() -> Self {
-        Self { scorers: Vec::new(), listener: &|_| {} }
+        Self { scorers: Vec::new(), listener: &|_| {}, levels: Vec::new() }
     }
 
     /// Adds a scorer that has no recorded runs. It is made once a dataset, and prepared for each commit, oldest first.
@@ -71,6 +73,12 @@ impl<'a> Evaluation<'a> {
         self
     }
 
+    /// Also measures what the subsets of these confidence levels catch, and how much of the suite's time they take.
+    #[must_use]
+    pub fn with_confidence_levels(self, levels: Vec<f64>) -> Self {
+        Self { levels, ..self }
+    }
+
     /// Sends progress and warnings to `listener`.
     #[must_use]
     pub fn with_listener(self, listener: &'a (dyn Fn(Event) + Sync)) -> Self {
@@ -96,8 +104,10 @@ impl<'a> Evaluation<'a> {
                 let state = subject.state(case);
                 let attempts = self.scorers.iter().zip(&mut kept).map(|(named, kept)| {
                     let start = Instant::now();
-                    let order = self.order(named, kept, state.as_deref(), &inputs).map_err(subject.failure(case))?;
-                    inputs.attempt(case, &order, start.elapsed())
+                    let ranking = self.rank(named, kept, state.as_deref(), &inputs).map_err(subject.failure(case))?;
+                    let order = Vec::from_iter(ranking.entries().iter().map(|entry| entry.index()));
+                    let attempt = inputs.attempt(case, &order, start.elapsed())?;
+                    Ok(Attempt { subsets: subset_outcomes(case, &ranking, &self.levels), ..attempt })
                 });
                 Ok(inputs.trial(case, attempts.collect::<Result<_>>()?))
             }
@@ -107,19 +117,20 @@ impl<'a> Evaluation<'a> {
         Ok(Report::new(names, &datasets))
     }
 
-    fn order(
+    fn rank(
         &self,
         named: &NamedScorer<'_>,
         kept: &mut Option<Box<dyn Scorer>>,
         state: Option<&Path>,
         inputs: &CaseInputs,
-    ) -> rtp_core::Result<Vec<usize>> {
+    ) -> rtp_core::Result<Ranking> {
         let scorer = match kept {
             Some(scorer) if !named.is_warm => scorer,
             _ => kept.insert((named.make)(state.filter(|_| named.is_warm))?),
         };
         inputs.prepare(scorer.as_mut(), self.listener)?;
-        inputs.order(scorer.as_ref())
+        let query = inputs.query();
+        Ranking::new(scorer.as_ref(), &if self.levels.is_empty() { query } else { query.with_subset() })
     }
 }
 

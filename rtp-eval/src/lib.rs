@@ -14,6 +14,7 @@ mod evaluation;
 mod fit;
 mod metrics;
 mod report;
+mod scenario;
 mod subject;
 mod subjects;
 

@@ -3,11 +3,10 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rtp_core::{
-    Cancel, Candidate, Change, Comparison, Prepare, Query, Ranking, Repository, Scorer, Snapshot, Warning, Workspace,
-};
+use rtp_core::{Cancel, Candidate, Change, Prepare, Query, Ranking, Repository, Scorer, Snapshot, Warning, Workspace};
 
 use crate::report::{Attempt, Sizes, Trial};
+use crate::scenario::Scenario;
 use crate::{Case, Dataset, Error, Kind, Result, measure};
 
 /// What an evaluation or a collection of signals has to tell while it works.
@@ -36,6 +35,7 @@ pub struct Subject {
     dataset: Dataset,
     repository: Repository,
     states: Option<PathBuf>,
+    hiding_lengths: Vec<usize>,
 }
 
 /// What a scorer may know of a case: the project after the change, the change, and the tests' ids.
@@ -46,6 +46,8 @@ pub(crate) struct CaseInputs {
     candidates: Vec<Candidate>,
     /// How long it took to read these.
     loading: Duration,
+    /// Whether a run was recorded before the change.
+    pub(crate) has_state: bool,
 }
 
 impl Subject {
@@ -56,7 +58,7 @@ impl Subject {
     /// If no fault has a failing test, or the clone lacks one of the commits.
     pub fn new(dataset: Dataset, clone: impl AsRef<Path>) -> Result<Self> {
         let repository = Repository::discover(clone).map_err(Error::Clone)?;
-        let subject = Self { dataset, repository, states: None };
+        let subject = Self { dataset, repository, states: None, hiding_lengths: Vec::new() };
         let (dataset, cases) = (subject.name().to_owned(), subject.cases());
         if cases.is_empty() {
             return Err(Error::NoFailures { dataset });
@@ -69,6 +71,7 @@ impl Subject {
 
     /// Adds recorded runs: `folder/<commit>` is a state folder from before that commit's change. A revert starts
     /// from other code than the mutants of the same commit, so it takes `folder/reverts/<commit>` if that exists.
+    /// A branch takes `folder/bases/<base>`.
     ///
     /// # Errors
     ///
@@ -80,6 +83,16 @@ impl Subject {
             return Err(Error::NoStates { dataset: subject.name().to_owned(), path });
         }
         Ok(subject)
+    }
+
+    /// For each of these lengths, also hides each fault of a single commit in the run of so many commits that ends
+    /// there. The run's edits to the files of the failing tests are left out, so that an old test has to catch it.
+    #[must_use]
+    pub fn with_faults_hidden_among(self, lengths: &[usize]) -> Self {
+        let mut hiding_lengths: Vec<usize> = lengths.iter().copied().filter(|&length| length > 1).collect();
+        hiding_lengths.sort_unstable();
+        hiding_lengths.dedup();
+        Self { hiding_lengths, ..self }
     }
 
     pub(crate) fn name(&self) -> &str {
@@ -109,7 +122,11 @@ impl Subject {
         let folder = self.states.as_ref()?;
         let shared = folder.join(case.commit());
         let own = folder.join("reverts").join(case.commit());
-        let state = if case.kind() == Kind::Revert && own.is_dir() { own } else { shared };
+        let state = match (case.kind(), case.base()) {
+            (Kind::Revert, _) if own.is_dir() => own,
+            (Kind::Revert, _) | (_, None) => shared,
+            (_, Some(base)) => folder.join("bases").join(base),
+        };
         state.is_dir().then_some(state)
     }
 
@@ -117,23 +134,26 @@ impl Subject {
         move |cause| Error::Commit { dataset: self.name().to_owned(), commit: case.commit().to_owned(), cause }
     }
 
-    fn inputs(&self, case: &Case, workspace: &mut Workspace) -> rtp_core::Result<CaseInputs> {
+    fn scenarios(&self, case: &Case) -> rtp_core::Result<Vec<Scenario>> {
+        let mut scenarios = vec![Scenario::of(case)];
+        for &length in self.hiding_lengths.iter().filter(|_| case.base().is_none()) {
+            scenarios.extend(Scenario::hidden(case, length, &self.repository)?);
+        }
+        Ok(scenarios)
+    }
+
+    fn inputs(
+        &self,
+        Scenario { case, before, after }: &Scenario,
+        workspace: &mut Workspace,
+    ) -> rtp_core::Result<CaseInputs> {
         let start = Instant::now();
-        let change = match case.kind() {
-            Kind::Mutation => {
-                workspace.load_revision(&self.repository, case.commit())?;
-                self.repository.change(&Comparison::new().head(case.commit()).project_only())?
-            }
-            Kind::Revert => {
-                workspace.load_revert(&self.repository, case.commit(), case.files())?;
-                self.repository.revert(case.commit(), case.files())?
-            }
-            Kind::Break | Kind::Branch => Change::default(),
-        };
+        workspace.load_mixture(&self.repository, after)?;
+        let change = self.repository.change_between(before, after)?;
         workspace.expect_tests(case.tests());
         let snapshot = workspace.snapshot(&Cancel::new())?;
         let candidates = snapshot.candidates_for(case.tests());
-        Ok(CaseInputs { snapshot, change, candidates, loading: start.elapsed() })
+        Ok(CaseInputs { snapshot, change, candidates, loading: start.elapsed(), has_state: self.state(case).is_some() })
     }
 }
 
@@ -155,10 +175,12 @@ where
         let mut workspace = Workspace::in_memory();
         let (mut visited, mut stateless, mut sourceless) = (Vec::new(), 0, 0);
         for case in subject.cases() {
-            let inputs = subject.inputs(case, &mut workspace).map_err(subject.failure(case))?;
-            stateless += usize::from(subject.has_states() && subject.state(case).is_none());
-            sourceless += usize::from(inputs.candidates.iter().all(|candidate| candidate.test().is_none()));
-            visited.push(visit(case, inputs)?);
+            for scenario in subject.scenarios(case).map_err(subject.failure(case))? {
+                let inputs = subject.inputs(&scenario, &mut workspace).map_err(subject.failure(case))?;
+                stateless += usize::from(subject.has_states() && !inputs.has_state);
+                sourceless += usize::from(inputs.candidates.iter().all(|candidate| candidate.test().is_none()));
+                visited.push(visit(&scenario.case, inputs)?);
+            }
             done += 1;
             listener(Event::Progress { done, total });
         }
@@ -209,10 +231,15 @@ impl CaseInputs {
     /// Measures an order that took `scoring` to find once the inputs were read.
     pub(crate) fn attempt(&self, case: &Case, order: &[usize], scoring: Duration) -> Result<Attempt> {
         let ranking = self.loading + scoring;
-        Ok(Attempt { ranking, detections: measure(case, order, ranking)? })
+        Ok(Attempt { ranking, detections: measure(case, order, ranking)?, subsets: Vec::new() })
     }
 
     pub(crate) fn trial(&self, case: &Case, attempts: Vec<Attempt>) -> Trial {
-        Trial { case: case.clone(), sizes: Sizes::of(&self.change, &self.candidates), attempts }
+        Trial {
+            case: case.clone(),
+            sizes: Sizes::of(&self.change, &self.candidates),
+            has_state: self.has_state,
+            attempts,
+        }
     }
 }

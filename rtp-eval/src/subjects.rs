@@ -14,8 +14,9 @@ pub struct Subjects {
 }
 
 impl Subjects {
-    /// Pairs each dataset with the clone at the same place in `clones`.
-    pub fn read(datasets: &[PathBuf], clones: &[PathBuf]) -> Result<Self> {
+    /// Pairs each dataset with the clone at the same place in `clones`. For `among` see
+    /// [`Subject::with_faults_hidden_among`].
+    pub fn read(datasets: &[PathBuf], clones: &[PathBuf], among: &[usize]) -> Result<Self> {
         let mut cold = Vec::new();
         for (path, clone) in datasets.iter().zip(clones) {
             let mut dataset = Dataset::read(path)?;
@@ -23,7 +24,7 @@ impl Subjects {
             if datasets.iter().filter(|other| other.file_stem() == path.file_stem()).count() > 1 {
                 dataset = dataset.with_name(path.display().to_string());
             }
-            cold.push(Subject::new(dataset, clone)?);
+            cold.push(Subject::new(dataset, clone)?.with_faults_hidden_among(among));
         }
         Ok(Self { paths: datasets.to_vec(), cold, warm: None })
     }
@@ -39,6 +40,13 @@ impl Subjects {
     pub fn add_states_beside_datasets(&mut self) -> Result<()> {
         let folders: Vec<_> = self.paths.iter().map(|path| Dataset::states_beside(path)).collect();
         if folders.iter().any(|folder| folder.is_dir()) { self.add_states(&folders) } else { Ok(()) }
+    }
+
+    /// Those subjects that have the folder `NAME.states` beside them, with it. A fit can do without the others.
+    pub fn with_any_states(&self) -> Vec<Subject> {
+        let with_states =
+            |(subject, path): (&Subject, &PathBuf)| subject.clone().with_states(Dataset::states_beside(path)).ok();
+        self.warm.clone().unwrap_or_else(|| self.cold.iter().zip(&self.paths).filter_map(with_states).collect())
     }
 
     /// The subjects without recorded runs.

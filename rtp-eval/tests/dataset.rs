@@ -121,9 +121,9 @@ fn a_damaged_line_is_named_by_file_and_line() {
 
 #[test]
 fn a_newer_format_is_refused_by_name() {
-    let (_dir, path) = file("{\"version\":2,\"kind\":[]}\n");
+    let (_dir, path) = file("{\"version\":3,\"kind\":[]}\n");
     let message = Dataset::read(&path).unwrap_err().to_string();
-    assert!(message.contains(":1: dataset format 2 is newer"), "{message}");
+    assert!(message.contains(":1: dataset format 3 is newer"), "{message}");
     assert!(matches!(DatasetWriter::open(&path), Err(Error::NewerFormat { .. })));
 }
 
@@ -185,4 +185,38 @@ fn shards_merge_newest_first_and_nothing_is_lost() {
     let merged = Dataset::read(&output).unwrap();
     assert_eq!((&merged.cases()[0], &merged.cases()[2]), (&new, &old));
     assert!(fs::read_to_string(output).unwrap().contains(&later_field));
+}
+
+const FORMAT_2: &str = r#"{"version":2,"kind":"branch","commit":"aaaa","base":"bbbb","length":6,"faults":[{"file":"a.py","line":7,"start":40,"end":41,"replacement":"42","operator":"number","outcome":"killed","failed":[0]}],"tests":["t.py::a"],"ms":[1.5]}
+{"version":2,"kind":"branch","commit":"aaaa","base":"cccc","length":21,"faults":[],"tests":[],"ms":[]}
+{"version":2,"kind":"break","commit":"aaaa","files":["a.py"],"faults":[{"operator":"break","outcome":"killed","failed":[0]}],"tests":["t.py::a"],"ms":[1.5]}
+"#;
+
+#[test]
+fn format_2_is_read_whole_and_written_alike() {
+    let (folder, path) = file(FORMAT_2);
+    let dataset = Dataset::read(path).unwrap();
+    let changes = Vec::from_iter(dataset.cases().iter().map(|case| (case.kind(), case.base(), case.length())));
+    assert_eq!(changes, [(Kind::Branch, Some("bbbb"), 6), (Kind::Branch, Some("cccc"), 21), (Kind::Break, None, 1)]);
+    write(&folder.path().join("copy.jsonl"), dataset.cases());
+    assert_eq!(fs::read_to_string(folder.path().join("copy.jsonl")).unwrap(), FORMAT_2);
+
+    for (old, new, cause) in [("bbbb", "../..", "not a hash"), (r#""base":"bbbb","#, "", "a branch needs `base`")] {
+        let (_folder, path) = file(FORMAT_2.replace(old, new));
+        assert!(Dataset::read(path).unwrap_err().to_string().contains(cause));
+    }
+}
+
+#[test]
+fn a_compressed_dataset_is_read_and_never_written() {
+    let compress =
+        |text: &str| ruzstd::encoding::compress_to_vec(text.as_bytes(), ruzstd::encoding::CompressionLevel::Fastest);
+    let (folder, plain) = file(format!("{FORMAT_2}{UNVERSIONED}"));
+    let (path, bytes) = (folder.path().join("shop.jsonl.zst"), [compress(FORMAT_2), compress(UNVERSIONED)].concat());
+    fs::write(&path, &bytes).unwrap();
+    assert_eq!(Dataset::read(&path).unwrap(), Dataset::read(plain).unwrap().with_name("shop"));
+    assert!(DatasetWriter::open(&path).unwrap_err().to_string().contains("can only be read"));
+    assert_eq!(fs::read(&path).unwrap(), bytes);
+    fs::write(&path, &bytes[..bytes.len() - 9]).unwrap();
+    assert!(Dataset::read(&path).unwrap_err().to_string().contains("cannot be decompressed"));
 }

@@ -2,7 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use rtp_core::{Candidate, Chunk, ChunkKind, Definition, Query, Result, Scorer, Scores, TestId};
+use rtp_core::{Candidate, Chunk, ChunkKind, Definition, FileChange, Query, Result, Scorer, Scores, TestId};
 use rustc_hash::FxHashMap;
 
 /// Scores 1 for a test that the change edited, and 0 for any other.
@@ -12,6 +12,7 @@ pub struct Edited(Target);
 #[derive(Clone, Copy, Debug)]
 enum Target {
     Test,
+    NewTest,
     Support,
     File,
 }
@@ -20,6 +21,11 @@ impl Edited {
     /// `edited-test`: the change edited or added the test's own source.
     pub fn tests() -> Self {
         Self(Target::Test)
+    }
+
+    /// `added-test`: the change added all of the test.
+    pub(crate) fn new_tests() -> Self {
+        Self(Target::NewTest)
     }
 
     /// `edited-support`: it edited one of the test's fixtures or helpers.
@@ -33,12 +39,16 @@ impl Edited {
     }
 }
 
-/// A change's chunks, by file.
-struct Edits<'a>(FxHashMap<&'a str, Vec<&'a Chunk>>);
+/// A change's chunks and files, by path.
+struct Edits<'a> {
+    chunks: FxHashMap<&'a str, Vec<&'a Chunk>>,
+    files: FxHashMap<&'a str, &'a FileChange>,
+}
 
 impl Edits<'_> {
     fn in_code(&self, definition: &Definition) -> bool {
-        let edited = self.0.get(definition.file().path()).into_iter().flatten().flat_map(|chunk| chunk.definitions());
+        let edited =
+            self.chunks.get(definition.file().path()).into_iter().flatten().flat_map(|chunk| chunk.definitions());
         // A deleted definition is from the old version, whose lines mean something else.
         edited.filter(|edited| edited.file() == definition.file()).any(|edited| {
             definition.lines().contains(edited.lines().start())
@@ -49,7 +59,7 @@ impl Edits<'_> {
 
     fn in_text(&self, path: &str, lines: RangeInclusive<u32>) -> bool {
         let mut edits = self
-            .0
+            .chunks
             .get(path)
             .into_iter()
             .flatten()
@@ -69,13 +79,20 @@ impl Edits<'_> {
                 };
                 edited.then_some(("edited", None))
             }
+            Target::NewTest => {
+                let definition = test.filter(|test| !test.is_doctest())?.definition();
+                let file = self.files.get(definition.file().path())?;
+                let is_same = |old: Definition| old.names_outward().eq(definition.names_outward());
+                let existed = || file.before().is_some_and(|old| old.definitions_named(definition.name()).any(is_same));
+                (self.in_code(definition) && !existed()).then_some(("new", None))
+            }
             Target::Support => {
                 let edited = test?.fixtures().iter().chain(test?.helpers()).find(|support| self.in_code(support))?;
                 Some(("uses the edited ", Some(edited.clone())))
             }
             Target::File => {
                 let path = test.map_or_else(|| TestId::new(candidate.id()).path(), |test| test.path());
-                self.0.contains_key(path).then_some(("its file was edited", None))
+                self.chunks.contains_key(path).then_some(("its file was edited", None))
             }
         }
     }
@@ -85,24 +102,26 @@ impl Scorer for Edited {
     fn name(&self) -> &str {
         match self.0 {
             Target::Test => "edited-test",
+            Target::NewTest => "added-test",
             Target::Support => "edited-support",
             Target::File => "edited-file",
         }
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let mut edits = Edits(FxHashMap::default());
-        for chunk in query.change().chunks() {
-            edits.0.entry(chunk.path()).or_default().push(chunk);
+        let files = query.whole_change().files().iter().map(|file| (file.path(), file)).collect();
+        let mut edits = Edits { chunks: FxHashMap::default(), files };
+        for chunk in query.whole_change().chunks() {
+            edits.chunks.entry(chunk.path()).or_default().push(chunk);
         }
         let mut scores = Scores::zeros(query.candidates().len());
-        for (at, candidate) in query.candidates_in(edits.0.keys().copied()) {
+        for (at, candidate) in query.candidates_in(edits.chunks.keys().copied()) {
             let Some((reason, subject)) = edits.reason(self.0, candidate) else { continue };
             scores.set(at, 1.0);
             if query.wants_reasons() {
                 scores.explain(at, reason.to_owned() + subject.as_ref().map_or("", Definition::name));
             }
         }
-        Ok(scores)
+        Ok(scores.with_strength(query.strength_of_intent()))
     }
 }

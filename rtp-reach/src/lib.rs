@@ -18,15 +18,20 @@
 //! ```
 
 mod edited;
+mod neighbours;
 mod reach;
+mod unrelated;
 mod users;
 
 pub use edited::Edited;
 pub use reach::Reach;
+#[doc(hidden)]
+pub use unrelated::unrelated_files;
 
 use rtp_core::Scorer;
 
 /// The structural signals of rtp's default ranking.
 pub fn signals() -> Vec<Box<dyn Scorer>> {
-    vec![Box::new(Edited::tests()), Box::new(Edited::support()), Box::new(Edited::files()), Box::new(Reach::new())]
+    let edited = [Edited::tests(), Edited::new_tests(), Edited::support(), Edited::files()];
+    edited.into_iter().map(|signal| Box::new(signal) as _).chain(neighbours::signals()).collect()
 }

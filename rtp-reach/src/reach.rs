@@ -2,7 +2,7 @@
 
 use std::collections::BinaryHeap;
 
-use rtp_core::{Chunk, ChunkKind, Definition, DefinitionKind, Query, Result, Scorer, Scores, Snapshot};
+use rtp_core::{Chunk, ChunkKind, Definition, DefinitionKind, Query, Result, Scorer, Scores, Snapshot, TestCase};
 use rustc_hash::FxHashMap;
 
 use crate::users::{hinting_at, mentioning, users};
@@ -41,8 +41,16 @@ struct Step {
     chunk: usize,
 }
 
+/// How a test leads to the change.
+pub(crate) struct Route<'a> {
+    pub weight: f64,
+    first: &'a Step,
+    /// Whether the first step is worth naming, as it is unless it is the test itself.
+    names_first: bool,
+}
+
 #[derive(Default)]
-struct Paths {
+pub(crate) struct Paths {
     steps: Vec<Step>,
     positions: FxHashMap<Definition, usize>,
     /// Positive floats are ordered like their bits.
@@ -68,6 +76,34 @@ impl Paths {
         self.positions.get(definition).map(|&at| &self.steps[at])
     }
 
+    /// The files that hold a step.
+    pub fn files(&self) -> impl Iterator<Item = &str> {
+        self.steps.iter().map(|step| step.definition.file().path())
+    }
+
+    pub fn best_route(&self, test: &TestCase) -> Option<Route<'_>> {
+        let own = self.of(test.definition()).map(|first| Route {
+            weight: first.weight,
+            first,
+            names_first: test.is_doctest(),
+        });
+        let support = test.fixtures().iter().chain(test.helpers()).filter_map(|support| self.of(support));
+        let routes = support.map(|first| Route { weight: first.weight * THROUGH_FIXTURE, first, names_first: true });
+        routes.chain(own).max_by(|a, b| a.weight.total_cmp(&b.weight))
+    }
+
+    pub fn scores(&self, query: &Query<'_>) -> Scores {
+        let mut scores = Scores::zeros(query.candidates().len());
+        for (at, candidate) in query.candidates_in(self.files()) {
+            let Some(route) = candidate.test().and_then(|test| self.best_route(test)) else { continue };
+            scores.set(at, route.weight);
+            if query.wants_reasons() {
+                scores.explain(at, self.describe(query, route.first, route.names_first));
+            }
+        }
+        scores
+    }
+
     /// Such as "reaches Cart.total through checkout, invoice".
     fn describe(&self, query: &Query<'_>, from: &Step, include_first: bool) -> String {
         let path: Vec<&Step> =
@@ -85,7 +121,7 @@ impl Paths {
         }
     }
 
-    fn search(query: &Query<'_>) -> Result<Self> {
+    pub fn search(query: &Query<'_>) -> Result<Self> {
         let (snapshot, mut paths) = (query.snapshot(), Paths::default());
         let is_product = |edit: &Chunk| edit.kind() == ChunkKind::Code && !snapshot.edits_test_code(edit);
         let edits_product = query.change().chunks().iter().any(is_product);
@@ -108,9 +144,7 @@ impl Paths {
                 edit.definitions().iter().filter(|edited| !snapshot.is_test(edited)).cloned().collect()
             };
             for seed in seeds {
-                // A nested function runs only if the outermost one does.
-                let around = std::iter::successors(Some(seed.clone()), Definition::parent);
-                let definition = around.filter(|outer| outer.kind() == DefinitionKind::Function).last().unwrap_or(seed);
+                let definition = seed.outermost_function().unwrap_or(seed);
                 paths.offer(snapshot, Step { definition, weight: 1.0, next: None, chunk });
             }
         }
@@ -142,19 +176,6 @@ impl Scorer for Reach {
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let paths = Paths::search(query)?;
-        let mut scores = Scores::zeros(query.candidates().len());
-        let near = query.candidates_in(paths.steps.iter().map(|step| step.definition.file().path()));
-        for (at, test) in near.filter_map(|(at, candidate)| Some((at, candidate.test()?))) {
-            let own = paths.of(test.definition()).map(|step| (step.weight, step, test.is_doctest()));
-            let support = test.fixtures().iter().chain(test.helpers()).filter_map(|support| paths.of(support));
-            let routes = support.map(|step| (step.weight * THROUGH_FIXTURE, step, true)).chain(own);
-            let Some((weight, step, include_first)) = routes.max_by(|a, b| a.0.total_cmp(&b.0)) else { continue };
-            scores.set(at, weight);
-            if query.wants_reasons() {
-                scores.explain(at, paths.describe(query, step, include_first));
-            }
-        }
-        Ok(scores)
+        Ok(Paths::search(query)?.scores(query))
     }
 }

@@ -49,6 +49,13 @@ pub enum Error {
         /// What was found.
         cause: String,
     },
+    /// A folder that should hold recorded runs has none.
+    #[error("{} does not exist, so no run was recorded there", path.display())]
+    #[non_exhaustive]
+    Missing {
+        /// Where the store would be.
+        path: PathBuf,
+    },
     /// The store is locked, read-only or on a full disk.
     #[error("cannot use {}: {cause}", path.display())]
     #[non_exhaustive]

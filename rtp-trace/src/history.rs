@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use rtp_core::TestId;
 use rusqlite::Connection;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::error::DbError;
 use crate::schema::{self, Outcomes};
@@ -20,6 +20,8 @@ pub(crate) struct TestRow {
     pub exact: bool,
     /// It had a child process that could not be traced, so it may run more than its record says.
     pub untraced: bool,
+    /// It has both passed and failed on the same code.
+    pub is_flaky: bool,
 }
 
 /// How a candidate relates to the rows that stand for it.
@@ -49,6 +51,8 @@ pub(crate) struct History {
     pub by_record: FxHashMap<u32, u32>,
     pub has_untraced: bool,
     pub fixtures: FxHashMap<String, Duration>,
+    /// The keys of the chunks for which the whole suite last passed.
+    pub passed_chunks: FxHashSet<u64>,
 }
 
 impl History {
@@ -68,6 +72,7 @@ impl History {
                 lines: row.get(4)?,
                 exact: row.get(5)?,
                 untraced: false,
+                is_flaky: false,
             });
         }
         if schema::has_table(db, "untraced")? {
@@ -79,6 +84,19 @@ impl History {
             }
         }
         history.by_id = history.tests.iter().map(|test| test.id.clone()).zip(0..).collect();
+        if schema::has_table(db, "verdicts")? {
+            let mut flaky = db.prepare("SELECT id FROM verdicts WHERE flaky_at NOT NULL")?;
+            for id in flaky.query_map([], |row| row.get::<_, String>(0))? {
+                if let Some(&row) = history.by_id.get(id?.as_str()) {
+                    history.tests[row].is_flaky = true;
+                }
+            }
+        }
+        if schema::has_table(db, "passed_chunks")? {
+            let mut passed = db.prepare("SELECT key FROM passed_chunks")?;
+            history.passed_chunks =
+                passed.query_map([], |row| row.get(0).map(i64::cast_unsigned))?.collect::<Result<_, _>>()?;
+        }
         let mut statement = db.prepare("SELECT key, seconds FROM fixtures")?;
         let mut rows = statement.query([])?;
         while let Some(row) = rows.next()? {

@@ -30,8 +30,11 @@ mod findings;
 mod history;
 mod imported;
 mod lines_run;
+mod merge;
+mod notes;
 mod probe;
 mod records;
+mod report;
 mod schema;
 mod signal;
 mod spool;
@@ -42,6 +45,12 @@ mod view;
 pub use blind_spots::BlindSpot;
 pub use error::Error;
 pub use lines_run::LinesRun;
+#[doc(hidden)]
+pub use merge::Merged;
+#[doc(hidden)]
+pub use notes::{Observation, RunNotes, ShardRun};
 pub use records::Records;
+#[doc(hidden)]
+pub use report::{Observed, RunsReport, SlowTest};
 pub use signal::{Signal, SignalScorer};
 pub use store::{Ingested, Store};

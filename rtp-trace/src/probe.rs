@@ -151,11 +151,8 @@ pub(crate) fn import_probes(snapshot: &Snapshot, chunks: &[(usize, &Chunk, bool)
     let mut builder = Builder { snapshot, probes: Probes::new(), files_searched: 0 };
     let mut found = BTreeSet::new();
     for &(index, chunk, was_recorded) in chunks {
-        let outermost = |inner: &Definition| {
-            let around = std::iter::successors(Some(inner.clone()), Definition::parent);
-            around.filter(|found| found.kind() == DefinitionKind::Function).last()
-        };
-        let mut functions: Vec<Definition> = chunk.definitions().iter().filter_map(outermost).collect();
+        let mut functions: Vec<Definition> =
+            chunk.definitions().iter().filter_map(Definition::outermost_function).collect();
         functions.dedup();
         if builder.import_users(index, functions, was_recorded) {
             found.insert(index);

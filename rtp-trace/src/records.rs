@@ -6,7 +6,7 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use rtp_core::{Prepare, Query, Snapshot, Warning};
+use rtp_core::{Chunk, Prepare, Query, Snapshot, Warning};
 use rusqlite::{Connection, OpenFlags};
 use xxhash_rust::xxh3::Xxh3;
 
@@ -19,6 +19,11 @@ use crate::{evidence, schema};
 const LOCK_WAIT: Duration = Duration::from_secs(3);
 /// A file this old gets another time from its next write, however coarse the file system's clock is.
 const SETTLED: Duration = Duration::from_secs(5);
+
+/// A branch adds tests, and some tests run none of the project's code, so even fresh records lack a few.
+const NEARLY_ALL: f64 = 0.8;
+
+type Timed = Vec<(String, Duration)>;
 
 /// A project's recorded runs. Cheap to clone; clones and their scorers share what was read.
 ///
@@ -116,6 +121,39 @@ impl Records {
         self.history().fixtures.get(key).copied()
     }
 
+    /// The duration of each test, and of each shared fixture.
+    #[doc(hidden)]
+    pub fn durations(&self) -> (Timed, Timed) {
+        let history = self.history();
+        let tests = history.tests.iter().filter_map(|test| Some((test.id.to_string(), test.duration?)));
+        (tests.collect(), history.fixtures.clone().into_iter().collect())
+    }
+
+    /// Whether the latest run of a test, or of any of a function's cases, failed.
+    #[doc(hidden)]
+    pub fn has_failed_last(&self, node_id: &str) -> bool {
+        let history = self.history();
+        let found = history.find(node_id);
+        history.tests[found.rows].iter().any(|test| test.outcomes.has_failed_last())
+    }
+
+    /// Whether the whole suite has passed with this chunk in place, the last time that it passed.
+    #[doc(hidden)]
+    pub fn has_passed(&self, chunk: &Chunk) -> bool {
+        let history = self.history();
+        !history.passed_chunks.is_empty() && history.passed_chunks.contains(&chunk.key())
+    }
+
+    /// Whether nearly all tests have coverage, and it is of the code just before or just after the query's change.
+    #[doc(hidden)]
+    pub fn are_fresh_for(&self, query: &Query<'_>) -> bool {
+        let Answers { history, findings, seen_share, .. } = self.answers(query, true);
+        let have_run = history.tests.iter().filter(|test| test.outcomes.0 != 0).count();
+        seen_share >= NEARLY_ALL
+            && history.by_record.len() as f64 >= NEARLY_ALL * have_run.max(1) as f64
+            && findings.tests.iter().all(|test| test.best.is_none_or(|hit| !hit.stale))
+    }
+
     /// Why the store could not be read, if it is there and could not.
     pub fn problem(&self) -> Option<String> {
         self.history();
@@ -198,6 +236,8 @@ impl Records {
                 let sides = [file.before(), file.after()].map(|side| side.map(|text| text.hash()));
                 (file.path(), file.old_path(), sides).hash(hasher);
             }
+            // The edits of one file differ only in these.
+            query.change().chunks().iter().for_each(|chunk| chunk.new_lines().hash(hasher));
         });
         let ids = |hasher: &mut Xxh3| query.candidates().iter().for_each(|candidate| candidate.id().hash(hasher));
         let candidates_key = (!query.covers_suite()).then(|| key(ids));

@@ -4,9 +4,12 @@
 //! recording of a test gets a fresh record number. A later recording only moves the test's row to
 //! a new number; the old one stays in the index, unreachable, until its row is next rewritten.
 
-use rusqlite::Connection;
+use std::path::Path;
+
+use rusqlite::{Connection, OpenFlags};
 use serde::{Deserialize, Serialize};
 
+use crate::Error;
 use crate::error::DbError;
 
 pub(crate) const FILE_NAME: &str = "runs.sqlite";
@@ -58,7 +61,38 @@ CREATE TABLE IF NOT EXISTS imported (
     seen_at INTEGER NOT NULL,
     UNIQUE (path, name, hash)
 );
+CREATE TABLE IF NOT EXISTS verdicts (
+    id TEXT PRIMARY KEY,                    -- a test, and its latest run
+    ran_at INTEGER NOT NULL,                -- in microseconds
+    tree INTEGER,                           -- a hash of the code that it ran on
+    passed INTEGER,                         -- NULL: it was skipped
+    flaky_at INTEGER                        -- when it last passed and failed on one tree
+) WITHOUT ROWID;
+CREATE INDEX IF NOT EXISTS flaky ON verdicts (flaky_at) WHERE flaky_at NOT NULL;
+CREATE TABLE IF NOT EXISTS passed_chunks (
+    key INTEGER PRIMARY KEY                 -- a chunk of the change for which the whole suite last passed
+);
+CREATE TABLE IF NOT EXISTS entries (
+    kind TEXT NOT NULL,                     -- 'shard' or 'observation'
+    ran_at INTEGER NOT NULL,
+    tree INTEGER,
+    json TEXT NOT NULL,                     -- see ShardRun and Observation
+    UNIQUE (kind, ran_at, json)
+);
 ";
+
+/// Opens a store that is only read, and reads it as it is at one moment.
+pub(crate) fn open_existing(path: &Path) -> Result<Connection, Error> {
+    if !path.is_file() {
+        return Err(Error::Missing { path: path.to_owned() });
+    }
+    let open = || -> Result<_, DbError> {
+        let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
+        db.execute_batch("BEGIN")?;
+        Ok(db)
+    };
+    open().map_err(|error| error.at(path))
+}
 
 pub(crate) fn has_table(db: &Connection, name: &str) -> Result<bool, DbError> {
     Ok(db.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([name])?)
@@ -115,6 +149,10 @@ impl Outcomes {
 
     pub fn then(self, passed: bool) -> Self {
         Self(self.0 << 2 | if passed { Self::PASSED } else { Self::FAILED })
+    }
+
+    pub fn has_failed_last(self) -> bool {
+        self.0 & 3 == Self::FAILED
     }
 
     /// How many verdicts came after the latest failure, unless it never passed or never failed.

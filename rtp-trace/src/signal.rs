@@ -23,7 +23,7 @@ pub enum Signal {
     Coverage,
     /// Takes little time.
     Fastest,
-    /// 1 if it failed last time, halving with each of three later runs. 0 if it never passes.
+    /// 1 if it failed last time, halving with each of three later runs. 0 if it never passes, or is flaky.
     RecentFailure,
     /// Ran changed lines, the lines beside an insertion, or lines that use a changed constant.
     ChangedLines,
@@ -83,7 +83,7 @@ impl Signal {
                 let bonus = test
                     .outcomes
                     .runs_since_failure()
-                    .filter(|&runs| runs <= FAILURE_MEMORY)
+                    .filter(|&runs| runs <= FAILURE_MEMORY && !test.is_flaky)
                     .map_or(0.0, |runs| 0.5f64.powi(runs.cast_signed()));
                 return (test.outcomes.0 != 0).then_some(bonus);
             }
@@ -118,6 +118,13 @@ impl Records {
     /// The scorer for one signal.
     pub fn scorer(&self, signal: Signal) -> SignalScorer {
         SignalScorer { records: self.clone(), signal }
+    }
+
+    /// The signals by which a test is known to run or open a changed file.
+    #[doc(hidden)]
+    pub fn relating_signals(&self) -> Vec<Box<dyn Scorer>> {
+        let signals = [Signal::ChangedLines, Signal::ChangedFunctions, Signal::Nearby];
+        signals.into_iter().filter(|_| self.has_coverage()).map(|signal| Box::new(self.scorer(signal)) as _).collect()
     }
 }
 
@@ -217,7 +224,7 @@ impl Scoring<'_> {
             return Some(if uncovered && history.by_record.len() * 2 > history.tests.len() { 0.5 } else { 0.0 });
         }
         let path = TestId::new(candidate.id()).path();
-        let is_changed = || self.query.change().files().iter().any(|file| file.path() == path);
+        let is_changed = || self.query.whole_change().files().iter().any(|file| file.path() == path);
         (*seen_share > 0.9 || !history.starting_with(&format!("{path}::")).is_empty() || is_changed()).then_some(1.0)
     }
 }

@@ -4,12 +4,13 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
-use rusqlite::{Connection, OptionalExtension, TransactionBehavior, params};
+use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::Error;
 use crate::error::DbError;
 use crate::events::Outcome;
+use crate::notes::{self, RunNotes};
 use crate::schema::{self, Outcomes, Posting};
 use crate::spool::Run;
 
@@ -24,7 +25,7 @@ const LOCK_WAIT: Duration = Duration::from_secs(120);
 /// The writing side of the store of recorded runs. [`Records`](crate::Records) reads it.
 #[derive(Debug)]
 pub struct Store {
-    path: PathBuf,
+    pub(crate) path: PathBuf,
 }
 
 /// What [`Store::ingest`] kept.
@@ -63,9 +64,15 @@ impl Store {
     ///
     /// Only the tests of that run change. Several processes may ingest at once.
     pub fn ingest(&mut self, spool_dir: &Path) -> Result<Ingested, Error> {
-        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default().as_secs().cast_signed();
+        self.ingest_with(spool_dir, &RunNotes::default())
+    }
+
+    /// Likewise, with what the engine knows about the run.
+    #[doc(hidden)]
+    pub fn ingest_with(&mut self, spool_dir: &Path, notes: &RunNotes) -> Result<Ingested, Error> {
+        let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let run = Run::read(spool_dir)?;
-        let write = || self.write(&run, now).map_err(|error| error.at(&self.path));
+        let write = || self.write(&run, notes, now).map_err(|error| error.at(&self.path));
         match write() {
             Err(Error::Damaged { .. }) => {
                 let aside = self.path.with_extension("damaged");
@@ -76,39 +83,37 @@ impl Store {
         }
     }
 
-    fn write(&self, run: &Run, now: i64) -> Result<Ingested, DbError> {
+    pub(crate) fn connect(&self) -> Result<Connection, DbError> {
         // The default rollback journal leaves one file, which a CI cache can copy and a
         // read-only checkout can open. A write-ahead log allows neither.
-        let mut connection = Connection::open(&self.path)?;
+        let connection = Connection::open(&self.path)?;
         connection.busy_timeout(LOCK_WAIT)?;
         if !schema::is_created(&connection)? {
             connection.pragma_update(None, "auto_vacuum", "FULL")?;
         }
-        let db = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
-        if !schema::is_created(&db)? {
-            db.execute_batch(schema::CREATE)?;
-            db.pragma_update(None, "user_version", schema::VERSION)?;
-        }
-        db.execute_batch(schema::CREATE_OPTIONAL)?;
+        Ok(connection)
+    }
+
+    fn write(&self, run: &Run, notes: &RunNotes, now: Duration) -> Result<Ingested, DbError> {
+        let mut connection = self.connect()?;
+        let db = begin(&mut connection)?;
         let (number, first_record, dead): (i64, u32, i64) =
             db.query_row("SELECT runs + 1, records, dead FROM counters", [], |row| row.try_into())?;
         let count_live = || db.query_row("SELECT count(record) FROM tests", [], |row| row.get::<_, i64>(0));
         let live_before = count_live()?;
 
-        let seen = Seen { run: number, at: now };
+        let seen = Seen { run: number, at: now.as_secs().cast_signed() };
         let (covered, postings) = write_tests(&db, run, seen, first_record)?;
         write_fixtures(&db, run, seen)?;
         write_imported(&db, run, seen)?;
         forget_old(&db, seen)?;
+        notes::write(&db, run, notes, now.as_micros() as i64)?;
 
         let live_now = count_live()?;
         let mut dead = dead + live_before + i64::from(covered) - live_now;
         let sweep = dead > live_now / 2;
         if covered > 0 || sweep {
-            let live = db
-                .prepare("SELECT record FROM tests WHERE record IS NOT NULL")?
-                .query_map([], |row| row.get(0))?
-                .collect::<Result<FxHashSet<u32>, _>>()?;
+            let live = live_records(&db)?;
             if sweep {
                 drop_dead_records(&db, &live)?;
                 dead = 0;
@@ -126,6 +131,22 @@ impl Store {
         db.commit()?;
         Ok(Ingested { tests: run.tests.len(), covered: covered as usize, set_aside: None })
     }
+}
+
+/// Takes the lock for writing, and makes the tables that are missing.
+pub(crate) fn begin(connection: &mut Connection) -> Result<Transaction<'_>, DbError> {
+    let db = connection.transaction_with_behavior(TransactionBehavior::Immediate)?;
+    if !schema::is_created(&db)? {
+        db.execute_batch(schema::CREATE)?;
+        db.pragma_update(None, "user_version", schema::VERSION)?;
+    }
+    db.execute_batch(schema::CREATE_OPTIONAL)?;
+    Ok(db)
+}
+
+pub(crate) fn live_records(db: &Connection) -> Result<FxHashSet<u32>, DbError> {
+    let mut read = db.prepare("SELECT record FROM tests WHERE record IS NOT NULL")?;
+    Ok(read.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?)
 }
 
 #[derive(Clone, Copy)]
@@ -241,7 +262,7 @@ fn live_postings(blob: &[u8], live: &FxHashSet<u32>) -> Result<Vec<Posting>, DbE
     Ok(postings)
 }
 
-fn drop_dead_records(db: &Connection, live: &FxHashSet<u32>) -> Result<(), DbError> {
+pub(crate) fn drop_dead_records(db: &Connection, live: &FxHashSet<u32>) -> Result<(), DbError> {
     let rows: Vec<i64> =
         db.prepare("SELECT rowid FROM units")?.query_map([], |row| row.get(0))?.collect::<Result<_, _>>()?;
     let mut read = db.prepare("SELECT postings FROM units WHERE rowid = ?")?;
@@ -260,25 +281,38 @@ fn drop_dead_records(db: &Connection, live: &FxHashSet<u32>) -> Result<(), DbErr
 }
 
 fn write_units(db: &Connection, run: &Run, new: NewPostings, live: &FxHashSet<u32>) -> Result<(), DbError> {
-    let mut read = db.prepare("SELECT postings FROM units WHERE path = ? AND name = ? AND hash = ?")?;
-    let mut write =
-        db.prepare("INSERT INTO units VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET postings = ?5")?;
     for (entry, records) in run.units.iter().zip(new) {
-        if records.iter().all(Vec::is_empty) {
-            continue;
-        }
-        let (path, name, hash) = (&entry.path, &entry.unit.name, entry.unit.hash());
-        let old: Option<Vec<u8>> = read.query_row(params![path, name, hash], |row| row.get(0)).optional()?;
-        let mut postings = old.map_or(Ok(Vec::new()), |blob| live_postings(&blob, live))?;
-        let known: FxHashMap<Vec<u32>, usize> = postings.iter().map(|posting| posting.lines.clone()).zip(0..).collect();
-        for (lines, records) in entry.line_sets.iter().zip(records) {
-            match known.get(lines) {
-                Some(&index) => postings[index].records.extend(records),
-                None if records.is_empty() => {}
-                None => postings.push(Posting { lines: lines.clone(), records }),
-            }
-        }
-        write.execute(params![path, name, hash, entry.unit.fingerprint, schema::encode(postings)?])?;
+        let postings = entry.line_sets.iter().cloned().zip(records).map(|(lines, records)| Posting { lines, records });
+        let key = (entry.path.as_str(), entry.unit.name.as_str(), entry.unit.hash());
+        add_postings(db, key, &entry.unit.fingerprint, postings.collect(), live)?;
     }
+    Ok(())
+}
+
+/// Adds records, whose numbers are above all earlier ones, to the unit with this path, name and hash.
+pub(crate) fn add_postings(
+    db: &Connection,
+    (path, name, hash): (&str, &str, i64),
+    fingerprint: &[u8],
+    mut new: Vec<Posting>,
+    live: &FxHashSet<u32>,
+) -> Result<(), DbError> {
+    new.retain(|posting| !posting.records.is_empty());
+    if new.is_empty() {
+        return Ok(());
+    }
+    let mut read = db.prepare_cached("SELECT postings FROM units WHERE path = ? AND name = ? AND hash = ?")?;
+    let old: Option<Vec<u8>> = read.query_row(params![path, name, hash], |row| row.get(0)).optional()?;
+    let mut postings = old.map_or(Ok(Vec::new()), |blob| live_postings(&blob, live))?;
+    let known: FxHashMap<Vec<u32>, usize> = postings.iter().map(|posting| posting.lines.clone()).zip(0..).collect();
+    for posting in new {
+        match known.get(&posting.lines) {
+            Some(&index) => postings[index].records.extend(posting.records),
+            None => postings.push(posting),
+        }
+    }
+    let mut write =
+        db.prepare_cached("INSERT INTO units VALUES (?1, ?2, ?3, ?4, ?5) ON CONFLICT DO UPDATE SET postings = ?5")?;
+    write.execute(params![path, name, hash, fingerprint, schema::encode(postings)?])?;
     Ok(())
 }

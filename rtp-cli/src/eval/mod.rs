@@ -32,6 +32,9 @@ pub struct Args {
     /// Seed for the scorer `random`
     #[arg(long, value_name = "N")]
     seed: Option<u64>,
+    /// Also measure what the subsets of these confidence levels catch and cost, such as 0.9,0.95
+    #[arg(long, value_name = "P", value_delimiter = ',', value_parser = crate::share::confidence)]
+    confidence: Vec<f64>,
     /// What to print
     #[arg(long, value_enum, default_value_t)]
     format: Format,
@@ -65,16 +68,14 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
             tuned.display()
         ));
     }
-    let report = evaluate(&args.scorers, &options, &subjects, &listener("ranking"))?;
+    let report = evaluate(&args.scorers, &options, &subjects, &args.confidence, &listener("ranking"))?;
 
     output::print(&match args.format {
         Format::Text => report.to_text(),
         Format::Json => report.to_json(),
     })?;
     if let Some(page) = &args.html {
-        std::fs::write(page, report.to_html())
-            .map_err(|error| Failure::environment(format!("cannot write {}: {error}", page.display())))?;
-        output::note(format!("wrote {}", page.display()));
+        output::write_file(page, &report.to_html())?;
     }
     Ok(ExitCode::SUCCESS)
 }

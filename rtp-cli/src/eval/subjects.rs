@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use clap::ValueHint;
+use clap::builder::RangedU64ValueParser;
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use rtp::eval::{Error, Event, Subjects};
 use rtp::measuring;
@@ -26,13 +27,16 @@ pub struct SubjectArgs {
     /// Use no recorded runs
     #[arg(long, conflicts_with = "states")]
     cold: bool,
+    /// Also hide each commit's faults among N commits, less their edits to the failing tests' files, such as 6,21
+    #[arg(long, value_name = "N", value_delimiter = ',', value_parser = RangedU64ValueParser::<usize>::new().range(2..=1000))]
+    among: Vec<usize>,
 }
 
 impl SubjectArgs {
     pub fn read(&self, project: &Project) -> Result<Subjects, Failure> {
         let clones =
             self.for_each("--clone", &self.clones)?.unwrap_or_else(|| vec![project.root().into(); self.datasets.len()]);
-        let mut subjects = Subjects::read(&self.datasets, &clones)?;
+        let mut subjects = Subjects::read(&self.datasets, &clones, &self.among)?;
         if let Some(states) = self.for_each("--state", &self.states)? {
             subjects.add_states(&states)?;
         } else if !self.cold
@@ -42,6 +46,10 @@ impl SubjectArgs {
             output::warn(format!("{error}; using no recorded runs"));
         }
         Ok(subjects)
+    }
+
+    pub fn is_cold(&self) -> bool {
+        self.cold
     }
 
     /// One of an option's values for each dataset, if it was given at all.

@@ -1,6 +1,6 @@
 //! A ranking as JSON. These types are the wire format: they may gain fields, and nothing else.
 
-use rtp::{Change, Ranked};
+use rtp::{Change, Ranked, Subset};
 use serde::Serialize;
 
 use crate::Failure;
@@ -14,6 +14,8 @@ struct Document<'a> {
     change: ChangeSummary<'a>,
     /// How many tests were ranked, before `--top`.
     total: usize,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    subset: Option<Subset>,
     tests: Vec<Test<'a>>,
 }
 
@@ -49,6 +51,7 @@ pub fn render<'a>(
     scorer: &str,
     entries: &'a [Ranked],
     total: usize,
+    subset: Option<Subset>,
     explain: bool,
 ) -> Result<String, Failure> {
     let chunk = |chunk: &'a rtp::Chunk| Chunk {
@@ -68,7 +71,13 @@ pub fn render<'a>(
     };
     let change =
         ChangeSummary { description: change.description(), chunks: change.chunks().iter().map(chunk).collect() };
-    let document =
-        Document { version: FORMAT_VERSION, scorer, change, total, tests: (1..).zip(entries).map(test).collect() };
+    let document = Document {
+        version: FORMAT_VERSION,
+        scorer,
+        change,
+        total,
+        subset,
+        tests: (1..).zip(entries).map(test).collect(),
+    };
     serde_json::to_string_pretty(&document).map(|text| text + "\n").map_err(Failure::environment)
 }

@@ -9,11 +9,13 @@ use std::process::ExitCode;
 
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
-use rtp::{Query, Settings};
+use rtp::trace::Records;
+use rtp::{Collection, Durations, Query, Ranked, Ranking, Settings, Subset};
 
 use crate::change::{ChangeArgs, count, summary};
 use crate::models::ModelArgs;
 use crate::project::{Project, prepare, rank, read_input};
+use crate::share::ShareArgs;
 use crate::{Failure, output};
 
 /// How many tests the table shows unless it is told otherwise.
@@ -42,6 +44,8 @@ pub struct Args {
     /// Weights for the scorer `auto`, as `rtp tune` writes them
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     weights: Option<PathBuf>,
+    #[command(flatten)]
+    share: ShareArgs,
     #[command(flatten)]
     change: ChangeArgs,
     #[command(flatten)]
@@ -87,14 +91,17 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         output::warn(format!("no tests were found in {}", project.root().display()));
     }
     let query = Query::new(&snapshot, &change, &candidates);
+    let query = if args.share.confidence.is_some() { query.with_subset() } else { query };
     let mut ranking = rank(&scorer, &query)?;
+    let (mut places, subset) = share_of(&ranking, &query, &args.share, project)?;
+    let wanted = places.len();
 
     let is_cut_by_default = args.format == Format::Text && ids.is_none();
-    let top = args.top.unwrap_or(if is_cut_by_default { TABLE_ROWS } else { usize::MAX }).min(candidates.len());
+    places.truncate(args.top.unwrap_or(if is_cut_by_default { TABLE_ROWS } else { usize::MAX }));
     if !change.is_empty() && (args.format == Format::Text || (args.format == Format::Json && args.explain)) {
-        ranking.explain(&scorer, &query, top)?;
+        ranking.explain(&scorer, &query, places.last().map_or(0, |last| last + 1))?;
     }
-    let shown = &ranking.entries()[..top];
+    let shown = &Vec::from_iter(places.iter().map(|&place| ranking.entries()[place].clone()));
     output::print(&match args.format {
         Format::Text if args.explain => table::explained(&change, shown),
         Format::Text => table::plain(shown),
@@ -103,14 +110,44 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
             shown.iter().map(|entry| format!("{}\n", output::visible(entry.id()))).collect()
         }
         Format::Ids => shown.iter().flat_map(|entry| [entry.id(), "\n"]).collect(),
-        Format::Json => json::render(&change, scorer.name(), shown, candidates.len(), args.explain)?,
+        Format::Json => json::render(&change, scorer.name(), shown, candidates.len(), subset, args.explain)?,
     })?;
-    if args.top.is_none() && top < candidates.len() {
-        output::note(format!("{top} of {} shown; `--top N` shows more", count(candidates.len(), "test")));
+    if args.top.is_none() && shown.len() < wanted {
+        output::note(format!("{} of {} shown; `--top N` shows more", shown.len(), count(wanted, "test")));
     }
     // The process is about to end, and freeing a large project piece by piece takes a tenth of its time.
     std::mem::forget((workspace, snapshot, scorer));
     Ok(ExitCode::SUCCESS)
+}
+
+/// The places in the ranking of the shard's tests that the confidence level needs. It says what the others are.
+fn share_of(
+    ranking: &Ranking,
+    query: &Query<'_>,
+    share: &ShareArgs,
+    project: &Project,
+) -> Result<(Vec<usize>, Option<Subset>), Failure> {
+    let entries = ranking.entries();
+    let mut places = Vec::from_iter(0..entries.len());
+    if let Some(shard) = share.shard {
+        let collection = Collection::of(query.candidates().iter().map(|candidate| candidate.id()));
+        let durations = Durations::read(project.root())?;
+        let (is_ours, note) = shard.deal(&collection, &durations, None, query.snapshot());
+        places.retain(|&place| is_ours[entries[place].index()]);
+        output::note(format!("shard {note}"));
+        if durations.is_empty() {
+            output::note(Durations::missing());
+        }
+    }
+    let Some(confidence) = share.confidence else { return Ok((places, None)) };
+    // An empty list would make pytest run everything.
+    let is_needed = |place: &usize| entries[*place].is_needed_at(confidence) || places.first() == Some(place);
+    let (chosen, others): (Vec<usize>, Vec<usize>) = places.iter().partition(|place| is_needed(place));
+    let left_out = Vec::from_iter(others.iter().map(|&place| &entries[place]).map(Ranked::id));
+    let (doubt, records) = (ranking.doubt().map(str::to_owned), Records::open(project.state().path()));
+    let subset = Subset::new(confidence, places.len(), &left_out, doubt, &records);
+    output::note(&subset);
+    Ok((chosen, Some(subset)))
 }
 
 fn read_ids(path: &Path) -> Result<Vec<String>, Failure> {

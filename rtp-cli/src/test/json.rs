@@ -54,6 +54,8 @@ pub fn summary(summary: &Summary, exit_code: u8) {
         "not_run_ids": Vec::from_iter(progress.not_run_ids()),
         "unrelated_files": summary.unrelated_files(),
         "uncleared_tests": summary.uncleared_tests(),
+        "subset": summary.subset(),
+        "shard": summary.shard(),
         "fallbacks": summary.fallbacks(),
         "seconds": progress.elapsed().as_secs_f64(),
         "exit_code": exit_code,

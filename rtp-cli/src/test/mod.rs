@@ -7,13 +7,14 @@ use std::process::ExitCode;
 
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
-use rtp::{Comparison, Ending, Progress, Pytest, RunEvent, Summary};
+use rtp::{Comparison, Ending, Progress, Pytest, RunEvent, RunOptions, Summary};
 
 use crate::change::{ChangeArgs, summary};
 use crate::failure::Failure;
 use crate::limits::LimitArgs;
 use crate::project::Project;
 use crate::screen::{RED, Screen};
+use crate::share::ShareArgs;
 use crate::{interrupt, output, progress};
 
 /// How many of a test's reasons its failure is shown with.
@@ -54,6 +55,11 @@ pub struct Args {
     pytest: Vec<String>,
     #[command(flatten)]
     limits: LimitArgs,
+    #[command(flatten)]
+    share: ShareArgs,
+    /// Run every test, and record what --confidence, by default 0.95, would have saved and missed
+    #[arg(long, conflicts_with_all = ["top", "budget"])]
+    observe: bool,
 }
 
 #[derive(Clone, Copy, Default, PartialEq, clap::ValueEnum)]
@@ -75,7 +81,9 @@ pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Fa
     if let Some(base) = args.base {
         session = session.with_comparison(Comparison::new().base(base));
     }
-    let options = args.limits.options().with_coverage(args.record).with_reasons(true);
+    let options = args.limits.options().with_coverage(args.record).with_reasons(true).with_observing(args.observe);
+    let options = args.share.confidence.into_iter().fold(options, RunOptions::with_confidence);
+    let options = args.share.shard.into_iter().fold(options, RunOptions::with_shard);
     session.start_early(&options)?;
 
     let change = match args.diff {

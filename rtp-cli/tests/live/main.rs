@@ -11,6 +11,8 @@ mod plugins;
 mod ran;
 #[cfg(unix)]
 mod recording;
+mod runs;
+mod share;
 mod test_command;
 mod watch;
 mod workers;
@@ -116,7 +118,7 @@ impl Repo {
         // The plugins that rtp's own tests need would only slow every start.
         rtp.env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
         rtp.env_remove("VIRTUAL_ENV");
-        if command != "examples" && !self.root.join(".venv").exists() {
+        if ["test", "watch", "lsp"].contains(&command) && !self.root.join(".venv").exists() {
             rtp.args(["--python", &common::python()]);
         }
         rtp

@@ -28,7 +28,7 @@ fn the_failure_is_shown_before_the_other_files_are_imported() {
     let ran = repo.test("-x").expect(1, "the working tree against HEAD: 1 chunk in 1 file");
     has(
         &ran.stdout,
-        &["FAILED tests/test_tax.py::test_levy (", "why this test: uses levy", ">       assert levy(2) == 4"],
+        &["FAILED tests/test_tax.py::test_levy (", "why this test: ", "uses levy", ">       assert levy(2) == 4"],
     );
     has(&ran.stdout, &["E       assert 6 == 4", "done 0 passed, 1 failed in", "on failures left out about 3 tests"]);
     assert_eq!(repo.take_log(), ["session test_tax.py"]);

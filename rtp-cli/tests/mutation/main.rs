@@ -53,7 +53,7 @@ impl Repo {
     fn command(&self, arguments: &[&str]) -> Command {
         let mut command = Command::new(env!("CARGO_BIN_EXE_rtp"));
         command.arg(arguments[0]).arg("--repo").arg(self.root.path()).current_dir(self.outside.path());
-        if !arguments.contains(&"--python") && arguments[0] != "rank" {
+        if !arguments.contains(&"--python") && !["rank", "eval"].contains(&arguments[0]) {
             command.args(["--python", &common::python()]);
         }
         command.env("RTP_DIR", self.beside("state")).env("TMPDIR", self.beside("tmp"));

@@ -186,3 +186,36 @@ fn a_study_of_a_subfolder_takes_no_notice_of_changes_around_it() {
     assert!(dataset.cases().iter().any(|case| case.commit() == fix && case.kind() == Kind::Mutation));
     assert!(!std::fs::read_to_string(repo.beside("faults.jsonl")).unwrap().contains("large.py"));
 }
+
+#[test]
+fn breaks_and_branches_are_measured_recorded_resumed_and_ranked() {
+    let repo = Repo::new(CONFTEST);
+    let start = repo.commit("\n--- README.md\nA start.");
+    repo.commit(FIXED);
+    let last = repo.commit(
+        "\n--- lib.py\ndef area(a, b):\n    return a * b\ndef label(a):\n    return '#' + a\n--- test_lib.py\nimport lib\n\
+         def test_unit(): assert lib.area(1, 1) == 1\ndef test_label(): assert lib.label('x') == '#x'",
+    );
+    let study =
+        ["study", &last, "--breaks", "--branches", "2,50", "--killed-only", "--control-runs", "1", "-o", "d.jsonl"];
+    let ran = repo.rtp(&study).expect(0, "1 commit to do");
+    let summary = "d.jsonl: 3 cases\n2 mutants: 2 killed\n1 break: 1 killed\n3 mutants in a branch: 3 killed\n";
+    assert_eq!(ran.stdout, summary);
+    // Two controls, the break, two states, and each mutant once although the branch has the commit's too.
+    assert_eq!(runs(&repo), 8);
+    let found = outcomes(&repo, "d.jsonl");
+    assert_eq!(found[&(last.clone(), Kind::Break)], ["break Killed test_label"]);
+    assert_eq!(found[&(last.clone(), Kind::Branch)][0], "binary Killed test_area test_flat");
+    assert!(repo.beside(&format!("d.states/bases/{start}/runs.sqlite")).is_file());
+
+    repo.rtp(&study).expect(0, "0 commits to do");
+    repo.rtp(&["study", "--from", "d.jsonl", "--no-state", "-o", "again.jsonl"]).expect(0, "");
+    assert_eq!(outcomes(&repo, "again.jsonl"), found);
+
+    let ran = repo.rtp(&["eval", "d.jsonl", "--scorer", "auto", "--among", "2", "--confidence", "0.9"]).expect(0, "");
+    for title in
+        ["d, breaks: 1 fault", "d, branches of 2: 3 faults", "d, mutants among 2: 2 faults", "auto (warm) at 0.9"]
+    {
+        assert!(ran.stdout.contains(title) && ran.stderr.is_empty(), "{}{}", ran.stdout, ran.stderr);
+    }
+}

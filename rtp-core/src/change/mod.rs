@@ -1,12 +1,14 @@
 //! A change to a project: its files before and after, and the chunks in which they differ.
 
 mod chunk;
+mod edits;
 mod file;
 mod parts;
 mod patch;
 mod patch_places;
 mod patch_syntax;
 mod renames;
+mod risk;
 mod side;
 mod syntax_errors;
 
@@ -17,6 +19,7 @@ use rayon::prelude::*;
 use rustc_hash::FxHashSet;
 
 pub use chunk::{Chunk, ChunkKind};
+pub use edits::{Edit, is_prose};
 pub(crate) use file::Content;
 pub use file::FileChange;
 #[cfg(feature = "git")]

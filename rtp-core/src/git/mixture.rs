@@ -36,7 +36,11 @@ impl Repository {
     #[doc(hidden)]
     pub fn paths_that_differ(&self, one: &str, other: &str) -> Result<Vec<String>> {
         let (one, other) = (self.tree(one)?, self.tree(other)?);
-        Ok(one.paths_and_those_of(&other).filter(|path| one.entries.get(*path) != other.entries.get(*path)).cloned().collect())
+        Ok(one
+            .paths_and_those_of(&other)
+            .filter(|path| one.entries.get(*path) != other.entries.get(*path))
+            .cloned()
+            .collect())
     }
 
     /// Where a run of `length` commits that ends in `revision` starts: the nearest first parent that lacks so many

@@ -3,7 +3,7 @@
 use super::defaults;
 use super::project::{Project, Sources};
 use crate::lines::{FromOutline, LineSyntax};
-use crate::{Definition, DefinitionRole, Outline, SourceFile, TestCase};
+use crate::{Definition, DefinitionRole, FileChange, Outline, SourceFile, TestCase};
 
 /// A programming language: which files are written in it, what is in one, and where a project's tests are.
 ///
@@ -80,6 +80,12 @@ pub trait Language: Send + Sync {
     /// The line, from 1, and a description of the first syntax error in a claimed file.
     /// It is asked only about changed files, and becomes one of the change's warnings.
     fn syntax_error(&self, _path: &str, _text: &str) -> Option<(u32, String)> {
+        None
+    }
+
+    /// What a changed file alters that any test may depend on without naming it, such as "the test settings" or
+    /// "the installed packages". A confidence level then runs every test. It is asked about files of any language.
+    fn suite_input(&self, _file: &FileChange) -> Option<&'static str> {
         None
     }
 

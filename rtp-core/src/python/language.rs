@@ -5,9 +5,9 @@ use super::imports::Resolver;
 use super::lines::PythonLines;
 use super::modules::Modules;
 use super::rules::{Rules, is_python_file};
-use super::{discovery, outliner, syntax};
+use super::{discovery, outliner, suite_inputs, syntax};
 use crate::lines::LineSyntax;
-use crate::{Definition, Discovery, Language, Outline, Project, SourceFile, Sources, TestCase};
+use crate::{Definition, Discovery, FileChange, Language, Outline, Project, SourceFile, Sources, TestCase};
 
 /// Outlines are only as good as the code that made them, so any edit to that code is a new version.
 const VERSION: u64 = xxhash_rust::const_xxh3::xxh3_64(
@@ -37,6 +37,10 @@ impl Language for Python {
 
     fn claims(&self, path: &str) -> bool {
         is_python_file(path)
+    }
+
+    fn suite_input(&self, file: &FileChange) -> Option<&'static str> {
+        suite_inputs::kind_of(file)
     }
 
     fn outline(&self, _path: &str, text: &str) -> Outline {

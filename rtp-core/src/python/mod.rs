@@ -17,6 +17,7 @@ mod pytest_config;
 mod roots;
 mod rules;
 mod scanner;
+mod suite_inputs;
 mod support;
 mod syntax;
 

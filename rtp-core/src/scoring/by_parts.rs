@@ -69,6 +69,13 @@ impl<S: Scorer> Scorer for ByParts<S> {
             if let Some(chunk) = answers[part].chunk(index).and_then(|chunk| chunk_positions[part].get(chunk)) {
                 scores.set_chunk(index, *chunk);
             }
+            if query.wants_subset() {
+                // The fault may be in any part.
+                scores.set_optional_up_to(
+                    index,
+                    answers.iter().map(|answer| answer.optional_up_to(index)).fold(1.0, f64::min),
+                );
+            }
             if let Some(duration) = answers[0].duration(index) {
                 scores.set_duration(index, duration);
             }

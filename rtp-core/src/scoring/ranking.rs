@@ -87,7 +87,7 @@ impl Ranking {
         asked.sort_unstable();
         asked.dedup();
         let candidates: Vec<_> = asked.iter().map(|&index| first.answer.candidate(index)).collect();
-        let scores = query.clone().with_candidates(&candidates).with_reasons().ask(scorer)?;
+        let scores = query.clone().without_subset().with_candidates(&candidates).with_reasons().ask(scorer)?;
         for entry in self.entries.iter_mut().take(top) {
             let reasons = asked.binary_search(&entry.index()).map_or(&[][..], |at| scores.reasons(at));
             entry.explained = Some(Arc::new(reasons.to_vec()));
@@ -98,6 +98,11 @@ impl Ranking {
     /// The entries, best first.
     pub fn entries(&self) -> &[Ranked] {
         &self.entries
+    }
+
+    /// Why every test is [needed](Ranked::is_needed_at) at any confidence, if the scorer could not judge the change.
+    pub fn doubt(&self) -> Option<&str> {
+        self.entries.first()?.answer.scores.doubt()
     }
 
     /// The node ids, best first.
@@ -136,6 +141,19 @@ impl Ranked {
     /// How long it takes to run, if the scorer knew.
     pub fn duration(&self) -> Option<Duration> {
         self.answer.scores.duration(self.index())
+    }
+
+    /// Whether a run needs it to catch a failing change with the probability `confidence`. That is always so unless
+    /// the query was [`with_subset`](Query::with_subset).
+    pub fn is_needed_at(&self, confidence: f64) -> bool {
+        self.answer.scores.doubt().is_some() || self.is_before_cut(confidence)
+    }
+
+    /// The same, had there been no [doubt](Ranking::doubt).
+    #[doc(hidden)]
+    pub fn is_before_cut(&self, confidence: f64) -> bool {
+        let level = self.answer.scores.optional_up_to(self.index());
+        level == 0.0 || confidence.is_nan() || confidence > level
     }
 
     /// Why it stands here, the weightiest reason first. Empty unless reasons were asked for.

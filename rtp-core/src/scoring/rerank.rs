@@ -48,7 +48,7 @@ impl<Cheap: Scorer, Costly: Scorer> Scorer for Rerank<Cheap, Costly> {
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let mut scores = query.ask(&self.cheap)?;
+        let mut scores = query.clone().without_subset().ask(&self.cheap)?;
         // Asking again about the anchors would cost the costly scorer more than steady reasons are worth.
         scores.anchors.clear();
         let order: Vec<usize> = scores.order().into_iter().map(|index| index as usize).collect();

@@ -153,9 +153,12 @@ impl fmt::Debug for Prepare<'_> {
 pub struct Query<'a> {
     snapshot: &'a Snapshot,
     change: &'a Change,
+    whole_change: &'a Change,
+    edit_count: usize,
     candidates: &'a [Candidate],
     covers_suite: bool,
     wants_reasons: bool,
+    wants_subset: bool,
     cancel: Cancel,
     listener: Option<&'a (dyn Fn(Event<'_>) + Sync)>,
 }
@@ -173,13 +176,30 @@ impl<'a> Query<'a> {
     /// Asks how likely `candidates`, which came from `snapshot`, are to notice `change`.
     pub fn new(snapshot: &'a Snapshot, change: &'a Change, candidates: &'a [Candidate]) -> Self {
         let covers_suite = Candidate::are_all_of(candidates, snapshot.shared_suite());
-        Self { snapshot, change, candidates, covers_suite, wants_reasons: false, cancel: Cancel::new(), listener: None }
+        Self {
+            snapshot,
+            change,
+            whole_change: change,
+            edit_count: 1,
+            candidates,
+            covers_suite,
+            wants_reasons: false,
+            wants_subset: false,
+            cancel: Cancel::new(),
+            listener: None,
+        }
     }
 
     /// Asks for a reason with every score. [`Ranking::explain`](crate::Ranking::explain) is cheaper when only the top
     /// is shown.
     pub fn with_reasons(self) -> Self {
         Self { wants_reasons: true, ..self }
+    }
+
+    /// Asks which tests each confidence level needs, for [`Ranked::is_needed_at`](crate::Ranked::is_needed_at).
+    /// Only `auto` can tell, and only if the candidates are the whole suite.
+    pub fn with_subset(self) -> Self {
+        Self { wants_subset: true, ..self }
     }
 
     /// Lets `cancel` stop the work.
@@ -199,6 +219,10 @@ impl<'a> Query<'a> {
         }
     }
 
+    pub(super) fn without_subset(self) -> Self {
+        Self { wants_subset: false, ..self }
+    }
+
     /// The same question about other candidates.
     pub fn with_candidates(self, candidates: &'a [Candidate]) -> Self {
         Self { candidates, covers_suite: Candidate::are_all_of(candidates, self.snapshot.shared_suite()), ..self }
@@ -206,7 +230,20 @@ impl<'a> Query<'a> {
 
     /// The same question about another change.
     pub(super) fn with_change(self, change: &'a Change) -> Self {
-        Self { change, ..self }
+        Self { change, whole_change: change, ..self }
+    }
+
+    /// The same question about one of the change's `edit_count` edits.
+    #[doc(hidden)]
+    pub fn with_edit(self, edit: &'a Change, edit_count: usize) -> Self {
+        Self { change: edit, edit_count, ..self }
+    }
+
+    /// The [strength](Scores::with_strength) of what only the whole change tells. The more edits it has, the less an
+    /// edited test or comment says about any one of them.
+    #[doc(hidden)]
+    pub fn strength_of_intent(&self) -> f64 {
+        (self.edit_count as f64).sqrt().recip()
     }
 
     /// The project after the change.
@@ -217,6 +254,12 @@ impl<'a> Query<'a> {
     /// The change.
     pub fn change(&self) -> &'a Change {
         self.change
+    }
+
+    /// The whole change, of which [`change`](Self::change) may be one edit. `auto` asks its signals about each edit
+    /// alone, and only the whole has the edits to tests, comments and documentation.
+    pub fn whole_change(&self) -> &'a Change {
+        self.whole_change
     }
 
     /// What is to be scored.
@@ -250,6 +293,12 @@ impl<'a> Query<'a> {
     /// Whether anyone will read reasons, so that a scorer can skip writing them.
     pub fn wants_reasons(&self) -> bool {
         self.wants_reasons
+    }
+
+    /// Whether [`with_subset`](Self::with_subset) was called.
+    #[doc(hidden)]
+    pub fn wants_subset(&self) -> bool {
+        self.wants_subset
     }
 
     /// The token that long work should check.

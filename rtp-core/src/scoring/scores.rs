@@ -78,6 +78,9 @@ pub struct Scores {
     durations: Column<Duration>,
     behaviours: Column<u64>,
     chunks: Column<u32>,
+    optional_up_to: Column<f64>,
+    doubt: Option<String>,
+    strength: f64,
 }
 
 impl Scores {
@@ -89,6 +92,9 @@ impl Scores {
             durations: Column(Vec::new()),
             behaviours: Column(Vec::new()),
             chunks: Column(Vec::new()),
+            optional_up_to: Column(Vec::new()),
+            doubt: None,
+            strength: 1.0,
         }
     }
 
@@ -136,6 +142,11 @@ impl Scores {
         self.values.iter().map(move |score| scale.apply(score))
     }
 
+    /// Makes the highest score [scale](Self::scaled) to `strength`, from 0 to 1, for evidence that is weaker than usual.
+    pub fn with_strength(self, strength: f64) -> Self {
+        Self { strength: if strength > 0.0 { strength.min(1.0) } else { 0.0 }, ..self }
+    }
+
     pub(super) fn scale(&self) -> Scale {
         let (mut low, mut high, mut ends) = (0.0, f64::NEG_INFINITY, [None; 2]);
         self.values.for_each_distinct(|index, score| {
@@ -150,7 +161,7 @@ impl Scores {
             }
         });
         let range = high / 2.0 - low / 2.0;
-        Scale { low: low / 2.0, range: if range > 0.0 { range } else { 1.0 }, ends }
+        Scale { low: low / 2.0, range: if range > 0.0 { range } else { 1.0 } / self.strength, ends }
     }
 
     /// Adds a reason for a candidate's score: a short phrase, such as "calls Cart.total". A repeat is dropped.
@@ -179,6 +190,14 @@ impl Scores {
         if let Some(slot) = self.reasons.slot(index, self.values.len()) {
             slot.get_or_insert_default().add_all(reasons);
         }
+    }
+
+    /// Gives a candidate the reasons that `other` has for it, in place of its own.
+    pub(super) fn replace_reasons(&mut self, index: usize, other: &Self) {
+        if let Some(own) = self.reasons.0.get_mut(index) {
+            *own = None;
+        }
+        other.all_reasons(index).into_iter().for_each(|reasons| self.add_reasons(index, reasons));
     }
 
     /// A candidate's reasons, the weightiest first.
@@ -221,6 +240,28 @@ impl Scores {
     #[inline]
     pub fn chunk(&self, index: usize) -> Option<usize> {
         self.chunks.get(index).map(|&chunk| chunk as usize)
+    }
+
+    /// Says that a run may leave a candidate out if its confidence is at most `level`.
+    #[doc(hidden)]
+    pub fn set_optional_up_to(&mut self, index: usize, level: f64) {
+        self.optional_up_to.set(index, self.values.len(), level);
+    }
+
+    /// The highest confidence at which a run may leave a candidate out; 0 if it always runs.
+    #[doc(hidden)]
+    pub fn optional_up_to(&self, index: usize) -> f64 {
+        self.optional_up_to.get(index).copied().unwrap_or(0.0)
+    }
+
+    /// Says why no candidate should be left out at any confidence, as a clause such as "uv.lock changes the packages".
+    #[doc(hidden)]
+    pub fn set_doubt(&mut self, doubt: String) {
+        self.doubt = Some(doubt);
+    }
+
+    pub(super) fn doubt(&self) -> Option<&str> {
+        self.doubt.as_deref().or(self.optional_up_to.0.is_empty().then_some("only the scorer `auto` is calibrated"))
     }
 
     /// Takes from `other` its anchors, and the durations, behaviours and chunks that this lacks.

@@ -10,10 +10,10 @@ use crate::{Prepare, Query, Result, Scorer, Scores, TestId};
 
 /// How fast the later members of a group lose ground: the one after `n` others loses `rate * ln(1 + n)`.
 /// The rates were chosen together with the default weights; `docs/measurements.md` says on what data.
-const SAME_FUNCTION: f64 = 0.8;
+const SAME_FUNCTION: f64 = 0.5;
 const SAME_BEHAVIOUR: f64 = 0.5;
-const SAME_FILE: f64 = 0.15;
-const SAME_CHUNK: f64 = 0.3;
+const SAME_FILE: f64 = 0.2;
+const SAME_CHUNK: f64 = 0.15;
 /// What a test loses for each factor of `e` in its duration.
 const COST: f64 = 0.5;
 /// What any test costs the runner. It keeps noise in very short durations from deciding the order.

@@ -325,6 +325,11 @@ impl Case {
         self.key() == other.key()
     }
 
+    /// Whether it is a single commit's case that an evaluation has hidden among other commits.
+    pub(crate) fn is_hidden(&self) -> bool {
+        self.kind != Kind::Branch && self.branch.is_some()
+    }
+
     pub(super) fn key(&self) -> (&str, Kind, usize) {
         (&self.commit, self.kind, self.length())
     }

@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
 use rayon::prelude::*;
-use rtp_core::{Blend, Query, Scorer, Scores, Spread, Weight, Weights};
+use rtp_core::{Blend, Edit, Query, Scorer, Scores, Spread, Weight, Weights, score_by_edits};
 
 use crate::report::Attempt;
 use crate::subject::{CaseInputs, distinct_names, replay};
@@ -13,7 +13,7 @@ use crate::{Case, Error, Event, Result, Subject};
 /// What each signal answered for each case of some datasets.
 #[derive(Debug)]
 pub struct Signals {
-    names: Vec<String>,
+    pub(super) names: Vec<String>,
     pub(super) datasets: Vec<Answered>,
 }
 
@@ -28,10 +28,10 @@ pub(super) struct Answered {
 pub(super) struct Answers {
     pub(super) case: Case,
     pub(super) inputs: CaseInputs,
-    scores: Vec<Scores>,
+    pub(super) edits: Vec<Edit>,
+    /// Every signal's scores, for each edit or else for the whole change.
+    pub(super) scores: Vec<Vec<Scores>>,
     scoring: Duration,
-    /// Three for each signal, in the order of [`Signals::flatten`].
-    pub(super) columns: Vec<Vec<f32>>,
 }
 
 /// A signal that returns the scores which were collected from it earlier.
@@ -66,6 +66,10 @@ impl Signals {
         let answers = replay(subjects, listener, |subject| {
             let mut signals = Vec::new();
             move |case: &Case, inputs: CaseInputs| {
+                // Hiding a fault among other commits moves the start of its change to where no run may be recorded.
+                if subject.has_states() && case.is_hidden() && !inputs.has_state {
+                    return Ok(None);
+                }
                 let start = Instant::now();
                 if signals.is_empty() || subject.has_states() {
                     signals = make(subject.state(case).as_deref()).map_err(subject.failure(case))?;
@@ -75,19 +79,19 @@ impl Signals {
                         return Err(Error::request("the signals must be the same for every commit"));
                     }
                 }
-                let scores: Vec<Scores> = signals
+                let edits = inputs.query().change().edits(inputs.query().snapshot());
+                let scores = signals
                     .iter_mut()
                     .try_for_each(|signal| inputs.prepare(signal.as_mut(), listener))
-                    .and_then(|()| signals.par_iter().map(|signal| inputs.query().ask(signal)).collect())
+                    .and_then(|()| ask(&signals, &inputs.query(), &edits))
                     .map_err(subject.failure(case))?;
-                let (scoring, columns) = (start.elapsed(), scores.iter().flat_map(columns).collect());
-                Ok(Answers { case: case.clone(), inputs, scores, scoring, columns })
+                Ok(Some(Answers { case: case.clone(), inputs, edits, scores, scoring: start.elapsed() }))
             }
         })?;
-        let answered = |(subject, cases): (&Subject, _)| Answered {
+        let answered = |(subject, cases): (&Subject, Vec<Option<Answers>>)| Answered {
             name: subject.name().to_owned(),
             clone: subject.root().to_owned(),
-            cases,
+            cases: cases.into_iter().flatten().collect(),
         };
         Ok(Self {
             names: names.into_inner().unwrap_or_default(),
@@ -110,28 +114,30 @@ impl Signals {
 }
 
 impl Answers {
-    /// Ranks the case through a real [`Blend`] and [`Spread`], so that the figures are those of `auto`.
-    pub(super) fn attempt(&self, vector: &[f64]) -> Result<Attempt> {
-        let signals = self.scores.iter().zip(triples(vector));
-        let blend = signals
-            .fold(Blend::new("fitted"), |blend, (scores, weight)| blend.with(SavedScores(scores.clone()), weight));
-        let order =
-            self.inputs.order(&Spread::new(blend)).map_err(|error| Error::Fit { problem: error.to_string() })?;
-        self.inputs.attempt(&self.case, &order, self.scoring)
+    /// Ranks the case as `auto` does, through a real [`Blend`] and [`Spread`] for each edit. `vector_for` gives the
+    /// weights for an edit's scores.
+    pub(super) fn attempt<'v>(&self, vector_for: impl Fn(&[Scores]) -> &'v [f64]) -> Result<(Attempt, Scores)> {
+        let failed = |error: rtp_core::Error| Error::Fit { problem: error.to_string() };
+        let scores = score_by_edits(&self.inputs.query(), &self.edits, |edit, query| {
+            let signals = self.scores[edit].iter().zip(triples(vector_for(&self.scores[edit])));
+            let add = |blend: Blend, (scores, weight): (&Scores, _)| blend.with(SavedScores(scores.clone()), weight);
+            query.ask(&Spread::new(signals.fold(Blend::new("fitted"), add)))
+        });
+        let scores = scores.map_err(failed)?;
+        let order = self.inputs.order(&SavedScores(scores.clone())).map_err(failed)?;
+        Ok((self.inputs.attempt(&self.case, &order, self.scoring)?, scores))
+    }
+}
+
+/// Every signal's scores for each edit, or for the whole change if it has none.
+fn ask(signals: &[Box<dyn Scorer>], query: &Query<'_>, edits: &[Edit]) -> rtp_core::Result<Vec<Vec<Scores>>> {
+    let answers = |query: &Query<'_>| signals.par_iter().map(|signal| query.ask(signal)).collect();
+    match edits {
+        [] => Ok(vec![answers(query)?]),
+        _ => edits.iter().map(|edit| answers(&query.clone().with_edit(&edit.change, edits.len()))).collect(),
     }
 }
 
 fn triples(vector: &[f64]) -> impl Iterator<Item = Weight> {
     vector.as_chunks().0.iter().map(|&[linear, sqrt, absent]| Weight::new(linear, sqrt, absent))
-}
-
-/// What the three parts of a signal's [`Weight`] multiply.
-fn columns(scores: &Scores) -> [Vec<f32>; 3] {
-    let parts: [fn(Option<f64>) -> f64; 3] =
-        [|scaled| scaled.unwrap_or(0.0), |scaled| scaled.unwrap_or(0.0).sqrt(), |scaled| f64::from(scaled.is_none())];
-    parts.map(|part| {
-        let column: Vec<f32> = scores.scaled().map(|scaled| part(scaled) as f32).collect();
-        // What is the same for every test moves no softmax, and most columns are so.
-        if column.windows(2).all(|pair| pair[0] == pair[1]) { Vec::new() } else { column }
-    })
 }

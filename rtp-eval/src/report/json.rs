@@ -27,6 +27,7 @@ fn group(group: &Group) -> Value {
         result["scorer"] = json!(name);
         result["median_rank"] = json!(group.median_rank(scorer));
         result["ranking_seconds"] = json!(group.ranking_seconds(scorer));
+        result["subsets"] = json!(group.subsets(scorer));
         result
     });
     let differences = scorers().skip(1).map(|(other, name)| {
@@ -38,6 +39,7 @@ fn group(group: &Group) -> Value {
     let mut value = json!({
         "dataset": group.dataset,
         "kind": group.kind,
+        "length": group.length,
         "commits": group.commits(),
         "faults": group.faults(),
         "results": Value::from_iter(results),
@@ -58,13 +60,18 @@ fn detections<'a>(trial: &'a Trial, scorers: &'a [String]) -> impl Iterator<Item
     trial.case.detected().enumerate().map(move |(index, fault)| {
         let first_failures = scorers.iter().zip(&trial.attempts).map(|(name, attempt)| {
             let found = attempt.detections[index];
-            (name.clone(), json!({ "rank": found.rank(), "test": trial.case.tests()[found.test()] }))
+            let mut first = json!({ "rank": found.rank(), "test": trial.case.tests()[found.test()] });
+            if let Some(subsets) = attempt.subsets.get(index).filter(|subsets| !subsets.is_empty()) {
+                first["subsets"] = json!(subsets);
+            }
+            (name.clone(), first)
         });
         json!({
             "commit": trial.case.commit(),
             "operator": fault.operator(),
             "site": fault.site(),
             "tests": trial.case.tests().len(),
+            "recorded": trial.has_state,
             "failed": fault.failed().len(),
             "first_failure": Map::from_iter(first_failures),
         })

@@ -5,18 +5,21 @@ mod html;
 mod json;
 mod plots;
 mod profile;
+mod subsets;
 mod text;
 mod trial;
 
+use std::collections::BTreeSet;
 use std::sync::Arc;
 
+pub(crate) use subsets::subset_outcomes;
 pub(crate) use trial::{Attempt, Sizes, Trial};
 
 use crate::bootstrap::{Estimate, estimate};
 use crate::metrics::{mean, median};
 use crate::{Detection, Kind, Metric};
 
-/// How each scorer did. Mutants and reverts are never averaged together, since reverts are the harder faults.
+/// How each scorer did. Faults of different kinds, or among different numbers of commits, are never averaged together.
 #[derive(Clone, Debug)]
 pub struct Report {
     scorers: Vec<String>,
@@ -28,6 +31,7 @@ pub struct Report {
 pub struct Group {
     dataset: Option<String>,
     kind: Kind,
+    length: usize,
     scorers: Vec<String>,
     /// One list for each dataset.
     trials: Vec<Arc<[Trial]>>,
@@ -36,11 +40,13 @@ pub struct Group {
 impl Report {
     pub(crate) fn new(scorers: Vec<String>, datasets: &[(String, Vec<Trial>)]) -> Self {
         let mut groups = Vec::new();
-        for kind in [Kind::Mutation, Kind::Revert] {
-            let group = |dataset, trials| Group { dataset, kind, scorers: scorers.clone(), trials };
+        let sort_of = |trial: &Trial| (trial.case.length(), trial.case.kind());
+        for (length, kind) in BTreeSet::from_iter(datasets.iter().flat_map(|(_, trials)| trials).map(sort_of)) {
+            let group = |dataset, trials| Group { dataset, kind, length, scorers: scorers.clone(), trials };
             let mut all = Vec::new();
             for (name, trials) in datasets {
-                let trials: Arc<[Trial]> = trials.iter().filter(|trial| trial.case.kind() == kind).cloned().collect();
+                let trials: Arc<[Trial]> =
+                    trials.iter().filter(|trial| sort_of(trial) == (length, kind)).cloned().collect();
                 if !trials.is_empty() {
                     groups.push(group(Some(name.clone()), vec![trials.clone()]));
                     all.push(trials);
@@ -58,7 +64,7 @@ impl Report {
         &self.scorers
     }
 
-    /// For mutants and then for reverts: each dataset that has some, and the mean if there are several.
+    /// For each kind of fault, single commits first: each dataset that has some, and the mean if there are several.
     pub fn groups(&self) -> &[Group] {
         &self.groups
     }
@@ -75,9 +81,14 @@ impl Group {
         self.dataset.as_deref()
     }
 
-    /// Whether its faults are mutants or reverts.
+    /// What kind its faults are.
     pub fn kind(&self) -> Kind {
         self.kind
+    }
+
+    /// How many commits each of its changes holds.
+    pub fn length(&self) -> usize {
+        self.length
     }
 
     /// How many commits have a fault that some test detects.
@@ -130,19 +141,20 @@ impl Group {
         mean(self.trials.iter().map(|trials| mean(trials.iter().map(seconds))))
     }
 
-    fn noun(&self) -> &'static str {
-        match self.kind {
+    fn noun(&self) -> String {
+        let noun = match self.kind {
             Kind::Mutation => "mutants",
             Kind::Revert => "reverts",
             Kind::Break => "breaks",
-            Kind::Branch => "branches",
-        }
+            Kind::Branch => return format!("branches of {}", self.length),
+        };
+        if self.length > 1 { format!("{noun} among {}", self.length) } else { noun.to_owned() }
     }
 
     /// A short heading that tells it from every other group.
     fn title(&self) -> String {
         match &self.dataset {
-            Some(name) if name.contains(self.noun()) => name.clone(),
+            Some(name) if name.contains(&self.noun()) => name.clone(),
             Some(name) => format!("{name}, {}", self.noun()),
             None => format!("mean of {} datasets, {}", self.trials.len(), self.noun()),
         }

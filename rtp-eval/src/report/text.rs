@@ -17,6 +17,7 @@ fn render(report: &Report) -> String {
     let mut text = table(&rows);
     for group in &report.groups {
         text += &format!("\n{}: {}\n{}", group.title(), group.size(), table(&figures(group)));
+        text += &table(&subsets(group));
     }
     if text.contains('*') {
         text += "\n* The 95% interval of this paired difference, from resampling 10 or more commits, excludes zero.\n";
@@ -44,6 +45,28 @@ fn figures(group: &Group) -> Vec<Vec<String>> {
         let values = leads.map(|(metric, lead)| cells::starred(metric, lead));
         let name = format!("{} - {name}", group.scorers[0]);
         rows.push(with_interval(row(&name, values), cells::interval(Metric::Apfd, leads[0].1, cells::signed)));
+    }
+    rows
+}
+
+/// A row for each scorer that chooses subsets and each confidence level, under a heading if there is any.
+fn subsets(group: &Group) -> Vec<Vec<String>> {
+    let percent = |share: f64| format!("{:.1}%", 100.0 * share);
+    let mut rows = Vec::new();
+    for (scorer, name) in group.scorers.iter().enumerate() {
+        for subset in group.subsets(scorer) {
+            let interval = cells::interval(Metric::FirstFails, subset.caught, cells::value);
+            let figures = [
+                percent(subset.caught.value()),
+                interval,
+                percent(subset.time.value()),
+                percent(subset.ran_everything),
+            ];
+            rows.push(row(&format!("{name} at {}", subset.confidence), figures));
+        }
+    }
+    if !rows.is_empty() {
+        rows.insert(0, row("subset", ["caught", "95% interval", "of the time", "ran everything"].map(str::to_owned)));
     }
     rows
 }

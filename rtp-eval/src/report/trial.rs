@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use rtp_core::{Candidate, Change};
 
+use super::subsets::SubsetOutcome;
 use crate::metrics::mean;
 use crate::{Case, Detection};
 
@@ -14,6 +15,8 @@ pub(crate) struct Attempt {
     pub(crate) ranking: Duration,
     /// One for each of the case's detected faults.
     pub(crate) detections: Vec<Detection>,
+    /// For each of those, one for each confidence level, if any was asked for.
+    pub(crate) subsets: Vec<Vec<SubsetOutcome>>,
 }
 
 /// A case, and how every scorer did on it.
@@ -21,6 +24,7 @@ pub(crate) struct Attempt {
 pub(crate) struct Trial {
     pub(crate) case: Case,
     pub(crate) sizes: Sizes,
+    pub(crate) has_state: bool,
     /// In the order of [`Report::scorers`](crate::Report::scorers).
     pub(crate) attempts: Vec<Attempt>,
 }

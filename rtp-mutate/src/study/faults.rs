@@ -140,7 +140,8 @@ impl<'a> Reader<'a> {
         let change = subject.change;
         let sources = sources::files(change, subject.snapshot, &self.study.options)?;
         let is_source = |path: &str| sources.iter().any(|file| file.path() == path);
-        let alters_code = change.chunks().iter().any(|chunk| chunk.kind() == ChunkKind::Code && is_source(chunk.path()));
+        let alters_code =
+            change.chunks().iter().any(|chunk| chunk.kind() == ChunkKind::Code && is_source(chunk.path()));
         // A file that was moved or deleted cannot be swapped. A revert leaves a new file where it is.
         let can_swap = |file: &&FileChange| {
             file.after().is_some() && file.old_path().is_none() && (kind == Kind::Revert || file.before().is_some())

@@ -107,7 +107,8 @@ impl Worker<'_> {
     fn bench(&mut self, tested: &str, tasks: &[&Task]) -> Result<Bench> {
         let options = &self.study.options;
         let mutated = tasks.iter().flat_map(|task| &task.mutants).map(Mutant::path);
-        let mut sources: Vec<&str> = mutated.chain(tasks.iter().flat_map(|task| task.case.files()).map(String::as_str)).collect();
+        let mut sources: Vec<&str> =
+            mutated.chain(tasks.iter().flat_map(|task| task.case.files()).map(String::as_str)).collect();
         sources.sort_unstable();
         sources.dedup();
         let mut stage = self.stage(tested, &sources)?;
@@ -120,7 +121,13 @@ impl Worker<'_> {
         Ok(Bench { stage, control, tried: Vec::new() })
     }
 
-    fn try_mutants(&mut self, bench: &mut Bench, mutants: &[Mutant], case: &Case, journal: &Journal) -> Result<Vec<Fault>> {
+    fn try_mutants(
+        &mut self,
+        bench: &mut Bench,
+        mutants: &[Mutant],
+        case: &Case,
+        journal: &Journal,
+    ) -> Result<Vec<Fault>> {
         let interrupted = journal.read().filter(|earlier| earlier.tests() == case.tests());
         bench.tried.extend(interrupted.iter().flat_map(Case::faults).cloned());
         let mut faults = Vec::new();
@@ -130,7 +137,8 @@ impl Worker<'_> {
                 continue;
             }
             let lines = [(mutant.path().to_owned(), mutant.statement.clone())];
-            let found = bench.stage.try_fault(&bench.control, &[(mutant.path(), mutant.apply())], &lines, self.study)?;
+            let found =
+                bench.stage.try_fault(&bench.control, &[(mutant.path(), mutant.apply())], &lines, self.study)?;
             let fault = Fault::mutant(mutant.operator(), site_of(mutant), found.outcome, found.failed);
             let fault = with_cause(fault, found.detail);
             bench.tried.push(fault.clone());

@@ -43,7 +43,8 @@ impl Job {
 
     /// The most runs of the suite that it will take.
     pub(super) fn runs(&self, study: &Study) -> usize {
-        let mutants: HashSet<_> = self.tasks.iter().flat_map(|task| &task.mutants).map(super::faults::site_of).collect();
+        let mutants: HashSet<_> =
+            self.tasks.iter().flat_map(|task| &task.mutants).map(super::faults::site_of).collect();
         let faults = mutants.len() + self.tasks.iter().filter(|task| task.mutants.is_empty()).count();
         // One more run records coverage, if a fault survives and some test was left out.
         let controls = self.by_tested_commit().len() * (study.options.control_runs + usize::from(!study.killed_only));

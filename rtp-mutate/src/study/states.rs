@@ -37,7 +37,9 @@ fn holds(state: &Path, recorded_at: &str) -> bool {
 pub(super) fn has(states: &Path, case: &Case, commit: &Commit) -> bool {
     match case.base() {
         Some(base) => holds(&states.join(BASES).join(base), base),
-        None => [states, &states.join(REVERTS)].iter().any(|folder| holds(&folder.join(commit.id()), before(case, commit))),
+        None => {
+            [states, &states.join(REVERTS)].iter().any(|folder| holds(&folder.join(commit.id()), before(case, commit)))
+        }
     }
 }
 

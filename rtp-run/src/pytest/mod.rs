@@ -144,7 +144,7 @@ impl Runner for Pytest {
     fn finish(&mut self, batch: &mut Batch<'_>) -> Result<()> {
         let (Some(pool), Some(mut run)) = (&mut self.pool, self.run.take()) else { return Ok(()) };
         let written = run.reports.write_junit(batch.progress()).map_err(Error::other);
-        if run.reports.has_coverage && batch.ending() == Some(&Ending::Complete) {
+        if run.reports.has_coverage && batch.has_run_whole_suite() {
             BatchRun { batch, pool, run: &mut run, is_live: false }.close_coverage()?;
         } else if run.reports.has_coverage {
             batch.warn("coverage was neither reported nor held to its floor, since only a part of the suite ran");

@@ -43,6 +43,20 @@ fn runs_of_format_1_are_read_and_added_to() {
 }
 
 #[test]
+fn runs_of_format_1_are_merged_whole_and_left_as_they_were() {
+    let project = Project::new(&[("till.py", TILL), ("test_till.py", include_str!("../format-1/test_till.py"))]);
+    let other = tempfile::tempdir().unwrap();
+    fs::write(other.path().join("runs.sqlite"), RUNS).unwrap();
+    let merge = || rtp_trace::Store::open(&project.state()).unwrap().merge(&[other.path().to_owned()]).unwrap().tests();
+    assert_eq!([merge(), merge()], [3, 0]);
+    assert_eq!(fs::read(other.path().join("runs.sqlite")).unwrap(), RUNS);
+
+    let change = project.edit("till.py", "amount -= 1", "amount -= 2");
+    assert_eq!(project.hits(Signal::ChangedLines, &change), ["member"]);
+    assert_eq!(project.hits(Signal::RecentFailure, &change), ["receipt"]);
+}
+
+#[test]
 fn calls_of_format_1_lose_nothing() {
     let folder = tempfile::tempdir().unwrap();
     let path = folder.path().join("calls.jsonl");

@@ -1,0 +1,122 @@
+//! Narrows a whole collection to one run's share of it: a shard, a subset for a confidence level, or both.
+
+use std::collections::{HashMap, HashSet};
+use std::hash::{Hash, Hasher};
+
+use rtp_core::{Cancel, Result, Scorer, TestId};
+use rtp_trace::{Records, RunNotes, ShardRun};
+
+use crate::order::with_prerequisites;
+use crate::subset::DEFAULT_CONFIDENCE;
+use crate::{Collection, Plan, Subset};
+
+/// A run that looked at this share of the test functions counts as one of the whole suite. Others may be deselected
+/// by the project's settings.
+const WHOLE_SUITE: f64 = 0.9;
+
+/// The tests of a collection that one run is about.
+#[derive(Debug, Default)]
+pub struct Share {
+    /// For each test, whether it is this shard's.
+    pub is_ours: Vec<bool>,
+    /// The indices of those that are to run, best first.
+    pub best_first: Vec<usize>,
+    /// What a confidence level chose.
+    pub subset: Option<Subset>,
+    /// How the shards were dealt.
+    pub shard: Option<ShardRun>,
+}
+
+/// A [`Share`] by ids, which outlasts the collection that it was made from. A crash makes a run collect again.
+pub(crate) struct Assignment {
+    others: HashSet<String>,
+    places: HashMap<String, usize>,
+    pub subset: Option<Subset>,
+    pub shard: Option<ShardRun>,
+}
+
+impl Assignment {
+    pub fn new(share: Share, collection: &Collection) -> Self {
+        let others = collection.ids().zip(share.is_ours).filter(|(_, is_ours)| !is_ours).map(|(id, _)| id.to_owned());
+        let places = share.best_first.iter().map(|&test| collection.tests[test].id.clone()).zip(0..).collect();
+        Self { others: others.collect(), places, subset: share.subset, shard: share.shard }
+    }
+
+    pub fn is_ours(&self, id: &str) -> bool {
+        !self.others.contains(id)
+    }
+
+    /// The place in the order of one of our tests, unless it is left out. One whose id is new comes last.
+    pub fn place(&self, id: &str) -> Option<usize> {
+        let is_left_out = self.subset.as_ref().is_some_and(|subset| subset.left_out().contains(id));
+        self.places.get(id).copied().or((!is_left_out).then_some(usize::MAX))
+    }
+}
+
+impl Plan {
+    pub(crate) fn share(
+        &self,
+        collection: &Collection,
+        scorer: &dyn Scorer,
+        records: &Records,
+        cancel: &Cancel,
+    ) -> Result<Share> {
+        let (options, ids) = (&self.options, Vec::from_iter(collection.ids()));
+        let keep = options.keep.or(collection.keep);
+        let (is_ours, shard) =
+            match options.shard.map(|shard| shard.deal(collection, &self.durations, keep, &self.snapshot)) {
+                Some((is_ours, note)) => (is_ours, Some(note)),
+                None => (vec![true; ids.len()], None),
+            };
+        let confidence = options.confidence.or(options.observes.then_some(DEFAULT_CONFIDENCE));
+        // Every shard ranks the whole suite, since a cut is calibrated for that.
+        let rankings = self.rankings_of(&ids, scorer, confidence.is_some(), cancel)?;
+        let mut best_first = self.take_turns(&ids, &rankings);
+        best_first.retain(|&test| is_ours[test]);
+        let Some(confidence) = confidence else { return Ok(Share { is_ours, best_first, subset: None, shard }) };
+
+        let mut is_chosen = vec![false; ids.len()];
+        for entry in
+            rankings.iter().flat_map(|ranking| ranking.entries()).filter(|entry| entry.is_needed_at(confidence))
+        {
+            is_chosen[entry.index()] = is_ours[entry.index()];
+        }
+        // A run in which no test ran is no success, so a shard always has its best one.
+        best_first.first().into_iter().for_each(|&best| is_chosen[best] = true);
+        let group_of = |test: usize| keep.and_then(|keep| keep.group(ids[test]));
+        let chosen = Vec::from_iter((0..ids.len()).filter(|&test| is_chosen[test]));
+        let groups: HashSet<&str> = chosen.iter().filter_map(|&test| group_of(test)).collect();
+        let kept_together = (0..ids.len()).filter(|&test| group_of(test).is_some_and(|group| groups.contains(group)));
+        let chosen = Vec::from_iter(chosen.into_iter().chain(kept_together));
+        with_prerequisites(collection, &chosen, |_| true).into_iter().for_each(|test| is_chosen[test] = true);
+
+        let (mut best_first, others): (Vec<_>, Vec<_>) = best_first.into_iter().partition(|&test| is_chosen[test]);
+        let doubt = rankings.iter().find_map(|ranking| ranking.doubt()).map(str::to_owned);
+        let left_out = Vec::from_iter(others.iter().map(|&test| ids[test]));
+        let subset = Subset::new(confidence, best_first.len() + others.len(), &left_out, doubt, records);
+        if options.observes {
+            best_first.extend(others);
+        }
+        Ok(Share { is_ours, best_first, subset: Some(subset), shard })
+    }
+
+    /// What to store with a run of this plan in which the tests `ids` ran, if all of them passed.
+    pub(crate) fn notes<'a>(&self, ids: impl Iterator<Item = &'a str>) -> RunNotes {
+        let Some(change) = self.changes.last().filter(|_| !self.awaits_whole_change) else {
+            return RunNotes::default();
+        };
+        let mut tree = xxhash_rust::xxh3::Xxh3::new();
+        self.snapshot.files().iter().for_each(|file| (file.path(), file.hash()).hash(&mut tree));
+        // The snapshot lacks data files, but any that differs between two runs is likely in the change of one.
+        let data = Vec::from_iter(change.files().iter().filter(|file| self.snapshot.file(file.path()).is_none()));
+        data.iter().for_each(|file| (file.path(), file.after().map(|text| text.hash())).hash(&mut tree));
+        let has_binary_file = data.iter().any(|file| file.after().or(file.before()).is_none());
+        let functions: HashSet<_> = ids.map(|id| TestId::new(id).without_case()).collect();
+        let is_whole = functions.len() as f64 >= WHOLE_SUITE * self.snapshot.suite().len() as f64;
+        RunNotes {
+            tree: (!has_binary_file).then(|| tree.finish()),
+            passed_chunks: is_whole.then(|| change.chunks().iter().map(|chunk| chunk.key()).collect()),
+            ..RunNotes::default()
+        }
+    }
+}

@@ -1,0 +1,160 @@
+//! Says which tests of `auto`'s ranking a run at a given confidence needs.
+
+use rtp_core::{
+    Calibration, Candidate, Chunk, ChunkKind, DefinitionKind, FileChange, Prepare, Query, Result, Scorer, Scores,
+    TestId, is_prose,
+};
+use rtp_reach::Edited;
+use rtp_trace::{Records, Signal};
+
+use crate::keep_places::KeepPlaces;
+
+/// Files that serve people and their tools, and that no test reads unless it names them.
+const FOR_TOOLS: [&str; 14] = [
+    ".editorconfig",
+    ".git-blame-ignore-revs",
+    ".gitattributes",
+    ".github/",
+    ".gitignore",
+    ".gitlab-ci.yml",
+    ".mailmap",
+    ".pre-commit-config.yaml",
+    ".readthedocs.",
+    ".rtp-durations.json",
+    "AUTHORS",
+    "LICENSE",
+    "changelog.d/",
+    "doc/",
+];
+
+/// Cuts a ranking where its calibration says.
+pub(crate) struct Calibrated<S> {
+    pub scorer: KeepPlaces<S>,
+    pub records: Records,
+    pub cold: Calibration,
+    pub warm: Calibration,
+}
+
+impl<S: Scorer> Scorer for Calibrated<S> {
+    fn name(&self) -> &str {
+        self.scorer.name()
+    }
+
+    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
+        self.scorer.prepare(project)
+    }
+
+    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+        let mut scores = query.ask(&self.scorer)?;
+        if !query.wants_subset() {
+            return Ok(scores);
+        }
+        let edits = query.change().edits(query.snapshot()).len();
+        (if self.records.has_coverage() { &self.warm } else { &self.cold }).apply(&mut scores, edits);
+        // The warm cuts hold for records of the very code that the change starts from, and the cold ones for none.
+        // With anything between, a test also runs if it would without records.
+        if self.records.has_runs() && !self.records.are_fresh_for(query) {
+            let mut cold = query.ask(self.scorer.without_records())?;
+            self.cold.apply(&mut cold, edits);
+            for index in 0..scores.len() {
+                scores.set_optional_up_to(index, scores.optional_up_to(index).min(cold.optional_up_to(index)));
+            }
+        }
+        Ok(scores)
+    }
+}
+
+/// Overrules the cut: some tests always run, and all do if the change is of a kind that rtp cannot judge.
+pub(crate) struct Safeguarded<S> {
+    pub scorer: S,
+    pub records: Records,
+    /// Whether the cold weights have a calibration, and whether the warm ones do.
+    pub is_calibrated: [bool; 2],
+}
+
+impl<S: Scorer> Scorer for Safeguarded<S> {
+    fn name(&self) -> &str {
+        self.scorer.name()
+    }
+
+    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
+        self.scorer.prepare(project)
+    }
+
+    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+        let mut scores = query.ask(&self.scorer)?;
+        if query.wants_subset() {
+            self.always_needed(query)?.into_iter().for_each(|index| scores.set_optional_up_to(index, 0.0));
+            if let Some(doubt) = self.doubt(query) {
+                scores.set_doubt(doubt);
+            }
+        }
+        Ok(scores)
+    }
+}
+
+impl<S> Safeguarded<S> {
+    /// The new and the edited tests, and those that failed last.
+    fn always_needed(&self, query: &Query<'_>) -> Result<Vec<usize>> {
+        let signals: [&dyn Scorer; 3] = [&Edited::tests(), &Edited::support(), &self.records.scorer(Signal::New)];
+        let answers = signals.into_iter().map(|signal| query.ask(signal)).collect::<Result<Vec<_>>>()?;
+        let chunks = query.change().chunks().iter();
+        let in_tests = Vec::from_iter(chunks.filter(|chunk| query.snapshot().edits_test_code(chunk)));
+        let is_needed = |(index, candidate): &(usize, &Candidate)| {
+            answers.iter().any(|scores| scores.get(*index) >= Some(1.0))
+                || self.records.has_failed_last(candidate.id())
+                || in_tests.iter().any(|chunk| may_make_case(chunk, candidate))
+        };
+        Ok(query.candidates().iter().enumerate().filter(is_needed).map(|(index, _)| index).collect())
+    }
+
+    /// Why the ranking cannot be trusted to hold the failing tests near its top.
+    fn doubt(&self, query: &Query<'_>) -> Option<String> {
+        let (change, snapshot) = (query.change(), query.snapshot());
+        if !self.is_calibrated[usize::from(self.records.has_coverage())] {
+            return Some("the weights in use are not calibrated, which `rtp tune` does".to_owned());
+        }
+        if change.is_empty() {
+            return Some("rtp sees no change".to_owned());
+        }
+        if let Some(warning) = change.warnings().first() {
+            return Some(format!("the change could not be read in full ({warning})"));
+        }
+        let has_effect = |file: &&FileChange| {
+            let first = change.chunks().partition_point(|chunk| chunk.path() < file.path());
+            let mut own = change.chunks()[first..].iter().take_while(|chunk| chunk.path() == file.path());
+            own.any(|chunk| chunk.kind() != ChunkKind::Comment)
+        };
+        let files = change.files().iter().filter(has_effect);
+        let is_for_people = |file: &FileChange| {
+            let path = file.path().trim_start_matches("../");
+            !snapshot.is_test_code(path) && (is_prose(path) || FOR_TOOLS.iter().any(|start| path.starts_with(start)))
+        };
+        let others = Vec::from_iter(files.filter(|file| !is_for_people(file)));
+        if let Some((file, what)) = others.iter().find_map(|file| Some((file, snapshot.suite_input(file)?))) {
+            return Some(format!("{} changes {what}", file.path()));
+        }
+        // `suite_input` has looked into this one.
+        let others = others.into_iter().filter(|file| !file.path().ends_with("pyproject.toml"));
+        let unrelated = rtp_reach::unrelated_files(query, others, self.records.relating_signals()).next();
+        unrelated.map(|path| format!("rtp cannot relate {path} to any test"))
+    }
+}
+
+/// Whether an edit to the tests' code or data may have made or altered a candidate without touching its function.
+fn may_make_case(chunk: &Chunk, candidate: &Candidate) -> bool {
+    let is_in_its_file = TestId::new(candidate.id()).path() == chunk.path();
+    match (chunk.kind(), candidate.test()) {
+        (ChunkKind::Comment, _) => false,
+        (_, None) if is_in_its_file => true,
+        (ChunkKind::Code, Some(test)) => {
+            let mut tables = chunk.definitions().iter().filter(|edited| edited.kind() == DefinitionKind::Variable);
+            is_in_its_file && tables.any(|table| test.source().contains(table.name()))
+        }
+        (ChunkKind::Code, None) => false,
+        _ => {
+            let stem = chunk.path().rsplit('/').next().and_then(|name| name.split('.').next()).unwrap_or_default();
+            !stem.is_empty() && candidate.parameters().is_some_and(|case| case.contains(stem))
+        }
+    }
+}
