@@ -16,10 +16,10 @@ from layout import NEUTRAL, PROJECTS, absolute, arguments_parser
 
 RECENT_COMMITS = 300
 MOST_LINES = 200
-# One commit of a round gets mutants, which takes up to 20 runs of the suite. The others take 6.
-COMMITS_A_ROUND = 4
-WITH_MUTANTS = ["--reverts", "--breaks", "--branches", "6,21", "--max-mutants", "4"]
-WITHOUT_MUTANTS = ["--only-reverts", "--breaks"]
+# One commit of a round also ends branches, which takes some 15 more runs of the suite.
+COMMITS_A_ROUND = 6
+WITH_BRANCHES = ["--branches", "6,21", "--max-mutants", "3"]
+WITHOUT_BRANCHES = ["--max-mutants", "2"]
 
 
 @dataclass
@@ -28,6 +28,8 @@ class Project:
     # Commits that edit the source, and those that edit tests too, each in a seeded order.
     commits: list[str] = field(default_factory=list)
     fixes: list[str] = field(default_factory=list)
+    # Those that remove a line from the tests. Few others break their parent's tests.
+    rewrites: set[str] = field(default_factory=set)
     seconds: float = 0.0
     done: int = 0
     is_busy: bool = False
@@ -64,6 +66,8 @@ def read_history(project: Project, clone: Path) -> None:
             project.commits.append(commit)
             if any(is_test(path) for _, _, path in files):
                 project.fixes.append(commit)
+            if any(is_test(path) and removed != "0" for _, removed, path in files):
+                project.rewrites.add(commit)
     random.Random(1).shuffle(project.commits)
     random.Random(2).shuffle(project.fixes)
 
@@ -80,7 +84,8 @@ def study_next(project: Project, arguments: argparse.Namespace) -> None:
         *("--output", arguments.work / f"{project.name}.jsonl"),
         *("--python", arguments.environments / project.name / "bin" / "python"),
         *("--killed-only", "--control-runs", "1", "--max-changed-lines", str(MOST_LINES)),
-        *(WITH_MUTANTS if place == 0 else WITHOUT_MUTANTS),
+        *(["--reverts", "--breaks"] if commits[index] in project.rewrites else ["--reverts"]),
+        *(WITH_BRANCHES if place == 0 else WITHOUT_BRANCHES),
         *("--", *NEUTRAL, *PROJECTS[project.name].get("pytest", [])),
     ]
     with (arguments.work / f"{project.name}.log").open("a") as log:

@@ -30,8 +30,8 @@ fn tests_of(tree: &str) -> String {
 fn rank(files: &[Versions], ids: &[String], scorer: &str) -> Ranking {
     let mut workspace = Workspace::in_memory();
     for tree in TREES {
-        workspace.set_buffer(&format!("{tree}.py"), &source(tree, "").unwrap());
-        workspace.set_buffer(&format!("tests/test_{tree}.py"), &tests_of(tree));
+        workspace.set_buffer(&format!("{tree}.py"), source(tree, "").unwrap());
+        workspace.set_buffer(&format!("tests/test_{tree}.py"), tests_of(tree));
     }
     files.iter().for_each(|(path, _, after)| after.iter().for_each(|text| workspace.set_buffer(path, text)));
     let snapshot = workspace.snapshot(&Cancel::new()).unwrap();
