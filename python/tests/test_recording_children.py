@@ -81,6 +81,14 @@ def places_with_and_without_record(project, name):
     return with_record, list(ranking(project)).index(name)
 
 
+def lead_over_sums(project):
+    scores = {
+        test["id"]: test["score"] for test in json.loads(project.rank("--format=json"))["tests"]
+    }
+    sums = [score for name, score in scores.items() if name.startswith("test_sums.py")]
+    return scores["test_z.py::test_heavy"] - max(sums)
+
+
 def credited(project):
     return [name for name, reasons in ranking(project).items() if "ran postage.py:4" in reasons]
 
@@ -175,8 +183,10 @@ def test_a_record_knows_who_uses_what_an_import_computed(project, way, importer)
     record_and_edit(project, "--rtp-scorer=file-order")
     assert "ran code that uses what postage.py:4 computes at import" in ranking(project)["heavy"]
     assert set(credited(project)) <= {"imports"}
-    with_record, without = places_with_and_without_record(project, "heavy")
-    assert with_record < without
+    with_record = lead_over_sums(project)
+    shutil.rmtree(project.root / ".rtp")
+    # Without a record it is as good as the tests that have nothing to do with the change.
+    assert with_record > 1 > lead_over_sums(project)
 
 
 @pytest.mark.parametrize(

@@ -192,7 +192,9 @@ impl Batch<'_> {
     pub fn order(&mut self, collection: &Collection) -> Result<Order> {
         collection.check()?;
         let RunState { plan, assignment, .. } = &mut *self.run;
-        if plan.options.needs_whole_collection() && assignment.is_none() {
+        if let Some(assignment) = assignment {
+            assignment.follow_renamed(collection);
+        } else if plan.options.needs_whole_collection() {
             *assignment =
                 Some(Assignment::new(plan.share(collection, self.scorer, self.records, self.cancel)?, collection));
         }

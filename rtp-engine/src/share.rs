@@ -42,14 +42,29 @@ impl Assignment {
         Self { others: others.collect(), places, subset: share.subset, shard: share.shard }
     }
 
+    /// Takes note of a later collection. Ids that hold a random number differ in it, and such cases of a function
+    /// were dealt together, so the new ids belong to the shard that had the old ones.
+    pub fn follow_renamed(&mut self, collection: &Collection) {
+        let function = |id: &str| TestId::new(id).without_case().as_str().to_owned();
+        let present: HashSet<&str> = collection.ids().collect();
+        let gone = self.others.iter().filter(|id| !present.contains(id.as_str()));
+        let renamed: HashSet<String> = gone.map(|id| function(id)).collect();
+        let was_ours = |id: &str| self.places.contains_key(id) || self.is_left_out(id);
+        let new = Vec::from_iter(collection.ids().filter(|id| renamed.contains(&function(id)) && !was_ours(id)));
+        self.others.extend(new.into_iter().map(str::to_owned));
+    }
+
+    fn is_left_out(&self, id: &str) -> bool {
+        self.subset.as_ref().is_some_and(|subset| subset.left_out().contains(id))
+    }
+
     pub fn is_ours(&self, id: &str) -> bool {
         !self.others.contains(id)
     }
 
     /// The place in the order of one of our tests, unless it is left out. One whose id is new comes last.
     pub fn place(&self, id: &str) -> Option<usize> {
-        let is_left_out = self.subset.as_ref().is_some_and(|subset| subset.left_out().contains(id));
-        self.places.get(id).copied().or((!is_left_out).then_some(usize::MAX))
+        self.places.get(id).copied().or((!self.is_left_out(id)).then_some(usize::MAX))
     }
 }
 

@@ -142,6 +142,19 @@ fn shards_run_every_test_once_whatever_each_machine_has_recorded() {
 }
 
 #[test]
+fn a_shard_that_collects_again_after_a_crash_does_not_take_the_random_ids_of_another() {
+    let repo = Repo::shop(CASES);
+    // The random cases take so long that they are the whole of the first shard.
+    let durations = json!({ "version": 1, "tests": {
+        "tests/test_cases.py::test_random": 90_000_000, "tests/test_cases.py::test_crash": 1, "tests/test_cases.py::test_set": 1,
+    }});
+    repo.save(".rtp-durations.json", &durations.to_string());
+    let events = repo.events("--shard 2/2 --scorer file-order -- -p pytest_dependency -o pythonpath=.");
+    assert!(!ids(&events).last().unwrap().ends_with("test_crash"), "{:?}", ids(&events));
+    assert_eq!((ids(&events).len(), &events.last().unwrap()["not_run"], repo.take_log().len()), (10, &json!(0), 0));
+}
+
+#[test]
 fn a_shard_is_not_held_to_the_coverage_floor() {
     let repo = Repo::shop("");
     let ran = repo.test("--shard 1/3 --junit ../report.xml -- -p pytest_cov --cov shop --cov-fail-under 100");
