@@ -2,7 +2,7 @@
 
 #![cfg(all(feature = "python", feature = "bm25", feature = "reach", feature = "trace"))]
 
-use rtp::{Cancel, Change, Prepare, Query, Ranking, ScorerOptions, Workspace};
+use rtp::{Cancel, Change, Prepare, Profile, Query, Ranking, ScorerOptions, Snapshot, Workspace};
 
 const TREES: [&str; 10] = ["alder", "birch", "cedar", "elm", "hazel", "larch", "maple", "oak", "pine", "rowan"];
 
@@ -26,8 +26,8 @@ fn tests_of(tree: &str) -> String {
     format!("from {tree} import {tree}\n{}", String::from_iter(tests))
 }
 
-/// Ranks twelve tests for each tree, or else `ids`.
-fn rank(files: &[Versions], ids: &[String], scorer: &str) -> Ranking {
+/// A project with twelve tests for each tree, and the change that `files` make to it.
+fn project(files: &[Versions]) -> (Snapshot, Change) {
     let mut workspace = Workspace::in_memory();
     for tree in TREES {
         workspace.set_buffer(&format!("{tree}.py"), source(tree, "").unwrap());
@@ -37,6 +37,12 @@ fn rank(files: &[Versions], ids: &[String], scorer: &str) -> Ranking {
     let snapshot = workspace.snapshot(&Cancel::new()).unwrap();
     let change =
         Change::from_texts(files.iter().map(|(path, old, new)| (path.as_str(), old.as_deref(), new.as_deref())));
+    (snapshot, change)
+}
+
+/// Ranks the project's tests, or else `ids`.
+fn rank(files: &[Versions], ids: &[String], scorer: &str) -> Ranking {
+    let (snapshot, change) = project(files);
     let mut scorer = rtp::scorer(scorer, &ScorerOptions::new()).unwrap();
     scorer.prepare(&Prepare::new(&snapshot)).unwrap();
     let candidates = if ids.is_empty() { snapshot.candidates() } else { snapshot.candidates_for(ids) };
@@ -58,6 +64,25 @@ fn a_large_edit_does_not_fill_the_top() {
         rank(&[edit("alder", &large), edit("oak", "    size -= 1\n"), edit("pine", "    size *= 2\n")], &[], "auto");
     assert_eq!(place(&ranking, "alder"), 1);
     assert!(place(&ranking, "oak").max(place(&ranking, "pine")) <= 12, "{:?}", Vec::from_iter(ranking.ids()));
+}
+
+#[test]
+fn what_the_edits_share_changes_no_signal() {
+    let edited_test = file("tests/test_oak.py", &tests_of("oak"), &tests_of("oak").replace("oak(3)", "oak(3) < pine"));
+    let (snapshot, change) = project(&[edit("oak", "    size -= 1\n"), edit("pine", "    size *= 2\n"), edited_test]);
+    let (edits, candidates) = (change.edits(&snapshot), snapshot.candidates());
+    let query = Query::new(&snapshot, &change, &candidates);
+    assert_eq!(edits.len(), 2);
+    for mut signal in rtp::signals(Profile::Cold, &ScorerOptions::new()) {
+        signal.prepare(&Prepare::new(&snapshot)).unwrap();
+        let scores = |query: Query<'_>| Vec::from_iter(query.ask(&signal).unwrap().scaled());
+        let together: Vec<_> = query.for_edits(&edits).collect();
+        for (at, asked) in together.iter().enumerate() {
+            let alone = query.for_edits(&edits).nth(at).unwrap();
+            assert_eq!(scores(asked.clone()), scores(alone), "{}", signal.name());
+            assert_eq!(scores(asked.clone().with_candidates(&candidates[..5])).len(), 5);
+        }
+    }
 }
 
 #[test]

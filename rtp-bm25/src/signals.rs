@@ -15,8 +15,12 @@ use crate::search::{Search, check_prepared};
 use crate::size::{Length, ManyCases, PlainCase};
 use crate::terms::Analysis;
 
-/// A change with more chunks than this is searched in as many runs of neighbouring chunks.
+/// An edit with more chunks than this is searched in as many runs of neighbouring chunks.
 const MAX_SEARCHES: usize = 32;
+/// The edits of a change with more chunks than this share [`SHARED_SEARCHES`] evenly, since each search visits
+/// much of the suite.
+const SWEEPING: usize = 2_000;
+const SHARED_SEARCHES: usize = 128;
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Mode {
@@ -129,6 +133,79 @@ impl Signal {
         };
         Some((phrase, search.best_words(&self.field.of_candidate(candidate, snapshot))?))
     }
+
+    fn matches(&self, query: &Query<'_>) -> Result<Scores> {
+        let indexes = self.indexes.read().unwrap_or_else(PoisonError::into_inner);
+        let index = &indexes[self.field as usize];
+        check_prepared(index, query, self.name)?;
+        let (candidates, chunks) = (query.candidates(), self.part.chunks(query));
+        let mut scores = Scores::zeros(candidates.len());
+        let ids = self.ids.of(query);
+        let cases = ids.as_ref().filter(|_| self.mode == Mode::Parameters).map(|ids| &ids.cases);
+        if self.mode == Mode::Parameters && cases.is_none_or(|cases| cases.len() == 0) {
+            return Ok(scores);
+        }
+        let by_chunk = self.mode == Mode::BestChunk;
+        let reads_code =
+            matches!(self.part, Part::Lines | Part::Surroundings | Part::Functions) && self.mode != Mode::Parameters;
+        let jargon = reads_code.then(|| self.jargon.of(chunks.iter().map(|(_, chunk)| *chunk)));
+        let most = if by_chunk { most_searches(query) } else { 1 };
+        let groups: Vec<_> = chunks.chunks(chunks.len().div_ceil(most).max(1)).collect();
+        let searches: Vec<_> =
+            groups.iter().map(|group| self.search(index, group, jargon.as_deref(), cases, query.snapshot())).collect();
+
+        let hits = searches.iter().map(|search| {
+            let (mut hits, top) = match cases {
+                Some(cases) => (search.hits_in(cases, vec![0.0; candidates.len()]), 1.0),
+                None => search.hits(query, ids.as_ref().map(|ids| &ids.unindexed[self.field as usize])),
+            };
+            if by_chunk && top > 0.0 {
+                hits.iter_mut().for_each(|(_, score)| *score /= top);
+            }
+            hits
+        });
+        for (candidate, score, at) in best_hits(hits, candidates.len()) {
+            scores.set(candidate, score);
+            let (position, chunk) = groups[at][0];
+            let tells_chunk = self.part == Part::Surroundings;
+            if tells_chunk {
+                scores.set_chunk(candidate, position);
+            }
+            if query.wants_reasons_for(candidate)
+                && let Some((phrase, words)) = self.reason(&searches[at], &candidates[candidate], query.snapshot())
+            {
+                let names_place = tells_chunk && groups.len() > 1;
+                let place = names_place.then(|| format!("{}:{}", chunk.path(), chunk.new_lines().start));
+                scores.explain_with_words(candidate, phrase, &words, place);
+            }
+        }
+        Ok(scores)
+    }
+}
+
+fn most_searches(query: &Query<'_>) -> usize {
+    let is_sweeping = query.whole_change().chunks().len() > SWEEPING;
+    if is_sweeping { (SHARED_SEARCHES / query.edit_count()).clamp(1, MAX_SEARCHES) } else { MAX_SEARCHES }
+}
+
+/// The candidates that any of the `searches` found, in order, each with its best score and the first search to give it.
+fn best_hits(
+    searches: impl ExactSizeIterator<Item = Vec<(usize, f64)>>,
+    candidates: usize,
+) -> Vec<(usize, f64, usize)> {
+    if searches.len() == 1 {
+        return searches.flatten().map(|(candidate, score)| (candidate, score, 0)).collect();
+    }
+    let mut best = vec![(0.0, 0); candidates];
+    for (at, hits) in searches.enumerate() {
+        for (candidate, score) in hits {
+            if score > best[candidate].0 {
+                best[candidate] = (score, at);
+            }
+        }
+    }
+    let found = best.into_iter().enumerate().filter(|(_, (score, _))| *score > 0.0);
+    found.map(|(candidate, (score, at))| (candidate, score, at)).collect()
 }
 
 impl Scorer for Signal {
@@ -146,62 +223,9 @@ impl Scorer for Signal {
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let indexes = self.indexes.read().unwrap_or_else(PoisonError::into_inner);
-        let index = &indexes[self.field as usize];
-        check_prepared(index, query, self.name)?;
-        let (candidates, chunks) = (query.candidates(), self.part.chunks(query));
-        let mut scores = Scores::zeros(candidates.len());
-        let ids = self.ids.of(query);
-        let cases = ids.as_ref().filter(|_| self.mode == Mode::Parameters).map(|ids| &ids.cases);
-        if self.mode == Mode::Parameters && cases.is_none_or(|cases| cases.len() == 0) {
-            return Ok(scores);
+        if !matches!(self.part, Part::Intent | Part::NewCases) {
+            return self.matches(query);
         }
-        let by_chunk = self.mode == Mode::BestChunk;
-        let reads_code =
-            matches!(self.part, Part::Lines | Part::Surroundings | Part::Functions) && self.mode != Mode::Parameters;
-        let jargon = reads_code.then(|| self.jargon.of(chunks.iter().map(|(_, chunk)| *chunk)));
-        let groups: Vec<_> =
-            chunks.chunks(chunks.len().div_ceil(if by_chunk { MAX_SEARCHES } else { 1 }).max(1)).collect();
-        let searches: Vec<_> =
-            groups.iter().map(|group| self.search(index, group, jargon.as_deref(), cases, query.snapshot())).collect();
-
-        // The candidates that score, in order, each with its score and the search that gave it.
-        let mut best: Vec<(usize, f64, usize)> = Vec::new();
-        for (at, search) in searches.iter().enumerate() {
-            let (hits, top) = match cases {
-                Some(cases) => (search.hits_in(cases, vec![0.0; candidates.len()]), 1.0),
-                None => search.hits(query, ids.as_ref().map(|ids| &ids.unindexed[self.field as usize])),
-            };
-            let scale = if by_chunk && top > 0.0 { top } else { 1.0 };
-            best.extend(hits.into_iter().map(|(candidate, score)| (candidate, score / scale, at)));
-            if at > 0 {
-                // The sort finds the two sorted runs, and only merges them.
-                best.sort_by_key(|(candidate, ..)| *candidate);
-                best.dedup_by(|later, kept| {
-                    if later.0 == kept.0 && later.1 > kept.1 {
-                        *kept = *later;
-                    }
-                    later.0 == kept.0
-                });
-            }
-        }
-
-        for (candidate, score, at) in best {
-            scores.set(candidate, score);
-            let (position, chunk) = groups[at][0];
-            let tells_chunk = self.part == Part::Surroundings;
-            if tells_chunk {
-                scores.set_chunk(candidate, position);
-            }
-            if query.wants_reasons()
-                && let Some((phrase, words)) = self.reason(&searches[at], &candidates[candidate], query.snapshot())
-            {
-                let names_place = tells_chunk && groups.len() > 1;
-                let place = names_place.then(|| format!("{}:{}", chunk.path(), chunk.new_lines().start));
-                scores.explain_with_words(candidate, phrase, &words, place);
-            }
-        }
-        let is_of_whole = matches!(self.part, Part::Intent | Part::NewCases);
-        Ok(if is_of_whole { scores.with_strength(query.strength_of_intent()) } else { scores })
+        query.once_for_all_edits(self.name, || Ok(self.matches(query)?.with_strength(query.strength_of_intent())))
     }
 }

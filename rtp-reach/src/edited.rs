@@ -37,6 +37,23 @@ impl Edited {
     pub fn files() -> Self {
         Self(Target::File)
     }
+
+    fn of_whole_change(&self, query: &Query<'_>) -> Scores {
+        let files = query.whole_change().files().iter().map(|file| (file.path(), file)).collect();
+        let mut edits = Edits { chunks: FxHashMap::default(), files };
+        for chunk in query.whole_change().chunks() {
+            edits.chunks.entry(chunk.path()).or_default().push(chunk);
+        }
+        let mut scores = Scores::zeros(query.candidates().len());
+        for (at, candidate) in query.candidates_in(edits.chunks.keys().copied()) {
+            let Some((reason, subject)) = edits.reason(self.0, candidate) else { continue };
+            scores.set(at, 1.0);
+            if query.wants_reasons() {
+                scores.explain(at, reason.to_owned() + subject.as_ref().map_or("", Definition::name));
+            }
+        }
+        scores.with_strength(query.strength_of_intent())
+    }
 }
 
 /// A change's chunks and files, by path.
@@ -109,19 +126,6 @@ impl Scorer for Edited {
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let files = query.whole_change().files().iter().map(|file| (file.path(), file)).collect();
-        let mut edits = Edits { chunks: FxHashMap::default(), files };
-        for chunk in query.whole_change().chunks() {
-            edits.chunks.entry(chunk.path()).or_default().push(chunk);
-        }
-        let mut scores = Scores::zeros(query.candidates().len());
-        for (at, candidate) in query.candidates_in(edits.chunks.keys().copied()) {
-            let Some((reason, subject)) = edits.reason(self.0, candidate) else { continue };
-            scores.set(at, 1.0);
-            if query.wants_reasons() {
-                scores.explain(at, reason.to_owned() + subject.as_ref().map_or("", Definition::name));
-            }
-        }
-        Ok(scores.with_strength(query.strength_of_intent()))
+        query.once_for_all_edits(self.name(), || Ok(self.of_whole_change(query)))
     }
 }

@@ -25,8 +25,8 @@ pub fn score_by_edits(
     let decay: Vec<f64> = (1..=count).map(|place| (place as f64).powf(-SAME_EDIT)).collect();
     let (mut chances, mut largest) = (vec![0.0; count], vec![0.0; count]);
     let mut scores = Scores::absent(count);
-    for (index, edit) in edits.iter().enumerate() {
-        let mut answer = score(index, &query.clone().with_edit(&edit.change, edits.len()))?;
+    for (index, (edit, query)) in edits.iter().zip(query.for_edits(edits)).enumerate() {
+        let mut answer = score(index, &query)?;
         let order = answer.order();
         let odds = answer.values.dense();
         let best = order.first().map_or(0.0, |&best| odds[best as usize]);

@@ -4,6 +4,8 @@ use std::fmt;
 use std::sync::Arc;
 use std::time::Duration;
 
+use rustc_hash::FxHashSet;
+
 use crate::{Candidate, Query, Result, Scorer, Scores, Suite, TestCase};
 
 /// Every candidate of a query, best first.
@@ -82,12 +84,14 @@ impl Ranking {
     pub fn explain(&mut self, scorer: &(impl Scorer + ?Sized), query: &Query<'_>, top: usize) -> Result<()> {
         let Some(first) = self.entries.first() else { return Ok(()) };
         // With the anchors, a blend weighs each reason as it did for the ranking, whatever `top` is.
-        let mut asked: Vec<usize> = self.entries.iter().take(top).map(Ranked::index).collect();
-        asked.extend(&first.answer.scores.anchors);
+        let shown: FxHashSet<usize> = self.entries.iter().take(top).map(Ranked::index).collect();
+        let mut asked: Vec<usize> = shown.iter().chain(&first.answer.scores.anchors).copied().collect();
         asked.sort_unstable();
         asked.dedup();
         let candidates: Vec<_> = asked.iter().map(|&index| first.answer.candidate(index)).collect();
-        let scores = query.clone().without_subset().with_candidates(&candidates).with_reasons().ask(scorer)?;
+        let is_shown: Vec<bool> = asked.iter().map(|index| shown.contains(index)).collect();
+        let query = query.clone().without_subset().with_candidates(&candidates).with_reasons_for(&is_shown);
+        let scores = query.ask(scorer)?;
         for entry in self.entries.iter_mut().take(top) {
             let reasons = asked.binary_search(&entry.index()).map_or(&[][..], |at| scores.reasons(at));
             entry.explained = Some(Arc::new(reasons.to_vec()));

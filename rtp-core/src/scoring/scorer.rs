@@ -1,9 +1,12 @@
 //! The [`Scorer`] trait, and what a scorer is given.
 
 use std::fmt;
+use std::sync::{Arc, Mutex, PoisonError};
+
+use rustc_hash::FxHashMap;
 
 use crate::suite::Paths;
-use crate::{Cancel, Candidate, Change, Error, Result, Scores, Snapshot, Warning};
+use crate::{Cancel, Candidate, Change, Edit, Error, Result, Scores, Snapshot, Warning};
 
 /// Says how likely each test is to notice a change.
 ///
@@ -155,9 +158,13 @@ pub struct Query<'a> {
     change: &'a Change,
     whole_change: &'a Change,
     edit_count: usize,
+    /// The answers that hold for all edits of the change, by the name of their scorer.
+    shared_answers: Option<Arc<Mutex<FxHashMap<String, Scores>>>>,
     candidates: &'a [Candidate],
     covers_suite: bool,
     wants_reasons: bool,
+    /// Whose reasons will be read, if not everyone's.
+    shown: Option<&'a [bool]>,
     wants_subset: bool,
     cancel: Cancel,
     listener: Option<&'a (dyn Fn(Event<'_>) + Sync)>,
@@ -181,9 +188,11 @@ impl<'a> Query<'a> {
             change,
             whole_change: change,
             edit_count: 1,
+            shared_answers: None,
             candidates,
             covers_suite,
             wants_reasons: false,
+            shown: None,
             wants_subset: false,
             cancel: Cancel::new(),
             listener: None,
@@ -193,7 +202,12 @@ impl<'a> Query<'a> {
     /// Asks for a reason with every score. [`Ranking::explain`](crate::Ranking::explain) is cheaper when only the top
     /// is shown.
     pub fn with_reasons(self) -> Self {
-        Self { wants_reasons: true, ..self }
+        Self { wants_reasons: true, shown: None, shared_answers: None, ..self }
+    }
+
+    /// Asks for the reasons of the candidates that are `shown`.
+    pub(super) fn with_reasons_for(self, shown: &'a [bool]) -> Self {
+        Self { shown: Some(shown), ..self.with_reasons() }
     }
 
     /// Asks which tests each confidence level needs, for [`Ranked::is_needed_at`](crate::Ranked::is_needed_at).
@@ -225,18 +239,39 @@ impl<'a> Query<'a> {
 
     /// The same question about other candidates.
     pub fn with_candidates(self, candidates: &'a [Candidate]) -> Self {
-        Self { candidates, covers_suite: Candidate::are_all_of(candidates, self.snapshot.shared_suite()), ..self }
+        let covers_suite = Candidate::are_all_of(candidates, self.snapshot.shared_suite());
+        Self { candidates, covers_suite, shown: None, shared_answers: None, ..self }
     }
 
     /// The same question about another change.
     pub(super) fn with_change(self, change: &'a Change) -> Self {
-        Self { change, whole_change: change, ..self }
+        Self { change, whole_change: change, shared_answers: None, ..self }
     }
 
-    /// The same question about one of the change's `edit_count` edits.
+    /// The same question about each of the change's `edits`.
     #[doc(hidden)]
-    pub fn with_edit(self, edit: &'a Change, edit_count: usize) -> Self {
-        Self { change: edit, edit_count, ..self }
+    pub fn for_edits(&self, edits: &'a [Edit]) -> impl Iterator<Item = Self> {
+        let whole = Self { edit_count: edits.len(), shared_answers: Some(Arc::default()), ..self.clone() };
+        edits.iter().map(move |edit| Self { change: &edit.change, ..whole.clone() })
+    }
+
+    /// How many edits of the [whole change](Self::whole_change) are asked about, one after the other.
+    #[doc(hidden)]
+    pub fn edit_count(&self) -> usize {
+        self.edit_count
+    }
+
+    /// Calls `answer` only for the first edit, for a `scorer` that reads nothing but the whole change.
+    #[doc(hidden)]
+    pub fn once_for_all_edits(&self, scorer: &str, answer: impl FnOnce() -> Result<Scores>) -> Result<Scores> {
+        let Some(shared) = &self.shared_answers else { return answer() };
+        let answers = || shared.lock().unwrap_or_else(PoisonError::into_inner);
+        if let Some(known) = answers().get(scorer) {
+            return Ok(known.clone());
+        }
+        let scores = answer()?;
+        answers().insert(scorer.to_owned(), scores.clone());
+        Ok(scores)
     }
 
     /// The [strength](Scores::with_strength) of what only the whole change tells. The more edits it has, the less an
@@ -293,6 +328,12 @@ impl<'a> Query<'a> {
     /// Whether anyone will read reasons, so that a scorer can skip writing them.
     pub fn wants_reasons(&self) -> bool {
         self.wants_reasons
+    }
+
+    /// The same for one candidate, for a scorer whose reasons cost much.
+    #[doc(hidden)]
+    pub fn wants_reasons_for(&self, index: usize) -> bool {
+        self.wants_reasons && self.shown.is_none_or(|shown| shown.get(index) == Some(&true))
     }
 
     /// Whether [`with_subset`](Self::with_subset) was called.

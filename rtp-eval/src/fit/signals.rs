@@ -134,7 +134,7 @@ fn ask(signals: &[Box<dyn Scorer>], query: &Query<'_>, edits: &[Edit]) -> rtp_co
     let answers = |query: &Query<'_>| signals.par_iter().map(|signal| query.ask(signal)).collect();
     match edits {
         [] => Ok(vec![answers(query)?]),
-        _ => edits.iter().map(|edit| answers(&query.clone().with_edit(&edit.change, edits.len()))).collect(),
+        _ => query.for_edits(edits).map(|query| answers(&query)).collect(),
     }
 }
 
