@@ -138,7 +138,9 @@ def print_testmon(rows: list[Found], path: Path) -> None:
         caught = with_interval(rows, lambda row: peer[row.fault]["caught"])
         return [*ours, caught, with_interval(rows, lambda row: peer[row.fault]["time"])]
 
-    same = [row for row in rows if row.fault in peer and not row.view.startswith("hidden")]
+    # A reference dataset can hold the same revert again.
+    same = [row for row in rows if row.fault in peer and row.source != "reference"]
+    same = [row for row in same if not row.view.startswith("hidden")]
     warm = {row.fault for row in same if row.state == "warm"}
     title = "At 0.95: caught, time; pytest-testmon: caught, time"
     table(title, [row for row in same if row.fault in warm], "view state", cells)
