@@ -193,7 +193,7 @@ fn best_hits(
     searches: impl ExactSizeIterator<Item = Vec<(usize, f64)>>,
     candidates: usize,
 ) -> Vec<(usize, f64, usize)> {
-    if searches.len() == 1 {
+    if searches.len() <= 1 {
         return searches.flatten().map(|(candidate, score)| (candidate, score, 0)).collect();
     }
     let mut best = vec![(0.0, 0); candidates];
