@@ -22,6 +22,13 @@ pub enum SetupError {
         /// The feature that enables it.
         feature: &'static str,
     },
+    /// Arguments for a runner were given, and it is not clear for which.
+    #[error("the arguments after `--` are for one runner, and there are tests in {names}; choose with `--language`")]
+    #[non_exhaustive]
+    SeveralLanguages {
+        /// The languages, with commas between them.
+        names: String,
+    },
     /// A settings or weights file is unreadable or holds something wrong.
     #[error("{}: {reason}", path.display())]
     #[non_exhaustive]

@@ -24,7 +24,7 @@
 //!
 //! # Features
 //!
-//! Each builds alone. All but the last three, which build burn, are on by default.
+//! Each builds alone. All are on by default but the last four rows: the other languages, and the three that build burn.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -38,6 +38,7 @@
 //! | `eval` | The module `eval`: datasets, APFD and fitting |
 //! | `refine` | The module `refine`: readable generated tests |
 //! | `live` | The module `live`: watch mode, the language server and usage examples |
+//! | `rust`, `javascript`, `go`, `java` | That language among the [`Languages`], with its runners and mutants |
 //! | `embed` | The module `embed`, the scorers `embed` and `embed-whole`, and the model signal of `auto` |
 //! | `llm` | The module `llm`, and the scorers `llm` and `llm-pmi` |
 //! | `wgpu` | Lets those two run on a GPU |
@@ -71,8 +72,8 @@ pub use scorer_names::SCORERS;
 pub use scorer_options::ScorerOptions;
 pub use scorers::scorer;
 #[cfg(feature = "run")]
-pub use session::{scorer_maker, session};
-pub use settings::Settings;
+pub use session::{scorer_maker, session, session_with};
+pub use settings::{Runners, Settings};
 #[cfg(feature = "refine")]
 #[doc(hidden)]
 pub use user_settings::EndpointFlags;
@@ -93,6 +94,9 @@ pub use rtp_engine::{
 };
 #[cfg(feature = "eval")]
 pub use rtp_eval as eval;
+pub use rtp_languages::Languages;
+#[doc(hidden)]
+pub use rtp_languages::RUNNERS;
 #[cfg(feature = "live")]
 pub use rtp_live as live;
 #[cfg(feature = "llm")]

@@ -5,20 +5,35 @@ use std::path::{Path, PathBuf};
 use rtp_core::{Comparison, Error, Result, Scorer, StateDir, Workspace};
 use rtp_engine::Session;
 use rtp_run::Pytest;
+use rtp_run::toolchain::Setup;
 
-use crate::Settings;
+use crate::{Runners, Settings};
 
-/// A session for the project in the folder `root`, with its settings, its records, and [`Pytest`] as its runner.
+/// A session for the project in the folder `root`, with its settings, its records, and the runners of the
+/// [`Languages`](crate::Languages) that its settings name or that it has tests in.
 ///
 /// `scorer` is one of the [`SCORERS`](crate::SCORERS), or `None` for the one that the settings name. A
 /// [`SetupError`](crate::SetupError) comes back inside [`Error::Other`].
 pub fn session(root: impl Into<PathBuf>, scorer: Option<&str>) -> Result<Session> {
     let root = root.into();
-    let workspace = Workspace::open(&root).with_cache(StateDir::locate(&root));
+    session_with(&root, scorer, Pytest::new(&root), &Runners::default())
+}
+
+/// Like [`session`], with the user's choices.
+#[doc(hidden)]
+pub fn session_with(root: &Path, scorer: Option<&str>, pytest: Pytest, runners: &Runners) -> Result<Session> {
+    let mut workspace = Workspace::open(root).with_cache(StateDir::locate(root));
     let settings = Settings::load(&workspace).map_err(Error::other)?;
+    let languages = settings.languages(runners, &mut workspace, false)?;
     let comparison = settings.base().into_iter().fold(Comparison::new(), Comparison::base);
-    let session = Session::new(&root, workspace, scorer_maker(&root, scorer))?;
-    Ok(session.with_comparison(comparison).with_runner(Pytest::new(root)))
+    let session =
+        Session::new(root, languages.apply(workspace), scorer_maker(root, scorer))?.with_comparison(comparison);
+    let session = if languages.has_python() {
+        session.with_runner(pytest.with_arguments(runners.arguments.clone()))
+    } else {
+        session
+    };
+    languages.add_runners(session, &Setup { arguments: runners.arguments.clone(), ..Setup::new(root) })
 }
 
 /// Makes the scorer `name`, or the one that the settings name, from the settings as they are when it is called.

@@ -2,7 +2,8 @@
 
 use std::path::{Path, PathBuf};
 
-use rtp_core::{Device, StateDir, Workspace};
+use rtp_core::{Device, Error, StateDir, Workspace};
+use rtp_languages::{Languages, RUNNERS};
 use serde::Deserialize;
 
 use crate::{ScorerOptions, SetupError};
@@ -24,6 +25,17 @@ pub struct Settings {
     record: Record,
     refine: Refine,
     example_folders: Vec<PathBuf>,
+    languages: Vec<String>,
+    runners: Vec<String>,
+}
+
+/// What the user's flags say of the languages and their runners.
+#[doc(hidden)]
+#[derive(Debug, Default)]
+pub struct Runners {
+    pub languages: Vec<String>,
+    pub names: Vec<String>,
+    pub arguments: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -104,7 +116,38 @@ impl Settings {
         if settings.bm25.parameters().is_none() {
             return Err(SetupError::file(name, "in `bm25`, `k1` and `k2` must be above 0, and `b` from 0 to 1"));
         }
+        Languages::named(&settings.languages).map_err(|error| SetupError::file(name, error))?;
+        if let Some(unknown) = settings.runners.iter().find(|runner| !RUNNERS.contains(&runner.as_str())) {
+            return Err(SetupError::file(
+                name,
+                format!("unknown runner `{unknown}`; there are {}", RUNNERS.join(", ")),
+            ));
+        }
         Ok(settings)
+    }
+
+    /// The languages that the flags name, or else the settings, or else those that the project has tests in.
+    /// With `prefers_python`, the others of those are left out if Python is one.
+    #[doc(hidden)]
+    pub fn languages(
+        &self,
+        flags: &Runners,
+        workspace: &mut Workspace,
+        prefers_python: bool,
+    ) -> rtp_core::Result<Languages> {
+        let mut languages = match [&flags.languages, &self.languages].into_iter().find(|names| !names.is_empty()) {
+            Some(names) => Languages::named(names)?,
+            None if prefers_python => Languages::found_in(workspace)?.preferring_python(),
+            None => Languages::found_in(workspace)?,
+        };
+        // Arguments are for one runner, which is pytest unless the user says otherwise.
+        if !flags.arguments.is_empty() && flags.languages.is_empty() {
+            languages = languages.preferring_python();
+        }
+        if !flags.arguments.is_empty() && languages.names().len() > 1 {
+            return Err(Error::other(SetupError::SeveralLanguages { names: languages.names().join(", ") }));
+        }
+        Ok(languages.with_runners(if flags.names.is_empty() { &self.runners } else { &flags.names }.clone()))
     }
 
     /// The name of the scorer to use.

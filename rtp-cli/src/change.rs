@@ -5,8 +5,8 @@ use std::path::PathBuf;
 use clap::ValueHint;
 use rtp::{Change, Comparison, Settings, Workspace};
 
+use crate::Failure;
 use crate::project::{Project, read_input};
-use crate::{Failure, output};
 
 #[derive(clap::Args, Clone, Default)]
 #[command(
@@ -34,12 +34,7 @@ impl ChangeArgs {
         Ok(workspace)
     }
 
-    /// Reads the change, printing its warnings.
     pub fn read(&self, project: &Project, settings: &Settings) -> Result<Change, Failure> {
-        self.read_quietly(project, settings).inspect(|change| change.warnings().iter().for_each(output::warn))
-    }
-
-    pub fn read_quietly(&self, project: &Project, settings: &Settings) -> Result<Change, Failure> {
         Ok(match &self.diff {
             Some(path) => Change::from_patch(&read_input(path)?, project.root()).map_err(|error| match error {
                 rtp::Error::Patch { .. } if path.as_os_str() != "-" => {

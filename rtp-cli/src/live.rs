@@ -6,6 +6,7 @@ use rtp::live::{self, Options};
 use rtp::{Scorer, Settings, SetupError};
 
 use crate::Failure;
+use crate::languages::RunnerArgs;
 use crate::project::Project;
 
 #[derive(clap::Args)]
@@ -26,9 +27,11 @@ pub struct LiveArgs {
     /// Start a new interpreter for each batch, as on Windows
     #[arg(long)]
     no_fork: bool,
-    /// Further arguments for pytest
-    #[arg(last = true, value_name = "PYTEST_ARGS")]
-    pytest: Vec<String>,
+    /// Further arguments for the runner, such as pytest or `cargo test`
+    #[arg(last = true, value_name = "RUNNER_ARGS")]
+    arguments: Vec<String>,
+    #[command(flatten)]
+    runners: RunnerArgs,
 }
 
 impl LiveArgs {
@@ -37,7 +40,12 @@ impl LiveArgs {
         let options = Options::new(project.root(), rtp::scorer_maker(project.root(), self.scorer.as_deref()));
         let options = self.base.as_deref().or(settings.base()).into_iter().fold(options, Options::with_base);
         Ok((self.python.into_iter().fold(options, Options::with_python))
-            .with_pytest_arguments(self.pytest)
+            .with_languages(settings.languages(
+                &self.runners.runners(&self.arguments),
+                &mut project.workspace(),
+                true,
+            )?)
+            .with_pytest_arguments(self.arguments)
             .with_preload(!self.no_preload)
             .with_spawn(self.no_fork)
             .with_example_folders(settings.example_folders().to_vec()))

@@ -5,6 +5,7 @@ mod eval;
 mod examples;
 mod failure;
 mod interrupt;
+mod languages;
 mod limits;
 mod live;
 mod logging;

@@ -39,7 +39,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
 }
 
 fn read_change(ChangeRequest { base, diff }: ChangeRequest, project: &Project) -> Result<Change, Failure> {
-    ChangeArgs { base, diff, ..ChangeArgs::default() }.read_quietly(project, &project.settings()?)
+    ChangeArgs { base, diff, ..ChangeArgs::default() }.read(project, &project.settings()?)
 }
 
 fn order(request: &OrderRequest, project: &Project) -> Result<OrderReply, Failure> {

@@ -58,6 +58,9 @@ impl Screen {
     pub fn summary(&mut self, summary: &Summary) {
         let progress = summary.progress();
         summary.fallbacks().iter().for_each(|fallback| self.print(YELLOW, "fallback", fallback));
+        if !summary.left_out_languages().is_empty() {
+            self.print(YELLOW, "languages:", &crate::languages::left_out(summary.left_out_languages()));
+        }
         if !summary.unrelated_files().is_empty() {
             let files = first_few(summary.unrelated_files(), FILES_NAMED);
             let text = format!("to any test, so one that was left out may notice the change: {files}");
@@ -92,7 +95,7 @@ impl Screen {
             }
         };
         let left_out = match (progress.not_run(), progress.is_count_exact()) {
-            (0, _) => format!("{limit} ended the run before pytest had looked for further tests"),
+            (0, _) => format!("{limit} ended the run before the runner had looked for further tests"),
             (number, true) => format!("{limit} left out {}", count(number, "test")),
             (number, false) => format!("{limit} left out about {}", count(number, "test")),
         };

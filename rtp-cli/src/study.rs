@@ -44,7 +44,7 @@ pub struct Args {
     /// Stop after N commits that have a fault to try
     #[arg(long, short = 'n', value_name = "N")]
     limit: Option<NonZeroUsize>,
-    /// Skip commits that add and remove more lines of Python [default: 50]
+    /// Skip commits that add and remove more lines of source [default: 50]
     #[arg(long, value_name = "N")]
     max_changed_lines: Option<usize>,
     /// Try at most N of a commit's mutants, the same ones in every run
@@ -119,7 +119,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
 
 fn describe(args: &Args, project: &Project, output: &Path) -> Result<Study, Failure> {
     let mut study = Study::default();
-    study.options = args.suite.options(args.operators)?;
+    study.options = args.suite.options(args.operators, &mut project.workspace())?;
     study.environments = args.suite.environments();
     study.commits = match &args.from {
         Some(path) => Commits::Repeat(Dataset::read(path).map_err(Failure::input)?),
@@ -140,7 +140,9 @@ fn describe(args: &Args, project: &Project, output: &Path) -> Result<Study, Fail
     study.max_mutants = args.max_mutants.map(NonZeroUsize::get);
     study.limit = args.limit.map(NonZeroUsize::get);
     study.shard = args.shard;
-    study.states = (!args.no_state).then(|| args.state.clone().unwrap_or_else(|| Study::states_beside(output)));
+    // Only Python's runs have lines to record.
+    study.states = (!args.no_state && study.options.languages.has_python())
+        .then(|| args.state.clone().unwrap_or_else(|| Study::states_beside(output)));
     Ok(study)
 }
 
@@ -212,13 +214,15 @@ impl Progress {
 
 /// Such as "3 mutants: 2 killed, 1 survived".
 fn outcomes(cases: &[&Case], kind: Kind) -> String {
-    let faults = || cases.iter().flat_map(|case| case.faults().iter().chain(case.untested()));
+    let faults =
+        || cases.iter().flat_map(|case| case.faults().iter().chain(case.untested()).chain(case.not_compiled()));
     let names = [
         (Outcome::Killed, "killed"),
         (Outcome::Survived, "survived"),
         (Outcome::TimedOut, "timed out"),
         (Outcome::Crashed, "crashed"),
         (Outcome::Untested, "untested"),
+        (Outcome::NotCompiled, "did not compile"),
     ];
     let tally = names.map(|(outcome, name)| (faults().filter(|fault| fault.outcome() == outcome).count(), name));
     let tally: Vec<_> = tally.iter().filter(|(number, _)| *number > 0).map(|(n, name)| format!("{n} {name}")).collect();

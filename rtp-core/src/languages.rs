@@ -2,9 +2,11 @@
 
 use std::sync::{Arc, LazyLock};
 
+use rayon::prelude::*;
+
 use crate::lines::LineSyntax;
 use crate::reader::Reader;
-use crate::{Language, Outline, SourceFile, text};
+use crate::{Change, FileChange, Language, Outline, SourceFile, text};
 
 /// Without the `python` feature there is no default language, and every file is plain text.
 static DEFAULT: LazyLock<Languages> = LazyLock::new(|| {
@@ -42,12 +44,37 @@ impl Languages {
         SourceFile::outlined(path.into(), text::normalize(text.into()), self.reader_for(path), |_| None)
     }
 
-    /// `file` as these languages read it, if that is not how it was read.
-    pub fn outline_again(&self, file: &SourceFile) -> Option<SourceFile> {
-        let language = self.claiming(file.path()).map(|language| language.name());
-        (language != file.language()).then(|| self.outline(file.path(), file.text().to_owned()))
+    /// `change` as these languages read it. `known` has files that they have read already.
+    pub fn outline_change(&self, change: Change, known: Known<'_>) -> Change {
+        let is_misread = |file: &FileChange| file.before().into_iter().chain(file.after()).any(|it| self.misreads(it));
+        if !change.files().iter().any(is_misread) {
+            return change;
+        }
+        let files = change.files().par_iter().map(|file| self.outline_file_change(file, known)).collect();
+        let whole = Change::new(change.description().to_owned(), files, change.reading_warnings().to_vec());
+        match change.uncommitted() {
+            Some(uncommitted) => whole.with_uncommitted(self.outline_change(uncommitted.clone(), known)),
+            None => whole,
+        }
+    }
+
+    pub fn outline_file_change(&self, file: &FileChange, known: Known<'_>) -> FileChange {
+        let again = |side: &SourceFile| match self.misreads(side) {
+            false => side.clone(),
+            true => known(side.path())
+                .filter(|known| known == side)
+                .unwrap_or_else(|| self.outline(side.path(), side.text().to_owned())),
+        };
+        file.with_versions(file.before().map(again), file.after().map(again))
+    }
+
+    /// Whether `file` was read in another language than these would read it in.
+    fn misreads(&self, file: &SourceFile) -> bool {
+        self.claiming(file.path()).map(|language| language.name()) != file.language()
     }
 }
+
+type Known<'a> = &'a (dyn Fn(&str) -> Option<SourceFile> + Sync);
 
 struct LanguageReader(Arc<dyn Language>);
 

@@ -3,9 +3,7 @@
 
 use std::ops::Range;
 
-use rustc_hash::FxHashMap;
-
-use crate::outline::{DefinitionId, DefinitionKind, MODULE, Outline};
+use crate::outline::{DefinitionKind, Outline};
 
 /// One logical line of code.
 #[derive(Clone, Copy, Debug)]
@@ -60,49 +58,54 @@ pub(crate) struct PlainText;
 
 impl LineSyntax for PlainText {}
 
-/// For a file whose outline marks its comments and strings. Each line with code counts as a statement,
-/// and the first line of each definition as the header of a block.
+/// For a file whose outline marks its comments, strings and long statements. Any other line with code is a statement.
 pub(crate) struct FromOutline;
 
 impl LineSyntax for FromOutline {
     fn statements(&self, text: &str, outline: &Outline, lines: Range<u32>) -> Vec<Statement> {
         let mut found: Vec<Statement> = Vec::new();
-        let mut headers: FxHashMap<DefinitionId, usize> = FxHashMap::default();
+        // The header of each block that is open, with the block's last line.
+        let mut open: Vec<(usize, u32)> = Vec::new();
+        let mut long = outline.long_statements.iter().peekable();
         let mut next_start = 0;
         for (number, line) in (1..lines.end).zip(text.split_inclusive('\n')) {
             let start = next_start;
             next_start += line.len();
-            if !has_code(line, start, &outline.comments) {
+            let is_taken = found.last().is_some_and(|last| last.last_line >= number);
+            if is_taken || !has_code(line, start, &outline.comments) {
                 continue;
             }
-            let (mut parent, mut opens_block) = (None, false);
-            let (mut id, _) = outline.definition_at(number);
-            while id != MODULE {
-                if let Some(&header) = headers.get(&id) {
-                    parent = Some(header);
-                    break;
-                }
-                headers.insert(id, found.len());
-                let definition = &outline.definitions[id as usize];
-                opens_block |= definition.span.last_line > number;
-                id = definition.parent;
+            while open.last().is_some_and(|&(_, last_line)| last_line < number) {
+                open.pop();
             }
+            let mut own = None;
+            while let Some(statement) = long.next_if(|statement| statement.first_line <= number) {
+                own = own.or(Some(statement).filter(|statement| statement.last_line >= number));
+            }
+            let last_line = own.map_or(number, |own| own.last_header_line.max(number));
+            let block_end = own.map(|own| own.last_line).filter(|&end| end > last_line);
             found.push(Statement {
                 first_line: number,
-                last_line: number,
+                last_line,
                 indent: crate::text::indentation(line),
-                parent,
+                parent: open.last().map(|&(header, _)| header),
                 continues: None,
-                opens_block,
+                opens_block: block_end.is_some(),
                 is_documentation: false,
             });
+            open.extend(block_end.map(|end| (found.len() - 1, end)));
         }
         found
     }
 
     fn is_class_header(&self, outline: &Outline, number: u32, _line: &str) -> bool {
         let (_, innermost) = outline.definition_at(number);
-        innermost.kind == DefinitionKind::Class && innermost.span.first_line == number
+        let from_here = outline.long_statements.partition_point(|statement| statement.first_line < number);
+        let begins_it = outline
+            .long_statements
+            .get(from_here)
+            .is_some_and(|statement| statement.first_line == number && statement.last_line == innermost.span.last_line);
+        innermost.kind == DefinitionKind::Class && (begins_it || innermost.span.first_line == number)
     }
 
     fn strings(&self, _text: &str, outline: &Outline, bytes: Range<usize>) -> Vec<Range<usize>> {

@@ -50,6 +50,8 @@ pub enum DefinitionRole {
     Implicit,
     /// A member that shares its name with a common one of the built-in types, such as `append`.
     NamedLikeBuiltIn,
+    /// A class that only adds members to a type of the same name, which may be defined in another file, such as an `impl`.
+    Extension,
 }
 
 /// Whole lines of a file.
@@ -59,6 +61,14 @@ pub(crate) struct Span {
     pub last_line: u32,
     pub start: u32,
     pub end: u32,
+}
+
+/// A statement of several lines. If it opens a block, its own lines end with the header.
+#[derive(Clone, Copy, Debug, Serialize, Deserialize)]
+pub(crate) struct LongStatement {
+    pub first_line: u32,
+    pub last_header_line: u32,
+    pub last_line: u32,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -128,6 +138,8 @@ pub(crate) enum Role {
     Abstract,
     /// The name of a function that a decorator turns into a property.
     Property,
+    /// The names, joined by `::`, of a test that a macro makes from this definition.
+    Makes,
 }
 
 #[derive(Clone, Copy, Debug, Serialize, Deserialize)]
@@ -160,6 +172,10 @@ pub struct Outline {
     /// Sorted bytes of the text. Python marks neither, and scans the lines around an edit instead.
     pub(crate) comments: Vec<Range<usize>>,
     pub(crate) strings: Vec<Range<usize>>,
+    /// Sorted by their first lines, the outer ones first. Python scans for these too.
+    pub(crate) long_statements: Vec<LongStatement>,
+    /// The line and a description of the first place that the parser could not read.
+    pub(crate) parse_error: Option<(u32, String)>,
     /// Why the file has no definitions, if it was past a limit.
     pub(crate) skipped: Option<String>,
 }
@@ -182,6 +198,8 @@ impl Outline {
             line_comment: None,
             comments: Vec::new(),
             strings: Vec::new(),
+            long_statements: Vec::new(),
+            parse_error: None,
             skipped: None,
         }
     }

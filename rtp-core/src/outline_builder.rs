@@ -5,7 +5,9 @@ use std::ops::Range;
 
 use rustc_hash::FxHashMap;
 
-use crate::outline::{DefinitionId, Entry, Fact, ImportEntry, MAX_NESTING, MODULE, NameId, Role, Span, Use, Via};
+use crate::outline::{
+    DefinitionId, Entry, Fact, ImportEntry, LongStatement, MAX_NESTING, MODULE, NameId, Role, Span, Use, Via,
+};
 use crate::{Access, DefinitionKind, DefinitionRole, Outline};
 
 /// Gathers the facts about one file, in any order, and makes an [`Outline`] of them.
@@ -33,7 +35,8 @@ pub struct OutlineBuilder<'a> {
     line_starts: Vec<usize>,
     definitions: Vec<Defined>,
     uses: Vec<(usize, NameId, Via)>,
-    bases: Vec<(usize, NameId)>,
+    facts: Vec<(usize, Role, NameId)>,
+    doctests: Vec<Range<usize>>,
 }
 
 #[derive(Debug)]
@@ -56,7 +59,8 @@ impl<'a> OutlineBuilder<'a> {
             line_starts: std::iter::once(0).chain(after_line_ends).collect(),
             definitions: Vec::new(),
             uses: Vec::new(),
-            bases: Vec::new(),
+            facts: Vec::new(),
+            doctests: Vec::new(),
         }
     }
 
@@ -72,7 +76,37 @@ impl<'a> OutlineBuilder<'a> {
     /// Notes that the innermost definition around `at` extends or implements `base`, a name whose parts are joined by dots.
     pub fn extend(&mut self, base: &str, at: usize) {
         let base = self.intern(base);
-        self.bases.push((at, base));
+        self.facts.push((at, Role::Extends, base));
+    }
+
+    /// Notes a test that a macro makes from the innermost definition around `at`. `names` lead to it, joined by `::`.
+    #[doc(hidden)]
+    pub fn made_test(&mut self, names: &str, at: usize) {
+        let names = self.intern(names);
+        self.facts.push((at, Role::Makes, names));
+    }
+
+    /// Notes a comment with examples that run as a test of the innermost definition around it.
+    #[doc(hidden)]
+    pub fn doctest(&mut self, bytes: Range<usize>) {
+        self.doctests.push(self.within_text(bytes));
+    }
+
+    /// Notes a statement, and where its block begins if it has one. A chunk shows the whole of each statement that it
+    /// touches, and the header of each block around it. In a file without any, the definitions are the blocks.
+    pub fn statement(&mut self, bytes: Range<usize>, block_start: Option<usize>) {
+        let Span { first_line, last_line, .. } = self.whole_lines(&self.within_text(bytes));
+        let last_header_line = block_start.map_or(last_line, |at| self.line_of(at).clamp(first_line, last_line));
+        if last_line > first_line {
+            self.outline.long_statements.push(LongStatement { first_line, last_header_line, last_line });
+        }
+    }
+
+    /// Notes the first place that the parser could not read. A grammar may lag behind its language, so this becomes
+    /// a warning only for a file whose earlier version had no such place.
+    #[doc(hidden)]
+    pub fn parse_error(&mut self, at: usize, description: &str) {
+        self.outline.parse_error = Some((self.line_of(at), description.to_owned()));
     }
 
     /// Notes a use of `name`.
@@ -143,10 +177,23 @@ impl<'a> OutlineBuilder<'a> {
             let owner = *around.iter().rfind(is_function).or(around.first()).unwrap_or(&MODULE);
             self.outline.uses.push(Use { name, owner, via });
         }
-        for &(at, name) in &self.bases {
+        for &(at, role, name) in &self.facts {
             let about = *self.definitions_around(at).first().unwrap_or(&MODULE);
-            self.outline.facts.push(Fact { about, role: Role::Extends, name });
+            self.outline.facts.push(Fact { about, role, name });
         }
+        for bytes in &self.doctests {
+            let about = *self.definitions_around(bytes.start).first().unwrap_or(&MODULE);
+            self.outline.doctests.push((about, self.whole_lines(bytes)));
+        }
+        if self.outline.long_statements.is_empty() {
+            let as_block = |Entry { span, .. }: &Entry| LongStatement {
+                first_line: span.first_line,
+                last_header_line: span.first_line,
+                last_line: span.last_line,
+            };
+            self.outline.long_statements = self.outline.definitions[1..].iter().map(as_block).collect();
+        }
+        self.outline.long_statements.sort_by_key(|statement| (statement.first_line, Reverse(statement.last_line)));
         self.outline.comments = merged(self.outline.comments);
         self.outline.strings = merged(self.outline.strings);
         self.outline.finish(self.names.iter().map(|(name, id)| (name.as_str(), *id)).collect())

@@ -185,6 +185,12 @@ impl Snapshot {
         self.0.contents.discoveries.languages.claiming(path).map(|language| language.name())
     }
 
+    /// Like [`Workspace::outline_change`](crate::Workspace::outline_change).
+    #[doc(hidden)]
+    pub fn outline_change(&self, change: crate::Change) -> crate::Change {
+        self.0.contents.discoveries.languages.outline_change(change, &|path| self.file(path).cloned())
+    }
+
     /// What any of the languages says of a file in [`Language::suite_input`](crate::Language::suite_input).
     #[doc(hidden)]
     pub fn suite_input(&self, file: &crate::FileChange) -> Option<&'static str> {

@@ -191,7 +191,8 @@ impl Definition {
     }
 
     /// Whether its outline marks it, or a definition around it, as a test or as support for tests.
-    pub(crate) fn belongs_to_tests(&self) -> bool {
+    #[doc(hidden)]
+    pub fn belongs_to_tests(&self) -> bool {
         use DefinitionRole::{SetUp, Test, TestSupport};
         let mut scopes = std::iter::successors(Some(self.clone()), Definition::parent);
         scopes.any(|scope| matches!(scope.role(), Some(Test | SetUp | TestSupport)))

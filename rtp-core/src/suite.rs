@@ -50,7 +50,6 @@ impl TestCase {
         }))
     }
 
-    #[cfg(feature = "python")]
     pub(crate) fn example(id: String, span: Span, definition: Definition) -> Self {
         Self(Arc::new(Inner {
             id: id.into(),

@@ -34,6 +34,7 @@ pub(crate) fn files(root: &Path, scope: Scope, excludes: Option<&Path>, warnings
         let holds = |marker| entry.path().join(marker).exists();
         let is_foreign = FOREIGN.iter().any(|known| name == *known)
             || holds("pyvenv.cfg")
+            || (name == "target" && holds("CACHEDIR.TAG"))
             || (entry.depth() <= 2 && holds("conda-meta"));
         !is_foreign && if scope == Scope::Project { !name.as_encoded_bytes().starts_with(b".") } else { !holds(".git") }
     };

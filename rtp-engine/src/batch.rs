@@ -4,11 +4,13 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use rtp_core::schedule::Keep;
 use rtp_core::{Cancel, Result, Scorer, Snapshot, TestId};
 use rtp_trace::Records;
 
+use crate::lane::Lane;
 use crate::order::{self, Costs, OrderLimits};
-use crate::pacing::{Pacing, Selection};
+use crate::pacing::Selection;
 use crate::plan::place_among;
 use crate::share::Assignment;
 use crate::{Collection, Ending, Failure, Order, Outcome, Plan, Progress, TestOutcome};
@@ -29,10 +31,28 @@ pub trait Runner: Send {
     /// A test that fails, hangs or crashes is reported, and is no error. A further batch runs the tests after a crash.
     fn run(&mut self, batch: &mut Batch<'_>) -> Result<()>;
 
+    /// Whether this runner is the one for a test or a file, in a session that has several.
+    fn owns(&self, id: TestId<'_>) -> bool {
+        let _ = id;
+        true
+    }
+
     /// Called before the tests are ranked, so that up to `workers` processes can start meanwhile.
     fn start_early(&mut self, workers: usize) -> Result<()> {
         let _ = workers;
         Ok(())
+    }
+
+    /// Whether it may write to [`Batch::spool`]. If not, the engine records its outcomes whatever other runners write.
+    #[doc(hidden)]
+    fn has_recorder(&self) -> bool {
+        true
+    }
+
+    /// What one of its tests takes, if that is known to be long. Other runners' tests then go first in a close call.
+    #[doc(hidden)]
+    fn typical_test(&self) -> Duration {
+        Duration::ZERO
     }
 
     /// Whether a batch would start at next to no cost. The first batches are then smaller.
@@ -74,13 +94,12 @@ pub enum RunEvent<'a> {
 pub(crate) struct RunState {
     pub plan: Plan,
     pub progress: Progress,
-    pub pacing: Pacing,
-    /// Set by the first collection of a run with a shard or a confidence level.
-    pub assignment: Option<Assignment>,
     /// Set once it is known that no further batch will run.
     pub ending: Option<Ending>,
     /// The tests and files that ended their process. They do not run again, whatever needs them.
     pub crashed: HashSet<String>,
+    /// The outcomes that a runner's own recorder may have spooled.
+    pub recorded_by_runner: Vec<std::ops::Range<usize>>,
     /// Each is given once in a run.
     pub warnings: HashSet<String>,
     pub last_tick: Instant,
@@ -89,6 +108,7 @@ pub(crate) struct RunState {
 /// One batch of a run: what the [`Runner`] is to do, and where it reports.
 pub struct Batch<'a> {
     pub(crate) run: &'a mut RunState,
+    pub(crate) lane: &'a mut Lane,
     pub(crate) selection: Selection,
     pub(crate) scorer: &'a dyn Scorer,
     pub(crate) records: &'a Records,
@@ -191,7 +211,7 @@ impl Batch<'_> {
     /// Chooses among the tests that the runner found, and orders them.
     pub fn order(&mut self, collection: &Collection) -> Result<Order> {
         collection.check()?;
-        let RunState { plan, assignment, .. } = &mut *self.run;
+        let (plan, assignment) = (&self.run.plan, &mut self.lane.assignment);
         if let Some(assignment) = assignment {
             assignment.follow_renamed(collection);
         } else if plan.options.needs_whole_collection() {
@@ -210,11 +230,11 @@ impl Batch<'_> {
 
         let (options, ran) = (&self.run.plan.options, self.run.progress.outcomes().len());
         let limits = OrderLimits {
-            top: options.top.map(|top| top.saturating_sub(ran)),
+            top: options.top.map(|top| self.lane.room(top, &self.run.progress)),
             budget: self.time_left(),
             workers: self.workers().unwrap_or(1),
-            keep: options.keep,
-            adds_spares: self.run.progress.has_collected_all,
+            keep: self.lane.keep,
+            adds_spares: self.lane.has_collected_all,
         };
         let order = order::order(collection, &chosen, &costs, limits)?;
         // When nothing fits, the schedule still picks one test, which is right only for a run that has had none.
@@ -224,7 +244,10 @@ impl Batch<'_> {
 
     fn note_collection(&mut self, collection: &Collection) {
         let options = &mut self.run.plan.options;
-        options.keep = options.keep.or(collection.keep);
+        let leaves_none_out = !options.is_limited() && options.only.is_none() && options.confidence.is_none();
+        let whole_files = (collection.is_from_source && leaves_none_out).then_some(Keep::Module);
+        self.lane.keep = self.lane.keep.or(collection.keep).or(whole_files);
+        self.run.progress.is_estimate |= collection.is_from_source;
         options.max_failures = options.max_failures.or(collection.max_failures);
         options.workers = options.workers.or(collection.workers);
         if collection.is_whole_suite && options.only.is_none() {
@@ -238,14 +261,15 @@ impl Batch<'_> {
         let has_looked_at =
             |id: TestId<'_>| files.as_ref().is_none_or(|files| files.contains(id.path())) || is_out_of_scope(id);
         let is_asked = |id: &&str| options.only.as_ref().is_none_or(|only| place_among(only, id).is_some());
-        let is_ours = |id: &&str| self.run.assignment.as_ref().is_none_or(|assignment| assignment.is_ours(id));
-        self.run.progress.collected(collection.ids().filter(is_asked).filter(is_ours), has_looked_at);
-        self.run.progress.has_collected_all |= files.is_none() || options.only.is_some();
+        let is_ours = |id: &&str| self.lane.assignment.as_ref().is_none_or(|assignment| assignment.is_ours(id));
+        let ids = collection.ids().filter(is_asked).filter(is_ours);
+        self.run.progress.collected(self.lane.number, ids, has_looked_at);
+        self.lane.has_collected_all |= files.is_none() || options.only.is_some();
     }
 
     /// The indices of the collected tests that have yet to run.
     fn waiting_best_first(&self, collection: &Collection) -> Result<Vec<usize>> {
-        let RunState { plan, progress, assignment, .. } = &*self.run;
+        let (RunState { plan, progress, .. }, assignment) = (&*self.run, &self.lane.assignment);
         let place = |(index, id)| {
             let in_plan = progress.place_if_waiting(id)?;
             Some((assignment.as_ref().map_or(Some(in_plan), |assignment| assignment.place(id))?, index))
@@ -268,7 +292,7 @@ impl Batch<'_> {
     /// Narrows a small batch to its best tests, without making a later batch repeat a costly fixture.
     fn choose(&mut self, collection: &Collection, waiting: Vec<usize>, costs: &Costs) -> Vec<usize> {
         let Selection::Best { functions, most_cases, .. } = &self.selection else { return waiting };
-        let RunState { plan, progress, pacing, .. } = &mut *self.run;
+        let (RunState { plan, progress, .. }, Lane { pacing, keep, .. }) = (&*self.run, &mut *self.lane);
         let is_costly = |&cost: &Option<Duration>| pacing.is_costly(cost, progress, &plan.options, self.records);
         let costly: Vec<bool> = costs.fixtures.iter().map(is_costly).collect();
         let costly_fixtures = |test: usize| collection.tests[test].fixtures.iter().copied().filter(|&it| costly[it]);
@@ -287,7 +311,7 @@ impl Batch<'_> {
             .flat_map(|&test| costly_fixtures(test).filter(move |&it| !collection.spans_files(test, it)))
             .collect();
         let comes_along = |test: usize| {
-            plan.options.keep.is_some()
+            keep.is_some()
                 || (!plan.options.is_limited() && costly_fixtures(test).any(|fixture| shared.contains(&fixture)))
         };
         waiting.into_iter().filter(|&test| !is_held_back(test) && (best.contains(&test) || comes_along(test))).collect()
@@ -335,6 +359,12 @@ impl Batch<'_> {
         if self.run.progress.add_outcome(test.clone()) {
             self.send(RunEvent::Finished(&test));
         }
+    }
+
+    /// Reports that a collected test will have no outcome under its own id: it ran as several cases, or does not exist.
+    #[doc(hidden)]
+    pub fn settle(&mut self, id: &str) {
+        self.run.progress.settle(id);
     }
 
     /// Reports that looking for tests in a file ended the runner's process. Later batches must pass over the file.

@@ -18,6 +18,9 @@ pub struct Collection {
     /// Whether these are all the tests that the runner has, whatever files the batch named.
     #[serde(default)]
     pub(crate) is_whole_suite: bool,
+    /// Whether the runner cannot list its tests, so that these were read from the source.
+    #[serde(skip)]
+    pub(crate) is_from_source: bool,
     // What the runner's own settings ask for. The run's options win over them.
     #[serde(default, deserialize_with = "keep")]
     pub(crate) keep: Option<Keep>,
@@ -50,6 +53,18 @@ impl Collection {
     pub fn of(ids: impl IntoIterator<Item = impl Into<String>>) -> Self {
         let test = |id| CollectedTest { id, ..CollectedTest::default() };
         Self { tests: ids.into_iter().map(Into::into).map(test).collect(), ..Self::default() }
+    }
+
+    /// The tests that the source shows, for a runner that learns of its tests only by running their files. A file may
+    /// hold others, so it goes to one shard, and it runs whole unless a limit asks for a part.
+    #[doc(hidden)]
+    pub fn from_source(ids: &[String]) -> Self {
+        let test = |id: &String| CollectedTest {
+            id: id.clone(),
+            group: Some(TestId::new(id).path().to_owned()),
+            ..CollectedTest::default()
+        };
+        Self { tests: ids.iter().map(test).collect(), is_from_source: true, ..Self::default() }
     }
 
     /// The tests' ids.

@@ -34,6 +34,7 @@ mod batch;
 mod collection;
 mod durations;
 mod junit;
+mod lane;
 mod options;
 mod order;
 mod outcome;

@@ -11,6 +11,7 @@ use indexmap::IndexSet;
 use rtp_core::TestId;
 use rtp_trace::Records;
 
+use crate::lane::Lane;
 use crate::{Progress, RunOptions};
 
 /// The first batch is drawn from this many of the best test functions.
@@ -77,27 +78,35 @@ impl Pacing {
     }
 
     /// `is_warm` says that a batch starts at once, so that the first can be a single file.
-    pub fn next(&self, progress: &Progress, options: &RunOptions, records: &Records, is_warm: bool) -> Selection {
-        if let Some(only) = &options.only {
+    pub fn next(
+        &self,
+        lane: &Lane,
+        progress: &Progress,
+        options: &RunOptions,
+        records: &Records,
+        is_warm: bool,
+    ) -> Selection {
+        if let Some(only) = &lane.only {
             return Selection::Files(
                 files_of(only.iter().map(String::as_str)).into_iter().map(str::to_owned).collect(),
             );
         }
-        let waiting_files = files_of(progress.upcoming()).len();
+        let upcoming = Vec::from_iter(progress.upcoming_in(lane.number));
+        let waiting_files = files_of(upcoming.iter().copied()).len();
         let growth = GROWTH.saturating_pow(self.batches);
-        let room = options.top.map(|top| top.saturating_sub(progress.outcomes().len()));
+        let room = options.top.map(|top| lane.room(top, progress));
         let selection = match room {
-            _ if progress.has_collected_all || options.needs_whole_collection() => Selection::Everything,
+            _ if lane.has_collected_all || options.needs_whole_collection() => Selection::Everything,
             Some(room) if self.batches > 0 || self.must_finish || (room <= FIRST_TESTS && !is_warm) => {
                 // It grows too, because the runner's own arguments may deselect most of the best tests.
                 let growth = GROWTH.saturating_pow(self.batches.saturating_sub(1));
-                let files = files_of(progress.upcoming().take(room.saturating_mul(growth)));
+                let files = files_of(upcoming.iter().copied().take(room.saturating_mul(growth)));
                 Selection::Files(files.into_iter().map(str::to_owned).collect())
             }
             _ if self.must_finish || !self.is_worth_another(progress, options, records) => Selection::Everything,
             _ => {
                 let first_files = if is_warm { 1 } else { waiting_files.div_ceil(5).min(FIRST_FILES) };
-                best(progress, FIRST_TESTS.saturating_mul(growth), first_files.saturating_mul(growth))
+                best(&upcoming, FIRST_TESTS.saturating_mul(growth), first_files.saturating_mul(growth))
             }
         };
         // Once a batch would collect half of the files, it may as well collect them all.
@@ -158,10 +167,10 @@ impl Pacing {
 }
 
 /// Of the best `tests` functions, those in the best `files` files.
-fn best(progress: &Progress, tests: usize, files: usize) -> Selection {
-    let mut chosen = files_of(progress.upcoming().take(tests));
+fn best(upcoming: &[&str], tests: usize, files: usize) -> Selection {
+    let mut chosen = files_of(upcoming.iter().copied().take(tests));
     chosen.truncate(files);
-    let functions = progress.upcoming().take(tests).filter(|id| chosen.contains(TestId::new(id).path()));
+    let functions = upcoming.iter().copied().take(tests).filter(|id| chosen.contains(TestId::new(id).path()));
     Selection::Best {
         functions: functions.map(str::to_owned).collect(),
         files: chosen.into_iter().map(str::to_owned).collect(),

@@ -40,12 +40,30 @@ impl Cases {
     }
 }
 
+#[derive(Debug)]
+struct Function {
+    /// The number of the runner that owns it, if any does.
+    lane: Option<usize>,
+    cases: Cases,
+}
+
+impl Function {
+    fn not_run_ids<'a>(&'a self, id: &'a str) -> Vec<&'a str> {
+        match &self.cases {
+            Cases::Uncollected => vec![id],
+            Cases::Collected(cases) => {
+                cases.iter().filter(|(_, times)| **times > 0).map(|(id, _)| id.as_str()).collect()
+            }
+        }
+    }
+}
+
 /// The state of one run.
 #[derive(Debug)]
 pub struct Progress {
     started: Instant,
     /// By the function's id, best first.
-    functions: IndexMap<String, Cases>,
+    functions: IndexMap<String, Function>,
     not_run: usize,
     outcomes: Vec<TestOutcome>,
     failures: Vec<Failure>,
@@ -54,12 +72,16 @@ pub struct Progress {
     skipped: usize,
     pub(crate) running: Option<String>,
     pub(crate) is_preloaded: bool,
+    /// Whether every runner has looked everywhere.
     pub(crate) has_collected_all: bool,
+    /// Whether a runner's tests are known only from the source.
+    pub(crate) is_estimate: bool,
 }
 
 impl Progress {
-    pub(crate) fn new(started: Instant, best_first: impl IntoIterator<Item = String>) -> Self {
-        let functions: IndexMap<_, _> = best_first.into_iter().map(|id| (id, Cases::Uncollected)).collect();
+    pub(crate) fn new(started: Instant, best_first: impl Iterator<Item = (String, Option<usize>)>) -> Self {
+        let functions: IndexMap<_, _> =
+            best_first.map(|(id, lane)| (id, Function { lane, cases: Cases::Uncollected })).collect();
         Self {
             started,
             not_run: functions.len(),
@@ -72,6 +94,7 @@ impl Progress {
             running: None,
             is_preloaded: false,
             has_collected_all: false,
+            is_estimate: false,
         }
     }
 
@@ -85,6 +108,7 @@ impl Progress {
     /// Notes the tests that the runner found. `has_looked_at` tells the functions that it would have found, too.
     pub(crate) fn collected<'a>(
         &mut self,
+        lane: usize,
         ids: impl Iterator<Item = &'a str>,
         has_looked_at: impl Fn(TestId<'_>) -> bool,
     ) {
@@ -92,28 +116,47 @@ impl Progress {
         for id in ids {
             *found.entry(TestId::new(id).without_case().as_str()).or_default().entry(id.to_owned()).or_default() += 1;
         }
-        for (function, cases) in &mut self.functions {
+        for (function, Function { cases, .. }) in self.functions.iter_mut().filter(|(_, it)| it.lane == Some(lane)) {
             if cases.waiting() > 0 && has_looked_at(TestId::new(function)) && !found.contains_key(function.as_str()) {
                 *cases = Cases::Collected(IndexMap::new());
             }
         }
         for (function, cases) in found {
-            self.functions.entry(function.to_owned()).or_insert(Cases::Uncollected).replace(cases);
+            let new = Function { lane: None, cases: Cases::Uncollected };
+            let function = self.functions.entry(function.to_owned()).or_insert(new);
+            function.lane = Some(lane);
+            function.cases.replace(cases);
         }
-        self.not_run = self.functions.values().map(Cases::waiting).sum();
+        self.not_run = self.functions.values().map(|function| function.cases.waiting()).sum();
+    }
+
+    /// Stops waiting for a collected test that will have no outcome under this id.
+    pub(crate) fn settle(&mut self, id: &str) {
+        if let Some(times) = self.times_left(id) {
+            let left = std::mem::take(times);
+            self.not_run -= left as usize;
+        }
+    }
+
+    fn times_left(&mut self, id: &str) -> Option<&mut u32> {
+        match &mut self.functions.get_mut(TestId::new(id).without_case().as_str())?.cases {
+            Cases::Collected(cases) => cases.get_mut(id),
+            Cases::Uncollected => None,
+        }
     }
 
     /// The function's place in the order, and whether this case of it has yet to run.
     pub(crate) fn place_if_waiting(&self, id: &str) -> Option<usize> {
-        match self.functions.get_full(TestId::new(id).without_case().as_str())? {
-            (place, _, Cases::Collected(cases)) if cases.get(id).is_some_and(|&times| times > 0) => Some(place),
+        let (place, _, function) = self.functions.get_full(TestId::new(id).without_case().as_str())?;
+        match &function.cases {
+            Cases::Collected(cases) if cases.get(id).is_some_and(|&times| times > 0) => Some(place),
             _ => None,
         }
     }
 
     /// The functions that the runner did not take for tests, or that its arguments deselect.
     pub(crate) fn excluded(&self) -> impl Iterator<Item = (&str, bool)> {
-        self.functions.iter().filter_map(|(id, cases)| match cases {
+        self.functions.iter().filter_map(|(id, function)| match &function.cases {
             Cases::Uncollected => None,
             Cases::Collected(cases) => Some((id.as_str(), cases.is_empty())),
         })
@@ -131,15 +174,13 @@ impl Progress {
     /// Returns false for a test that ran once more because another needed it. That is not counted again.
     pub(crate) fn add_outcome(&mut self, test: TestOutcome) -> bool {
         self.running = None;
-        if let Some(Cases::Collected(cases)) = self.functions.get_mut(TestId::new(&test.id).without_case().as_str()) {
-            match cases.get_mut(&test.id) {
-                Some(0) => return false,
-                Some(times) => {
-                    *times -= 1;
-                    self.not_run -= 1;
-                }
-                None => {}
+        match self.times_left(&test.id) {
+            Some(0) => return false,
+            Some(times) => {
+                *times -= 1;
+                self.not_run -= 1;
             }
+            None => {}
         }
         self.passed += usize::from(test.outcome == Outcome::Passed);
         self.skipped += usize::from(test.outcome == Outcome::Skipped);
@@ -174,7 +215,7 @@ impl Progress {
 
     /// Whether [`not_run`](Self::not_run) is the runner's own count. Otherwise a part of it was read from the source.
     pub fn is_count_exact(&self) -> bool {
-        self.has_collected_all
+        self.has_collected_all && (!self.is_estimate || self.not_run == 0)
     }
 
     /// The id of the test that started last, while it runs.
@@ -184,17 +225,30 @@ impl Progress {
 
     /// The test functions that have not run yet, or not in all their cases, best first.
     pub fn upcoming(&self) -> impl Iterator<Item = &str> {
-        self.functions.iter().filter(|(_, cases)| cases.waiting() > 0).map(|(id, _)| id.as_str())
+        self.waiting().map(|(id, _)| id.as_str())
+    }
+
+    fn waiting(&self) -> impl Iterator<Item = (&String, &Function)> {
+        self.functions.iter().filter(|(_, function)| function.cases.waiting() > 0)
+    }
+
+    pub(crate) fn upcoming_in(&self, lane: usize) -> impl Iterator<Item = &str> {
+        self.waiting().filter(move |(_, function)| function.lane == Some(lane)).map(|(id, _)| id.as_str())
+    }
+
+    /// The lane of each [upcoming](Self::upcoming) function.
+    pub(crate) fn upcoming_lanes(&self) -> impl Iterator<Item = Option<usize>> {
+        self.waiting().map(|(_, function)| function.lane)
     }
 
     /// The ids that [`not_run`](Self::not_run) counts, best first.
     pub fn not_run_ids(&self) -> impl Iterator<Item = &str> {
-        self.functions.iter().flat_map(|(function, cases)| match cases {
-            Cases::Uncollected => vec![function.as_str()],
-            Cases::Collected(cases) => {
-                cases.iter().filter(|(_, times)| **times > 0).map(|(id, _)| id.as_str()).collect()
-            }
-        })
+        self.functions.iter().flat_map(|(id, function)| function.not_run_ids(id))
+    }
+
+    pub(crate) fn not_run_ids_in(&self, lane: usize) -> impl Iterator<Item = &str> {
+        let ours = self.functions.iter().filter(move |(_, function)| function.lane == Some(lane));
+        ours.flat_map(|(id, function)| function.not_run_ids(id))
     }
 
     /// The tests that have ended, in the order in which they did.

@@ -1,5 +1,6 @@
 //! Keeps what each run showed, in the project's store of recorded runs.
 
+use std::ops::Range;
 use std::path::Path;
 use std::{fs, io};
 
@@ -19,10 +20,10 @@ impl Recordings {
         WorkDir::new()
     }
 
-    pub fn end(&mut self, spool: WorkDir, outcomes: &[TestOutcome], notes: RunNotes) {
+    pub fn end(&mut self, spool: WorkDir, outcomes: &[TestOutcome], recorded: &[Range<usize>], notes: RunNotes) {
         if !outcomes.is_empty() {
             // If the folder cannot be written, the run is stored without these.
-            let _ = spool_unrecorded(spool.path(), outcomes);
+            let _ = spool_unrecorded(spool.path(), outcomes, recorded);
             self.0.push((spool, notes));
         }
     }
@@ -34,11 +35,14 @@ impl Recordings {
 
 /// Adds the outcomes that the runner has not recorded: all of them if it has no recorder, and else those of the tests
 /// that took the recorder down with them.
-fn spool_unrecorded(folder: &Path, outcomes: &[TestOutcome]) -> io::Result<()> {
+fn spool_unrecorded(folder: &Path, outcomes: &[TestOutcome], recorded: &[Range<usize>]) -> io::Result<()> {
     let has_recorder =
         fs::read_dir(folder)?.flatten().any(|entry| entry.path().extension().is_some_and(|it| it == "jsonl"));
     let mut text = format!("{}\n", json!({ "event": "start", "version": 1 }));
-    for test in outcomes.iter().filter(|test| !has_recorder || test.outcome.ended_its_process()) {
+    let is_recorded = |at: &usize| has_recorder && recorded.iter().any(|outcomes| outcomes.contains(at));
+    for (_, test) in
+        outcomes.iter().enumerate().filter(|(at, test)| !is_recorded(at) || test.outcome.ended_its_process())
+    {
         let outcome = if test.outcome.is_failure() { Outcome::Failed } else { test.outcome };
         let seconds = test.duration.as_secs_f64();
         let event = json!({

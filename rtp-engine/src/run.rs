@@ -4,11 +4,12 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use rtp_core::{Cancel, Error, Result, TestId};
-use rtp_trace::RunNotes;
+use rtp_trace::{RunNotes, ShardRun};
 
 use crate::batch::RunState;
-use crate::pacing::{Pacing, Selection};
-use crate::{Batch, Ending, Plan, Progress, RunEvent, Runner, Session, Summary};
+use crate::lane::{self, Lane};
+use crate::pacing::Selection;
+use crate::{Batch, Ending, Plan, Progress, RunEvent, Runner, Session, Subset, Summary, shard};
 
 type Listener<'a> = &'a mut dyn FnMut(RunEvent<'_>, &Progress);
 
@@ -20,75 +21,90 @@ impl Session {
         cancel: &Cancel,
         mut listener: impl FnMut(RunEvent<'_>, &Progress),
     ) -> Result<Summary> {
-        let mut runner = self.runner.take().ok_or_else(|| Error::other("this session has no runner"))?;
-        let summary = run(self, &mut *runner, plan, cancel, &mut listener);
-        self.runner = Some(runner);
+        if self.runners.is_empty() {
+            return Err(Error::other("this session has no runner"));
+        }
+        let mut runners = std::mem::take(&mut self.runners);
+        let summary = run(self, &mut runners, plan, cancel, &mut listener);
+        self.runners = runners;
         summary
     }
 }
 
 fn run(
     session: &mut Session,
-    runner: &mut dyn Runner,
+    runners: &mut [Box<dyn Runner>],
     plan: Plan,
     cancel: &Cancel,
     listener: Listener<'_>,
 ) -> Result<Summary> {
     let is_expected = |id: &&str| plan.options.only.is_some() || !session.excluded.contains(*id);
-    let progress = Progress::new(plan.started, plan.ids().filter(is_expected).map(str::to_owned));
-    let mut pacing = Pacing::default();
-    pacing.must_finish = !plan.has_preference() && plan.options.budget.is_none();
-    let fallbacks = session.fallbacks_for(&plan.options);
+    // A title with a bracket in it reads as a case, here as in a collection.
+    let with_lane = |id| (TestId::new(id).without_case().as_str().to_owned(), lane::owner(runners, id));
+    let expected = plan.ids().filter(is_expected).map(with_lane);
+    let progress = Progress::new(plan.started, expected);
+    let lanes = (0..runners.len()).map(|number| Lane::new(number, runners, &plan, &progress)).collect();
+    let mut fallbacks = session.fallbacks_for(&plan.options);
+    if plan.options.confidence.is_some() {
+        fallbacks.extend(Subset::unchecked_languages(&plan.snapshot));
+    }
     let state = RunState {
         plan,
         progress,
-        pacing,
-        assignment: None,
         ending: None,
         crashed: HashSet::new(),
+        recorded_by_runner: Vec::new(),
         warnings: HashSet::new(),
         last_tick: Instant::now(),
     };
     let spool =
         session.recordings.begin().inspect_err(|error| session.warn(format!("this run is not recorded: {error}")));
-    let mut run = Run { session, state, spool: spool.ok(), cancel, listener };
+    let mut run = Run { session, state, lanes, spool: spool.ok(), cancel, listener };
 
-    let batches = run.batches(runner);
+    let batches = run.batches(runners);
     let ending = match &batches {
         Ok(ending) => ending.clone(),
         Err(Error::Cancelled) => Ending::Cancelled,
         Err(error) => Ending::Broken(error.to_string()),
     };
     run.state.ending = Some(ending.clone());
-    let finished = runner.finish(&mut run.batch(Selection::Files(Vec::new())));
-    run.keep_outcomes(&ending);
+    let mut finished = Ok(());
+    for (number, runner) in runners.iter_mut().enumerate() {
+        finished = finished.and(runner.finish(&mut run.batch(number, Selection::Files(Vec::new()))));
+    }
+    let (mut subset, shard) = run.shares();
+    let notes = run.notes(&ending, subset.as_mut(), shard.clone());
+    run.keep_outcomes(&ending, notes);
     run.show_warnings();
     match batches.and(finished) {
         Ok(()) | Err(Error::Cancelled) => {}
         Err(error) => return Err(error),
     }
 
-    let Run { session, state: RunState { plan, progress, assignment, .. }, .. } = run;
+    let Run { session, state: RunState { plan, progress, .. }, .. } = run;
     let is_cut = matches!(ending, Ending::Top | Ending::Budget | Ending::Confidence);
     let unrelated_files = if is_cut { session.unrelated_files(&plan) } else { Vec::new() };
     let uncleared_tests =
         if is_cut { session.uncleared_tests(&plan, &Vec::from_iter(progress.not_run_ids())) } else { Vec::new() };
-    let (subset, shard) = assignment.map_or((None, None), |assignment| (assignment.subset, assignment.shard));
-    Ok(Summary { progress, ending, subset, shard, unrelated_files, uncleared_tests, fallbacks })
+    let left_out_languages = session.left_out_languages.clone();
+    Ok(Summary { progress, ending, subset, shard, unrelated_files, uncleared_tests, fallbacks, left_out_languages })
 }
 
 struct Run<'a> {
     session: &'a mut Session,
     state: RunState,
+    /// One for each runner.
+    lanes: Vec<Lane>,
     spool: Option<crate::WorkDir>,
     cancel: &'a Cancel,
     listener: Listener<'a>,
 }
 
 impl Run<'_> {
-    fn batch(&mut self, selection: Selection) -> Batch<'_> {
+    fn batch(&mut self, lane: usize, selection: Selection) -> Batch<'_> {
         Batch {
             run: &mut self.state,
+            lane: &mut self.lanes[lane],
             selection,
             scorer: &self.session.scorer,
             records: &self.session.records,
@@ -99,65 +115,87 @@ impl Run<'_> {
         }
     }
 
-    fn batches(&mut self, runner: &mut dyn Runner) -> Result<Ending> {
-        loop {
+    fn batches(&mut self, runners: &mut [Box<dyn Runner>]) -> Result<Ending> {
+        while let Some(number) = lane::next(&self.lanes, &self.state.progress) {
             self.show_warnings();
             self.cancel.check()?;
-            let RunState { plan, progress, pacing, crashed, .. } = &self.state;
-            let selection = pacing.next(progress, &plan.options, &self.session.records, runner.is_warm());
-            let (ran, waiting, crashes) = (progress.outcomes().len(), progress.not_run(), crashed.len());
-            let names_no_file = selection.files().is_none() || plan.options.only.is_some();
-            tracing::debug!(number = pacing.batches() + 1, files = ?selection.files(), "starting a batch");
-
-            let started = Instant::now();
-            let mut batch = self.batch(selection);
-            runner.run(&mut batch)?;
-            let (limit, repeated_set_up, workers) =
-                (batch.reached_limit(), batch.repeated_set_up, batch.workers().unwrap_or(1));
-            let RunState { progress, pacing, crashed, ending, assignment, .. } = &mut self.state;
-            let in_tests: Duration = progress.outcomes()[ran..].iter().map(|test| test.duration).sum();
-            let overhead = started.elapsed().saturating_sub(in_tests.div_f64(workers as f64)) + repeated_set_up;
-            pacing.batch_ended(overhead);
-            tracing::debug!(tests = progress.outcomes().len() - ran, ?in_tests, ?overhead, "the batch has ended");
-
-            let has_crashed = crashed.len() > crashes;
-            let has_run_tests = progress.outcomes().len() > ran;
-            let is_last = names_no_file || progress.has_collected_all;
-            pacing.must_finish |= !has_run_tests && !has_crashed && progress.not_run() == waiting;
+            let limit = self.run_batch(number, &mut *runners[number])?;
+            let RunState { progress, ending, .. } = &mut self.state;
+            progress.has_collected_all = self.lanes.iter().all(|lane| lane.has_collected_all);
             if self.cancel.is_cancelled() {
                 return Ok(Ending::Cancelled);
             } else if let Some(ending) = ending.take() {
                 return Ok(ending);
             } else if progress.has_collected_all && progress.not_run() == 0 {
                 return Ok(Ending::Complete);
-            } else if assignment.as_ref().is_some_and(|it| progress.not_run_ids().all(|id| it.place(id).is_none())) {
+            } else if self.lanes.iter().all(|lane| lane.has_run_its_subset(progress))
+                && progress.upcoming_lanes().all(|lane| lane.is_some())
+            {
                 return Ok(Ending::Confidence);
-            } else if let Some(limit) = limit {
-                // The whole change is needed to tell which of its files no test is related to.
-                self.add_whole_change()?;
-                return Ok(limit);
-            } else if is_last && !has_crashed && !(has_run_tests && self.has_time_for_more()) {
-                self.add_whole_change()?;
-                return Ok(self.ending_with_tests_left());
             }
+            // The whole change is also needed to tell which of its files no test is related to.
             self.add_whole_change()?;
+            if let Some(limit) = limit {
+                return Ok(limit);
+            }
             self.session.store_recordings();
         }
+        Ok(self.ending_with_tests_left())
+    }
+
+    /// Runs the next batch of one lane, and returns the limit that the run has then reached.
+    fn run_batch(&mut self, number: usize, runner: &mut dyn Runner) -> Result<Option<Ending>> {
+        let (RunState { plan, progress, crashed, .. }, lane) = (&self.state, &self.lanes[number]);
+        let selection = lane.pacing.next(lane, progress, &plan.options, &self.session.records, runner.is_warm());
+        let (ran, waiting, crashes) = (progress.outcomes().len(), progress.not_run(), crashed.len());
+        let names_no_file = selection.files().is_none() || plan.options.only.is_some();
+        tracing::debug!(number = lane.pacing.batches() + 1, files = ?selection.files(), "starting a batch");
+
+        let started = Instant::now();
+        let mut batch = self.batch(number, selection);
+        let result = runner.run(&mut batch);
+        let (limit, repeated_set_up, workers) =
+            (batch.reached_limit(), batch.repeated_set_up, batch.workers().unwrap_or(1));
+        if runner.has_recorder() {
+            self.state.recorded_by_runner.push(ran..self.state.progress.outcomes().len());
+        }
+        result?;
+        let (RunState { progress, crashed, .. }, lane) = (&self.state, &mut self.lanes[number]);
+        let in_tests: Duration = progress.outcomes()[ran..].iter().map(|test| test.duration).sum();
+        let overhead = started.elapsed().saturating_sub(in_tests.div_f64(workers as f64)) + repeated_set_up;
+        lane.pacing.batch_ended(overhead);
+        lane.time_spent += started.elapsed();
+        lane.time_in_tests += in_tests;
+        lane.tests_run += progress.outcomes().len() - ran;
+        tracing::debug!(tests = progress.outcomes().len() - ran, ?in_tests, ?overhead, "the batch has ended");
+
+        let has_crashed = crashed.len() > crashes;
+        let has_run_tests = progress.outcomes().len() > ran;
+        lane.pacing.must_finish |= !has_run_tests && !has_crashed && progress.not_run() == waiting;
+        let is_last = names_no_file || lane.has_collected_all;
+        let has_none_left = lane.has_collected_all && progress.upcoming_in(number).next().is_none();
+        let is_done = has_none_left || lane.has_run_its_subset(progress);
+        self.lanes[number].is_over =
+            is_done || (is_last && !has_crashed && !(has_run_tests && self.has_time_for_more(number)));
+        Ok(limit)
     }
 
     /// Whether a budget has room for another batch with at least one test.
-    fn has_time_for_more(&self) -> bool {
-        let RunState { plan, progress, pacing, .. } = &self.state;
-        let left =
-            plan.options.budget.and_then(|budget| budget.checked_sub(progress.elapsed() + pacing.last_overhead()));
-        left.is_some_and(|left| {
-            progress.not_run_ids().any(|id| self.session.records.duration(id).unwrap_or_default() < left)
+    fn has_time_for_more(&self, lane: usize) -> bool {
+        let RunState { plan, progress, .. } = &self.state;
+        let needed = progress.elapsed() + self.lanes[lane].pacing.last_overhead();
+        plan.options.budget.and_then(|budget| budget.checked_sub(needed)).is_some_and(|left| {
+            progress.not_run_ids_in(lane).any(|id| self.session.records.duration(id).unwrap_or_default() < left)
         })
     }
 
     /// The last batch is over, and did not run all that is waiting.
     fn ending_with_tests_left(&self) -> Ending {
         let (options, progress) = (&self.state.plan.options, &self.state.progress);
+        let without_runner = progress.upcoming().zip(progress.upcoming_lanes()).find(|(_, lane)| lane.is_none());
+        if let Some((id, _)) = without_runner {
+            return Ending::Broken(format!("no runner was found for {}", TestId::new(id).path()));
+        }
         match progress.not_run() {
             0 => Ending::Complete,
             _ if progress.outcomes().is_empty() => Ending::Refused("the runner ran no test".to_owned()),
@@ -166,6 +204,13 @@ impl Run<'_> {
             _ if options.top.is_some() => Ending::Top,
             left => Ending::Broken(format!("the runner ended without running {left} of its tests")),
         }
+    }
+
+    /// What the confidence level chose and how the shards were dealt, over all the lanes.
+    fn shares(&mut self) -> (Option<Subset>, Option<ShardRun>) {
+        let assignments = self.lanes.iter_mut().filter_map(|lane| lane.assignment.take());
+        let (subsets, shards): (Vec<_>, Vec<_>) = assignments.map(|it| (it.subset, it.shard)).unzip();
+        (subsets.into_iter().flatten().reduce(Subset::join), shards.into_iter().flatten().reduce(shard::join))
     }
 
     /// A run for one save starts on that save alone, since reading the whole change from git takes longer.
@@ -180,16 +225,16 @@ impl Run<'_> {
     }
 
     /// What is stored beside the outcomes. It also completes the subset of an observed run.
-    fn notes(&mut self, ending: &Ending) -> RunNotes {
-        let RunState { plan, progress, assignment, .. } = &mut self.state;
+    fn notes(&self, ending: &Ending, subset: Option<&mut Subset>, shard: Option<ShardRun>) -> RunNotes {
+        let RunState { plan, progress, .. } = &self.state;
         // Files may have been saved while a cancelled run went on, so nobody knows what code it ran.
         if *ending == Ending::Cancelled || ending.error().is_some() {
             return RunNotes::default();
         }
         let mut notes = self.session.notes(plan, progress.outcomes().iter().map(|test| test.id()));
         notes.passed_chunks.take_if(|_| *ending != Ending::Complete || progress.failed() > 0);
-        notes.shard = assignment.as_ref().and_then(|assignment| assignment.shard.clone());
-        if let Some(subset) = assignment.as_mut().and_then(|it| it.subset.as_mut()).filter(|_| plan.options.observes) {
+        notes.shard = shard;
+        if let Some(subset) = subset.filter(|_| plan.options.observes) {
             let tests = progress.outcomes().iter().map(|test| {
                 (
                     test.id(),
@@ -204,8 +249,7 @@ impl Run<'_> {
         notes
     }
 
-    fn keep_outcomes(&mut self, ending: &Ending) {
-        let notes = self.notes(ending);
+    fn keep_outcomes(&mut self, ending: &Ending, notes: RunNotes) {
         let RunState { plan, progress, .. } = &self.state;
         let has_broken_file = progress.failures().iter().any(|failure| TestId::new(failure.id()).name().is_empty());
         if plan.options.only.is_none() && plan.options.shard.is_none() {
@@ -219,7 +263,7 @@ impl Run<'_> {
             }
         }
         if let Some(spool) = self.spool.take() {
-            self.session.recordings.end(spool, progress.outcomes(), notes);
+            self.session.recordings.end(spool, progress.outcomes(), &self.state.recorded_by_runner, notes);
         }
         // Whoever cancels a run is waiting to start the next. This one is stored once that is under way.
         if *ending != Ending::Cancelled {

@@ -33,7 +33,8 @@ pub struct Session {
     comparison: Comparison,
     make_scorer: Box<MakeScorer>,
     scorer_listener: Option<Box<ScorerListener>>,
-    pub(crate) runner: Option<Box<dyn Runner>>,
+    pub(crate) runners: Vec<Box<dyn Runner>>,
+    pub(crate) left_out_languages: Vec<String>,
     pub(crate) scorer: Box<dyn Scorer>,
     pub(crate) records: Records,
     pub(crate) recordings: Recordings,
@@ -65,7 +66,8 @@ impl Session {
             comparison: Comparison::new(),
             make_scorer: Box::new(make_scorer),
             scorer_listener: None,
-            runner: None,
+            runners: Vec::new(),
+            left_out_languages: Vec::new(),
             recordings: Recordings::default(),
             excluded: HashSet::new(),
             missing_change: None,
@@ -74,9 +76,23 @@ impl Session {
         })
     }
 
-    /// Runs tests with `runner`.
+    /// Runs tests with `runner`, in place of any other.
     pub fn with_runner(mut self, runner: impl Runner + 'static) -> Self {
-        self.runner = Some(Box::new(runner));
+        self.runners.clear();
+        self.with_further_runner(runner)
+    }
+
+    /// Adds a runner for the tests that it [owns](Runner::owns). A run is one plan across all runners, whose batches
+    /// take turns. Of two that own a test, the later one runs it.
+    pub fn with_further_runner(mut self, runner: impl Runner + 'static) -> Self {
+        self.runners.push(Box::new(runner));
+        self
+    }
+
+    /// Makes every summary say that the project's tests in these languages did not run.
+    #[doc(hidden)]
+    pub fn with_left_out_languages(mut self, names: Vec<String>) -> Self {
+        self.left_out_languages = names;
         self
     }
 
@@ -122,9 +138,7 @@ impl Session {
     /// Notes that these files were saved, added or removed. `are_edits` says that each was there before and still is.
     pub fn files_changed(&mut self, paths: &[String], are_edits: bool) {
         paths.iter().for_each(|path| self.workspace.file_changed(path));
-        if let Some(runner) = &mut self.runner {
-            runner.files_changed(paths, are_edits);
-        }
+        self.runners.iter_mut().for_each(|runner| runner.files_changed(paths, are_edits));
         // An edit can make a test of a function, and a file that is no source may hold the runner's settings.
         let is_source = |path: &String| self.latest.as_ref().is_some_and(|snapshot| snapshot.file(path).is_some());
         let are_source_edits = are_edits && paths.iter().all(is_source);
@@ -166,6 +180,7 @@ impl Session {
         match Repository::discover(&self.root).and_then(|git| git.change(&self.comparison)) {
             Ok(change) => {
                 self.missing_change = None;
+                let change = self.workspace.outline_change(change);
                 change.warnings().iter().for_each(|warning| self.warn(warning));
                 Ok(change)
             }
@@ -181,17 +196,19 @@ impl Session {
     /// Every test function in the source, best first.
     pub fn rank(&mut self, change: &Change, cancel: &Cancel) -> Result<Ranking> {
         let snapshot = self.snapshot(cancel)?;
-        Ranking::new(&self.scorer, &Query::new(&snapshot, change, &snapshot.candidates()).with_cancel(cancel))
+        let change = snapshot.outline_change(change.clone());
+        Ranking::new(&self.scorer, &Query::new(&snapshot, &change, &snapshot.candidates()).with_cancel(cancel))
     }
 
     /// Lets the runner start its processes, so that they are ready by the time that the plan is.
     pub fn start_early(&mut self, options: &RunOptions) -> Result<()> {
-        self.runner.iter_mut().try_for_each(|runner| runner.start_early(options.workers.unwrap_or(1)))
+        self.runners.iter_mut().try_for_each(|runner| runner.start_early(options.workers.unwrap_or(1)))
     }
 
     /// Ranks the tests for `change`. A budget counts from this call.
     pub fn plan(&mut self, change: Change, options: RunOptions, cancel: &Cancel) -> Result<Plan> {
         let started = Instant::now();
+        let change = self.workspace.outline_change(change);
         change.warnings().iter().for_each(|warning| self.warn(warning));
         let mut plan = Plan::new(started, self.snapshot(cancel)?, options);
         if plan.options.shard.is_some() {
@@ -314,7 +331,7 @@ impl Session {
 impl Drop for Session {
     /// Stores a run that was cancelled, once its processes have ended.
     fn drop(&mut self) {
-        self.runner = None;
+        self.runners.clear();
         self.store_recordings();
     }
 }

@@ -94,6 +94,12 @@ impl Shard {
     }
 }
 
+/// One note for the deals of two runners.
+pub(crate) fn join(one: ShardRun, other: ShardRun) -> ShardRun {
+    let deal = format!("{:08x}", xxhash_rust::xxh3::xxh3_64(format!("{}{}", one.deal, other.deal).as_bytes()) >> 32);
+    ShardRun { deal, tests: one.tests + other.tests, all_tests: one.all_tests + other.all_tests, ..one }
+}
+
 fn units<'a>(collection: &'a Collection, durations: &Durations, keep: Option<Keep>) -> Vec<Unit<'a>> {
     let parts = Vec::from_iter(collection.ids().map(|id| part_of(id, durations)));
     let mut members: HashMap<&str, Vec<usize>> = HashMap::new();

@@ -1,9 +1,10 @@
 //! The tests that a confidence level chose, and what that saved.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 use std::fmt;
 use std::time::Duration;
 
+use rtp_core::Snapshot;
 use rtp_trace::{Observation, Records};
 use serde::{Deserialize, Serialize};
 
@@ -38,6 +39,26 @@ impl Subset {
             observed: None,
             left_out: left_out.iter().map(|&id| id.to_owned()).collect(),
         }
+    }
+
+    /// One subset for those of two runners.
+    pub(crate) fn join(mut self, other: Self) -> Self {
+        self.tests += other.tests;
+        self.chosen += other.chosen;
+        self.doubt = self.doubt.or(other.doubt);
+        self.seconds_saved = self.seconds_saved.zip(other.seconds_saved).map(|(one, other)| one + other);
+        self.left_out.extend(other.left_out);
+        self
+    }
+
+    /// What to say of a confidence level if the suite has tests in languages that it was not measured for.
+    #[doc(hidden)]
+    pub fn unchecked_languages(snapshot: &Snapshot) -> Option<String> {
+        let with_tests = snapshot.suite().files().iter().filter(|file| !file.tests().is_empty());
+        let languages = with_tests.filter_map(|file| snapshot.language_of(file.path()));
+        let unchecked = Vec::from_iter(BTreeSet::from_iter(languages.filter(|&name| name != "python"))).join(", ");
+        (!unchecked.is_empty())
+            .then(|| format!("confidence levels are calibrated on Python, and were not checked for {unchecked}"))
     }
 
     /// How many tests it chose from.

@@ -65,6 +65,7 @@ pub struct Summary {
     pub(crate) unrelated_files: Vec<String>,
     pub(crate) uncleared_tests: Vec<UnclearedTests>,
     pub(crate) fallbacks: Vec<String>,
+    pub(crate) left_out_languages: Vec<String>,
 }
 
 impl Summary {
@@ -103,6 +104,12 @@ impl Summary {
     /// What rtp had to do without, such as recorded durations for a budget.
     pub fn fallbacks(&self) -> &[String] {
         &self.fallbacks
+    }
+
+    /// The languages that seem to have tests in the project, and that were left out without the user saying so.
+    #[doc(hidden)]
+    pub fn left_out_languages(&self) -> &[String] {
+        &self.left_out_languages
     }
 
     /// Whether at least one test ran, none failed, and the run ended as it was asked to.

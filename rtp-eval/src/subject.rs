@@ -149,7 +149,7 @@ impl Subject {
     ) -> rtp_core::Result<CaseInputs> {
         let start = Instant::now();
         workspace.load_mixture(&self.repository, after)?;
-        let change = self.repository.change_between(before, after)?;
+        let change = workspace.outline_change(self.repository.change_between(before, after)?);
         workspace.expect_tests(case.tests());
         let snapshot = workspace.snapshot(&Cancel::new())?;
         let candidates = snapshot.candidates_for(case.tests());
@@ -172,7 +172,8 @@ where
     let mut results = Vec::new();
     for subject in subjects {
         let mut visit = begin(subject);
-        let mut workspace = Workspace::in_memory();
+        let tests = subject.dataset.cases().iter().flat_map(Case::tests).map(String::as_str);
+        let mut workspace = rtp_languages::Languages::of_tests(tests).apply(Workspace::in_memory());
         let (mut visited, mut stateless, mut sourceless) = (Vec::new(), 0, 0);
         for case in subject.cases() {
             for scenario in subject.scenarios(case).map_err(subject.failure(case))? {

@@ -19,7 +19,8 @@ pub(crate) fn is_leftover(name: &str) -> bool {
 pub(crate) fn walk(root: &Path) -> impl Iterator<Item = (PathBuf, bool)> + use<> {
     let is_folder = |entry: &ignore::DirEntry| entry.file_type().is_some_and(|kind| kind.is_dir());
     let is_wanted = move |entry: &ignore::DirEntry| {
-        let is_environment = || ["pyvenv.cfg", "conda-meta"].iter().any(|marker| entry.path().join(marker).exists());
+        let is_environment =
+            || ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG"].iter().any(|marker| entry.path().join(marker).exists());
         !(is_leftover(&entry.file_name().to_string_lossy()) || is_folder(entry) && is_environment())
     };
     let mut walker = ignore::WalkBuilder::new(root);
@@ -30,4 +31,9 @@ pub(crate) fn walk(root: &Path) -> impl Iterator<Item = (PathBuf, bool)> + use<>
 /// `path` as a workspace names it, if it is under `root`.
 pub(crate) fn relative(root: &Path, path: &Path) -> Option<String> {
     Some(path.strip_prefix(root).ok()?.to_str()?.replace(std::path::MAIN_SEPARATOR, "/"))
+}
+
+/// Whether the file at `path` is source code in any language.
+pub(crate) fn is_source(path: &str) -> bool {
+    path.ends_with(".py") || rtp_languages::Languages::of_tests([path].into_iter()).has_others()
 }

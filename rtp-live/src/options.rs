@@ -6,6 +6,8 @@ use std::sync::Arc;
 
 use rtp_core::{Comparison, FileOrder, Scorer, StateDir, Workspace};
 use rtp_engine::{RunOptions, Session};
+use rtp_languages::Languages;
+use rtp_run::toolchain::Setup;
 use rtp_run::{Environment, Pytest};
 
 use crate::Result;
@@ -19,6 +21,7 @@ pub struct Options {
     scorer: Arc<MakeScorer>,
     comparison: Comparison,
     pub(crate) example_folders: Vec<PathBuf>,
+    languages: Languages,
     python: Option<String>,
     pytest_arguments: Vec<String>,
     preload: bool,
@@ -40,6 +43,7 @@ impl Options {
             run: RunOptions::new(),
             comparison: Comparison::new(),
             example_folders: Vec::new(),
+            languages: Languages::default(),
             python: None,
             pytest_arguments: Vec::new(),
             preload: true,
@@ -52,12 +56,17 @@ impl Options {
         Self { comparison: Comparison::new().base(revision), ..self }
     }
 
+    /// Ranks and runs the tests of these languages, in place of Python's.
+    pub fn with_languages(self, languages: Languages) -> Self {
+        Self { languages, ..self }
+    }
+
     /// Runs tests with this interpreter (a path, a command or an environment's folder), not the project's own.
     pub fn with_python(self, python: impl Into<String>) -> Self {
         Self { python: Some(python.into()), ..self }
     }
 
-    /// Gives pytest these arguments in every run.
+    /// Gives pytest, or another language's runner, these arguments in every run.
     pub fn with_pytest_arguments(self, arguments: Vec<String>) -> Self {
         Self { pytest_arguments: arguments, ..self }
     }
@@ -95,7 +104,14 @@ impl Options {
     }
 
     fn workspace(&self) -> Workspace {
-        Workspace::open(&self.root).with_cache(StateDir::locate(&self.root))
+        self.languages.apply(Workspace::open(&self.root).with_cache(StateDir::locate(&self.root)))
+    }
+
+    /// Gives `session` the runners of the languages, with `pytest` for Python.
+    pub(crate) fn with_runners(&self, session: Session, pytest: Pytest) -> rtp_core::Result<Session> {
+        let session = if self.languages.has_python() { session.with_runner(pytest) } else { session };
+        self.languages
+            .add_runners(session, &Setup { arguments: self.pytest_arguments.clone(), ..Setup::new(&self.root) })
     }
 
     pub(crate) fn pytest(&self) -> Pytest {
@@ -105,7 +121,9 @@ impl Options {
 
     /// Starts the interpreter once, so that a request which needs it can be refused with the cause.
     pub(crate) fn check_python(&self) -> Result<()> {
-        self.python.as_deref().map_or_else(|| Environment::of_project(&self.root), Environment::existing)?;
+        if self.languages.has_python() {
+            self.python.as_deref().map_or_else(|| Environment::of_project(&self.root), Environment::existing)?;
+        }
         Ok(())
     }
 }

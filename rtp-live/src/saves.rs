@@ -233,7 +233,7 @@ impl Tree {
                 self.ignored.clear();
             }
             // A source that was in the middle of a save may be missing too, so none is written off.
-            let is_source = |path: &Path| path.extension().is_some_and(|end| end == "py");
+            let is_source = |path: &Path| folders::is_source(&path.to_string_lossy());
             let is_listed = |path: &Path| self.files.contains(path) || self.folders.contains(path);
             let unlisted = present.into_iter().filter(|path| !is_listed(path) && !is_source(path) && path.exists());
             self.ignored.extend(unlisted.cloned());

@@ -18,6 +18,7 @@ mod error;
 mod mutant;
 mod operator;
 mod options;
+mod other_languages;
 mod pool;
 mod python;
 mod sources;

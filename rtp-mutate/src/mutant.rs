@@ -3,8 +3,11 @@
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
+use rtp_languages::Sites;
+
 use crate::operator::Operator;
-use crate::python::Module;
+use crate::other_languages;
+use crate::python::{Module, is_pragma};
 
 /// A file as it is stored, and as it reads.
 #[derive(Debug)]
@@ -29,6 +32,10 @@ impl Source {
     /// The 0-based line of an offset into the text.
     fn row(&self, offset: usize) -> usize {
         self.lines.partition_point(|(start, _)| *start <= offset) - 1
+    }
+
+    fn line_around(&self, offset: usize) -> &str {
+        self.text[self.lines[self.row(offset)].0..].lines().next().unwrap_or_default()
     }
 
     /// Where an offset into the text lies in the bytes.
@@ -72,46 +79,63 @@ pub struct Mutant {
     replacement: String,
     pub(crate) statement: RangeInclusive<u32>,
     pub(crate) runs_once: bool,
+    pub(crate) language: &'static str,
 }
 
 impl Mutant {
-    /// The mutants of a Python file that touch the `changed` lines, which count from 1, in the
-    /// order of the source. A file that is not text has none, nor has a line with the comment
-    /// `# pragma: no mutate`.
+    /// The mutants of a file that touch the `changed` lines, which count from 1, in the order of the source. It is read
+    /// as Python, unless its name is that of another language of this build. A file that is not text has none, nor has
+    /// a line with the comment `pragma: no mutate`.
     pub fn in_file(path: &str, bytes: Vec<u8>, changed: &[Range<u32>], operators: &[Arc<dyn Operator>]) -> Vec<Self> {
         let Some(source) = Source::new(path, bytes).map(Arc::new) else { return Vec::new() };
-        let Some(mut module) = Module::parse(&source.text) else { return Vec::new() };
         let is_changed = source.rows_among(changed);
         let mut mutants = Vec::new();
-        for site in module.sites() {
-            let mut rows = source.row(site.span.start)..=source.row(site.span.end - 1);
-            let Some(line) = rows.find(|row| is_changed[*row]).and_then(|row| u32::try_from(row + 1).ok()) else {
-                continue;
-            };
-            let stored = [site.span.start, site.span.end].map(|at| source.stored_offset(at));
-            let [Some(start), Some(end)] = stored else { continue };
-            let original = &source.text[site.span.clone()];
-            for operator in operators {
-                for proposal in operator.replacements(site.kind, original) {
-                    if proposal != original
-                        && proposal.is_ascii()
-                        && let Some(replacement) = module.fit(&site, &proposal)
-                    {
-                        mutants.push(Self {
-                            source: Arc::clone(&source),
-                            operator: operator.name().to_owned(),
-                            line,
-                            span: site.span.clone(),
-                            stored_span: start..end,
-                            replacement,
-                            statement: site.statement.clone(),
-                            runs_once: site.runs_once,
-                        });
-                    }
+        if let Some(sites) = Sites::of(path, &source.text) {
+            for site in &sites.places {
+                let Some(place) = Self::at(&source, &site.span, &is_changed) else { continue };
+                if source.line_around(site.span.start).split_once("//").is_some_and(|(_, comment)| is_pragma(comment)) {
+                    continue;
+                }
+                let place = Self { language: sites.language, ..place };
+                for operator in operators {
+                    let proposals = other_languages::replacements(&**operator, &sites, site, place.original());
+                    mutants.extend(proposals.into_iter().filter_map(|proposal| place.with(&**operator, proposal)));
+                }
+            }
+        } else if let Some(mut module) = Module::parse(&source.text) {
+            for site in module.sites() {
+                let Some(place) = Self::at(&source, &site.span, &is_changed) else { continue };
+                let place = Self { statement: site.statement.clone(), runs_once: site.runs_once, ..place };
+                for operator in operators {
+                    let proposals = operator.replacements(site.kind, place.original()).into_iter();
+                    let fitted = proposals.filter(|it| it != place.original()).filter_map(|it| module.fit(&site, &it));
+                    mutants.extend(fitted.filter_map(|replacement| place.with(&**operator, replacement)));
                 }
             }
         }
         mutants
+    }
+
+    /// A mutant of `span` that has no replacement yet, if that touches a changed line.
+    fn at(source: &Arc<Source>, span: &Range<usize>, is_changed: &[bool]) -> Option<Self> {
+        let row = (source.row(span.start)..=source.row(span.end - 1)).find(|row| is_changed[*row])?;
+        let line = u32::try_from(row + 1).ok()?;
+        Some(Self {
+            source: Arc::clone(source),
+            operator: String::new(),
+            line,
+            span: span.clone(),
+            stored_span: source.stored_offset(span.start)?..source.stored_offset(span.end)?,
+            replacement: String::new(),
+            statement: line..=line,
+            runs_once: false,
+            language: "python",
+        })
+    }
+
+    fn with(&self, operator: &dyn Operator, replacement: String) -> Option<Self> {
+        let is_usable = replacement != self.original() && replacement.is_ascii();
+        is_usable.then(|| Self { operator: operator.name().to_owned(), replacement, ..self.clone() })
     }
 
     /// The file, relative to the project's root.

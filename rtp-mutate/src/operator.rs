@@ -28,6 +28,8 @@ pub enum SiteKind {
 
 /// Proposes faults. It sees only sites on changed lines, outside docstrings, type annotations and
 /// `while` conditions, and a proposal that changes nothing or does not parse is dropped.
+///
+/// It speaks Python in every language: `and`, `or`, `True`, `False` and `None` are translated to and from it.
 pub trait Operator: Send + Sync {
     /// The name in reports and datasets.
     fn name(&self) -> &str;

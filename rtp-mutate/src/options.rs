@@ -4,7 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rtp_core::Cancel;
-use rtp_run::RunnerOptions;
+use rtp_languages::Languages;
+use rtp_run::{Checkout, Environment, RunnerOptions};
 
 use crate::operator::{Operator, basic_operators};
 
@@ -27,6 +28,8 @@ pub struct Options {
     pub slack: Duration,
     /// How pytest is started.
     pub runner: RunnerOptions,
+    /// The languages of a [`Study`](crate::Study): Python, as by default, or any of the others.
+    pub languages: Languages,
     /// Stops the work.
     pub cancel: Cancel,
 }
@@ -41,12 +44,18 @@ impl Default for Options {
             patience: Duration::from_secs(600),
             slack: Duration::from_secs(2),
             runner: RunnerOptions::default(),
+            languages: Languages::default(),
             cancel: Cancel::new(),
         }
     }
 }
 
 impl Options {
+    /// The environment for languages other than Python, if those were chosen.
+    pub(crate) fn toolchains(&self, checkout: Option<&Checkout>) -> Option<Environment> {
+        self.languages.has_others().then(|| Environment::of_toolchains(Arc::new(self.languages.clone()), checkout))
+    }
+
     /// Runners with these options stop when the work is cancelled, or at `deadline`.
     pub(crate) fn runner_options(&self, deadline: Option<Instant>) -> RunnerOptions {
         let cancel = self.cancel.clone();

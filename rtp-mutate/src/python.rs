@@ -237,7 +237,7 @@ impl<'a> Module<'a> {
 }
 
 /// Other pragmas may share the comment, as in `# pragma: no cover, no mutate`.
-fn is_pragma(comment: &str) -> bool {
+pub(crate) fn is_pragma(comment: &str) -> bool {
     comment.split_once("pragma:").is_some_and(|(_, pragmas)| pragmas.contains(PRAGMA))
 }
 

@@ -14,15 +14,25 @@ use crate::options::Options;
 /// Scripts that build or describe a project, and that its tests do not import.
 const NEVER_MUTATED: [&str; 4] = ["setup.py", "noxfile.py", "doc/**", "docs/**"];
 
-pub(crate) fn is_python(file: &FileChange) -> bool {
-    file.path().ends_with(".py")
+/// The same for the other languages, as names anywhere in a path.
+const NOT_THE_PRODUCT: [&str; 5] = ["benches", "benchmarks", "build.rs", "examples", "vendor"];
+
+/// The language that a changed file was read in.
+pub(crate) fn language_of(file: &FileChange) -> Option<&str> {
+    file.after().or(file.before())?.language()
 }
 
-/// The project's own changed Python files that hold its code, and are not excluded.
+/// The project's own changed source files that hold its code, and are not excluded.
 pub(crate) fn files<'a>(change: &'a Change, snapshot: &Snapshot, options: &Options) -> Result<Vec<&'a FileChange>> {
     let excluded = excluded(&options.exclude).map_err(|error| Error::Pattern(error.to_string()))?;
     let is_source = |file: &&FileChange| {
-        file.is_own() && is_python(file) && !excluded.is_match(file.path()) && !is_only_for_tests(file, snapshot)
+        let path = file.path();
+        let is_product = || match snapshot.language_of(path) {
+            Some("python") => !is_only_for_tests(file, snapshot),
+            Some(_) => !snapshot.is_test_code(path) && !path.split('/').any(|name| NOT_THE_PRODUCT.contains(&name)),
+            None => false,
+        };
+        file.is_own() && !excluded.is_match(path) && is_product()
     };
     Ok(change.files().iter().filter(is_source).collect())
 }
@@ -108,6 +118,9 @@ fn tests_in<'a>(path: &'a str, snapshot: &'a Snapshot) -> impl Iterator<Item = &
 
 /// The lines of the tests, test classes and fixtures in a file that also holds the project's code.
 fn lines_of_tests(path: &str, snapshot: &Snapshot) -> Vec<RangeInclusive<u32>> {
+    if let Some(file) = snapshot.file(path).filter(|file| !file.is_python()) {
+        return file.definitions().filter(Definition::belongs_to_tests).map(|part| part.lines()).collect();
+    }
     let parts = tests_in(path, snapshot).flat_map(|test| [test.definition()].into_iter().chain(test.fixtures()));
     let outermost = |part: &Definition| std::iter::successors(Some(part.clone()), Definition::parent).last();
     let parts = parts.filter(|part| part.file().path() == path).filter_map(outermost);

@@ -25,6 +25,7 @@ pub(crate) fn users(snapshot: &Snapshot, used: &Definition) -> Vec<(Definition, 
         _ if matches!(used.kind(), DefinitionKind::Module | DefinitionKind::Namespace) => {
             used.children().map(|child| (child, TOP_LEVEL_CODE)).collect()
         }
+        _ if used.role() == Some(DefinitionRole::Extension) => vec![(extended(snapshot, used), 1.0)],
         None => {
             let under = |files: &[&SourceFile], name| top_level_users(snapshot, files, name, used);
             let files = snapshot.files_mentioning(name);
@@ -213,13 +214,19 @@ impl<'a> Member<'a> {
     }
 }
 
+/// The type that `class` adds members to, or else `class` itself.
+fn extended(snapshot: &Snapshot, class: &Definition) -> Definition {
+    let is_extension = class.role() == Some(DefinitionRole::Extension);
+    is_extension.then(|| snapshot.resolve(class.file(), class.name())).flatten().unwrap_or_else(|| class.clone())
+}
+
 /// Whether `class` is `ancestor` or descends from it.
 fn inherits(snapshot: &Snapshot, class: &Definition, ancestor: &Definition) -> bool {
-    let mut pending = vec![class.clone()];
+    let (mut pending, ancestor) = (vec![class.clone()], &extended(snapshot, ancestor));
     // The bound ends a cycle of bases.
     for _ in 0..32 {
         let Some(class) = pending.pop() else { break };
-        if is_same(&class, ancestor) {
+        if is_same(&extended(snapshot, &class), ancestor) {
             return true;
         }
         pending.extend(class.bases().filter_map(|base| snapshot.resolve(class.file(), base)));

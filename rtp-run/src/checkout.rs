@@ -3,6 +3,7 @@
 use std::ffi::OsStr;
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 use crate::error::At;
 use crate::workdir::{WorkDir, canonical, new_work_dir};
@@ -87,7 +88,7 @@ pub struct Checkout {
     top: PathBuf,
     root: PathBuf,
     project: PathBuf,
-    _home: WorkDir,
+    pub(crate) home: Arc<WorkDir>,
 }
 
 impl Checkout {
@@ -108,7 +109,7 @@ impl Checkout {
         tool::output(clone.args([OsStr::new("--"), original.as_ref(), top.as_ref()]))?;
         let root = top.join(ask("--show-prefix")?);
         std::fs::create_dir_all(&root).at(&root)?;
-        Ok(Self { root, top, project: canonical(project)?, _home: home })
+        Ok(Self { root, top, project: canonical(project)?, home: Arc::new(home) })
     }
 
     /// Makes the files exactly those of `commit`, a full hash.

@@ -30,7 +30,7 @@ pub enum Error {
         /// What the system said.
         cause: io::Error,
     },
-    /// git or uv ran and failed.
+    /// git, uv or a test runner ran and failed.
     #[error("`{command}` failed: {message}")]
     #[non_exhaustive]
     Tool {
@@ -45,6 +45,15 @@ pub enum Error {
          https://docs.astral.sh/uv/), or name an interpreter that has pytest with --python"
     )]
     NoUv,
+    /// A program or package that a language's tests need is missing.
+    #[error("cannot run the {language} tests: {missing}")]
+    #[non_exhaustive]
+    NoToolchain {
+        /// The language.
+        language: String,
+        /// What is missing, as a clause.
+        missing: String,
+    },
     /// No interpreter was found.
     #[error("found no Python interpreter: activate the project's environment, or pass --python")]
     NoPython,
@@ -85,6 +94,26 @@ pub enum Error {
     Cancelled,
 }
 
+impl Error {
+    /// The error [`Tool`](Self::Tool).
+    #[doc(hidden)]
+    pub fn tool(command: &str, output: &str) -> Self {
+        Self::Tool { command: command.to_owned(), message: crate::tool::last_lines(output) }
+    }
+
+    /// The error [`NoToolchain`](Self::NoToolchain).
+    #[doc(hidden)]
+    pub fn no_toolchain(language: &str, missing: String) -> Self {
+        Self::NoToolchain { language: language.to_owned(), missing }
+    }
+
+    /// The error [`Io`](Self::Io), for `map_err`.
+    #[doc(hidden)]
+    pub fn at(path: &Path) -> impl FnOnce(io::Error) -> Self {
+        move |cause| Self::Io { path: path.to_owned(), cause }
+    }
+}
+
 /// Names the path in an I/O error.
 pub(crate) trait At<T> {
     fn at(self, path: &Path) -> Result<T>;
@@ -92,6 +121,6 @@ pub(crate) trait At<T> {
 
 impl<T> At<T> for io::Result<T> {
     fn at(self, path: &Path) -> Result<T> {
-        self.map_err(|cause| Error::Io { path: path.to_owned(), cause })
+        self.map_err(Error::at(path))
     }
 }

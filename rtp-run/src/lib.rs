@@ -37,6 +37,8 @@ mod runner;
 mod scratch;
 mod server;
 mod tool;
+#[doc(hidden)]
+pub mod toolchain;
 mod workdir;
 
 pub use call_recorder::{CallOptions, CallRecorder};

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 
-use crate::{Report, TestResult};
+use crate::{End, Report, TestResult};
 
 const SLOWDOWN: f64 = 3.0;
 const GIBIBYTE: u64 = 1 << 30;
@@ -49,6 +49,20 @@ impl Limits {
     /// Limits what one test may print.
     pub fn with_output(self, bytes: u64) -> Self {
         Self { output: bytes, ..self }
+    }
+
+    /// For a run in the user's checkout, where at most each test's time is limited.
+    pub(crate) fn for_each_test(timeout: Option<Duration>) -> Self {
+        let quiet = timeout.map_or(f64::INFINITY, |timeout| timeout.as_secs_f64());
+        Self { total: f64::INFINITY, quiet, memory: u64::MAX, output: u64::MAX }
+    }
+
+    /// The limit that a run has broken which has taken `total`, the last `quiet` of it without news.
+    pub(crate) fn broken_by(&self, total: Duration, quiet: Duration, memory: u64, output: u64) -> Option<End> {
+        let is_late = total.as_secs_f64() > self.total || quiet.as_secs_f64() > self.quiet;
+        let limits =
+            [(is_late, End::TimedOut), (memory > self.memory, End::OutOfMemory), (output > self.output, End::Flooded)];
+        limits.into_iter().find_map(|(is_broken, end)| is_broken.then_some(end))
     }
 
     /// When to give up on the supervisor, which should have ended the run long before.

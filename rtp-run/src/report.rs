@@ -24,6 +24,8 @@ pub enum End {
     Flooded,
     /// The process died or pytest gave up; the text says how.
     Crashed(String),
+    /// The project does not compile; the text has the first error.
+    NotCompiled(String),
 }
 
 impl fmt::Display for End {
@@ -34,6 +36,7 @@ impl fmt::Display for End {
             Self::OutOfMemory => "used too much memory",
             Self::Flooded => "printed too much",
             Self::Crashed(how) => how,
+            Self::NotCompiled(error) => return write!(out, "does not compile: {error}"),
         })
     }
 }
@@ -64,6 +67,16 @@ pub struct TestResult {
 }
 
 impl TestResult {
+    pub(crate) fn new(id: &str, outcome: Status, duration: Duration, message: &str) -> Self {
+        Self {
+            id: id.to_owned(),
+            outcome,
+            seconds: duration.as_secs_f64(),
+            message: message.to_owned(),
+            spawned: false,
+        }
+    }
+
     /// The node id. Inside its brackets, the project's root reads `<root>` and the environment `<env>`.
     pub fn id(&self) -> &str {
         &self.id
@@ -124,6 +137,18 @@ impl Report {
             import_lines: HashMap::new(),
             modules: Vec::new(),
         }
+    }
+
+    /// The report of another language's runners. `broken` has a path and a message for each file that failed as a whole.
+    pub(crate) fn of_tools(
+        end: End,
+        collected: Vec<String>,
+        broken: Vec<(String, String)>,
+        results: Vec<TestResult>,
+        running: Option<String>,
+    ) -> Self {
+        let broken = broken.into_iter().map(|(id, message)| BrokenFile { id, message }).collect();
+        Self { end, collection: Collection::of(&collected), collected, broken, results, running, ..Self::new() }
     }
 
     pub(crate) fn apply(&mut self, message: Message) {

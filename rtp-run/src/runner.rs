@@ -1,6 +1,6 @@
 //! Runs pytest in a scratch copy, again and again, from a warm process.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
@@ -14,6 +14,7 @@ use crate::error::At;
 use crate::pytest::interpreter::write_python_files;
 use crate::pytest::messages::{Pause, Settings};
 use crate::server::Server;
+use crate::toolchain::in_copy;
 use crate::{Environment, Error, Limits, Report, Result, Scratch, imports};
 
 /// How long an interpreter may take to start, and to collect a suite.
@@ -22,8 +23,8 @@ const START_UP: Duration = Duration::from_secs(1800);
 /// How pytest is started.
 #[derive(Clone, Default)]
 pub struct RunnerOptions {
-    wrap: Vec<String>,
-    arguments: Vec<String>,
+    pub(crate) wrap: Vec<String>,
+    pub(crate) arguments: Vec<String>,
     spawn: bool,
     cancelled: Option<Arc<dyn Fn() -> bool + Send + Sync>>,
     progress: Option<Arc<dyn Fn(usize, usize) + Send + Sync>>,
@@ -36,7 +37,7 @@ impl RunnerOptions {
         Self { wrap, ..self }
     }
 
-    /// Gives pytest these arguments in every run.
+    /// Gives pytest, or another language's runner, these arguments in every run.
     pub fn with_pytest_arguments(self, arguments: Vec<String>) -> Self {
         Self { arguments, ..self }
     }
@@ -56,7 +57,11 @@ impl RunnerOptions {
         Self { progress: Some(Arc::new(progress)), ..self }
     }
 
-    fn is_cancelled(&self) -> bool {
+    pub(crate) fn report_progress(&self, finished: usize, collected: usize) {
+        self.progress.iter().for_each(|progress| progress(finished, collected));
+    }
+
+    pub(crate) fn is_cancelled(&self) -> bool {
         self.cancelled.as_ref().is_some_and(|cancelled| cancelled())
     }
 }
@@ -64,11 +69,11 @@ impl RunnerOptions {
 /// What one run is to do.
 #[derive(Clone, Copy, Debug)]
 pub struct Request<'a> {
-    limits: Limits,
-    tests: Option<&'a [&'a str]>,
+    pub(crate) limits: Limits,
+    pub(crate) tests: Option<&'a [&'a str]>,
     known: &'a [String],
     in_suite_order: bool,
-    fail_fast: bool,
+    pub(crate) fail_fast: bool,
     spool: Option<&'a Path>,
 }
 
@@ -115,6 +120,9 @@ pub struct Runner {
     fresh: Option<Server>,
     /// Has collected the unaltered suite.
     collected: Option<Server>,
+    /// Takes the place of both for languages other than Python.
+    tools: Option<in_copy::Suite>,
+    has_built: bool,
     environment: Environment,
     options: RunnerOptions,
     import_roots: Vec<PathBuf>,
@@ -125,9 +133,15 @@ impl Runner {
     /// `sources` are the files that will be altered, whose packages must come from the copy.
     pub fn new(scratch: Scratch, sources: &[&str], environment: &Environment, options: &RunnerOptions) -> Result<Self> {
         write_python_files(&scratch.home().join("lib"))?;
+        let tools = environment
+            .toolchains
+            .as_deref()
+            .map(|toolchains| in_copy::Suite::new(&scratch, toolchains, environment.build_folder.clone(), options));
         Ok(Self {
             fresh: None,
             collected: None,
+            tools: tools.transpose()?,
+            has_built: false,
             environment: environment.clone(),
             options: options.clone(),
             import_roots: imports::roots(scratch.root(), environment.source_roots(), sources),
@@ -147,6 +161,14 @@ impl Runner {
 
     /// Imports the project as the copy now has it, and runs the tests.
     pub fn run(&mut self, request: &Request<'_>) -> Result<Report> {
+        if let Some(tools) = &mut self.tools {
+            let report = tools.run(request, &self.options)?;
+            // What the first run has built or resolved, such as a lock file, serves the later ones.
+            if !std::mem::replace(&mut self.has_built, true) {
+                self.scratch.keep_new_files();
+            }
+            return Ok(report);
+        }
         let mut server = match self.fresh.take().filter(|server| !server.is_lost()) {
             Some(server) => server,
             None => self.start("a", Pause::Imported, &[])?.map_err(|reason| self.unusable(reason))?,
@@ -169,7 +191,7 @@ impl Runner {
     /// Collects the suite once, for [`run_collected`](Self::run_collected) with edits to `files`.
     /// The copy must be unaltered. Does nothing where such a process cannot safely fork.
     pub fn collect(&mut self, files: &[&str]) -> Result<()> {
-        if cfg!(target_os = "linux") && !self.options.spawn && !files.is_empty() {
+        if cfg!(target_os = "linux") && self.tools.is_none() && !self.options.spawn && !files.is_empty() {
             self.collected = self.start("b", Pause::Collected, files)?.ok();
             self.scratch.keep_new_files();
         }
@@ -191,6 +213,9 @@ impl Runner {
     /// Checks that a run imported `sources`, and the rest of the project, from the copy. One that
     /// was to stop at the first failure does not list its imports.
     pub fn check_imports(&self, report: &Report, sources: &[&str]) -> Result<()> {
+        if self.tools.is_some() {
+            return Ok(());
+        }
         imports::check(report, &self.scratch, &self.import_roots, sources)
     }
 
@@ -200,8 +225,7 @@ impl Runner {
 
     fn send(&self, server: &mut Server, request: &Request<'_>, swap: Option<&str>) -> Result<Option<Report>> {
         let cancelled = || self.options.is_cancelled();
-        let progress =
-            |finished, collected| self.options.progress.iter().for_each(|progress| progress(finished, collected));
+        let progress = |finished, collected| self.options.report_progress(finished, collected);
         server.run(&request.message(swap), request.limits.backstop(), &cancelled, &progress)
     }
 
@@ -226,17 +250,7 @@ impl Runner {
 
     fn command(&self) -> Result<Command> {
         let python = self.environment.python();
-        let mut command = match self.options.wrap.split_first() {
-            None => Command::new(python),
-            Some((program, arguments)) => {
-                // A relative path is the user's, and the command starts in the copy.
-                let is_path = Path::new(program).components().count() > 1;
-                let absolute = std::path::absolute(program).ok().filter(|_| is_path);
-                let mut command = Command::new(absolute.unwrap_or_else(|| program.into()));
-                command.args(arguments).arg(python);
-                command
-            }
-        };
+        let mut command = wrapped(&self.options.wrap, python.as_os_str());
         command.current_dir(self.scratch.root());
 
         let mut imports = self.import_roots.clone();
@@ -261,4 +275,15 @@ impl Runner {
         paths.extend(inherited.iter().flat_map(std::env::split_paths));
         std::env::join_paths(paths).map_err(|error| self.unusable(format!("{variable}: {error}")))
     }
+}
+
+/// The command that starts `program` inside the sandbox `wrap`, if there is one.
+pub(crate) fn wrapped(wrap: &[String], program: &OsStr) -> Command {
+    let Some((sandbox, arguments)) = wrap.split_first() else { return Command::new(program) };
+    // A relative path is the user's, and the command starts in the copy.
+    let is_path = Path::new(sandbox).components().count() > 1;
+    let absolute = std::path::absolute(sandbox).ok().filter(|_| is_path);
+    let mut command = Command::new(absolute.unwrap_or_else(|| sandbox.into()));
+    command.args(arguments).arg(program);
+    command
 }

@@ -28,6 +28,7 @@ pub fn describe(findings: &Findings) -> String {
             Outcome::Survived => with_diff(mutant, &format!(" survived {}", count(verdict.tests_run(), "test"))),
             Outcome::Untested => with_diff(mutant, &format!(" is untested: {detail}")),
             Outcome::TimedOut => heading(mutant, &format!(" {detail}")),
+            Outcome::NotCompiled => heading(mutant, &format!(" does not compile: {detail}")),
             _ => heading(mutant, &format!(" crashed: {detail}")),
         };
         if matches!(verdict.outcome(), Outcome::Survived | Outcome::Untested) {
@@ -42,6 +43,9 @@ pub fn describe(findings: &Findings) -> String {
     text += &format!("{total}: {killed} killed, {survived} survived, {timed_out} timed out, {crashed} crashed");
     if untested > 0 {
         text += &format!(", {untested} untested");
+    }
+    if let not_compiled @ 1.. = findings.count(Outcome::NotCompiled) {
+        text += &format!(", {not_compiled} did not compile");
     }
     text + "\n"
 }
@@ -74,7 +78,7 @@ fn with_diff(mutant: &Mutant, remark: &str) -> String {
 pub fn warn_of_left_out(findings: &Findings) {
     let (skipped, tests): (Vec<_>, Vec<_>) = findings.left_out().iter().partition(|test| test.reason() == "skipped");
     if !skipped.is_empty() {
-        output::note(format!("left out {} that pytest skipped or expected to fail", count(skipped.len(), "test")));
+        output::note(format!("left out {} that the runner skipped or expected to fail", count(skipped.len(), "test")));
     }
     if tests.is_empty() {
         return;

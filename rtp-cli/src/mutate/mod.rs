@@ -50,11 +50,14 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
-    let mut options = args.suite.options(args.operators)?;
+    let mut workspace = args.change.workspace(project)?;
+    let mut options = args.suite.options(args.operators, &mut workspace)?;
     let make_scorer = rtp::scorer_maker(project.root(), args.scorer.as_deref());
-    let mut session = Session::new(project.root(), args.change.workspace(project)?, make_scorer)?
+    let mut session = Session::new(project.root(), options.languages.apply(workspace), make_scorer)?
         .with_scorer_listener(crate::progress::listener());
     let change = args.change.read(project, &Settings::load(session.workspace())?)?;
+    let change = session.workspace().outline_change(change);
+    change.warnings().iter().for_each(output::warn);
     let snapshot = session.snapshot(&options.cancel)?;
     session.take_warnings().iter().for_each(output::warn);
 
@@ -74,7 +77,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         return Ok(ExitCode::SUCCESS);
     }
 
-    let (copy, environment) = subject.prepare(&args.suite.environments(), args.suite.python.as_deref())?;
+    let (copy, environment) = subject.prepare(&options, &args.suite.environments(), args.suite.python.as_deref())?;
     let progress = Arc::new(Progress::new(args.budget));
     let shown = Arc::clone(&progress);
     options.runner = options.runner.with_progress(move |done, all| shown.tests_ran(done, all));

@@ -7,8 +7,10 @@ use clap::ValueHint;
 use indicatif::{ProgressBar, ProgressStyle};
 use rtp::mutate::run::{self, Date, Environments, RunnerOptions};
 use rtp::mutate::{self, Options};
+use rtp::{Settings, Workspace};
 
 use crate::Failure;
+use crate::languages::{self, RunnerArgs};
 use crate::time::duration;
 
 #[derive(clap::Args)]
@@ -44,9 +46,11 @@ pub struct SuiteArgs {
     /// Start a new interpreter for each run
     #[arg(long)]
     no_fork: bool,
-    /// Further arguments for pytest
-    #[arg(last = true, value_name = "PYTEST_ARGS")]
-    pytest: Vec<String>,
+    /// Further arguments for the runner, such as pytest or `cargo test`
+    #[arg(last = true, value_name = "RUNNER_ARGS")]
+    arguments: Vec<String>,
+    #[command(flatten)]
+    runners: RunnerArgs,
 }
 
 #[derive(Clone, Copy, clap::ValueEnum)]
@@ -65,9 +69,14 @@ pub fn wrap_words(wrap: Option<&str>) -> Result<Vec<String>, Failure> {
 }
 
 impl SuiteArgs {
-    pub fn options(&self, operators: Operators) -> Result<Options, Failure> {
+    pub fn options(&self, operators: Operators, workspace: &mut Workspace) -> Result<Options, Failure> {
         let wrap = wrap_words(self.wrap.as_deref())?;
         let mut options = Options::default();
+        options.languages =
+            languages::choose(&self.runners.runners(&self.arguments), &Settings::load(workspace)?, workspace)?;
+        if options.languages.has_python() && options.languages.has_others() {
+            return Err(Failure::input("Python's mutants are tried apart from the others; choose with `--language`"));
+        }
         if let Operators::All = operators {
             options.operators = mutate::all_operators();
         }
@@ -78,7 +87,7 @@ impl SuiteArgs {
         options.slack = self.slack;
         options.runner = RunnerOptions::default()
             .with_wrap(wrap)
-            .with_pytest_arguments(self.pytest.clone())
+            .with_pytest_arguments(self.arguments.clone())
             .with_spawn(self.no_fork);
         Ok(options)
     }

@@ -13,6 +13,7 @@ use rtp::trace::Records;
 use rtp::{Collection, Durations, Query, Ranked, Ranking, Settings, Subset};
 
 use crate::change::{ChangeArgs, count, summary};
+use crate::languages::{self, LanguageArgs};
 use crate::models::ModelArgs;
 use crate::project::{Project, prepare, rank, read_input};
 use crate::share::ShareArgs;
@@ -44,6 +45,8 @@ pub struct Args {
     /// Weights for the scorer `auto`, as `rtp tune` writes them
     #[arg(long, value_name = "FILE", value_hint = ValueHint::FilePath)]
     weights: Option<PathBuf>,
+    #[command(flatten)]
+    languages: LanguageArgs,
     #[command(flatten)]
     share: ShareArgs,
     #[command(flatten)]
@@ -77,13 +80,17 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let ids = args.tests.as_deref().map(read_ids).transpose()?;
     workspace.expect_tests(ids.iter().flatten());
 
-    let (change, snapshot) = std::thread::scope(|scope| {
+    let (change, read) = std::thread::scope(|scope| {
         // Asking for the warnings here looks for syntax errors while the other thread reads the project.
-        let change = scope.spawn(|| args.change.read_quietly(project, &settings).inspect(|it| _ = it.warnings()));
-        let snapshot = prepare(&mut workspace, &mut scorer);
-        (change.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), snapshot)
+        let change = scope.spawn(|| args.change.read(project, &settings).inspect(|it| _ = it.warnings()));
+        let read = languages::choose(&args.languages.runners(), &settings, &mut workspace).and_then(|languages| {
+            let mut workspace = languages.apply(workspace);
+            Ok((prepare(&mut workspace, &mut scorer)?, workspace))
+        });
+        (change.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
     });
-    let (change, snapshot) = (change?, snapshot?);
+    let (change, (snapshot, workspace)) = (change?, read?);
+    let change = snapshot.outline_change(change);
     change.warnings().iter().for_each(output::warn);
     output::note(summary(&change));
     let candidates = ids.as_ref().map_or_else(|| snapshot.candidates(), |ids| snapshot.candidates_for(ids));
@@ -147,6 +154,7 @@ fn share_of(
     let (doubt, records) = (ranking.doubt().map(str::to_owned), Records::open(project.state().path()));
     let subset = Subset::new(confidence, places.len(), &left_out, doubt, &records);
     output::note(&subset);
+    Subset::unchecked_languages(query.snapshot()).into_iter().for_each(output::warn);
     Ok((chosen, Some(subset)))
 }
 

@@ -57,6 +57,7 @@ pub fn summary(summary: &Summary, exit_code: u8) {
         "subset": summary.subset(),
         "shard": summary.shard(),
         "fallbacks": summary.fallbacks(),
+        "left_out_languages": summary.left_out_languages(),
         "seconds": progress.elapsed().as_secs_f64(),
         "exit_code": exit_code,
     }));

@@ -11,6 +11,7 @@ use rtp::{Comparison, Ending, Progress, Pytest, RunEvent, RunOptions, Summary};
 
 use crate::change::{ChangeArgs, summary};
 use crate::failure::Failure;
+use crate::languages::RunnerArgs;
 use crate::limits::LimitArgs;
 use crate::project::Project;
 use crate::screen::{RED, Screen};
@@ -50,9 +51,11 @@ pub struct Args {
     /// Start a new interpreter for each batch, as on Windows
     #[arg(long)]
     no_fork: bool,
-    /// Further arguments for pytest
-    #[arg(last = true, value_name = "PYTEST_ARGS")]
-    pytest: Vec<String>,
+    /// Further arguments for the runner, such as pytest or `cargo test`
+    #[arg(last = true, value_name = "RUNNER_ARGS")]
+    arguments: Vec<String>,
+    #[command(flatten)]
+    runners: RunnerArgs,
     #[command(flatten)]
     limits: LimitArgs,
     #[command(flatten)]
@@ -73,10 +76,11 @@ enum Format {
 
 /// Unless `--repo` has named the project, pytest starts in the current folder, as it would by itself.
 pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Failure> {
-    let mut pytest = Pytest::new(project.root()).with_arguments(args.pytest).with_spawn(args.no_fork);
+    let mut pytest = Pytest::new(project.root()).with_spawn(args.no_fork);
     pytest = args.python.into_iter().fold(pytest, Pytest::with_python);
     pytest = std::env::current_dir().into_iter().filter(|_| !is_named).fold(pytest, Pytest::with_folder);
-    let mut session = rtp::session(project.root(), args.scorer.as_deref())?.with_runner(pytest);
+    let mut session =
+        rtp::session_with(project.root(), args.scorer.as_deref(), pytest, &args.runners.runners(&args.arguments))?;
     session = session.with_scorer_listener(progress::listener());
     if let Some(base) = args.base {
         session = session.with_comparison(Comparison::new().base(base));
@@ -88,8 +92,9 @@ pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Fa
 
     let change = match args.diff {
         None => session.change()?,
-        diff => ChangeArgs { diff, ..ChangeArgs::default() }.read_quietly(project, &project.settings()?)?,
+        diff => ChangeArgs { diff, ..ChangeArgs::default() }.read(project, &project.settings()?)?,
     };
+    let change = session.workspace().outline_change(change);
     let cancel = interrupt::on_signal();
     let mut screen = (args.format == Format::Text).then(|| Screen::new(cancel.clone()));
     match &screen {

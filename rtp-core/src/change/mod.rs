@@ -152,8 +152,7 @@ impl Change {
             return known;
         }
         // This waits for other threads, which may ask for the same warnings, so it must not hold the lock.
-        let files: Vec<&SourceFile> = self.files.iter().filter_map(FileChange::after).collect();
-        let found = syntax_errors::with_syntax_errors(&self.warnings, &files);
+        let found = syntax_errors::with_syntax_errors(&self.warnings, &self.files);
         self.all_warnings.get_or_init(|| found)
     }
 

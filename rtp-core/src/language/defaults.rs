@@ -1,34 +1,57 @@
 //! Finds tests and follows imports from outlines alone, for languages that need no rules of their own.
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use crate::outline::{DefinitionId, Via};
-use crate::{Definition, DefinitionKind, DefinitionRole, SourceFile, TestCase};
+use crate::outline::{DefinitionId, MODULE, Role, Via};
+use crate::{Definition, DefinitionKind, DefinitionRole, Discovery, SourceFile, Sources, TestCase};
 
 /// How many imports one lookup follows. Cycles of imports end here.
 const MAX_IMPORTS: usize = 64;
 
-pub(super) fn tests(
+/// The last name in the id of a doctest that an [`OutlineBuilder`](crate::OutlineBuilder) was told of.
+pub const DOCTEST_NAME: &str = "{doc}";
+
+/// What [`Discovery::tests`] gives by default, for a language that starts from it.
+pub fn outlined_tests<D: Discovery + ?Sized>(
+    discovery: &D,
     file: &SourceFile,
-    resolve: &mut dyn FnMut(&str) -> Option<Definition>,
-    is_test_code: &dyn Fn(&str) -> bool,
+    sources: &mut Sources<'_>,
 ) -> Vec<TestCase> {
     let with_role = |role| file.definitions().filter(move |definition| definition.role() == Some(role));
     let set_up: Vec<Definition> = with_role(DefinitionRole::SetUp).collect();
-    let mut helpers = helpers_by_test(file, resolve, is_test_code);
+    let mut resolve = |name: &str| discovery.resolve(file, name, sources);
+    let helpers = helpers_by_test(file, &mut resolve, &|path| discovery.is_test_code(path));
     let mut tests = Vec::new();
     for test in with_role(DefinitionRole::Test) {
         let scopes: Vec<Definition> = std::iter::successors(Some(test.clone()), Definition::parent).collect();
-        let mut id = file.path().to_owned();
-        for scope in scopes.iter().rev() {
-            id.extend(["::", scope.name()]);
-        }
         let applies = |fixture: &&Definition| fixture.parent().is_none_or(|owner| scopes.contains(&owner));
-        let fixtures = set_up.iter().filter(applies).cloned().collect();
-        let helpers = helpers.remove(&test.id).unwrap_or_default();
-        tests.push(TestCase::new(id, test, fixtures, helpers));
+        let fixtures: Vec<Definition> = set_up.iter().filter(applies).cloned().collect();
+        let helpers = helpers.get(&test.id).cloned().unwrap_or_default();
+        let mut ids: Vec<String> = test.facts(Role::Makes).map(|names| format!("{}::{names}", file.path())).collect();
+        if ids.is_empty() {
+            ids.push(test.id_in_file());
+        }
+        tests.extend(ids.into_iter().map(|id| TestCase::new(id, test.clone(), fixtures.clone(), helpers.clone())));
     }
+    for &(about, span) in &file.outline().doctests {
+        let documented = file.definition(about);
+        tests.push(TestCase::example(format!("{}::{DOCTEST_NAME}", documented.id_in_file()), span, documented));
+    }
+    // Conditional compilation and repeated titles give several tests one name. The first stands for them all.
+    let mut seen = FxHashSet::default();
+    tests.retain(|test| seen.insert(test.id().to_owned()));
     tests
+}
+
+impl Definition {
+    /// Its file's path and the names that lead to it, joined by `::`.
+    #[doc(hidden)]
+    pub fn id_in_file(&self) -> String {
+        let mut parts: Vec<&str> = self.names_outward().filter(|_| self.id != MODULE).collect();
+        parts.push(self.file().path());
+        parts.reverse();
+        parts.join("::")
+    }
 }
 
 /// The test code that each test of `file` names directly.

@@ -4,5 +4,6 @@ mod defaults;
 mod project;
 mod traits;
 
+pub use defaults::{DOCTEST_NAME, outlined_tests};
 pub use project::{Project, Sources};
 pub use traits::{Discovery, Language};

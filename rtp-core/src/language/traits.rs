@@ -127,7 +127,7 @@ pub trait Discovery: Send + Sync {
     /// By default these are the definitions with the role [`Test`](DefinitionRole::Test), and an id is
     /// the file's path and the names that lead to the test, joined by `::`.
     fn tests(&self, file: &SourceFile, sources: &mut Sources<'_>) -> Vec<TestCase> {
-        defaults::tests(file, &mut |name| self.resolve(file, name, sources), &|path| self.is_test_code(path))
+        defaults::outlined_tests(self, file, sources)
     }
 
     /// The source of a test that a runner named and [`tests`](Self::tests) did not list.

@@ -46,6 +46,8 @@ pub struct Workspace {
     /// From the last listing of files.
     warnings: Vec<Warning>,
     needs_listing: bool,
+    /// A listing that was made before it was needed, with its warnings.
+    early_listing: Option<(Vec<Listed>, Vec<Warning>)>,
     needs_reading: BTreeSet<Arc<str>>,
     latest: Option<Snapshot>,
     /// The paths that may differ from `latest`. `None` if any may.
@@ -70,6 +72,7 @@ impl Workspace {
             discoveries: None,
             warnings: Vec::new(),
             needs_listing: true,
+            early_listing: None,
             needs_reading: BTreeSet::new(),
             latest: None,
             touched: None,
@@ -118,7 +121,20 @@ impl Workspace {
         self.saved.clear();
         self.discoveries = None;
         self.latest = None;
-        self.refresh();
+        self.needs_listing = true;
+        self.touched = None;
+    }
+
+    /// The path of every saved file, in no order, for choosing languages. The next snapshot uses the same listing.
+    #[doc(hidden)]
+    pub fn paths(&mut self) -> Result<Vec<&str>> {
+        let listing = self.take_listing()?;
+        Ok(self.early_listing.insert(listing).0.iter().map(|(path, _)| &**path).collect())
+    }
+
+    fn take_listing(&mut self) -> Result<(Vec<Listed>, Vec<Warning>)> {
+        let mut warnings = Vec::new();
+        self.early_listing.take().map_or_else(|| Ok((self.origin.list(&mut warnings)?, warnings)), Ok)
     }
 
     /// Takes the saved files from a commit from now on, with no checkout.
@@ -154,6 +170,7 @@ impl Workspace {
 
     /// Notes that any saved file may have changed, appeared or gone, as after a branch switch.
     pub fn refresh(&mut self) {
+        self.early_listing = None;
         self.needs_listing = true;
         self.touched = None;
     }
@@ -161,6 +178,7 @@ impl Workspace {
     /// Notes that the saved file at `path` changed, appeared or is gone.
     pub fn file_changed(&mut self, path: &str) {
         self.touch(path);
+        self.early_listing = None;
         // Only a listing can tell whether git ignores a new file.
         self.needs_listing |= !self.saved.contains_key(path) && (self.wants(path) || path.ends_with(".gitignore"));
         self.needs_reading.extend(self.saved.get_key_value(path).map(|(path, _)| path.clone()));
@@ -222,26 +240,7 @@ impl Workspace {
     /// A change from git, a patch or texts is read as Python and plain text. So a workspace with
     /// other languages needs this step, or [`with_buffers`](Self::with_buffers), which includes it.
     pub fn outline_change(&self, change: Change) -> Change {
-        let outlined: Vec<_> = change.files().par_iter().map(|file| self.outline_again(file)).collect();
-        if outlined.iter().all(Option::is_none) {
-            return change;
-        }
-        let files = outlined.into_iter().zip(change.files()).map(|(new, old)| new.unwrap_or_else(|| old.clone()));
-        let whole = Change::new(change.description().to_owned(), files.collect(), change.reading_warnings().to_vec());
-        match change.uncommitted() {
-            Some(uncommitted) => whole.with_uncommitted(self.outline_change(uncommitted.clone())),
-            None => whole,
-        }
-    }
-
-    /// `file` as this workspace's languages read it, if that is not how it was read.
-    fn outline_again(&self, file: &FileChange) -> Option<FileChange> {
-        let before = file.before().and_then(|before| self.languages.outline_again(before));
-        let after = file.after().and_then(|after| self.languages.outline_again(after));
-        if before.is_none() && after.is_none() {
-            return None;
-        }
-        Some(file.with_versions(before.or(file.before().cloned()), after.or(file.after().cloned())))
+        self.languages.outline_change(change, &|path| Some(self.saved.get(path)?.as_ref().ok()?.file.clone()))
     }
 
     /// `saved`, a change whose new side is the saved files, with the unsaved buffers on top.
@@ -268,7 +267,7 @@ impl Workspace {
             };
             files.push(FileChange::new(path, before, Some(buffer.clone())));
         }
-        let files = files.into_iter().map(|file| self.outline_again(&file).unwrap_or(file)).collect();
+        let files = files.iter().map(|file| self.languages.outline_file_change(file, &|_| None)).collect();
         let description = match saved.description() {
             "" => "unsaved edits".to_owned(),
             described => format!("{described}, with unsaved edits"),
@@ -356,10 +355,10 @@ impl Workspace {
 
     /// Lists the files, reads the settings, and loads the files that are new or changed.
     fn list(&mut self, cancel: &Cancel) -> Result<()> {
-        let mut warnings = Vec::new();
+        let (found, mut warnings) = self.take_listing()?;
         let mut listed: BTreeMap<Arc<str>, _> =
             self.expected.iter().map(|id| (Arc::from(TestId::new(id).path()), None)).collect();
-        listed.extend(self.origin.list(&mut warnings)?);
+        listed.extend(found);
         let with_buffers: BTreeSet<Arc<str>> = listed.keys().chain(self.buffers.keys()).cloned().collect();
         let discoveries = self.discover(with_buffers.into_iter());
         let mut shards = vec![Vec::new(); cache::SHARDS];

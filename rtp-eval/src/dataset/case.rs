@@ -58,6 +58,8 @@ pub enum Outcome {
     Crashed,
     /// No test failed, but one that could have noticed the fault did not run.
     Untested,
+    /// The altered code does not compile, so it was neither killed nor did it survive.
+    NotCompiled,
 }
 
 /// Where a mutant differs from the commit's source.
@@ -209,6 +211,9 @@ pub struct Case {
     /// Apart from `faults`, where a reader that does not know their outcome would refuse the line.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     untested: Vec<Fault>,
+    /// Likewise.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    not_compiled: Vec<Fault>,
     tests: Vec<String>,
     ms: Vec<f64>,
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -229,6 +234,7 @@ impl Case {
             skipped: None,
             faults: Vec::new(),
             untested: Vec::new(),
+            not_compiled: Vec::new(),
             tests: Vec::new(),
             ms: Vec::new(),
             excluded: Vec::new(),
@@ -286,10 +292,11 @@ impl Case {
         self
     }
 
-    /// Sets the faults, tried and [untested](Self::untested).
+    /// Sets the faults: tried, [untested](Self::untested) and [not compiled](Self::not_compiled).
     #[must_use]
     pub fn with_faults(mut self, faults: impl IntoIterator<Item = Fault>) -> Self {
         (self.untested, self.faults) = faults.into_iter().partition(|fault| fault.outcome == Outcome::Untested);
+        self.not_compiled = self.faults.extract_if(.., |fault| fault.outcome == Outcome::NotCompiled).collect();
         self
     }
 
@@ -367,6 +374,11 @@ impl Case {
     /// The faults whose tests could not run. They are not among [`faults`](Self::faults).
     pub fn untested(&self) -> &[Fault] {
         &self.untested
+    }
+
+    /// The faults that do not compile. They are not among [`faults`](Self::faults) either.
+    pub fn not_compiled(&self) -> &[Fault] {
+        &self.not_compiled
     }
 
     /// The faults for which a test failed. Only these say anything about an order.

@@ -32,7 +32,7 @@ pub(crate) struct Trial {
 /// What only the clone can say about a case.
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct Sizes {
-    /// Lines of Python that the change added or removed.
+    /// Lines of source that the change added or removed.
     pub(super) changed_lines: usize,
     /// The mean number of lines in a test function that are not blank, if any test has known source.
     pub(super) test_lines: Option<f64>,
@@ -40,11 +40,11 @@ pub(crate) struct Sizes {
 
 impl Sizes {
     pub(crate) fn of(change: &Change, candidates: &[Candidate]) -> Self {
-        let is_python = |path: &str| {
+        let is_source = |path: &str| {
             let files = change.files().iter().filter(|file| file.path() == path);
-            files.filter_map(|file| file.after().or(file.before())).any(|file| file.is_python())
+            files.filter_map(|file| file.after().or(file.before())).any(|file| file.language().is_some())
         };
-        let chunks = change.chunks().iter().filter(|chunk| is_python(chunk.path()));
+        let chunks = change.chunks().iter().filter(|chunk| is_source(chunk.path()));
         let mut seen = HashSet::new();
         let tests = candidates.iter().filter_map(Candidate::test).filter(|test| seen.insert(test.id()));
         let lengths: Vec<f64> =

@@ -38,7 +38,7 @@ pub(super) fn lenses(
     let mut lenses = Vec::new();
     for (definition, chunks) in changed.into_iter().take(MAX_LENSES) {
         let before = undone(file, definition, &chunks);
-        let own = Change::from_texts([(path, Some(before.as_str()), Some(file.text()))]);
+        let own = snapshot.outline_change(Change::from_texts([(path, Some(before.as_str()), Some(file.text()))]));
         let ranking = Ranking::new(scorer, &Query::new(snapshot, &own, &snapshot.candidates()).with_cancel(cancel))?;
         let ids: Vec<&str> = ranking.ids().take(TESTS_RUN).collect();
         let first_edit = || places::line_range(file.text(), chunks[0].new_lines().start);

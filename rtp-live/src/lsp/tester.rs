@@ -31,7 +31,7 @@ pub(super) struct Tester {
 impl Tester {
     pub fn start(options: &Options, jobs: Sender<Job>) -> Result<Self> {
         options.check_python()?;
-        let session = options.session_without_ranking()?.with_runner(options.pytest());
+        let session = options.with_runners(options.session_without_ranking()?, options.pytest())?;
         let ((tasks, queue), limits) = (unbounded(), options.run.clone());
         let thread = std::thread::spawn(move || serve(session, &limits, &queue, &jobs));
         Ok(Self { tasks, current_run: Cancel::new(), thread: Some(thread) })

@@ -28,12 +28,13 @@ const TICK: Duration = Duration::from_millis(50);
 pub fn watch(options: Options, cancel: &Cancel, mut show: impl FnMut(WatchEvent<'_>)) -> Result<()> {
     let inbox = Arc::new(Inbox::default());
     let (for_saves, for_notices) = (inbox.clone(), inbox.clone());
-    let saves = Saves::watch(&options.root, move |save| for_saves.add(save))?;
+    let saves = Arc::new(Saves::watch(&options.root, move |save| for_saves.add(save))?);
+    let for_packages = saves.clone();
     let pytest = options.pytest().with_observer(move |notice| match notice {
         Notice::AboutToWrite(path) => for_notices.announce_write(path),
-        Notice::Packages(folder) => saves.watch_packages(folder.to_owned()),
+        Notice::Packages(folder) => for_packages.watch_packages(folder.to_owned()),
     });
-    let mut session = options.session()?.with_runner(pytest);
+    let mut session = options.with_runners(options.session()?, pytest)?;
     session.start_early(&options.run)?;
     // A base that does not exist is a mistake now, and only a passing state later on.
     session.change()?;

@@ -3,14 +3,15 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
+use crate::folders::is_source;
 use crate::saves::Save;
 
 /// How long after a run the events of its last writes may still arrive.
 const AFTERMATH: Duration = Duration::from_millis(500);
 /// A data file that has cut short this many runs in a row is written by a program that the tests start.
 const MAX_RESTARTS: u32 = 3;
-/// A save with one of these is the user's, whatever else is in it.
-const HAND_WRITTEN: [&str; 4] = [".py", ".toml", ".ini", ".cfg"];
+/// A save with a source file or one of these is the user's, whatever else is in it.
+const HAND_WRITTEN: [&str; 3] = [".toml", ".ini", ".cfg"];
 
 #[derive(Default)]
 enum Activity {
@@ -62,7 +63,7 @@ impl TestWrites {
             return blamed;
         }
         let earlier = std::mem::take(&mut self.restarts);
-        if !save.paths().any(|path| HAND_WRITTEN.iter().any(|end| path.ends_with(end))) {
+        if !save.paths().any(|path| HAND_WRITTEN.iter().any(|end| path.ends_with(end)) || is_source(path)) {
             blamed.clone_from(&save.added);
             for path in save.edited.iter().chain(&save.removed) {
                 let restarts = earlier.get(path).unwrap_or(&0) + 1;

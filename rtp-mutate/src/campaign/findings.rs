@@ -30,7 +30,7 @@ impl Verdict {
         Self { outcome: Outcome::Untested, killer: None, detail: cause, ..self }
     }
 
-    /// Whether a test failed, hung or crashed. More tests cannot change that.
+    /// Whether a test failed, hung or crashed, or the compiler refused it. More tests cannot change that.
     pub(super) fn was_noticed(&self) -> bool {
         !matches!(self.outcome, Outcome::Survived | Outcome::Untested)
     }

@@ -18,7 +18,7 @@ impl Findings {
         let files = by_file.into_iter().map(|(path, verdicts)| {
             let mutants: Vec<Value> = verdicts.iter().map(|(id, one)| describe(*id, one)).collect();
             let source = verdicts[0].1.mutant.text();
-            (path, json!({ "language": "python", "source": source, "mutants": mutants }))
+            (path, json!({ "language": verdicts[0].1.mutant.language, "source": source, "mutants": mutants }))
         });
 
         let mut tests: BTreeMap<&str, Vec<Value>> = BTreeMap::new();
@@ -64,6 +64,7 @@ fn describe(id: usize, verdict: &Verdict) -> Value {
             // The schema's `Pending` and `Ignored` would leave the score at 100%, and this lowers it.
             Outcome::Untested => "NoCoverage",
             Outcome::TimedOut => "Timeout",
+            Outcome::NotCompiled => "CompileError",
             _ => "RuntimeError",
         },
     });

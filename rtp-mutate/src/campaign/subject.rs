@@ -34,7 +34,19 @@ impl Subject {
 
     /// A copy to try mutants in, and the environment for its tests: a new one if `environments` asks for that,
     /// else that of the interpreter `python`, else the project's own.
-    pub fn prepare(&self, environments: &Environments, python: Option<&str>) -> Result<(Scratch, Environment)> {
+    pub fn prepare(
+        &self,
+        options: &Options,
+        environments: &Environments,
+        python: Option<&str>,
+    ) -> Result<(Scratch, Environment)> {
+        if let Some(toolchains) = options.toolchains(None) {
+            let copy = match &self.commit {
+                Some(commit) => self.check_out(commit)?.copy()?,
+                None => Scratch::copy_of(&self.root)?,
+            };
+            return Ok((copy, toolchains));
+        }
         let existing = || python.map_or_else(|| Environment::of_project(&self.root), Environment::existing);
         // The environment comes before the copy, because making one may generate files that the copy needs.
         let Some(commit) = &self.commit else {

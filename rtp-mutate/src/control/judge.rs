@@ -85,6 +85,9 @@ impl Control {
 
     /// The outcome of a run that broke an import, hung or crashed.
     fn early_end(&self, report: &Report, wanted: &[&str]) -> Option<(Outcome, String)> {
+        if let End::NotCompiled(error) = report.end() {
+            return Some((Outcome::NotCompiled, error.clone()));
+        }
         let was_broken = |id: &str| self.report.collection_errors().any(|(old, _)| old == id);
         // The control run may not have collected the files that hold none of its tests.
         let matters = |id: &str| id == "." || wanted.iter().any(|test| TestId::new(id).contains(TestId::new(test)));

@@ -10,7 +10,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::settings::Study;
 use crate::error::Result;
 use crate::mutant::Mutant;
-use crate::sources::{self, is_python};
+use crate::sources::{self, language_of};
 
 /// One case that is still to be measured.
 pub(super) struct Task {
@@ -45,7 +45,7 @@ impl Subject<'_> {
 impl<'a> Reader<'a> {
     pub(super) fn new(study: &'a Study, repository: Repository) -> Result<Self> {
         let objects = Checkout::of(repository.root())?;
-        Ok(Self { study, repository, workspace: Workspace::in_memory(), objects })
+        Ok(Self { study, repository, workspace: study.options.languages.apply(Workspace::in_memory()), objects })
     }
 
     /// The commit's tasks, or why it has none. If there are `earlier` cases, it has only their faults.
@@ -54,12 +54,13 @@ impl<'a> Reader<'a> {
         if commit.parents().is_empty() {
             return Ok(Err("it has no parent here".to_owned()));
         }
-        let change = self.repository.change(&Comparison::new().head(commit.id()).project_only())?;
-        let python: Vec<&FileChange> = change.files().iter().filter(|file| is_python(file)).collect();
-        if python.is_empty() {
-            return Ok(Err("it changes no Python".to_owned()));
+        let change = self.change(&Comparison::new().head(commit.id()))?;
+        let code: Vec<&FileChange> = change.files().iter().filter(|file| language_of(file).is_some()).collect();
+        if code.is_empty() {
+            let names = study.options.languages.names().join(" or ").replace("python", "Python");
+            return Ok(Err(format!("it changes no {names}")));
         }
-        let is_small = self.is_small(&change, &python);
+        let is_small = self.is_small(&change, &code);
         let too_large = format!("it changes more than {} lines", study.max_changed_lines);
         let asks_only_for_mutants = study.kinds == [Kind::Mutation] && study.branch_lengths.is_empty();
         if earlier.is_empty() && asks_only_for_mutants && !is_small {
@@ -131,8 +132,11 @@ impl<'a> Reader<'a> {
     }
 
     fn mutants_since(&self, subject: &Subject<'_>, base: &str) -> Result<Vec<Mutant>> {
-        let comparison = Comparison::new().base(base).head(subject.commit.id()).project_only();
-        self.mutants(subject, &self.repository.change(&comparison)?)
+        self.mutants(subject, &self.change(&Comparison::new().base(base).head(subject.commit.id()))?)
+    }
+
+    fn change(&self, comparison: &Comparison) -> Result<Change> {
+        Ok(self.workspace.outline_change(self.repository.change(&comparison.clone().project_only())?))
     }
 
     /// The source files whose other version is the fault of a revert or a break; none if the commit is unfit for it.
@@ -153,7 +157,13 @@ impl<'a> Reader<'a> {
                 && chunk.kind() != ChunkKind::Comment
                 && (is_in_test_folder || subject.snapshot.edits_test_code(chunk))
         });
+        // Where tests share a file with the code, swapping the file would swap them too.
+        let swaps_tests = change
+            .chunks()
+            .iter()
+            .any(|chunk| is_source(chunk.path()) && chunk.definitions().iter().any(|edited| edited.belongs_to_tests()));
         let is_fit = alters_code
+            && !swaps_tests
             && self.is_small(change, &sources)
             && sources.iter().all(can_swap)
             && (kind == Kind::Revert || alters_tests);

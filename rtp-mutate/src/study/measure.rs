@@ -63,7 +63,10 @@ impl Worker<'_> {
 
     fn stage(&mut self, commit: &str, sources: &[&str]) -> Result<Stage> {
         self.checkout.switch(commit)?;
-        let environment = self.job.environments.for_checkout(self.checkout, self.job.commit.date())?;
+        let environment = match self.study.options.toolchains(Some(self.checkout)) {
+            Some(toolchains) => toolchains,
+            None => self.job.environments.for_checkout(self.checkout, self.job.commit.date())?,
+        };
         Stage::new(self.checkout.copy()?, sources, &environment, &self.study.options)
     }
 
@@ -80,7 +83,8 @@ impl Worker<'_> {
         let mut noticed = Vec::new();
         for task in tasks {
             let environment = bench.stage.runner.environment();
-            let mut case = (task.case.clone().with_python(environment.version()))
+            let python = Some(environment.version()).filter(|version| !version.is_empty());
+            let mut case = (python.into_iter().fold(task.case.clone(), Case::with_python))
                 .with_tests(bench.control.trusted.iter().map(|test| (test.id(), test.duration())))
                 .with_excluded(bench.control.left_out.iter().map(|test| (test.id(), test.reason())));
             if let Some(date) = environment.packages_before() {

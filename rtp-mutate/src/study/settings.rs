@@ -64,7 +64,7 @@ pub struct Study {
     /// Whether to keep only the faults that a test noticed. That saves the run which tells a fault that survived
     /// from one whose tests could not run.
     pub killed_only: bool,
-    /// Commits that add and remove more lines of Python are skipped; 50 by default. For a revert or a
+    /// Commits that add and remove more lines of source are skipped; 50 by default. For a revert or a
     /// break only the source files count, and a branch has no limit.
     pub max_changed_lines: usize,
     /// Of a commit with more mutants, a sample of this size is tried, the same in every run. A branch has those of

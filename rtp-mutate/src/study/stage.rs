@@ -3,7 +3,7 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use rtp_core::{Snapshot, Workspace};
+use rtp_core::Snapshot;
 use rtp_eval::Outcome;
 use rtp_run::{Coverage, Environment, Limits, Request, Runner, Scratch};
 
@@ -84,7 +84,7 @@ impl Stage {
             Some(recorded) => recorded,
             None => {
                 let control = Control::run(&mut self.runner, Scope { record: true, ..Scope::default() }, options)?;
-                let snapshot = Workspace::open(self.original.root()).snapshot(&options.cancel)?;
+                let snapshot = self.runner.environment().workspace(self.original.root()).snapshot(&options.cancel)?;
                 Recorded { coverage: control.coverage()?, control, snapshot }
             }
         };

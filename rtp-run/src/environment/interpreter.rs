@@ -11,7 +11,7 @@ use crate::{Date, Error, Result, tool};
 const PROBE: &str = "import importlib.util as u, sys; \
     print('%d.%d' % sys.version_info[:2], bool(u.find_spec('pytest')), sys.executable)";
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Default)]
 pub(super) struct Interpreter {
     pub(super) path: PathBuf,
     pub(super) version: String,

@@ -12,6 +12,7 @@ mod variables;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
+use std::sync::Arc;
 
 pub(crate) use self::cache::Cache;
 use self::interpreter::Interpreter;
@@ -19,6 +20,8 @@ pub(crate) use self::locate::locate_python;
 use self::package::Package;
 use self::uv::uv_install;
 use crate::error::At;
+use crate::toolchain::Toolchains;
+use crate::workdir::WorkDir;
 use crate::{Checkout, Date, Error, Result, tool};
 
 const PYTEST_5: Date = Date::first_of(2019, 7);
@@ -30,6 +33,9 @@ pub struct Environment {
     packages_before: Option<Date>,
     package: Option<Package>,
     build_error: Option<String>,
+    /// Set for languages other than Python, which have no interpreter.
+    pub(crate) toolchains: Option<Arc<dyn Toolchains>>,
+    pub(crate) build_folder: Option<Arc<WorkDir>>,
 }
 
 impl Environment {
@@ -44,8 +50,28 @@ impl Environment {
         Ok(Self::with(Interpreter::named(python)?))
     }
 
+    /// The installed toolchains of other languages. With a `checkout`, its commits share their build products.
+    #[doc(hidden)]
+    pub fn of_toolchains(toolchains: Arc<dyn Toolchains>, checkout: Option<&Checkout>) -> Self {
+        let build_folder = checkout.map(|checkout| checkout.home.clone());
+        Self { toolchains: Some(toolchains), build_folder, ..Self::with(Interpreter::default()) }
+    }
+
+    /// A workspace for the project at `root`, in the languages that this environment runs.
+    #[doc(hidden)]
+    pub fn workspace(&self, root: &Path) -> rtp_core::Workspace {
+        self.toolchains.as_ref().map_or_else(|| rtp_core::Workspace::open(root), |it| it.workspace(root))
+    }
+
     fn with(interpreter: Interpreter) -> Self {
-        Self { interpreter, packages_before: None, package: None, build_error: None }
+        Self {
+            interpreter,
+            packages_before: None,
+            package: None,
+            build_error: None,
+            toolchains: None,
+            build_folder: None,
+        }
     }
 
     /// The interpreter's path.
@@ -158,7 +184,7 @@ impl Environments {
         let name = format!("{}-{before}", base.version);
         let folder = cache.entry("environments", &name, &key, |folder| self.install(folder, &base, before, &wanted))?;
         let interpreter = Interpreter { path: locate::inside(&folder), ..base };
-        Ok(Environment { interpreter, packages_before: Some(before), package, build_error })
+        Ok(Environment { packages_before: Some(before), package, build_error, ..Environment::with(interpreter) })
     }
 
     fn install(&self, folder: &Path, base: &Interpreter, before: Date, wanted: &requirements::Wanted) -> Result<()> {
