@@ -6,9 +6,20 @@
 //! The crate `rtp` re-exports what is meant to be used. Everything else here may change.
 
 // Each shared helper serves some of the languages, and a build may have any of them.
-#![cfg_attr(not(all(feature = "run", feature = "rust")), allow(dead_code))]
+#![cfg_attr(
+    not(all(feature = "run", feature = "rust", feature = "javascript", feature = "go", feature = "java")),
+    allow(dead_code, unused_imports)
+)]
 
 mod choice;
+#[cfg(feature = "run")]
+mod events;
+#[cfg(feature = "go")]
+mod go;
+#[cfg(feature = "java")]
+mod java;
+#[cfg(feature = "javascript")]
+mod javascript;
 mod paths;
 #[cfg(feature = "run")]
 mod running;
@@ -43,4 +54,10 @@ struct BuiltIn {
 const BUILT_IN: &[BuiltIn] = &[
     #[cfg(feature = "rust")]
     rust::BUILT_IN,
+    #[cfg(feature = "javascript")]
+    javascript::BUILT_IN,
+    #[cfg(feature = "go")]
+    go::BUILT_IN,
+    #[cfg(feature = "java")]
+    java::BUILT_IN,
 ];

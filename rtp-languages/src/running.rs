@@ -7,6 +7,7 @@ use rtp_engine::Session;
 use rtp_run::toolchain::{Setup, Tool, ToolRunner, Toolchains};
 
 use crate::Languages;
+use crate::paths::inside;
 
 /// Makes one tool for each project of a language. It gets the language's files.
 pub(crate) type MakeTools = fn(&Setup, &Files<'_>) -> rtp_run::Result<Vec<Box<dyn Tool>>>;
@@ -14,13 +15,29 @@ pub(crate) type MakeTools = fn(&Setup, &Files<'_>) -> rtp_run::Result<Vec<Box<dy
 /// The source files of one language, and a way to read the manifests beside them.
 pub(crate) struct Files<'a> {
     pub paths: Vec<&'a str>,
+    /// Those of them that have tests.
+    pub with_tests: Vec<&'a str>,
+    snapshot: &'a Snapshot,
     on_disk: Workspace,
 }
 
 impl<'a> Files<'a> {
     pub fn new(language: &str, setup: &Setup, snapshot: &'a Snapshot) -> Self {
         let files = snapshot.files().iter().filter(|file| file.language() == Some(language));
-        Self { paths: files.map(|file| file.path()).collect(), on_disk: Workspace::open(&setup.root) }
+        let with_tests =
+            snapshot.suite().files().iter().filter(|file| !file.tests().is_empty()).map(|file| file.path());
+        Self {
+            paths: files.map(|file| file.path()).collect(),
+            with_tests: with_tests.filter(|path| snapshot.language_of(path) == Some(language)).collect(),
+            snapshot,
+            on_disk: Workspace::open(&setup.root),
+        }
+    }
+
+    /// Whether a file with tests in `folder` imports `module`.
+    pub fn import_any(&self, folder: &str, module: &str) -> bool {
+        let files = self.with_tests.iter().filter(|path| inside(folder, path).is_some());
+        files.filter_map(|path| self.snapshot.file(path)).any(|file| file.imports().any(|it| it.module() == module))
     }
 
     pub fn read(&self, path: &str) -> Option<String> {
@@ -54,6 +71,12 @@ impl Toolchains for Languages {
         }
         Ok(tools)
     }
+}
+
+/// The ids of the tests that the source shows in the files that are wanted.
+pub(crate) fn tests_in_source(snapshot: &Snapshot, is_wanted: impl Fn(&str) -> bool) -> Vec<String> {
+    let files = snapshot.suite().files().iter().filter(|file| is_wanted(file.path()));
+    files.flat_map(|file| file.tests()).map(|test| test.id().to_owned()).collect()
 }
 
 /// Splits `words` so that no command line gets longer than Windows allows.

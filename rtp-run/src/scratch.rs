@@ -213,7 +213,16 @@ fn walk(root: &Path, skip_ignored: bool) -> ignore::Walk {
 fn is_project_entry(entry: &DirEntry) -> bool {
     let is_generated = || {
         let markers = ["pyvenv.cfg", "conda-meta", "CACHEDIR.TAG", "rtp-scratch.lock"];
+        // A copy of what Maven or Gradle has built would look newer than its sources, and so up to date.
+        let builds: &[&str] = match entry.file_name().to_str() {
+            Some("target") => &["pom.xml"],
+            Some("build" | ".gradle") => {
+                &["build.gradle", "build.gradle.kts", "settings.gradle", "settings.gradle.kts"]
+            }
+            _ => &[],
+        };
         markers.iter().any(|marker| entry.path().join(marker).exists())
+            || builds.iter().any(|build| entry.path().with_file_name(build).exists())
     };
     let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
     !(NEVER_COPIED.iter().any(|name| entry.file_name() == *name) || is_folder && is_generated())

@@ -5,6 +5,8 @@ use std::cell::RefCell;
 use std::collections::{BTreeMap, BTreeSet};
 use std::fmt;
 
+use rustc_hash::FxHashSet;
+
 use crate::files::Files;
 use crate::{SourceFile, TestId, Warning, text};
 
@@ -53,18 +55,20 @@ impl fmt::Debug for Project<'_> {
 pub struct Sources<'a> {
     pub(crate) files: &'a Files,
     pub(crate) read: Vec<SourceFile>,
+    /// The paths that [`file`](Self::file) has added to `read`.
+    taken: FxHashSet<&'a str>,
     pub(crate) warnings: Vec<Warning>,
 }
 
 impl<'a> Sources<'a> {
     pub(crate) fn new(files: &'a Files) -> Self {
-        Self { files, read: Vec::new(), warnings: Vec::new() }
+        Self { files, read: Vec::new(), taken: FxHashSet::default(), warnings: Vec::new() }
     }
 
     /// The file at `path`. Tests that were found with its help are found again when it changes.
     pub fn file(&mut self, path: &str) -> Option<&'a SourceFile> {
         let file = self.files.get(path)?;
-        if !self.read.contains(file) {
+        if self.taken.insert(file.path()) {
             self.read.push(file.clone());
         }
         Some(file)

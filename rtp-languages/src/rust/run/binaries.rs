@@ -91,7 +91,10 @@ impl CargoTest {
         command.args(job.workers().filter(|_| asked.is_none()).map(|threads| format!("--test-threads={threads}")));
         let threads = asked.or(job.workers()).unwrap_or_else(libtest::default_threads);
         let (names, are_wanted) = match filter {
-            Filter::Only(names) => (command.arg("--exact").args(*names), (names, true)).1,
+            Filter::Only(names) => {
+                command.arg("--exact").args(*names);
+                (names, true)
+            }
             Filter::AllBut(names) => {
                 command.args(names.first().map(|_| "--exact")).args(names.iter().flat_map(|name| ["--skip", name]));
                 (names, false)
