@@ -11,8 +11,9 @@ use crate::{Failure, Outcome, TestOutcome};
 /// What is known of one test function.
 #[derive(Debug)]
 enum Cases {
-    /// It was found in the source, and the runner has not looked at its file yet.
-    Uncollected,
+    /// It was found in the source, and the runner has not looked at its file yet. A title with a bracket in it reads as
+    /// a function and a case, and then these are the whole ids.
+    Uncollected(Vec<String>),
     /// How often each case still has to run. There are none if the runner does not take the function for a test.
     Collected(IndexMap<String, u32>),
 }
@@ -20,7 +21,7 @@ enum Cases {
 impl Cases {
     fn waiting(&self) -> usize {
         match self {
-            Self::Uncollected => 1,
+            Self::Uncollected(titles) => titles.len().max(1),
             Self::Collected(cases) => cases.values().map(|&times| times as usize).sum(),
         }
     }
@@ -50,7 +51,8 @@ struct Function {
 impl Function {
     fn not_run_ids<'a>(&'a self, id: &'a str) -> Vec<&'a str> {
         match &self.cases {
-            Cases::Uncollected => vec![id],
+            Cases::Uncollected(titles) if titles.is_empty() => vec![id],
+            Cases::Uncollected(titles) => titles.iter().map(String::as_str).collect(),
             Cases::Collected(cases) => {
                 cases.iter().filter(|(_, times)| **times > 0).map(|(id, _)| id.as_str()).collect()
             }
@@ -79,12 +81,18 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub(crate) fn new(started: Instant, best_first: impl Iterator<Item = (String, Option<usize>)>) -> Self {
-        let functions: IndexMap<_, _> =
-            best_first.map(|(id, lane)| (id, Function { lane, cases: Cases::Uncollected })).collect();
+    pub(crate) fn new<'a>(started: Instant, best_first: impl Iterator<Item = (&'a str, Option<usize>)>) -> Self {
+        let mut functions: IndexMap<String, Function> = IndexMap::new();
+        for (id, lane) in best_first {
+            let (name, new) =
+                (TestId::new(id).without_case().as_str(), Function { lane, cases: Cases::Uncollected(Vec::new()) });
+            if let Cases::Uncollected(titles) = &mut functions.entry(name.to_owned()).or_insert(new).cases {
+                titles.extend((name != id).then(|| id.to_owned()));
+            }
+        }
         Self {
             started,
-            not_run: functions.len(),
+            not_run: functions.values().map(|function| function.cases.waiting()).sum(),
             functions,
             outcomes: Vec::new(),
             failures: Vec::new(),
@@ -122,7 +130,7 @@ impl Progress {
             }
         }
         for (function, cases) in found {
-            let new = Function { lane: None, cases: Cases::Uncollected };
+            let new = Function { lane: None, cases: Cases::Uncollected(Vec::new()) };
             let function = self.functions.entry(function.to_owned()).or_insert(new);
             function.lane = Some(lane);
             function.cases.replace(cases);
@@ -141,7 +149,7 @@ impl Progress {
     fn times_left(&mut self, id: &str) -> Option<&mut u32> {
         match &mut self.functions.get_mut(TestId::new(id).without_case().as_str())?.cases {
             Cases::Collected(cases) => cases.get_mut(id),
-            Cases::Uncollected => None,
+            Cases::Uncollected(_) => None,
         }
     }
 
@@ -157,7 +165,7 @@ impl Progress {
     /// The functions that the runner did not take for tests, or that its arguments deselect.
     pub(crate) fn excluded(&self) -> impl Iterator<Item = (&str, bool)> {
         self.functions.iter().filter_map(|(id, function)| match &function.cases {
-            Cases::Uncollected => None,
+            Cases::Uncollected(_) => None,
             Cases::Collected(cases) => Some((id.as_str(), cases.is_empty())),
         })
     }

@@ -39,9 +39,7 @@ fn run(
     listener: Listener<'_>,
 ) -> Result<Summary> {
     let is_expected = |id: &&str| plan.options.only.is_some() || !session.excluded.contains(*id);
-    // A title with a bracket in it reads as a case, here as in a collection.
-    let with_lane = |id| (TestId::new(id).without_case().as_str().to_owned(), lane::owner(runners, id));
-    let expected = plan.ids().filter(is_expected).map(with_lane);
+    let expected = plan.ids().filter(is_expected).map(|id| (id, lane::owner(runners, id)));
     let progress = Progress::new(plan.started, expected);
     let lanes = (0..runners.len()).map(|number| Lane::new(number, runners, &plan, &progress)).collect();
     let mut fallbacks = session.fallbacks_for(&plan.options);

@@ -4,6 +4,7 @@
 
 const fs = require("node:fs");
 const path = require("node:path");
+const querystring = require("node:querystring");
 
 /**
  * @typedef {object} Plan
@@ -17,8 +18,10 @@ const path = require("node:path");
 /** @type {Plan} */
 const plan = JSON.parse(fs.readFileSync(path.join(__dirname, "plan.json"), "utf8"));
 
-/** @param {{ event: "alive" | "test" | "broken" | "done", [field: string]: unknown }} event */
+/** @param {{ event: "alive" | "test" | "broken" | "done", details?: string, [field: string]: unknown }} event */
 function send(event) {
+  // The stack of an ES module has URLs.
+  event.details = event.details?.replace(/file:\/\/\/\S+/g, (url) => querystring.unescape(url)).replaceAll("file:///", "/");
   // Half of a surrogate pair is not text that rtp could read.
   const wellFormed = (/** @type {string} */ _, /** @type {unknown} */ value) =>
     typeof value === "string" ? Buffer.from(value).toString() : value;

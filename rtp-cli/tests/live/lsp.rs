@@ -106,7 +106,7 @@ impl Editor {
         );
     }
 
-    fn lenses(&mut self, path: &str) -> Vec<Value> {
+    pub fn lenses(&mut self, path: &str) -> Vec<Value> {
         serde_json::from_value(self.ask("textDocument/codeLens", json!({ "textDocument": { "uri": self.uri(path) } })))
             .unwrap()
     }
@@ -120,7 +120,7 @@ impl Editor {
         self.ask("rtp/ranking", json!({ "top": 1 }))["tests"][0]["id"].clone()
     }
 
-    fn diagnostics(&mut self, path: &str) -> Value {
+    pub fn diagnostics(&mut self, path: &str) -> Value {
         let uri = self.uri(path);
         self.next(|message| message["params"]["uri"] == uri)["params"]["diagnostics"].clone()
     }

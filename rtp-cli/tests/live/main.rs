@@ -1,10 +1,12 @@
-//! `rtp test`, `rtp watch`, `rtp lsp` and `rtp examples`: the real binary, on real git repositories, with real pytest.
+//! `rtp test`, `rtp watch`, `rtp lsp` and `rtp examples`: the real binary, on real git repositories, with real runners.
 
 mod changes;
 #[path = "../../../rtp-run/tests/common/mod.rs"]
 mod common;
 mod examples;
 mod freshness;
+#[cfg(all(feature = "rust", feature = "javascript", feature = "go", feature = "java"))]
+mod languages;
 mod lsp;
 mod plugins;
 #[path = "../shared/ran.rs"]
@@ -73,10 +75,14 @@ struct Repo {
 impl Repo {
     /// The shop, with the files of `more` on top, committed on `main`.
     fn shop(more: &str) -> Self {
+        Self::new(&format!("{SHOP}{more}"))
+    }
+
+    fn new(files: &str) -> Self {
         let outside = tempfile::tempdir().unwrap();
         let repo = Self { root: outside.path().canonicalize().unwrap().join("my shöp"), outside };
         std::fs::create_dir(repo.beside("tmp")).unwrap();
-        common::write(&repo.root, &format!("{SHOP}{more}"));
+        common::write(&repo.root, files);
         repo.git("init -q -b main");
         repo.commit();
         repo
@@ -117,7 +123,7 @@ impl Repo {
         rtp.env("TMPDIR", self.beside("tmp")).env("OUTSIDE", self.outside.path()).env("NO_COLOR", "1");
         // The plugins that rtp's own tests need would only slow every start.
         rtp.env("PYTEST_DISABLE_PLUGIN_AUTOLOAD", "1");
-        rtp.env_remove("VIRTUAL_ENV");
+        rtp.env_remove("VIRTUAL_ENV").env_remove("CARGO_TARGET_DIR").env_remove("RUST_BACKTRACE");
         if ["test", "watch", "lsp"].contains(&command) && !self.root.join(".venv").exists() {
             rtp.args(["--python", &common::python()]);
         }

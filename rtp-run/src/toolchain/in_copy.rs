@@ -37,6 +37,8 @@ struct Gatherer<'a> {
     /// The tests that were asked for, unless that is all.
     wanted: Option<HashSet<&'a str>>,
     results: Vec<TestResult>,
+    /// The tests that have passed or been skipped.
+    seen: HashSet<String>,
     broken: Vec<(String, String)>,
     expected: usize,
     has_failed: bool,
@@ -45,6 +47,8 @@ struct Gatherer<'a> {
 impl Caller for Gatherer<'_> {
     fn tell(&mut self, news: News<'_>) {
         match news {
+            // It came along with another test, and has now had its own turn.
+            News::Finished(id, _, _, None) if !self.seen.insert(id.to_owned()) => {}
             News::Finished(id, outcome, duration, failure) => {
                 let status = match outcome {
                     Outcome::Passed => Status::Passed,
@@ -110,6 +114,7 @@ impl Suite {
             request,
             wanted: request.tests.map(|tests| tests.iter().copied().collect()),
             results: Vec::new(),
+            seen: HashSet::new(),
             broken: Vec::new(),
             expected: 0,
             has_failed: false,

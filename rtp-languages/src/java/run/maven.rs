@@ -53,7 +53,8 @@ impl Build {
                 command.arg(format!("-Dtest={}", names.join(",")));
                 None
             }
-            Selection::Classes(classes) => Some(format!(r"(?!({})(\$.*)?\.class$).*", files(classes))),
+            // Surefire refuses the `!` of a look-ahead. This takes a chosen name for good, and then finds nothing left.
+            Selection::Classes(classes) => Some(format!(r"(({})(\$.*)?\.class)?+.+", files(classes))),
             Selection::AllClassesBut(classes) => {
                 (!classes.is_empty()).then(|| format!(r"({})(\$.*)?\.class", files(classes)))
             }
