@@ -115,3 +115,7 @@ pub use rtp_trace as trace;
 #[cfg(all(doctest, feature = "run", feature = "bm25"))]
 #[doc = include_str!("../docs/guides/embedding.md")]
 struct Guide;
+
+#[cfg(all(doctest, feature = "run", feature = "reach", feature = "bm25"))]
+#[doc = include_str!("../docs/guides/adding-a-language.md")]
+struct LanguageGuide;

@@ -14,6 +14,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [
     ROOT / "README.md",
+    ROOT / "CONTRIBUTING.md",
     ROOT / "fuzz/README.md",
     ROOT / "datasets/README.md",
     *sorted(ROOT.glob("examples/*/README.md")),

@@ -1,7 +1,10 @@
 // Chooses and orders Jest's files.
 "use strict";
 
-const { choose } = require("./plan.cjs");
+const { choose, plan } = require("./plan.cjs");
+
+// Tests may run in this process, and one that parses its command line must not find rtp's options there.
+process.argv.splice(2 + plan.arguments);
 
 /** @import { Test } from "@jest/test-result" */
 

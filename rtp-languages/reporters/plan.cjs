@@ -11,6 +11,7 @@ const querystring = require("node:querystring");
  * @property {string[]} files The files to run, best first.
  * @property {string[] | null} skipped If it is set, every other file runs after those, except these.
  * @property {string | null} pattern Only tests whose names match it run.
+ * @property {number} arguments How many of the runner's arguments are the project's and the user's.
  * @property {number | null} failures How many failures end the run.
  * @property {number | null} workers How many files may run at once.
  */

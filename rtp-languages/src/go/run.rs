@@ -20,7 +20,7 @@ use crate::running::{Files, in_short_lines};
 pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool>>> {
     let packages = Packages::read(&files.paths, &|path| files.read(path));
     if packages.modules.is_empty() {
-        return Err(Error::no_toolchain(NAME, "the project has no go.mod".to_owned()));
+        return Err(Error::tool("go test", "the project has no go.mod"));
     }
     // A module inside another comes later, and so owns its own tests.
     let tool = |folder: &String| -> Box<dyn Tool> {

@@ -32,7 +32,7 @@ IMPORT
 it("doubles", () => {
   assert.equal(levy(2), 4);
 });
-it("is there", () => {});
+it("is there", () => assert.ok(!process.argv.join().includes("--passWithNoTests")));
 const unseen = it;
 unseen("is not in the source", () => {});
 --- test/post.test.js

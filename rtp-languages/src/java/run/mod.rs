@@ -21,7 +21,7 @@ use crate::running::{Files, tests_in_source};
 pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool>>> {
     let folders = project_folders(&files.paths, &|path| files.read(path));
     if folders.is_empty() {
-        return Err(Error::no_toolchain(NAME, "the project has no pom.xml or build.gradle".to_owned()));
+        return Err(Error::tool("mvn test", "the project has no pom.xml, and no build.gradle either"));
     }
     let tool = |folder: &str| -> Box<dyn Tool> {
         let found =

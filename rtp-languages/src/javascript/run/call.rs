@@ -38,6 +38,7 @@ impl Package {
             "files": Vec::from_iter(parts.iter().map(|part| &part.path).filter(|path| **path != manifest).map(absolute)),
             "skipped": parts.iter().any(|part| part.path == manifest).then(|| Vec::from_iter(self.known.iter().map(absolute))),
             "pattern": pattern,
+            "arguments": self.script.arguments.len(),
             "failures": job.failures_left(),
             "workers": job.workers(),
         });

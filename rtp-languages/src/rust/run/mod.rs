@@ -11,7 +11,6 @@ mod nextest;
 use rtp_run::toolchain::{Setup, Tool};
 use rtp_run::{Error, Result};
 
-use super::NAME;
 use super::packages::Packages;
 use crate::paths::join;
 use crate::running::Files;
@@ -20,7 +19,7 @@ use cargo::Cargo;
 pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool>>> {
     let packages = Packages::read(&files.paths, &|path| files.read(path));
     if packages.projects.is_empty() {
-        return Err(Error::no_toolchain(NAME, "the project has no Cargo.toml".to_owned()));
+        return Err(Error::tool("cargo test", "the project has no Cargo.toml"));
     }
     let mut tools: Vec<Box<dyn Tool>> = Vec::new();
     for project in &packages.projects {

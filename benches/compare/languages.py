@@ -1,0 +1,216 @@
+"""Set rtp beside the plain runner on a project in Rust, JavaScript, Go or Java.
+
+    python benches/compare/languages.py outcomes CLONE RUNNER
+    python benches/compare/languages.py failure CLONE RUNNER --dataset FILE [--faults 3]
+    python benches/compare/languages.py rank CLONE...
+
+`outcomes` compares a whole run's totals, and counts the test functions that discovery had found.
+`failure` takes a seeded sample of the dataset's killed mutants whose lines the clone still has,
+makes each an uncommitted edit, and times the first line that names a failure. Before each
+contender the unedited project is built, so that all compile the edit and no more. It edits the
+clone. `rank` gives the time of a cached ranking for each line of source. All print JSON.
+"""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import random
+import re
+import signal
+import statistics
+import subprocess
+import time
+from collections import Counter
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+
+@dataclass
+class Runner:
+    whole: str
+    # Its named groups are the outcomes, in the runner's totals or in its line for one test.
+    outcomes: str
+    fail_fast: str
+    failure: str
+    build: str = "true"
+    others: dict[str, str] = field(default_factory=dict)
+
+
+RUNNERS = {
+    "cargo": Runner(
+        "cargo test --no-fail-fast",
+        r"^test result: \w+. (?P<passed>\d+) passed; (?P<failed>\d+) failed; (?P<skipped>\d+) ig",
+        "cargo test",
+        r"\.\.\. FAILED",
+        "cargo test --no-run",
+    ),
+    "vitest": Runner(
+        "node_modules/.bin/vitest run",
+        r"^ +Tests +(?:(?P<failed>\d+) failed . )?(?P<passed>\d+) passed(?: . (?P<skipped>\d+))?",
+        "node_modules/.bin/vitest run --bail=1",
+        r"FAIL|\d+ failed",
+        others={"--changed": "node_modules/.bin/vitest run --bail=1 --changed"},
+    ),
+    "jest": Runner(
+        "node_modules/.bin/jest",
+        r"^Tests: +(?:(?P<failed>\d+) failed, )?(?:(?P<skipped>\d+) skipped, )?(?P<passed>\d+) pas",
+        "node_modules/.bin/jest --bail",
+        r"^FAIL",
+        others={"--onlyChanged": "node_modules/.bin/jest --bail --onlyChanged"},
+    ),
+    "node": Runner(
+        "node --test --test-reporter=tap",
+        r"^# (?:pass (?P<passed>\d+)|fail (?P<failed>\d+)|skipped (?P<skipped>\d+))",
+        "node --test --test-reporter=tap",
+        r"^ *not ok",
+    ),
+    "go": Runner(
+        "go test -v ./...",
+        r"^--- (?:(?P<passed>PASS)|(?P<failed>FAIL)|(?P<skipped>SKIP))",
+        "go test -v -failfast ./...",
+        r"--- FAIL",
+        "go clean -testcache",
+    ),
+    "maven": Runner(
+        "mvn --batch-mode test",
+        r"Tests run: (?P<all>\d+), Failures: (?P<failed>\d+), Errors: (?P<erred>\d+), "
+        r"Skipped: (?P<skipped>\d+)$",
+        "mvn --batch-mode test -Dsurefire.skipAfterFailureCount=1",
+        r"<<< (FAILURE|ERROR)",
+        "mvn --batch-mode test-compile",
+    ),
+}
+SOURCE = re.compile(r"\.(py|rs|[cm]?[jt]sx?|go|java)$")
+
+
+def output(command: str | list[str], folder: Path) -> str:
+    shell = isinstance(command, str)
+    done = subprocess.run(
+        command, shell=shell, cwd=folder, stdout=subprocess.PIPE, stderr=subprocess.STDOUT
+    )
+    return done.stdout.decode(errors="replace")
+
+
+def outcomes(args: argparse.Namespace, clone: Path, runner: Runner) -> dict[str, Any]:
+    plain: Counter[str] = Counter()
+    output(runner.build, clone)
+    started = time.perf_counter()
+    for line in re.finditer(runner.outcomes, output(runner.whole, clone), re.MULTILINE):
+        counts = line.groupdict().items()
+        plain.update({name: int(it) if it.isdigit() else 1 for name, it in counts if it})
+    plain["failed"] += plain.pop("erred", 0)
+    if "all" in plain:
+        plain["passed"] = plain.pop("all") - plain["failed"] - plain["skipped"]
+    seconds = time.perf_counter() - started
+
+    lines = output([args.rtp, "test", "--format", "json"], clone).splitlines()
+    events = [json.loads(line) for line in lines if line.startswith("{")]
+    ran = [event for event in events if event["event"] == "test"]
+    found = set(output([args.rtp, "rank", "--format", "ids"], clone).splitlines())
+    functions = set()
+    for test in (event["id"] for event in ran):
+        starts = [test, *(test[: at.start()] for at in re.finditer(r"\[", test))]
+        functions.add(next((start for start in starts if start in found), test.split("[")[0]))
+    return {
+        "plain": +plain,
+        "rtp": Counter(event["outcome"] for event in ran),
+        "seconds": {"plain": round(seconds, 1), "rtp": round(events[-1]["seconds"], 1)},
+        "functions": len(functions),
+        "not discovered": sorted(functions - found),
+    }
+
+
+def edits(args: argparse.Namespace, clone: Path) -> list[tuple[Path, bytes]]:
+    """Each file with one mutant, whose line must occur once in the file as it is now."""
+    found = []
+    for case in map(json.loads, args.dataset.read_text().splitlines()):
+        for fault in (fault for fault in case["faults"] if fault["failed"] and "file" in fault):
+            name, path = f"{case['commit']}:{fault['file']}", clone / fault["file"]
+            then = subprocess.check_output(["git", "show", name], cwd=clone)
+            first, last = then.rfind(b"\n", 0, fault["start"]), then.find(b"\n", fault["end"]) + 1
+            mutated = then[first : fault["start"]] + fault["replacement"].encode()
+            now = path.read_bytes() if path.exists() else b""
+            if now.count(then[first:last]) == 1:
+                edited = now.replace(then[first:last], mutated + then[fault["end"] : last])
+                found.append((path, edited))
+    return random.Random(1).sample(found, min(args.faults, len(found)))
+
+
+def seconds_to(pattern: str, command: str, clone: Path) -> float | None:
+    started = time.perf_counter()
+    with subprocess.Popen(
+        f"exec {command}",
+        shell=True,
+        cwd=clone,
+        stdout=subprocess.PIPE,
+        stderr=subprocess.STDOUT,
+        start_new_session=True,
+    ) as process:
+        assert process.stdout
+        for line in process.stdout:
+            if re.search(pattern.encode(), line):
+                seconds = time.perf_counter() - started
+                os.killpg(process.pid, signal.SIGTERM)
+                return round(seconds, 2)
+    return None
+
+
+def failure(args: argparse.Namespace, clone: Path, runner: Runner) -> dict[str, Any]:
+    contenders = {"plain": runner.fail_fast, **runner.others, "rtp": f"{args.rtp} test -x"}
+    seconds: dict[str, list[float | None]] = {name: [] for name in contenders}
+    for path, edited in edits(args, clone):
+        original = path.read_bytes()
+        for name, command in contenders.items():
+            output("rm -f .rtp/runs.sqlite*; " + runner.build, clone)
+            # A compiler's cache must not have seen the edit from the contender before.
+            path.write_bytes(edited + f"// {time.time()}\n".encode())
+            try:
+                pattern = "^FAILED" if name == "rtp" else runner.failure
+                seconds[name].append(seconds_to(pattern, command, clone))
+            finally:
+                path.write_bytes(original)
+    return seconds
+
+
+def rank(args: argparse.Namespace, clone: Path) -> dict[str, Any]:
+    files = filter(SOURCE.search, output(["git", "ls-files"], clone).splitlines())
+    lines = sum((clone / path).read_bytes().count(b"\n") for path in files)
+    taken = []
+    for _ in range(16):
+        started = time.perf_counter()
+        output([args.rtp, "rank"], clone)
+        taken.append(time.perf_counter() - started)
+    median = statistics.median(taken[1:])
+    return {
+        "lines": lines,
+        "ms": round(1e3 * median, 1),
+        "µs a line": round(1e6 * median / lines, 2),
+    }
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(
+        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    parser.add_argument("measure", choices=["outcomes", "failure", "rank"])
+    parser.add_argument("words", nargs="+", metavar="CLONE [RUNNER]")
+    parser.add_argument("--dataset", type=Path)
+    parser.add_argument("--faults", type=int, default=3)
+    parser.add_argument("--rtp", default="target/release/rtp", type=os.path.abspath)
+    args = parser.parse_args()
+
+    if args.measure == "rank":
+        results = {clone: rank(args, Path(clone)) for clone in args.words}
+    else:
+        clone, runner = args.words
+        measure = outcomes if args.measure == "outcomes" else failure
+        results = {clone: measure(args, Path(clone), RUNNERS[runner])}
+    for clone, result in results.items():
+        print(json.dumps({"project": Path(clone).name, **result}, ensure_ascii=False), flush=True)
+
+
+if __name__ == "__main__":
+    main()
