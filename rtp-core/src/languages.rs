@@ -44,7 +44,7 @@ impl Languages {
         SourceFile::outlined(path.into(), text::normalize(text.into()), self.reader_for(path), |_| None)
     }
 
-    /// `change` as these languages read it. `known` has files that they have read already.
+    /// `change` as these languages read it.
     pub fn outline_change(&self, change: Change, known: Known<'_>) -> Change {
         let is_misread = |file: &FileChange| file.before().into_iter().chain(file.after()).any(|it| self.misreads(it));
         if !change.files().iter().any(is_misread) {
@@ -61,20 +61,19 @@ impl Languages {
     pub fn outline_file_change(&self, file: &FileChange, known: Known<'_>) -> FileChange {
         let again = |side: &SourceFile| match self.misreads(side) {
             false => side.clone(),
-            true => known(side.path())
-                .filter(|known| known == side)
-                .unwrap_or_else(|| self.outline(side.path(), side.text().to_owned())),
+            true => known(side).unwrap_or_else(|| self.outline(side.path(), side.text().to_owned())),
         };
         file.with_versions(file.before().map(again), file.after().map(again))
     }
 
     /// Whether `file` was read in another language than these would read it in.
-    fn misreads(&self, file: &SourceFile) -> bool {
+    pub fn misreads(&self, file: &SourceFile) -> bool {
         self.claiming(file.path()).map(|language| language.name()) != file.language()
     }
 }
 
-type Known<'a> = &'a (dyn Fn(&str) -> Option<SourceFile> + Sync);
+/// Gives a file with the same path and text that has been read already.
+type Known<'a> = &'a (dyn Fn(&SourceFile) -> Option<SourceFile> + Sync);
 
 struct LanguageReader(Arc<dyn Language>);
 

@@ -188,7 +188,11 @@ impl Snapshot {
     /// Like [`Workspace::outline_change`](crate::Workspace::outline_change).
     #[doc(hidden)]
     pub fn outline_change(&self, change: crate::Change) -> crate::Change {
-        self.0.contents.discoveries.languages.outline_change(change, &|path| self.file(path).cloned())
+        self.0
+            .contents
+            .discoveries
+            .languages
+            .outline_change(change, &|side| self.file(side.path()).filter(|known| *known == side).cloned())
     }
 
     /// What any of the languages says of a file in [`Language::suite_input`](crate::Language::suite_input).

@@ -100,6 +100,8 @@ pub(crate) struct RunState {
     pub crashed: HashSet<String>,
     /// The outcomes that a runner's own recorder may have spooled.
     pub recorded_by_runner: Vec<std::ops::Range<usize>>,
+    /// What the run has to do without.
+    pub fallbacks: Vec<String>,
     /// Each is given once in a run.
     pub warnings: HashSet<String>,
     pub last_tick: Instant,
@@ -387,6 +389,14 @@ impl Batch<'_> {
     pub fn warn(&mut self, warning: &str) {
         if self.run.warnings.insert(warning.to_owned()) {
             self.send(RunEvent::Warning(warning));
+        }
+    }
+
+    /// Adds to the summary's [fallbacks](crate::Summary::fallbacks).
+    #[doc(hidden)]
+    pub fn fall_back(&mut self, what: &str) {
+        if !self.run.fallbacks.iter().any(|known| known == what) {
+            self.run.fallbacks.push(what.to_owned());
         }
     }
 

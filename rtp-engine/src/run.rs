@@ -52,6 +52,7 @@ fn run(
         ending: None,
         crashed: HashSet::new(),
         recorded_by_runner: Vec::new(),
+        fallbacks,
         warnings: HashSet::new(),
         last_tick: Instant::now(),
     };
@@ -79,7 +80,7 @@ fn run(
         Err(error) => return Err(error),
     }
 
-    let Run { session, state: RunState { plan, progress, .. }, .. } = run;
+    let Run { session, state: RunState { plan, progress, fallbacks, .. }, .. } = run;
     let is_cut = matches!(ending, Ending::Top | Ending::Budget | Ending::Confidence);
     let unrelated_files = if is_cut { session.unrelated_files(&plan) } else { Vec::new() };
     let uncleared_tests =

@@ -1,13 +1,22 @@
 // Runs files with node:test in the plan's order, which `node --test` would sort by name.
 import { availableParallelism } from "node:os";
 import { run } from "node:test";
-import { inspect } from "node:util";
+import { inspect, parseArgs } from "node:util";
 
 import { plan, send } from "./plan.cjs";
 
 /** @typedef {Error & { failureType?: string, cause?: unknown }} Thrown */
 
 let failures = 0;
+
+// `node --test` would act on these itself, and pass the other options on to each file's process.
+const { values } = parseArgs({
+  args: process.execArgv,
+  options: { "test-timeout": { type: "string" }, "test-concurrency": { type: "string" } },
+  strict: false,
+});
+const timeout = Number(values["test-timeout"]) || Infinity;
+const workers = plan.workers ?? (Number(values["test-concurrency"]) || Math.max(availableParallelism() - 1, 1));
 
 /**
  * @param {Thrown} error
@@ -28,7 +37,7 @@ async function runFile(file) {
   const names = [];
   let printed = "";
   const options = plan.pattern === null ? {} : { testNamePatterns: [plan.pattern] };
-  for await (const { type, data } of run({ files: [file], ...options })) {
+  for await (const { type, data } of run({ files: [file], timeout, ...options })) {
     if (type === "test:start") {
       names.splice(data.nesting, Infinity, data.name);
     } else if (type === "test:stderr" || type === "test:diagnostic") {
@@ -68,6 +77,6 @@ async function work() {
 
 // Each run adds its own listeners to the process.
 process.setMaxListeners(0);
-await Promise.all(Array.from({ length: plan.workers ?? Math.max(availableParallelism() - 1, 1) }, work));
+await Promise.all(Array.from({ length: workers }, work));
 send({ event: "done" });
 process.exit(failures > 0 ? 1 : 0);

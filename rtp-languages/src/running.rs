@@ -51,7 +51,11 @@ impl Languages {
     pub fn add_runners(&self, mut session: Session, setup: &Setup) -> rtp_core::Result<Session> {
         if self.has_others() {
             let snapshot = session.workspace().snapshot(&Cancel::new())?;
-            for tool in self.tools(setup, &snapshot).map_err(rtp_core::Error::other)? {
+            let tools = self.tools(setup, &snapshot).map_err(rtp_core::Error::other)?;
+            if tools.is_empty() && !self.has_python() {
+                return Err(rtp_core::Error::other(format!("found no tests to run in {}", self.names().join(" or "))));
+            }
+            for tool in tools {
                 session = session.with_further_runner(ToolRunner::new(tool, setup));
             }
         }

@@ -90,7 +90,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         (change.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
     });
     let (change, (snapshot, workspace)) = (change?, read?);
-    let change = snapshot.outline_change(change);
+    let change = workspace.outline_change(change);
     change.warnings().iter().for_each(output::warn);
     output::note(summary(&change));
     let candidates = ids.as_ref().map_or_else(|| snapshot.candidates(), |ids| snapshot.candidates_for(ids));

@@ -2,8 +2,10 @@
 //!
 //! Files are dealt into shards by path, so that an edit rewrites one shard and not the whole cache.
 
+use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use crate::languages::Languages;
 use crate::outline::Outline;
 use crate::{SourceFile, StateDir, Warning, text};
 
@@ -47,4 +49,26 @@ pub(super) fn store<'a>(state: &StateDir, shard: usize, files: impl Iterator<Ite
         bytes[..8].copy_from_slice(&checksum.to_le_bytes());
         let _ = state.write(name(shard), &bytes);
     }
+}
+
+/// Outlines versions of files that are not the saved ones, such as the old side of a change, by path and hash.
+/// Parsing them would be most of a warm ranking's time, so one further shard keeps the last change's.
+pub(super) fn outline_versions(
+    files: &[&SourceFile],
+    languages: &Languages,
+    state: Option<&StateDir>,
+) -> FxHashMap<(String, u64), SourceFile> {
+    let state = state.filter(|_| !files.is_empty());
+    let cached = state.and_then(|state| load(state, SHARDS).ok()).unwrap_or_default();
+    let distinct: FxHashMap<_, _> = files.iter().map(|file| ((file.path().to_owned(), file.hash()), *file)).collect();
+    let outline = |(key, file): ((String, u64), &SourceFile)| {
+        let (path, reader) = (file.path(), languages.reader_for(file.path()));
+        (key, SourceFile::outlined(path.into(), file.text().to_owned(), reader, |key| cached.get(&key).cloned()))
+    };
+    let outlined: FxHashMap<_, _> = distinct.into_par_iter().map(outline).collect();
+    let is_new = |file: &SourceFile| file.outline_key().is_some_and(|key| !cached.contains_key(&key));
+    if let Some(state) = state.filter(|_| outlined.values().any(is_new)) {
+        store(state, SHARDS, outlined.values());
+    }
+    outlined
 }

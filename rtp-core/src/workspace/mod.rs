@@ -240,7 +240,16 @@ impl Workspace {
     /// A change from git, a patch or texts is read as Python and plain text. So a workspace with
     /// other languages needs this step, or [`with_buffers`](Self::with_buffers), which includes it.
     pub fn outline_change(&self, change: Change) -> Change {
-        self.languages.outline_change(change, &|path| Some(self.saved.get(path)?.as_ref().ok()?.file.clone()))
+        let saved = |side: &SourceFile| {
+            Some(&self.saved.get(side.path())?.as_ref().ok()?.file).filter(|it| *it == side).cloned()
+        };
+        let files = change.files().iter().chain(change.uncommitted().into_iter().flat_map(Change::files));
+        let sides = files.flat_map(|file| file.before().into_iter().chain(file.after()));
+        let others = Vec::from_iter(sides.filter(|side| self.languages.misreads(side) && saved(side).is_none()));
+        let others = cache::outline_versions(&others, &self.languages, self.cache.as_ref());
+        let known =
+            |side: &SourceFile| saved(side).or_else(|| others.get(&(side.path().to_owned(), side.hash())).cloned());
+        self.languages.outline_change(change, &known)
     }
 
     /// `saved`, a change whose new side is the saved files, with the unsaved buffers on top.

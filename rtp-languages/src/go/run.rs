@@ -177,7 +177,13 @@ impl Tool for GoTest {
         // `go test ./...` also fails for a package that has no test and does not compile.
         let without_tests = Vec::from_iter(self.packages.iter().filter(|it| it.tests.is_empty() && files.is_none()));
         for packages in without_tests.chunks(200) {
-            self.call(packages, None, job)?;
+            let (results, exit) = self.call(packages, None, job)?;
+            // Its `TestMain` or an `init` may fail, too.
+            if let Some(package) = packages.iter().find(|package| !results.complete.contains(&*package.import_path)) {
+                let details = format!("{}{}", results.last_words(), exit.output);
+                let message = format!("{} has no test, and fails all the same", package.import_path);
+                job.broken(job.failure(&join(&self.folder, "go.mod"), &message, &details, &package.folder));
+            }
         }
         let ids = self.packages.iter().flat_map(|package| package.tests.values()).cloned();
         Ok(ids.filter(|id| files.is_none_or(|files| files.iter().any(|file| file == TestId::new(id).path()))).collect())

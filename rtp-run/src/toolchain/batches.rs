@@ -81,6 +81,7 @@ impl Caller for Relay<'_, '_> {
             News::Broken(failure) => self.batch.failed(failure),
             News::Absent(id) => drop(self.run.done.insert(id.to_owned())),
             News::Warning(warning) => self.batch.warn(warning),
+            News::LeftOut(what) => self.batch.fall_back(what),
         }
     }
 
@@ -192,12 +193,16 @@ impl ToolRunner {
                 calls.push(tests);
             } else if running.is_empty() && files.len() <= 1 {
                 let path = files.first().map_or(first, |part| &part.path);
-                batch.failed(Failure::new(path, format!("its process {end} outside any test")).with_details(output));
+                batch.failed(with_output(
+                    path,
+                    &format!("its process {end}, and no single test can be blamed"),
+                    &output,
+                ));
                 tests.iter().for_each(|id| batch.settle(id));
                 self.run.done.extend(tests.iter().map(|&id| id.to_owned()));
                 unexplained = None;
             } else {
-                unexplained = Some(Failure::new(first, format!("a process with its tests {end}")).with_details(output));
+                unexplained = Some(with_output(first, &format!("a process with its tests {end}"), &output));
                 match self.split(tests, &running, &files) {
                     smaller if smaller.len() > 1 => calls.extend(smaller.into_iter().rev()),
                     // The cases of one test ran side by side.
@@ -234,7 +239,7 @@ impl ToolRunner {
             }
             _ => (Outcome::Crashed, Duration::ZERO, "it ended its process".to_owned()),
         };
-        batch.failed(Failure::new(id, &message).with_details(format!("{message}\n{output}").trim_end()));
+        batch.failed(with_output(id, &message, output));
         batch.finished(id, outcome, duration);
         let path = TestId::new(id).path();
         // A test that was not listed cannot be left out by name, so what is left of its file cannot run.
@@ -264,6 +269,10 @@ impl ToolRunner {
         }
         Ok(aftermath)
     }
+}
+
+fn with_output(id: &str, message: &str, output: &str) -> Failure {
+    Failure::new(id, message).with_details(format!("{message}\n{output}").trim_end())
 }
 
 /// The test files that are, or are inside, one of `places`.

@@ -16,7 +16,7 @@ use crate::{End, Error, Report, Request, Result, RunnerOptions, Scratch, Status,
 const GROWTH: usize = 8;
 
 /// Some languages, and how their tests are run.
-pub trait Toolchains: Send + Sync + fmt::Debug {
+pub trait Toolchains: Send + Sync + std::panic::RefUnwindSafe + fmt::Debug {
     /// A workspace that reads them.
     fn workspace(&self, root: &Path) -> Workspace;
     /// The tools for the tests of a project.
@@ -63,7 +63,7 @@ impl Caller for Gatherer<'_> {
             News::Broken(failure) => {
                 self.broken.push((failure.id().to_owned(), first_line(failure.message()).to_owned()))
             }
-            News::Started(_) | News::Absent(_) | News::Warning(_) => {}
+            News::Started(_) | News::Absent(_) | News::Warning(_) | News::LeftOut(_) => {}
         }
     }
 

@@ -21,6 +21,7 @@ pub(super) enum News<'a> {
     /// A listed test that the runner turned out not to have.
     Absent(&'a str),
     Warning(&'a str),
+    LeftOut(&'a str),
 }
 
 /// Whoever the tool works for.
@@ -189,6 +190,11 @@ impl<'a> Job<'a> {
     /// Reports something that was skipped or worked around.
     pub fn warn(&mut self, warning: &str) {
         self.caller.tell(News::Warning(warning));
+    }
+
+    /// Reports a check that the plain runner would make, and that this run does not. The summary names it.
+    pub fn left_out(&mut self, what: &str) {
+        self.caller.tell(News::LeftOut(what));
     }
 
     pub(super) fn printed(&mut self, bytes: usize) {

@@ -114,6 +114,13 @@ fn go_test() {
     sample.check(&repo);
     assert_eq!(sorted_outcomes(&repo.events("-- -tags slow -run Tagged ./cart")), ["cart/slow_test.go::TestTagged"]);
 
+    repo.save(
+        "money/main_test.go",
+        "package money\nimport (\"os\"; \"testing\")\nfunc TestMain(*testing.M) { os.Exit(1) }\n",
+    );
+    assert_eq!(failed_ids(&repo.events("")), ["go.mod"]);
+    repo.git("clean -qf money");
+
     // A panic ends the binary, and the later tests still run.
     repo.edit("money/money.go", "return amount * 2", "panic(\"no rate\")");
     let events = repo.events("");

@@ -100,7 +100,7 @@ fn vitest() {
     // The runner's own settings decide what a test file is.
     repo.save("vitest.config.js", "export default { test: { include: ['src/*.check.js', 'test/post*'] } };");
     repo.save("src/odd.check.js", "import { it } from 'vitest'; it('is odd', () => {});");
-    has(&repo.test("").expect(0, "coverage is neither measured").stdout, &["done 2 passed"]);
+    has(&repo.test("").expect(0, "").stdout, &["coverage is neither measured", "done 2 passed"]);
 }
 
 #[test]
@@ -123,4 +123,28 @@ fn mocha_is_ranked_and_a_run_says_that_it_cannot_be() {
     let ids = ran::finish(repo.rtp("rank").args(["--format", "ids"])).expect(0, "").stdout;
     assert!(ids.starts_with("test/tax.test.js::doubles\n"), "{ids}");
     repo.test("").expect(3, "rtp runs Vitest, Jest and node:test");
+}
+
+#[test]
+#[ignore = "needs Node.js"]
+fn the_script_is_followed_or_what_is_left_of_it_is_named() {
+    let files = r#"
+--- .gitignore
+dist
+--- package.json
+{ "scripts": { "test": "export DB=${RTP_UNSET:-test} && npm run unit -- dist/*.js && node --test e2e",
+  "unit": "URL=db/$DB node --test --test-timeout 5000 test/a.js" } }
+--- test/a.js
+require("node:test")("has its database", () => require("node:assert").equal(process.env.URL, "db/test"));
+--- dist/built.js
+require("node:test")("is ignored by git", () => {});"#;
+    let repo = Repo::new(files);
+    has(&repo.test("--strict").expect(3, "").stdout, &["also runs `node --test e2e`", "done 2 passed"]);
+    repo.edit("package.json", "5000", "300");
+    repo.edit("dist/built.js", "() => {}", "() => new Promise((done) => setTimeout(done, 20000))");
+    has(&repo.test("").expect(1, "").stdout, &["FAILED dist/built.js"]);
+
+    repo.edit("package.json", "URL=db/$DB", "dotenv -e .env.test --");
+    repo.test("").expect(3, "uses `dotenv`, which rtp cannot follow");
+    has(&ran::finish(repo.rtp("test").args(["--runner", "node"]).env("URL", "db/test")).stdout, &["done 1 passed"]);
 }

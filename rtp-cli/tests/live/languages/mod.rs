@@ -33,7 +33,8 @@ struct Sample {
 }
 
 fn sorted_outcomes(events: &[Value]) -> Vec<String> {
-    let line = |(id, outcome)| if outcome == "passed" { format!("{id}") } else { format!("{id} ({outcome})") };
+    let line =
+        |(id, outcome): (&str, &str)| if outcome == "passed" { id.to_owned() } else { format!("{id} ({outcome})") };
     let mut lines = Vec::from_iter(outcomes(events).into_iter().map(line));
     lines.sort();
     lines

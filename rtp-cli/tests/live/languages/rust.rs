@@ -134,6 +134,21 @@ fn arguments_choose_targets_and_tests() {
 }
 
 #[test]
+fn a_module_that_two_targets_share_has_a_case_for_each() {
+    let uses = "#[path = \"PATH\"]\nmod shared;";
+    let (here, there) = (uses.replace("PATH", "parts/shared.rs"), uses.replace("PATH", "../../tests/parts/shared.rs"));
+    let shared = "#[test]\nfn named() { assert_eq!(env!(\"CARGO_PKG_NAME\"), \"shop\") }";
+    let repo = Repo::new(&format!(
+        "{SHOP}\n--- tests/it.rs\n{here}\n--- money/tests/it.rs\n{there}\n--- tests/parts/shared.rs\n{shared}"
+    ));
+    let cases = ["[money/tests/it.rs::shared] (failed)", "[tests/it.rs::shared]"];
+    assert_eq!(
+        sorted_outcomes(&repo.events("-- --test it")),
+        cases.map(|case| format!("tests/parts/shared.rs::named{case}"))
+    );
+}
+
+#[test]
 fn a_binary_without_a_harness_runs_once_and_a_hang_is_ended() {
     let own = "\n--- tests/own.rs\nfn main() { std::fs::OpenOptions::new().create_new(true).write(true).open(\"target/once\").unwrap(); }";
     let repo = Repo::new(&format!("{SHOP}{own}"));

@@ -12,6 +12,7 @@ use crate::java::MAVEN;
 use crate::paths::{self, join};
 
 const LINES_KEPT: usize = 5_000;
+const LATER_PHASES: [&str; 5] = ["package", "integration-test", "verify", "install", "deploy"];
 
 impl Build {
     /// Whether tests of this file may be named with `-Dtest`, which overrules what the build includes and excludes.
@@ -33,6 +34,12 @@ impl Build {
     }
 
     pub(super) fn call_maven(&self, selection: &Selection, job: &mut Job<'_>) -> Result<()> {
+        if let Some(phase) = self.setup.arguments.iter().find(|word| LATER_PHASES.contains(&word.as_str())) {
+            return Err(Error::tool(
+                "mvn test",
+                &format!("rtp runs only the phase `test`, in parts, and so cannot go on to `{phase}`"),
+            ));
+        }
         let home = WorkDir::new().map_err(Error::at(&std::env::temp_dir()))?;
         let mut command = self.setup.command(self.program()?, &self.folder);
         command.args([
@@ -76,6 +83,7 @@ impl Build {
         let mut reports = Reports::before_a_run(&self.setup.root, modules);
         let (mut process, mut lines, mut results) = (job.start(command)?, Vec::new(), 0);
         let (mut has_run_tests, mut has_crashed) = (false, false);
+        let (mut failures, mut has_failed) = (0, false);
         loop {
             let line = process.next_line(job)?.map(|(Line::Output(line) | Line::Event(line))| line);
             let text = line.as_deref().map(|line| line.split_once("] ").map_or(line, |(_, text)| text));
@@ -86,6 +94,7 @@ impl Build {
                 for (module, event) in reports.new_results() {
                     self.report(&event, module, job);
                     results += 1;
+                    failures += usize::from(event.is_failure());
                 }
             }
             match text {
@@ -94,6 +103,7 @@ impl Build {
                 Some(text) if text.starts_with("Results") => job.stop_clock(),
                 Some(text) => {
                     has_run_tests |= text.starts_with("Tests run: ") && !text.starts_with("Tests run: 0");
+                    has_failed |= text.starts_with("There are test failures");
                     has_crashed |=
                         ["The forked VM terminated", "error in the forked process"].iter().any(|it| text.contains(it));
                 }
@@ -103,7 +113,7 @@ impl Build {
         let exit = process.finish();
         if has_crashed || job.has_died() {
             job.died(&exit);
-        } else if has_run_tests && results == 0 {
+        } else if (has_run_tests && results == 0) || (has_failed && failures == 0) {
             return Err(Error::tool(
                 "mvn test",
                 "tests have run, but target/surefire-reports has no XML report of them",

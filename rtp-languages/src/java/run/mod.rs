@@ -153,8 +153,9 @@ impl Tool for Build {
             snapshot.suite().files().iter().map(|file| file.path()).filter(|it| self.owns(TestId::new(it))),
         );
         self.classes = Classes::new(&own, Vec::new());
-        let is_asked =
-            |path: &str| own.contains(&path) && files.is_none_or(|files| files.iter().any(|file| file == path));
+        let is_asked = |path: &str| {
+            self.owns(TestId::new(path)) && files.is_none_or(|files| files.iter().any(|file| file == path))
+        };
         Ok([tests_in_source(&snapshot, is_asked), Vec::from_iter(files.is_none().then(|| self.manifest.clone()))]
             .concat())
     }

@@ -27,9 +27,6 @@ const LONGEST_PATTERN: usize = 24_000;
 impl Package {
     pub(super) fn call(&self, parts: &[&Part], is_filtered: bool, job: &mut Job<'_>) -> Result<()> {
         let (snapshot, manifest) = (job.snapshot(), self.manifest());
-        if self.script.wants_coverage {
-            job.warn("coverage is neither measured nor held to its floor, since the suite runs in parts");
-        }
         let titles = parts.iter().flat_map(|part| &part.tests).filter_map(|id| snapshot.suite().find(id));
         let pattern = Vec::from_iter(titles.map(|test| self.pattern_for(test.definition()))).join("|");
         let pattern = Some(pattern).filter(|it| is_filtered && !it.is_empty() && it.len() <= LONGEST_PATTERN);

@@ -5,6 +5,7 @@ mod in_copy;
 mod names;
 mod node_files;
 mod script;
+mod shell;
 
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::path::PathBuf;
@@ -15,7 +16,7 @@ use rtp_run::{Error, Result};
 
 use super::NAME;
 use super::packages::Packages;
-use crate::paths::{inside, join};
+use crate::paths::{inside, is_aside, join};
 use crate::running::{Files, tests_in_source};
 use script::{Runner, Script};
 
@@ -25,7 +26,8 @@ pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool
         .filter_map(|(folder, manifest)| Some((folder.as_str(), Script::of(folder, manifest, setup, files)?)))
         .collect();
     // A package that says how it is tested comes before one that only depends on a runner.
-    let mut folders = BTreeSet::new();
+    let is_declared = |folder: &&str| scripts[folder].is_declared && !is_aside(folder);
+    let mut folders = BTreeSet::from_iter(scripts.keys().copied().filter(is_declared));
     for path in &files.with_tests {
         let declared =
             packages.around(path).find(|folder| scripts.get(folder).is_some_and(|script| script.is_declared));
@@ -43,7 +45,15 @@ pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool
     let tool = |&folder: &&str| -> Box<dyn Tool> {
         let inner = folders.iter().filter(|other| **other != folder && inside(folder, other).is_some());
         let (script, inner) = (scripts[folder].clone(), inner.map(|&other| other.to_owned()).collect());
-        Box::new(Package { setup: setup.clone(), folder: folder.to_owned(), script, inner, known: HashSet::new() })
+        let is_nested = folders.iter().any(|outer| *outer != folder && inside(outer, folder).is_some());
+        Box::new(Package {
+            setup: setup.clone(),
+            folder: folder.to_owned(),
+            script,
+            inner,
+            is_nested,
+            known: HashSet::new(),
+        })
     };
     Ok(folders.iter().map(tool).collect())
 }
@@ -55,6 +65,8 @@ struct Package {
     script: Script,
     /// The packages inside it that have runners of their own.
     inner: Vec<String>,
+    /// Whether it is inside such a package itself.
+    is_nested: bool,
     /// The files that have been listed by name.
     known: HashSet<String>,
 }
@@ -63,6 +75,20 @@ impl Package {
     /// Among the tests, it stands for the files that only the runner takes for tests.
     fn manifest(&self) -> String {
         join(&self.folder, "package.json")
+    }
+
+    fn name_what_is_left_out(&self, job: &mut Job<'_>) {
+        let manifest = self.manifest();
+        for (command, runs_tests) in &self.script.other_commands {
+            let text = format!("the script `test` of {manifest} also runs `{command}`, and rtp does not");
+            if *runs_tests { job.left_out(&text) } else { job.warn(&text) }
+        }
+        if self.script.wants_coverage {
+            job.left_out("coverage is neither measured nor held to its floor, since the suite runs in parts");
+        }
+        if self.is_nested && self.script.arguments.iter().any(|word| !word.starts_with('-')) {
+            job.left_out(&format!("only the files that the script of {manifest} names are run there, and no outer package's runner looks at the others"));
+        }
     }
 
     /// The runner's own script, from the packages that are installed for the project.
@@ -102,11 +128,21 @@ impl Tool for Package {
     }
 
     fn check(&self) -> Result<()> {
+        if let Some(word) = &self.script.obstacle {
+            let (manifest, runner) = (self.manifest(), self.script.runner.name());
+            let why = format!(
+                "the script `test` of {manifest} uses `{word}`, which rtp cannot follow, and the tests may need what it \
+                 sets up; start rtp in those surroundings, with `--runner {runner}`"
+            );
+            return Err(Error::no_toolchain(NAME, why));
+        }
         find_program("node", NAME)?;
         self.program().map(drop)
     }
 
     fn list(&mut self, files: Option<&[String]>, job: &mut Job<'_>) -> Result<Vec<String>> {
+        self.check()?;
+        self.name_what_is_left_out(job);
         let snapshot = job.snapshot();
         let is_ours = |path: &str| self.owns(TestId::new(path));
         let is_asked = |path: &str| is_ours(path) && files.is_none_or(|files| files.iter().any(|file| file == path));

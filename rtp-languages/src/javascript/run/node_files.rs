@@ -2,13 +2,13 @@
 
 use std::collections::BTreeSet;
 
-use globset::{GlobBuilder, GlobSetBuilder};
 use rtp_run::toolchain::{Job, Setup, find_program};
 use rtp_run::{Error, Result};
 
 use super::script::Script;
+use super::shell::{files_matching, glob_set};
 use crate::javascript::{NAME, stem_of};
-use crate::paths::{inside, join};
+use crate::paths::join;
 
 const DEFAULT_NAMES: [&str; 6] = ["test/**/*", "test", "test-*", "*.test", "*-test", "*_test"];
 
@@ -32,12 +32,8 @@ pub(super) fn taken(folder: &str, script: &Script, setup: &Setup, job: &mut Job<
     }));
     patterns.extend(&defaults);
 
-    let mut set = GlobSetBuilder::new();
-    let refused = |error: globset::Error| Error::tool("node --test", &error.to_string());
-    for pattern in patterns {
-        set.add(GlobBuilder::new(&join("", pattern)).literal_separator(true).build().map_err(refused)?);
-    }
-    let set = set.build().map_err(refused)?;
-    let is_taken = |path: &&str| stem_of(path).is_some() && inside(folder, path).is_some_and(|path| set.is_match(path));
-    Ok(snapshot.files().iter().map(|file| file.path()).filter(is_taken).map(str::to_owned).collect())
+    let set = glob_set(&Vec::from_iter(patterns.into_iter().cloned()));
+    let set = set.map_err(|error| Error::tool("node --test", &error.to_string()))?;
+    let files = files_matching(&setup.root.join(folder), &set).into_iter();
+    Ok(files.map(|path| join(folder, &path)).filter(|path| stem_of(path).is_some()).collect())
 }

@@ -1,13 +1,19 @@
 //! Which runner a package uses, and with what arguments and variables its `test` script starts it.
 
+use std::path::Path;
+
 use rtp_core::{Access, SourceFile};
 use rtp_run::toolchain::Setup;
 use serde_json::Value;
 
+use super::shell::{self, Command};
 use crate::paths::join;
 use crate::running::Files;
 
-const MAX_SCRIPTS: usize = 16;
+/// Programs that start the rest of their command, and change nothing that a test could depend on.
+const PLAIN_WRAPPERS: [&str; 10] = ["c8", "cross-env", "env", "exec", "npm", "npx", "nyc", "pnpm", "run", "yarn"];
+/// Commands that change the shell itself, in ways that cannot be followed here.
+const SHELL_CHANGES: [&str; 6] = [".", "cd", "eval", "pushd", "source", "unset"];
 const CONFIG_EXTENSIONS: [&str; 7] = ["ts", "js", "mjs", "cjs", "mts", "cts", "json"];
 /// Options that rtp's own take the place of: for watching, reporting and coverage.
 const REPLACED: [&str; 12] = [
@@ -25,17 +31,8 @@ const REPLACED: [&str; 12] = [
     "--watchAll",
 ];
 /// The options of `node` that have a value in the next word.
-const NODE_WITH_VALUE: [&str; 9] = [
-    "-r",
-    "--require",
-    "--import",
-    "--loader",
-    "--experimental-loader",
-    "-C",
-    "--conditions",
-    "--env-file",
-    "--test-name-pattern",
-];
+const NODE_WITH_VALUE: &str = "-C -r --conditions --env-file --experimental-loader --import --loader --require \
+    --test-concurrency --test-isolation --test-name-pattern --test-skip-pattern --test-timeout";
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Runner {
@@ -63,6 +60,10 @@ pub(super) struct Script {
     pub arguments: Vec<String>,
     /// Whether a plain run would measure coverage or hold it to a floor.
     pub wants_coverage: bool,
+    /// The word of the script that keeps rtp from starting the runner as the script would.
+    pub obstacle: Option<String>,
+    /// The script's other commands, each with whether it runs tests.
+    pub other_commands: Vec<(String, bool)>,
 }
 
 impl Script {
@@ -73,13 +74,13 @@ impl Script {
         let depends_on =
             |name: &str| ["devDependencies", "dependencies"].iter().any(|list| !manifest[list][name].is_null());
         let chosen = RUNNERS.iter().find(|(name, _)| setup.prefers(name)).map(|(_, runner)| *runner);
-        let scripted = commands(manifest)
-            .into_iter()
-            .filter_map(|words| Self::parse(&words))
-            .find(|it| chosen.is_none_or(|runner| runner == it.runner));
+        let scripted = Self::in_script(&shell::commands(manifest), chosen, &setup.root.join(folder));
+        // Whoever names the runner has set up its surroundings, if rtp cannot.
+        let is_declared = scripted.is_some();
+        let scripted = scripted.filter(|script| script.obstacle.is_none() || chosen.is_none());
         let is_configured = |name: &str| config(name).is_some() || (name == "jest" && manifest[name].is_object());
         let mut script = scripted
-            .or_else(|| chosen.map(|runner| Self::new(runner, false)))
+            .or_else(|| chosen.map(|runner| Self::new(runner, is_declared)))
             .or_else(|| {
                 RUNNERS[..2].iter().find(|(name, _)| is_configured(name)).map(|(_, runner)| Self::new(*runner, true))
             })
@@ -107,12 +108,47 @@ impl Script {
             node_options: Vec::new(),
             arguments: Vec::new(),
             wants_coverage: false,
+            obstacle: None,
+            other_commands: Vec::new(),
         }
+    }
+
+    /// The first of `commands` that starts a runner, in the surroundings that the earlier ones have set up.
+    fn in_script(commands: &[Command], chosen: Option<Runner>, folder: &Path) -> Option<Self> {
+        let (mut exported, mut obstacle, mut others) = (Vec::new(), None, Vec::new());
+        let mut found: Option<Self> = None;
+        for command in commands {
+            let words =
+                command.words.iter().flat_map(|word| command.globbed(command.expanded(word, &exported), folder));
+            let words = Vec::from_iter(words);
+            let unreadable = command.words.iter().find(|word| word.contains('`') || word.contains("$(")).cloned();
+            match Self::parse(&words) {
+                Some(script) if found.is_none() && chosen.is_none_or(|runner| runner == script.runner) => {
+                    let obstacle = obstacle.take().or(unreadable).or(script.obstacle.clone());
+                    found = Some(Self {
+                        variables: [exported.clone(), script.variables.clone()].concat(),
+                        obstacle,
+                        ..script
+                    });
+                }
+                None if words[0] == "export" => {
+                    obstacle = obstacle.or(unreadable);
+                    exported.extend(assignments(&words));
+                }
+                None if SHELL_CHANGES.contains(&&*words[0]) => obstacle = obstacle.or(Some(words[0].clone())),
+                other => others.push((command.words.join(" "), other.is_some())),
+            }
+        }
+        Some(Self { other_commands: others, ..found? })
     }
 
     /// Reads one command, such as `cross-env TZ=UTC jest --runInBand`.
     fn parse(words: &[String]) -> Option<Self> {
-        let runner_in = |word: &String| match word.rsplit('/').next().map(|name| name.split('.').next().unwrap_or(name))
+        // A file such as `jest.config.js` is no runner.
+        let runner_in = |word: &String| match word
+            .rsplit('/')
+            .next()
+            .map(|name| name.trim_end_matches(".mjs").trim_end_matches(".js"))
         {
             Some("vitest") => Some(Runner::Vitest),
             Some("jest") => Some(Runner::Jest),
@@ -121,11 +157,11 @@ impl Script {
         let (at, runner) = words.iter().enumerate().find_map(|(at, word)| Some((at, runner_in(word)?)))?;
         let program = words[..at].iter().position(|word| word == "node" || word == "tsx");
         let mut script = Self::new(runner, true);
-        let assignments = words[..program.unwrap_or(at)].iter().filter(|word| !word.starts_with('-'));
-        script.variables = assignments
-            .filter_map(|word| word.split_once('='))
-            .map(|(name, value)| (name.into(), value.into()))
-            .collect();
+        let before = &words[..program.unwrap_or(at)];
+        script.variables = assignments(before);
+        let is_plain =
+            |word: &&String| word.starts_with('-') || word.contains('=') || PLAIN_WRAPPERS.contains(&word.as_str());
+        script.obstacle = before.iter().find(|word| !is_plain(word)).cloned();
         if let Some(program) = program {
             script.node_options.extend((words[program] == "tsx").then(|| "--import=tsx".to_owned()));
             script.node_options.extend(
@@ -152,7 +188,7 @@ impl Script {
                     words.next();
                 }
             } else if self.runner == Runner::Node && word.starts_with('-') {
-                let value = NODE_WITH_VALUE.contains(&word.as_str()).then(|| words.next()).flatten();
+                let value = NODE_WITH_VALUE.split(' ').any(|option| option == word).then(|| words.next()).flatten();
                 self.node_options.extend([word].into_iter().chain(value).cloned());
             } else {
                 self.arguments.push(word.clone());
@@ -168,28 +204,12 @@ impl Script {
         // Node 20 holds a subtest to the filter too, so its parent would pass without it.
         let has_subtests =
             |file: &SourceFile| file.references("test").any(|it| matches!(it.access(), Access::Attribute(_)));
-        !self.arguments.iter().chain(&self.node_options).any(is_filter)
-            && !(self.runner == Runner::Node && file.is_some_and(has_subtests))
+        let has_filter = self.arguments.iter().chain(&self.node_options).any(is_filter);
+        !(has_filter || (self.runner == Runner::Node && file.is_some_and(has_subtests)))
     }
 }
 
-/// The commands that `npm test` runs, with those of the scripts that it calls in their place.
-fn commands(manifest: &Value) -> Vec<Vec<String>> {
-    let of = |name: &str| {
-        let words = manifest["scripts"][name].as_str().and_then(shlex::split).unwrap_or_default();
-        Vec::from_iter(words.split(|word| ["&&", "||", ";", "|"].contains(&word.as_str())).map(<[_]>::to_vec))
-    };
-    let (mut waiting, mut found, mut scripts) = (std::collections::VecDeque::from(of("test")), Vec::new(), 0);
-    while let Some(words) = waiting.pop_front() {
-        let called = words.iter().skip(1).find(|word| *word != "run" && !word.starts_with('-'));
-        let is_call = words.first().is_some_and(|first| ["npm", "yarn", "pnpm", "bun"].contains(&first.as_str()));
-        match called.filter(|name| is_call && manifest["scripts"][name].is_string() && scripts < MAX_SCRIPTS) {
-            Some(name) => {
-                scripts += 1;
-                of(name).into_iter().rev().for_each(|command| waiting.push_front(command));
-            }
-            None => found.push(words),
-        }
-    }
-    found
+fn assignments(words: &[String]) -> Vec<(String, String)> {
+    let pairs = words.iter().filter(|word| !word.starts_with('-')).filter_map(|word| word.split_once('='));
+    pairs.map(|(name, value)| (name.to_owned(), value.to_owned())).collect()
 }

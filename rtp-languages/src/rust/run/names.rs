@@ -40,7 +40,10 @@ impl Names {
                 }
                 // Under `cfg`, two files may be the same module, and one may be declared twice.
                 let is_new = own.insert(module, path.clone()).is_none();
-                if is_new && matches!(target.kind, "lib" | "bin" | "test") && !seen.insert(path.clone()) {
+                if is_new
+                    && (target.is_tested || matches!(target.kind, "lib" | "bin" | "test"))
+                    && !seen.insert(path.clone())
+                {
                     shared.insert(path);
                 }
             }
@@ -71,7 +74,7 @@ impl Names {
         let is_function = |at: &usize| snapshot.suite().find(&format!("{path}::{}", &own[..*at])).is_some();
         let split = own.match_indices("::").map(|(at, _)| at).find(is_function);
         let (function, case) = split.map_or((own, None), |at| (&own[..at], Some(&own[at + 2..])));
-        let copy = self.shared.contains(path).then(|| format!("{} {}::{module}", target.kind, target.name));
+        let copy = self.shared.contains(path).then(|| format!("{}::{module}", target.root));
         match Vec::from_iter(copy.as_deref().map(|copy| copy.trim_end_matches(':')).into_iter().chain(case)).join(" ") {
             case if case.is_empty() => format!("{path}::{function}"),
             case => format!("{path}::{function}[{case}]"),
