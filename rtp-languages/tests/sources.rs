@@ -271,6 +271,14 @@ fn only_a_new_syntax_error_is_a_warning() {
 }
 
 #[test]
+fn settings_that_cannot_be_read_are_a_warning() {
+    let snapshot =
+        snapshot("\n--- Cargo.toml\n[package\n--- src/lib.rs\n#[test] fn t() {}\n--- tsconfig.json\n{\n--- a.ts\n");
+    assert_eq!(Vec::from_iter(snapshot.warnings().iter().map(|it| it.path())), ["Cargo.toml", "tsconfig.json"]);
+    assert_eq!(ids(&snapshot), ["src/lib.rs::t"]);
+}
+
+#[test]
 fn sites_leave_out_types_imports_and_the_conditions_of_loops() {
     for (path, text, expected) in [
         ("a.rs", "#[doc = \"x\"] fn f(a: [u8; 2]) { while a.0 < 3 {} if !(a.1 == 4) { g!(5) } }", "! a.1 == 4 == 4"),

@@ -9,7 +9,9 @@ mod packages;
 mod run;
 mod titles;
 
-use rtp_core::{Definition, Discovery, FileChange, Language, Outline, Project, SourceFile, Sources, TestCase, TestId};
+use rtp_core::{
+    Definition, Discovery, FileChange, Language, Outline, Project, SourceFile, Sources, TestCase, TestId, Warning,
+};
 
 use crate::sites::Rules;
 use crate::syntax::{self, Grammar};
@@ -106,7 +108,14 @@ impl Language for JavaScript {
     }
 
     fn discover(&self, project: &Project<'_>) -> Box<dyn Discovery> {
-        Box::new(Modules::read(project.paths(), &|path| project.read(path)))
+        let read = |path: &str| {
+            let text = project.read(path)?;
+            if packages::parse(text.clone()).is_null() && !paths::is_aside(paths::folder_of(path)) {
+                project.warn(Warning::new(path, "not read: it is not JSON, so some imports may not be followed"));
+            }
+            Some(text)
+        };
+        Box::new(Modules::read(project.paths(), &read))
     }
 
     fn suite_input(&self, file: &FileChange) -> Option<&'static str> {

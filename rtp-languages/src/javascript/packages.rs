@@ -11,8 +11,7 @@ pub(super) struct Packages {
     pub by_folder: BTreeMap<String, Value>,
 }
 
-/// A file of settings, which may have comments and trailing commas. One that cannot be read says nothing here, and the
-/// runner will name its fault.
+/// A file of settings, which may have comments and trailing commas. One that cannot be read is null.
 pub(super) fn parse(mut text: String) -> Value {
     json_strip_comments::strip(&mut text).ok().and_then(|()| serde_json::from_str(&text).ok()).unwrap_or_default()
 }
