@@ -33,6 +33,7 @@ pub const FILES: &[(&str, &str)] = embedded![
     "runner/__init__.py",
     "runner/batch.py",
     "runner/channel.py",
+    "runner/comparison.py",
     "runner/events.py",
     "runner/failures.py",
     "runner/freshness.py",

@@ -24,7 +24,7 @@
 //!
 //! # Features
 //!
-//! Each builds alone. All are on by default but the last four rows: the other languages, and the three that build burn.
+//! Each builds alone. All are on by default but the last five rows: the server that needs tokio, the other languages, and the three that build burn.
 //!
 //! | Feature | Adds |
 //! |---|---|
@@ -38,6 +38,7 @@
 //! | `eval` | The module `eval`: datasets, APFD and fitting |
 //! | `refine` | The module `refine`: readable generated tests |
 //! | `live` | The module `live`: watch mode, the language server and usage examples |
+//! | `mcp` | `live::serve_mcp`, the server for coding agents |
 //! | `rust`, `javascript`, `go`, `java` | That language among the [`Languages`], with its runners and mutants |
 //! | `embed` | The module `embed`, the scorers `embed` and `embed-whole`, and the model signal of `auto` |
 //! | `llm` | The module `llm`, and the scorers `llm` and `llm-pmi` |

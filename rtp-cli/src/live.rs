@@ -1,4 +1,4 @@
-//! What `rtp watch`, `rtp lsp` and `rtp examples` share: the scorer, and the options for running tests.
+//! What `rtp watch`, `rtp lsp`, `rtp mcp` and `rtp examples` share: the scorer, and the options for running tests.
 
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
@@ -35,7 +35,16 @@ pub struct LiveArgs {
 }
 
 impl LiveArgs {
+    /// Where a project has Python tests, these keep to them unless the user has named languages.
     pub fn options(self, project: &Project) -> Result<Options, Failure> {
+        self.options_with(project, true)
+    }
+
+    pub fn options_for_all_languages(self, project: &Project) -> Result<Options, Failure> {
+        self.options_with(project, false)
+    }
+
+    fn options_with(self, project: &Project, prefers_python: bool) -> Result<Options, Failure> {
         let settings = project.settings()?;
         let options = Options::new(project.root(), rtp::scorer_maker(project.root(), self.scorer.as_deref()));
         let options = self.base.as_deref().or(settings.base()).into_iter().fold(options, Options::with_base);
@@ -43,7 +52,7 @@ impl LiveArgs {
             .with_languages(settings.languages(
                 &self.runners.runners(&self.arguments),
                 &mut project.workspace(),
-                true,
+                prefers_python,
             )?)
             .with_pytest_arguments(self.arguments)
             .with_preload(!self.no_preload)

@@ -10,6 +10,7 @@ mod limits;
 mod live;
 mod logging;
 mod lsp;
+mod mcp;
 mod models;
 mod mutate;
 mod output;
@@ -80,6 +81,8 @@ enum Command {
     Watch(watch::Args),
     /// Serve an editor as a language server, on standard input and output
     Lsp(lsp::Args),
+    /// Serve a coding agent by the Model Context Protocol, on standard input and output
+    Mcp(mcp::Args),
     /// Serve the pytest plugin
     #[command(hide = true)]
     Pytest(plugin::Args),
@@ -104,6 +107,7 @@ fn run(Cli { repo, verbose, command }: Cli) -> Result<ExitCode, Failure> {
         Command::Examples(args) => examples::run(args, &project),
         Command::Watch(args) => watch::run(args, &project),
         Command::Lsp(args) => lsp::run(args, &project, is_named),
+        Command::Mcp(args) => mcp::run(args, &project),
         Command::Pytest(args) => plugin::run(args, &project),
         Command::Completions { shell } => {
             let mut script = Vec::new();

@@ -84,6 +84,15 @@ impl SourceFile {
         self.reader().map(Reader::name)
     }
 
+    /// The lines of each statement that overlaps `lines`, docstrings aside. Of a block, only the header counts.
+    #[doc(hidden)]
+    pub fn statements(&self, lines: std::ops::Range<u32>) -> Vec<RangeInclusive<u32>> {
+        let Some(reader) = self.reader().filter(|_| !lines.is_empty()) else { return Vec::new() };
+        let found = reader.line_syntax().statements(self.text(), self.outline(), lines.clone()).into_iter();
+        let overlapping = found.filter(|it| it.first_line < lines.end && lines.start <= it.last_line);
+        overlapping.filter(|it| !it.is_documentation).map(|it| it.first_line..=it.last_line).collect()
+    }
+
     /// The definition that stands for the whole file.
     pub fn module(&self) -> Definition {
         self.definition(MODULE)

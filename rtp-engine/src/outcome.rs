@@ -73,6 +73,7 @@ pub struct Failure {
     message: String,
     details: String,
     frames: Vec<(String, u32)>,
+    comparison: Option<(String, String)>,
     pub(crate) reasons: Vec<String>,
 }
 
@@ -80,7 +81,8 @@ impl Failure {
     /// `message` says in a line or a few what went wrong.
     pub fn new(id: impl Into<String>, message: impl Into<String>) -> Self {
         let message = message.into();
-        Self { id: id.into(), details: message.clone(), message, frames: Vec::new(), reasons: Vec::new() }
+        let details = message.clone();
+        Self { id: id.into(), details, message, frames: Vec::new(), comparison: None, reasons: Vec::new() }
     }
 
     /// Adds the runner's whole report.
@@ -91,6 +93,18 @@ impl Failure {
     /// Adds the traceback's paths and lines inside the project, outermost first.
     pub fn with_frames(self, frames: Vec<(String, u32)>) -> Self {
         Self { frames, ..self }
+    }
+
+    /// Adds the expected and the actual value of the assertion that failed.
+    #[doc(hidden)]
+    pub fn with_comparison(self, comparison: Option<(String, String)>) -> Self {
+        Self { comparison, ..self }
+    }
+
+    /// The expected and the actual value, if the runner has kept them.
+    #[doc(hidden)]
+    pub fn comparison(&self) -> Option<&(String, String)> {
+        self.comparison.as_ref()
     }
 
     /// The id of the test or file.

@@ -107,6 +107,13 @@ impl Languages {
         !self.others.is_empty()
     }
 
+    /// Python by itself, and the others together, leaving out a part that is empty. Mutants are tried in these parts.
+    #[doc(hidden)]
+    pub fn python_apart(&self) -> Vec<Self> {
+        let python = self.has_python.then(|| Self { others: Vec::new(), ..self.clone() });
+        python.into_iter().chain(self.has_others().then(|| Self { has_python: false, ..self.clone() })).collect()
+    }
+
     pub(crate) fn built_in(&self) -> impl Iterator<Item = &'static BuiltIn> {
         BUILT_IN.iter().filter(|language| self.others.contains(&language.name))
     }

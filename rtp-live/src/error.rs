@@ -1,4 +1,4 @@
-//! What stops watch mode or the language server. A test that fails is an event, not an error.
+//! What stops watch mode or a server. A test that fails is an event, not an error.
 
 use std::path::PathBuf;
 
@@ -27,6 +27,9 @@ pub enum Error {
     /// The editor broke the protocol, or left without saying so.
     #[error("the connection to the editor failed: {0}")]
     Protocol(String),
+    /// A coding agent broke the protocol, or could not be served.
+    #[error("the connection to the agent failed: {0}")]
+    Agent(String),
 }
 
 impl From<rtp_core::Error> for Error {

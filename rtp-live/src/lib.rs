@@ -1,7 +1,7 @@
-//! Feedback while you type: watch mode, a language server, and examples of how code is used.
+//! Feedback while you edit: watch mode, a language server, a server for coding agents, and examples of how code is used.
 //!
-//! All three are given their [`Scorer`](rtp_core::Scorer), and the first two follow the project through a
-//! [`Session`](rtp_engine::Session).
+//! All are given their [`Scorer`](rtp_core::Scorer), and the first three follow the project through a
+//! [`Session`](rtp_engine::Session). The server for agents needs the feature `mcp`.
 //!
 //! ```no_run
 //! use rtp_core::{Cancel, FileOrder};
@@ -16,17 +16,25 @@
 //! # Ok::<(), rtp_live::Error>(())
 //! ```
 
+mod caveats;
 mod error;
 mod examples;
+mod failures;
 mod folders;
 mod lsp;
+mod marker;
+#[cfg(feature = "mcp")]
+mod mcp;
 mod options;
 mod saves;
+mod tester;
 mod watch;
 
 pub use error::{Error, Result};
 pub use examples::{Example, ExampleKind, Examples};
 pub use lsp::serve_lsp;
+#[cfg(feature = "mcp")]
+pub use mcp::serve_mcp;
 pub use options::Options;
 pub use rtp_engine::Progress;
 pub use watch::{WatchEvent, watch};

@@ -1,28 +1,29 @@
-//! What watch mode and the language server are told about a project.
+//! What watch mode and the servers are told about a project.
 
 use std::fmt;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use rtp_core::{Comparison, FileOrder, Scorer, StateDir, Workspace};
+use rtp_core::{Cancel, Comparison, Scorer, StateDir, Workspace};
 use rtp_engine::{RunOptions, Session};
 use rtp_languages::Languages;
 use rtp_run::toolchain::Setup;
-use rtp_run::{Environment, Pytest};
+use rtp_run::{Environment, Pytest, RunnerOptions};
 
 use crate::Result;
 
 type MakeScorer = dyn Fn(&Workspace) -> rtp_core::Result<Box<dyn Scorer>> + Send + Sync;
 
 /// A project, how to rank its tests, and how to run them.
+#[derive(Clone)]
 pub struct Options {
     pub(crate) root: PathBuf,
     pub(crate) run: RunOptions,
     scorer: Arc<MakeScorer>,
     comparison: Comparison,
-    pub(crate) example_folders: Vec<PathBuf>,
-    languages: Languages,
-    python: Option<String>,
+    example_folders: Vec<PathBuf>,
+    pub(crate) languages: Languages,
+    pub(crate) python: Option<String>,
     pytest_arguments: Vec<String>,
     preload: bool,
     spawn: bool,
@@ -97,12 +98,6 @@ impl Options {
         Ok(session.with_comparison(self.comparison.clone()))
     }
 
-    /// For running tests that are already chosen. A scorer with a model would load it a second time.
-    pub(crate) fn session_without_ranking(&self) -> rtp_core::Result<Session> {
-        let session = Session::new(&self.root, self.workspace(), |_| Ok(Box::new(FileOrder::new())))?;
-        Ok(session.with_comparison(self.comparison.clone()))
-    }
-
     fn workspace(&self) -> Workspace {
         self.languages.apply(Workspace::open(&self.root).with_cache(StateDir::locate(&self.root)))
     }
@@ -117,6 +112,20 @@ impl Options {
     pub(crate) fn pytest(&self) -> Pytest {
         let pytest = Pytest::new(&self.root).with_arguments(self.pytest_arguments.clone()).with_spawn(self.spawn);
         self.python.iter().fold(pytest, Pytest::with_python).for_editing(self.preload)
+    }
+
+    pub(crate) fn for_mutants(&self, cancel: &Cancel) -> rtp_mutate::Options {
+        let mut options = rtp_mutate::Options::default();
+        options.operators = rtp_mutate::all_operators();
+        options.languages = self.languages.clone();
+        options.cancel = cancel.clone();
+        options.runner =
+            RunnerOptions::default().with_pytest_arguments(self.pytest_arguments.clone()).with_spawn(self.spawn);
+        options
+    }
+
+    pub(crate) fn examples(&self) -> crate::Examples {
+        crate::Examples::new(&self.root).with_folders(self.example_folders.clone())
     }
 
     /// Starts the interpreter once, so that a request which needs it can be refused with the cause.

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 use std::path::{Path, PathBuf};
+use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, Sender, unbounded};
@@ -9,6 +10,7 @@ use notify::event::ModifyKind;
 use notify::{EventKind, RecommendedWatcher, RecursiveMode, Watcher};
 use rtp_engine::Session;
 
+use crate::marker::Marker;
 use crate::{Error, Result, folders};
 
 /// The silence that ends a save of one whole file.
@@ -21,7 +23,7 @@ const LONGEST_WAIT: Duration = Duration::from_secs(2);
 const WATCHES_TREES: bool = cfg!(any(target_os = "macos", windows));
 
 /// What changed on disk at one go.
-#[derive(Debug, Default)]
+#[derive(Clone, Debug, Default)]
 pub(crate) struct Save {
     /// Files that were there before and still are.
     pub edited: Vec<String>,
@@ -56,11 +58,16 @@ enum Input {
     Touched(PathBuf),
     Lost,
     Packages(PathBuf),
+    /// Asks for all that was written so far to be reported now, and for word of whether it was.
+    Flush(Sender<bool>),
     Stop,
 }
 
 /// Watches a project until it is dropped.
-pub(crate) struct Saves(Sender<Input>);
+pub(crate) struct Saves {
+    inputs: Sender<Input>,
+    thread: Option<JoinHandle<()>>,
+}
 
 impl Saves {
     /// `report` is called on another thread.
@@ -96,30 +103,39 @@ impl Saves {
             folders: HashSet::new(),
             ignored: HashSet::new(),
             packages: None,
+            marker: Marker::default(),
         };
         tree.files = match tree.list() {
             (files, None) => files,
             (_, Some(failure)) => return Err(failure),
         };
-        std::thread::spawn(move || {
+        let thread = std::thread::spawn(move || {
             while let Some(save) = tree.next(&inputs) {
                 if !save.is_empty() {
                     report(save);
                 }
+                tree.marker.answer();
             }
         });
-        Ok(Self(sender))
+        Ok(Self { inputs: sender, thread: Some(thread) })
+    }
+
+    /// Returns once every write before this call has been reported, or false if that cannot be told.
+    pub fn flush(&self) -> bool {
+        let (sender, answer) = unbounded();
+        self.inputs.send(Input::Flush(sender)).is_ok() && answer.recv().unwrap_or(false)
     }
 
     /// Also reports packages that are installed into `folder`.
     pub fn watch_packages(&self, folder: PathBuf) {
-        let _ = self.0.send(Input::Packages(folder));
+        let _ = self.inputs.send(Input::Packages(folder));
     }
 }
 
 impl Drop for Saves {
     fn drop(&mut self) {
-        let _ = self.0.send(Input::Stop);
+        let _ = self.inputs.send(Input::Stop);
+        let _ = self.thread.take().map(JoinHandle::join);
     }
 }
 
@@ -143,6 +159,7 @@ struct Tree {
     ignored: HashSet<PathBuf>,
     packages: Option<PathBuf>,
     git_lock: Option<PathBuf>,
+    marker: Marker,
 }
 
 impl Tree {
@@ -171,6 +188,8 @@ impl Tree {
         let deadline = Instant::now() + LONGEST_WAIT;
         while let Some(current) = input {
             match current {
+                Input::Flush(answer) => self.marker.write(&mut self.watcher, answer),
+                Input::Touched(path) if self.marker.arrive(&path) => break,
                 Input::Touched(path) if path.parent() == self.packages.as_deref() => {
                     save.has_packages |= path.extension().is_some_and(|end| end == "dist-info" || end == "pth");
                 }
@@ -187,6 +206,10 @@ impl Tree {
             }
             if Instant::now() >= deadline {
                 break;
+            }
+            if self.marker.is_on_its_way() {
+                input = inputs.recv_deadline(deadline).ok();
+                continue;
             }
             input = inputs.recv_timeout(QUIET).ok();
             while input.is_none() && Instant::now() < deadline && (save.has_packages || !self.is_plain(&touched)) {

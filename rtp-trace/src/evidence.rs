@@ -12,7 +12,7 @@ use crate::findings::{Evidence, Findings, Hit};
 use crate::history::History;
 use crate::probe::{self, Edit, Role, Version};
 use crate::view::{Stored, View};
-use crate::{imported, schema, unit};
+use crate::{imported, unit};
 
 /// The worth of a line that stands in for a changed one which no test ran.
 const STAND_IN: f32 = 0.5;
@@ -89,22 +89,7 @@ fn is_in_import_body(chunk: &Chunk) -> bool {
 
 impl Reader<'_> {
     fn load(&self, condition: &str, values: impl Params) -> Result<Vec<Stored>, DbError> {
-        let mut statement = self.db.prepare(&format!("SELECT hash, lines, postings FROM units WHERE {condition}"))?;
-        let mut rows = statement.query(values)?;
-        let mut stored = Vec::new();
-        while let Some(row) = rows.next()? {
-            let mut postings = schema::decode(&row.get::<_, Vec<u8>>(2)?)?;
-            postings.retain_mut(|posting| {
-                posting
-                    .records
-                    .retain_mut(|record| self.history.by_record.get(record).map(|&row| *record = row).is_some());
-                !posting.records.is_empty()
-            });
-            if !postings.is_empty() {
-                stored.push(Stored { hash: row.get(0)?, fingerprint: row.get(1)?, postings });
-            }
-        }
-        Ok(stored)
+        Stored::load(self.db, self.history, condition, values)
     }
 
     /// Every recorded version of a unit: under its name, or else the same text under any name.

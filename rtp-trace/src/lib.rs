@@ -31,6 +31,7 @@ mod history;
 mod imported;
 mod lines_run;
 mod merge;
+mod not_run;
 mod notes;
 mod probe;
 mod records;
@@ -47,6 +48,7 @@ pub use error::Error;
 pub use lines_run::LinesRun;
 #[doc(hidden)]
 pub use merge::Merged;
+pub use not_run::LinesNotRun;
 #[doc(hidden)]
 pub use notes::{Observation, RunNotes, ShardRun};
 pub use records::Records;

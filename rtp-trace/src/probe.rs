@@ -297,10 +297,7 @@ impl Builder<'_> {
             .iter()
             .position(|version| version.path == side.file.path() && version.unit.fingerprint == unit.fingerprint);
         let index = known.unwrap_or_else(|| {
-            let namesakes = side.file.definitions().filter(|other| {
-                name.ends_with(other.name()) && unit::span(other) != span && other.qualified_name() == name
-            });
-            let namesakes = namesakes.map(|other| Unit::new(name, &side.lines, unit::span(&other)).hash()).collect();
+            let namesakes = unit::namesakes(side.file, &side.lines, name, &span);
             versions.push(Version { path: side.file.path().to_owned(), unit, edits: Vec::new(), namesakes });
             versions.len() - 1
         });

@@ -6,14 +6,14 @@ use std::path::Path;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use std::time::{Duration, SystemTime};
 
-use rtp_core::{Chunk, Prepare, Query, Snapshot, Warning};
+use rtp_core::{Change, Chunk, Prepare, Query, Snapshot, Warning};
 use rusqlite::{Connection, OpenFlags};
 use xxhash_rust::xxh3::Xxh3;
 
 use crate::error::DbError;
 use crate::findings::Findings;
 use crate::history::{History, Match, MatchKind};
-use crate::{evidence, schema};
+use crate::{LinesNotRun, evidence, not_run, schema};
 
 /// A ranking waits this long for a run that is being written, and then does without.
 const LOCK_WAIT: Duration = Duration::from_secs(3);
@@ -152,6 +152,15 @@ impl Records {
         seen_share >= NEARLY_ALL
             && history.by_record.len() as f64 >= NEARLY_ALL * have_run.max(1) as f64
             && findings.tests.iter().all(|test| test.best.is_none_or(|hit| !hit.stale))
+    }
+
+    /// The change's statements that no recorded test runs. `None` if no coverage was recorded.
+    #[doc(hidden)]
+    pub fn lines_not_run(&self, snapshot: &Snapshot, change: &Change) -> Option<LinesNotRun> {
+        let find = |db: &Connection, history: &History| {
+            (!history.by_record.is_empty()).then(|| not_run::find(db, history, snapshot, change)).transpose()
+        };
+        self.read(&mut self.lock(), find).flatten()
     }
 
     /// Why the store could not be read, if it is there and could not.

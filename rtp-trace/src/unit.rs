@@ -56,6 +56,13 @@ pub(crate) fn locate(file: &SourceFile, line_count: usize, line: u32) -> (String
     }
 }
 
+/// The hashes of the file's other functions with this name: overloads, or a property's accessors.
+pub(crate) fn namesakes(file: &SourceFile, lines: &[&str], name: &str, own: &Range<u32>) -> Vec<i64> {
+    let is_namesake =
+        |other: &Definition| name.ends_with(other.name()) && span(other) != *own && other.qualified_name() == name;
+    file.definitions().filter(is_namesake).map(|other| Unit::new(name, lines, span(&other)).hash()).collect()
+}
+
 /// For each line of the fingerprint `from`, the line of `to` with the same text, if one is left.
 pub(crate) fn align(from: &[u8], to: &[u8]) -> Vec<Option<u32>> {
     let (from, to) = (from.as_chunks::<4>().0, to.as_chunks::<4>().0);

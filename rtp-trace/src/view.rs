@@ -1,7 +1,11 @@
 //! A recorded version of a unit, and how its lines match those of a change.
 
+use rusqlite::{Connection, Params};
+
+use crate::error::DbError;
+use crate::history::History;
 use crate::probe::Edit;
-use crate::schema::Posting;
+use crate::schema::{self, Posting};
 
 /// A stored version of a unit. Its postings hold rows of the history, not record numbers.
 pub(crate) struct Stored {
@@ -11,6 +15,29 @@ pub(crate) struct Stored {
 }
 
 impl Stored {
+    /// The rows of `units` that meet a condition and that a live record has run.
+    pub fn load(
+        db: &Connection,
+        history: &History,
+        condition: &str,
+        values: impl Params,
+    ) -> Result<Vec<Self>, DbError> {
+        let mut statement = db.prepare(&format!("SELECT hash, lines, postings FROM units WHERE {condition}"))?;
+        let mut rows = statement.query(values)?;
+        let mut stored = Vec::new();
+        while let Some(row) = rows.next()? {
+            let mut postings = schema::decode(&row.get::<_, Vec<u8>>(2)?)?;
+            postings.retain_mut(|posting| {
+                posting.records.retain_mut(|record| history.by_record.get(record).map(|&row| *record = row).is_some());
+                !posting.records.is_empty()
+            });
+            if !postings.is_empty() {
+                stored.push(Self { hash: row.get(0)?, fingerprint: row.get(1)?, postings });
+            }
+        }
+        Ok(stored)
+    }
+
     pub fn tests(&self) -> usize {
         self.postings.iter().map(|posting| posting.records.len()).sum()
     }

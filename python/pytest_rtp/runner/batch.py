@@ -20,6 +20,7 @@ from ..cutoff import Cutoff, is_installed
 from ..recorder import trace_imports
 from . import failures, reports
 from .channel import Channel, Message, printable
+from .comparison import Comparison
 from .events import HISTORY_OPTIONS, Driver
 from .worker import Worker, needs_controller
 
@@ -52,6 +53,7 @@ class BatchDriver(Driver):
             self.overrides.update(dict.fromkeys(HISTORY_OPTIONS, False), xmlpath=None)
         self._collection_order = CollectionOrder()
         self._cutoff = Cutoff()
+        self._comparison = Comparison()
         self._worker: Worker | None = None
         self._whole_suite_option: str | None = None
         self._scope: list[str] = []
@@ -88,6 +90,7 @@ class BatchDriver(Driver):
         self._whole_suite_option = reports.whole_suite_option(known)
         if self.settings["live"]:
             self.switch_off_coverage(early_config, args)
+            early_config.pluginmanager.register(self._comparison)
         for plugin in (self._collection_order, self._cutoff):
             early_config.pluginmanager.register(plugin)
         if self.request is not None:
@@ -253,7 +256,7 @@ class BatchDriver(Driver):
 
     def report_failure(self, test_id: str, report: Any) -> None:
         event = failures.describe_report(test_id, report, self.config, self.settings["root"])
-        self.channel.send("failed", **event)
+        self.channel.send("failed", comparison=self._comparison.take(), **event)
 
     @pytest.hookimpl(specname="pytest_runtest_logfinish", tryfirst=True)
     def pytest_pass_on_output(self) -> None:

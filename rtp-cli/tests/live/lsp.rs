@@ -12,14 +12,14 @@ pub struct Editor {
     server: Child,
     messages: Receiver<Value>,
     /// What arrived while another message was waited for.
-    backlog: Vec<Value>,
+    pub backlog: Vec<Value>,
     root: String,
     requests: u32,
 }
 
 impl Editor {
     /// The server starts in another folder, and learns of the project from the editor.
-    fn connect(repo: &Repo) -> (Self, Value) {
+    fn connect(repo: &Repo, capabilities: Value) -> (Self, Value) {
         let mut command = repo.rtp("lsp");
         command.env("PYTHONPATH", repo.root.join("slow"));
         let mut server =
@@ -37,14 +37,25 @@ impl Editor {
         let path = repo.root.to_str().unwrap().trim_start_matches(r"\\?\").replace('\\', "/");
         let root = format!("file:///{}", path.trim_start_matches('/').replace(' ', "%20").replace('ö', "%C3%B6"));
         let mut editor = Self { server, messages, backlog: Vec::new(), root, requests: 0 };
-        let capabilities = json!({ "workspace": { "codeLens": { "refreshSupport": true } } });
         let id = editor.send("initialize", json!({ "rootUri": editor.root, "capabilities": capabilities }));
         let answer = editor.answer(id);
         (editor, answer)
     }
 
     pub fn start(repo: &Repo) -> Self {
-        let (mut editor, answer) = Self::connect(repo);
+        let documents = json!({
+            "codeAction": { "codeActionLiteralSupport": { "codeActionKind": { "valueSet": [] } } },
+            "hover": { "contentFormat": ["markdown", "plaintext"] },
+            "publishDiagnostics": { "relatedInformation": true },
+        });
+        Self::start_with(
+            repo,
+            json!({ "workspace": { "codeLens": { "refreshSupport": true } }, "textDocument": documents }),
+        )
+    }
+
+    pub fn start_with(repo: &Repo, capabilities: Value) -> Self {
+        let (mut editor, answer) = Self::connect(repo, capabilities);
         assert_eq!(answer["result"]["capabilities"]["positionEncoding"], "utf-16", "{answer}");
         editor.notify("initialized", json!({}));
         editor
@@ -56,7 +67,7 @@ impl Editor {
         self.server.stdin.as_mut().unwrap().write_all(framed.as_bytes()).unwrap();
     }
 
-    fn notify(&mut self, method: &str, params: Value) {
+    pub fn notify(&mut self, method: &str, params: Value) {
         self.write(json!({ "jsonrpc": "2.0", "method": method, "params": params }));
     }
 
@@ -67,7 +78,7 @@ impl Editor {
     }
 
     #[track_caller]
-    fn next(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
+    pub fn next(&mut self, is_wanted: impl Fn(&Value) -> bool) -> Value {
         loop {
             if let Some(at) = self.backlog.iter().position(&is_wanted) {
                 return self.backlog.remove(at);
@@ -89,16 +100,16 @@ impl Editor {
         answer["result"].clone()
     }
 
-    fn uri(&self, path: &str) -> String {
+    pub fn uri(&self, path: &str) -> String {
         format!("{}/{path}", self.root)
     }
 
-    fn open(&mut self, path: &str, text: &str) {
+    pub fn open(&mut self, path: &str, text: &str) {
         let document = json!({ "uri": self.uri(path), "languageId": "python", "version": 1, "text": text });
         self.notify("textDocument/didOpen", json!({ "textDocument": document }));
     }
 
-    fn change(&mut self, path: &str, text: &str) {
+    pub fn change(&mut self, path: &str, text: &str) {
         let document = json!({ "uri": self.uri(path), "version": 2 });
         self.notify(
             "textDocument/didChange",
@@ -111,7 +122,7 @@ impl Editor {
             .unwrap()
     }
 
-    fn hover(&mut self, path: &str, line: u32, character: u32) -> Value {
+    pub fn hover(&mut self, path: &str, line: u32, character: u32) -> Value {
         let position = json!({ "line": line, "character": character });
         self.ask("textDocument/hover", json!({ "textDocument": { "uri": self.uri(path) }, "position": position }))
     }
@@ -142,7 +153,7 @@ impl Drop for Editor {
     }
 }
 
-fn range(line: u32, start: u32, end: u32) -> Value {
+pub fn range(line: u32, start: u32, end: u32) -> Value {
     json!({ "start": { "line": line, "character": start }, "end": { "line": line, "character": end } })
 }
 
@@ -301,5 +312,5 @@ fn bad_requests_and_settings_are_refused_with_their_cause() {
     wait_for(|| editor.server.try_wait().unwrap().is_some());
 
     repo.save("rtp.toml", "nonsense = 1\n");
-    has(Editor::connect(&repo).1["error"]["message"].as_str().unwrap(), &["rtp.toml", "nonsense"]);
+    has(Editor::connect(&repo, json!({})).1["error"]["message"].as_str().unwrap(), &["rtp.toml", "nonsense"]);
 }

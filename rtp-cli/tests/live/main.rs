@@ -8,6 +8,7 @@ mod freshness;
 #[cfg(all(feature = "rust", feature = "javascript", feature = "go", feature = "java"))]
 mod languages;
 mod lsp;
+mod lsp_runs;
 mod plugins;
 #[path = "../shared/ran.rs"]
 mod ran;

@@ -73,8 +73,17 @@ impl Change {
     /// ```
     pub fn from_patch(patch: &[u8], root: impl AsRef<Path>) -> Result<Self> {
         let mut warnings = Vec::new();
-        let files = patch::changed_files(patch, root.as_ref(), &mut warnings)?;
+        let files = patch::changed_files(patch, true, root.as_ref(), &mut warnings)?;
         Ok(Self::new("the patch".to_owned(), files, warnings))
+    }
+
+    /// For a diff that has yet to be applied to the files under `root`: the change that would undo it. That one has the
+    /// same lines, and the files on disk as its new side.
+    #[doc(hidden)]
+    pub fn from_unapplied_patch(patch: &[u8], root: impl AsRef<Path>) -> Result<Self> {
+        let mut warnings = Vec::new();
+        let files = patch::changed_files(patch, false, root.as_ref(), &mut warnings)?;
+        Ok(Self::new("the patch, which is not applied".to_owned(), files, warnings))
     }
 
     pub(crate) fn new(description: String, mut files: Vec<FileChange>, mut warnings: Vec<Warning>) -> Self {

@@ -19,7 +19,13 @@ struct Undone {
     content: Content,
 }
 
-pub(super) fn changed_files(patch: &[u8], root: &Path, warnings: &mut Vec<Warning>) -> Result<Vec<FileChange>> {
+/// Unless the patch `is_applied`, the files on disk are its old side, and the changes are those that undo it.
+pub(super) fn changed_files(
+    patch: &[u8],
+    is_applied: bool,
+    root: &Path,
+    warnings: &mut Vec<Warning>,
+) -> Result<Vec<FileChange>> {
     // PowerShell's `>` saves UTF-16.
     let transcoded = encoding_rs::Encoding::for_bom(patch).filter(|(encoding, _)| !encoding.is_ascii_compatible());
     let transcoded = transcoded.map(|(encoding, _)| encoding.decode(patch).0);
@@ -31,8 +37,14 @@ pub(super) fn changed_files(patch: &[u8], root: &Path, warnings: &mut Vec<Warnin
     let mut changes = Vec::new();
     let mut undone: BTreeMap<String, Undone> = BTreeMap::new();
     let mut created = Vec::new();
-    // A series from `git format-patch` may touch a file twice, so the last edit is undone first.
-    for file in patch_syntax::parse(patch)?.iter().rev() {
+    let mut files = patch_syntax::parse(patch)?;
+    if is_applied {
+        // A series from `git format-patch` may touch a file twice, so the last edit is undone first.
+        files.reverse();
+    } else {
+        files.iter_mut().for_each(FilePatch::reverse);
+    }
+    for file in &files {
         let written = file
             .new_name
             .as_ref()

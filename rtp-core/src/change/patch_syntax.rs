@@ -9,6 +9,8 @@ pub(super) struct Hunk<'a> {
     pub line: usize,
     /// How many lines of the new file come before it.
     pub offset: usize,
+    /// The same for the old file.
+    old_offset: usize,
     pub old: Vec<&'a [u8]>,
     pub new: Vec<&'a [u8]>,
 }
@@ -25,6 +27,20 @@ pub(super) struct FilePatch<'a> {
 }
 
 impl FilePatch<'_> {
+    /// Makes it the patch that undoes this one.
+    pub fn reverse(&mut self) {
+        let with_prefix = |name: Option<String>, from: &str, to: &str| {
+            name.map(|name| name.strip_prefix(from).map_or_else(|| name.clone(), |rest| format!("{to}{rest}")))
+        };
+        let old_name = with_prefix(self.new_name.take(), "b/", "a/");
+        self.new_name = with_prefix(self.old_name.take(), "a/", "b/");
+        self.old_name = old_name;
+        for hunk in &mut self.hunks {
+            std::mem::swap(&mut hunk.old, &mut hunk.new);
+            std::mem::swap(&mut hunk.old_offset, &mut hunk.offset);
+        }
+    }
+
     /// Whether all that it changes is the line by which git shows a submodule's commit.
     pub fn is_submodule(&self) -> bool {
         let mut lines = self.hunks.iter().flat_map(|hunk| hunk.old.iter().chain(&hunk.new)).peekable();
@@ -131,10 +147,11 @@ fn hunk<'a>(lines: &[&'a [u8]], at: &mut usize) -> Result<Hunk<'a>> {
         let (start, count) = word.split_once(',').unwrap_or((word, "1"));
         start.parse::<usize>().ok().zip(count.parse::<usize>().ok())
     };
-    let ((_, old_count), (start, new_count)) =
+    let ((old_start, old_count), (start, new_count)) =
         range('-').zip(range('+')).ok_or_else(|| error(*at, "a hunk's header should read like `@@ -12,7 +12,8 @@`"))?;
-    let offset = if new_count == 0 { start } else { start.saturating_sub(1) };
-    let mut hunk = Hunk { line: *at, offset, old: Vec::new(), new: Vec::new() };
+    let offset_of = |start: usize, count| if count == 0 { start } else { start.saturating_sub(1) };
+    let (offset, old_offset) = (offset_of(start, new_count), offset_of(old_start, old_count));
+    let mut hunk = Hunk { line: *at, offset, old_offset, old: Vec::new(), new: Vec::new() };
     let miscounted =
         |line, how| error(line, format!("the hunk has {how} lines than its header `{}` says", header.trim()));
     while hunk.old.len() < old_count || hunk.new.len() < new_count {

@@ -76,6 +76,15 @@ impl Examples {
     }
 }
 
+/// Examples for a hover that takes no Markdown.
+pub(crate) fn to_plain_text(examples: &[Example]) -> String {
+    let titled = examples.iter().map(|example| {
+        let place = example.place().map(|(path, line)| format!(" {path}:{line}")).unwrap_or_default();
+        format!("{}{place}\n    {}", example.kind.name(), example.code().replace('\n', "\n    "))
+    });
+    Vec::from_iter(titled).join("\n\n")
+}
+
 /// Examples as a hover shows them. Whatever they hold stays code, and never becomes markup.
 pub(crate) fn to_markdown(examples: &[Example]) -> String {
     let fence_for = |text: &str, least: usize| {

@@ -1,79 +1,96 @@
-//! What the threads of the language server send each other, and the way to the editor.
+//! The way to the editor, which every thread of the server shares.
 
-use std::collections::HashMap;
+use std::sync::Arc;
 use std::sync::atomic::{AtomicI32, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use crossbeam_channel::Sender;
-use lsp_server::{Message, Notification, Request, RequestId, Response};
-use lsp_types::notification::ShowMessage;
-use lsp_types::{MessageType, ShowMessageParams, Uri};
-use rtp_core::Cancel;
-use rtp_engine::Failure;
+use lsp_server::{Message, Notification, Request, Response};
+use lsp_types::MessageType;
+use lsp_types::notification::{LogMessage, Notification as _, Progress, ShowMessage};
+use lsp_types::request::{Request as _, WorkDoneProgressCreate};
+use serde::Serialize;
+use serde_json::{Value, json};
 
-use crate::saves::Save;
+use super::abilities::{Abilities, VERSION};
 
-pub(super) const RUN_TESTS: &str = "rtp.runTests";
-pub(super) const RANKING: &str = "rtp/ranking";
-
-/// Work for the thread that owns the workspace.
-pub(super) enum Job {
-    Request(Request, Cancel),
-    /// A document's whole text, or none once it is closed.
-    Edited(Uri, Option<String>),
-    Saved(Save),
-    /// News of a run, with the token that says whether a later one has replaced it.
-    Run(Cancel, RunNews),
-    Stop,
-}
-
-pub(super) enum RunNews {
-    Failed(Failure),
-    Say(MessageType, String),
-}
-
-/// The way to the editor. Sending fails only once that is gone, which the reading thread sees too.
+/// Sending fails only once the editor is gone, which the reading thread sees too.
 #[derive(Clone)]
 pub(super) struct Client {
+    pub abilities: Abilities,
     messages: Sender<Message>,
-    requests_sent: Arc<AtomicI32>,
+    last_number: Arc<AtomicI32>,
 }
 
 impl Client {
-    pub fn new(messages: Sender<Message>) -> Self {
-        Self { messages, requests_sent: Arc::default() }
+    pub fn new(messages: Sender<Message>, abilities: Abilities) -> Self {
+        Self { abilities, messages, last_number: Arc::default() }
+    }
+
+    fn next_number(&self) -> i32 {
+        self.last_number.fetch_add(1, Ordering::Relaxed)
     }
 
     pub fn respond(&self, response: Response) {
         let _ = self.messages.send(response.into());
     }
 
-    pub fn notify<N: lsp_types::notification::Notification>(&self, params: N::Params) {
-        let _ = self.messages.send(Notification::new(N::METHOD.to_owned(), params).into());
+    pub fn notify(&self, method: &str, params: impl Serialize) {
+        let _ = self.messages.send(Notification::new(method.to_owned(), params).into());
+    }
+
+    /// Sends one of rtp's own notifications, if the editor takes those. `params` gives an object.
+    pub fn notify_versioned(&self, method: &str, params: impl FnOnce() -> Value) {
+        if self.abilities.rtp_notifications {
+            let mut params = params();
+            params["version"] = VERSION.into();
+            self.notify(method, params);
+        }
     }
 
     /// Sends a request whose answer says nothing.
-    pub fn ask(&self, method: &str) {
-        let _ = self.messages.send(
-            Request::new(self.requests_sent.fetch_add(1, Ordering::Relaxed).into(), method.to_owned(), ()).into(),
-        );
+    pub fn ask(&self, method: &str, params: impl Serialize) {
+        let _ = self.messages.send(Request::new(self.next_number().into(), method.to_owned(), params).into());
     }
 
-    pub fn show(&self, typ: MessageType, message: impl std::fmt::Display) {
-        self.notify::<ShowMessage>(ShowMessageParams { typ, message: format!("rtp: {message}") });
+    pub fn show(&self, kind: MessageType, message: impl std::fmt::Display) {
+        self.notify(ShowMessage::METHOD, json!({ "type": kind, "message": format!("rtp: {message}") }));
+    }
+
+    /// Shows a warning, unless the editor has a view of rtp's own with its log.
+    pub fn warn(&self, message: impl std::fmt::Display) {
+        let method = if self.abilities.rtp_notifications { LogMessage::METHOD } else { ShowMessage::METHOD };
+        self.notify(method, json!({ "type": MessageType::WARNING, "message": format!("rtp: {message}") }));
+    }
+
+    pub fn begin_work(&self, title: &str) -> WorkDone {
+        let token = self.abilities.work_done_progress.then(|| format!("rtp/{}", self.next_number()));
+        token.iter().for_each(|token| self.ask(WorkDoneProgressCreate::METHOD, json!({ "token": token })));
+        let work = WorkDone { client: self.clone(), token };
+        work.send(json!({ "kind": "begin", "title": title, "cancellable": true }));
+        work
     }
 }
 
-/// The requests that have no answer yet. Whoever takes one out answers it.
-#[derive(Clone, Default)]
-pub(super) struct Pending(Arc<Mutex<HashMap<RequestId, Cancel>>>);
+/// The standard report of long work, for an editor that takes it. Dropping it ends the report.
+pub(super) struct WorkDone {
+    client: Client,
+    token: Option<String>,
+}
 
-impl Pending {
-    pub fn lock(&self) -> MutexGuard<'_, HashMap<RequestId, Cancel>> {
-        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+impl WorkDone {
+    pub fn report(&self, message: &str) {
+        self.send(json!({ "kind": "report", "message": message }));
     }
 
-    pub fn take(&self, id: &RequestId) -> bool {
-        self.lock().remove(id).inspect(Cancel::cancel).is_some()
+    fn send(&self, value: Value) {
+        if let Some(token) = &self.token {
+            self.client.notify(Progress::METHOD, json!({ "token": token, "value": value }));
+        }
+    }
+}
+
+impl Drop for WorkDone {
+    fn drop(&mut self) {
+        self.send(json!({ "kind": "end" }));
     }
 }

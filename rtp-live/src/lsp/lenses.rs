@@ -5,7 +5,7 @@ use std::ops::RangeInclusive;
 use lsp_types::{Command, Range};
 use rtp_core::{Cancel, Change, Chunk, Definition, Query, Ranking, Result, Scorer, Snapshot, SourceFile, TestId};
 
-use super::jobs::RUN_TESTS;
+use super::commands::RUN_TESTS;
 use super::places;
 
 const TESTS_RUN: usize = 10;

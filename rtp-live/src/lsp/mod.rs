@@ -1,20 +1,26 @@
 //! The language server. This thread only reads messages, so that it can cancel what the worker is doing.
 
+mod abilities;
+mod client;
+mod commands;
+mod diagnostics;
 mod hover;
 mod jobs;
 mod lenses;
 mod places;
+mod ranking;
+mod run_report;
 mod runs;
-mod tester;
 mod worker;
 
-use std::collections::BTreeSet;
 use std::path::Path;
+use std::sync::Arc;
 
 use crossbeam_channel::{Sender, unbounded};
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, RequestId, Response};
 use lsp_types::notification::{
     Cancel as CancelRequest, DidChangeTextDocument, DidCloseTextDocument, DidOpenTextDocument, Exit, Notification as _,
+    WorkDoneProgressCancel,
 };
 use lsp_types::request::{ExecuteCommand, Request as _, Shutdown};
 use lsp_types::{DidChangeTextDocumentParams, DidCloseTextDocumentParams, DidOpenTextDocumentParams, MessageType};
@@ -22,10 +28,16 @@ use rtp_core::Cancel;
 use rtp_engine::Session;
 use serde_json::{Value, from_value, json};
 
-use crate::saves::Saves;
+use crate::saves::{Save, Saves};
+use crate::tester::Inbox;
 use crate::{Error, Options, Result};
-use jobs::{Client, Job, Pending, RUN_TESTS};
+use abilities::Abilities;
+use client::Client;
+use diagnostics::{Diagnostics, Topic};
+use jobs::{Job, Pending};
 use places::Root;
+use runs::{RunQueue, Runs, Task};
+use worker::Worker;
 
 /// Serves the Language Server Protocol on standard input and output, until the editor ends it.
 ///
@@ -37,12 +49,13 @@ pub fn serve_lsp(options: impl FnOnce(Option<&Path>) -> rtp_core::Result<Options
     let named =
         ["/workspaceFolders/0/uri", "/rootUri"].iter().find_map(|at| params.pointer(at)?.as_str()?.parse().ok());
     let folder = named.as_ref().and_then(places::path_of);
-    let client = Client::new(connection.sender.clone());
+    let client = Client::new(connection.sender.clone(), Abilities::of(&params));
 
     let served = match options(folder.as_deref()).and_then(|options| Ok((options.session()?, options))) {
         Ok((session, options)) => {
-            client.respond(Response::new_ok(id, capabilities()));
-            serve(&connection, client, session, options, folder.as_deref(), &params)
+            let root = Root::new(options.root.clone(), folder.as_deref());
+            client.respond(Response::new_ok(id, capabilities(&root)));
+            serve(&connection, client, session, options, root)
         }
         Err(error) => {
             client.respond(Response::new_err(id, ErrorCode::RequestFailed as i32, error.to_string()));
@@ -56,7 +69,7 @@ pub fn serve_lsp(options: impl FnOnce(Option<&Path>) -> rtp_core::Result<Options
     threads.join().map_err(|error| broken(&error)).and(served)
 }
 
-fn capabilities() -> Value {
+fn capabilities(root: &Root) -> Value {
     json!({
         "capabilities": {
             "positionEncoding": "utf-16",
@@ -64,39 +77,46 @@ fn capabilities() -> Value {
             "hoverProvider": true,
             "codeLensProvider": { "resolveProvider": false },
             "codeActionProvider": true,
-            "executeCommandProvider": { "commands": [RUN_TESTS] },
+            "executeCommandProvider": { "commands": commands::NAMES },
+            "experimental": { "rtp": { "version": abilities::VERSION, "root": root.uri("") } },
         },
         "serverInfo": { "name": "rtp", "version": env!("CARGO_PKG_VERSION") },
     })
 }
 
-fn serve(
-    connection: &Connection,
-    client: Client,
-    session: Session,
-    options: Options,
-    folder: Option<&Path>,
-    params: &Value,
-) -> Result<()> {
-    let (jobs, queue) = unbounded();
-    let (root, saves) = (Root::new(options.root.clone(), folder), jobs.clone());
-    let _watcher = Saves::watch(&root.real, move |save| drop(saves.send(Job::Saved(save))))
-        .inspect_err(|error| client.show(MessageType::WARNING, format!("{error}\nonly open files are followed")));
-    let mut reader = Reader { client, jobs, pending: Pending::default(), stale: Vec::new(), shutdown: Cancel::new() };
-    let worker = worker::Worker {
-        session,
-        options,
-        runs: runs::Runs::new(reader.client.clone(), root.clone(), reader.jobs.clone()),
-        root,
-        client: reader.client.clone(),
-        pending: reader.pending.clone(),
-        refreshes_lenses: params.pointer("/capabilities/workspace/codeLens/refreshSupport") == Some(&Value::Bool(true)),
-        open: BTreeSet::new(),
-        saved: None,
+fn serve(connection: &Connection, client: Client, session: Session, options: Options, root: Root) -> Result<()> {
+    let ((jobs, job_queue), (tasks, task_queue)) = (unbounded(), unbounded());
+    let (inbox, diagnostics) = (Arc::new(Inbox::default()), Diagnostics::new(client.clone(), root.clone()));
+    // The run after a save does not wait for the thread that answers requests.
+    let on_save = {
+        let (jobs, tasks, inbox, diagnostics) = (jobs.clone(), tasks.clone(), inbox.clone(), diagnostics.clone());
+        move |save: Save| {
+            // The lines of a file that was saved may have moved.
+            diagnostics.withdraw(|topic, files| {
+                *topic != Topic::NotRun && files.filter(|file| save.paths().any(|path| path == *file)).count() > 0
+            });
+            inbox.add(save.clone());
+            let _ = (tasks.send(Task::Saved), jobs.send(Job::Saved(save)));
+        }
     };
+    let saves = Saves::watch(&root.real, on_save)
+        .inspect_err(|error| client.show(MessageType::WARNING, format!("{error}\nonly open files are followed")));
+    let runs = Runs {
+        options,
+        client: client.clone(),
+        root,
+        diagnostics,
+        jobs: jobs.clone(),
+        inbox,
+        saves: saves.ok().map(Arc::new),
+        commands_waiting: Arc::default(),
+    };
+    let mut reader = Reader { client, jobs, pending: Pending::default(), stale: Vec::new(), shutdown: Cancel::new() };
+    let worker = Worker::new(session, &runs, RunQueue::new(tasks, &runs), reader.pending.clone());
     let shutdown = reader.shutdown.clone();
     std::thread::scope(|scope| {
-        scope.spawn(|| worker.serve(&queue, &shutdown));
+        scope.spawn(|| worker.serve(&job_queue, &shutdown));
+        scope.spawn(|| runs.serve(&task_queue));
         for message in &connection.receiver {
             match message {
                 Message::Request(request) => reader.request(request),
@@ -144,6 +164,10 @@ impl Reader {
             CancelRequest::METHOD => {
                 let id = from_value(params.get_mut("id").map(Value::take).unwrap_or_default())?;
                 self.cancel(id, ErrorCode::RequestCanceled, "cancelled");
+                return Ok(());
+            }
+            WorkDoneProgressCancel::METHOD => {
+                let _ = self.jobs.send(Job::CancelRun);
                 return Ok(());
             }
             DidOpenTextDocument::METHOD => {

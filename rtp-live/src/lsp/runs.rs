@@ -1,110 +1,236 @@
-//! Runs the tests that the editor asks for, and publishes their failures as diagnostics.
+//! The thread that runs tests and mutants, so that the server goes on answering meanwhile.
+//!
+//! It has a session of its own, because tests run on the saved files and not on the editor's buffers.
 
-use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::time::Duration;
 
-use crossbeam_channel::Sender;
-use lsp_types::notification::PublishDiagnostics;
-use lsp_types::{Diagnostic, DiagnosticRelatedInformation, DiagnosticSeverity, Location, PublishDiagnosticsParams};
-use rtp_core::{Cancel, TestId};
-use rtp_engine::{Failure, Session};
+use crossbeam_channel::{Receiver, Sender};
+use lsp_types::MessageType;
+use rtp_core::{Cancel, Change, Error, Result, TestId};
+use rtp_engine::{Ending, Summary};
+use rtp_mutate::{Findings, Outcome};
 
-use super::jobs::{Client, Job, RunNews};
-use super::places::{self, Root};
-use super::tester::Tester;
-use crate::saves::Save;
-use crate::{Options, Result};
+use super::client::Client;
+use super::commands::{Command, Selection};
+use super::diagnostics::{Diagnostics, Topic};
+use super::jobs::Job;
+use super::places::Root;
+use super::run_report::RunReport;
+use crate::saves::Saves;
+use crate::tester::{Inbox, Tester};
+use crate::{Options, caveats};
+
+pub(super) enum Task {
+    Command(Command, Cancel),
+    /// Something has arrived in the inbox.
+    Saved,
+    Stop,
+}
+
+/// The sending side. Dropping it cancels the run, and ends the thread.
+pub(super) struct RunQueue {
+    tasks: Sender<Task>,
+    inbox: Arc<Inbox>,
+    commands_waiting: Arc<AtomicUsize>,
+    /// The token of the latest command, which may not have begun.
+    latest: Cancel,
+}
+
+impl RunQueue {
+    pub fn new(tasks: Sender<Task>, runs: &Runs) -> Self {
+        Self {
+            tasks,
+            inbox: runs.inbox.clone(),
+            commands_waiting: runs.commands_waiting.clone(),
+            latest: Cancel::new(),
+        }
+    }
+
+    /// Every command cancels the run before it.
+    pub fn send(&mut self, command: Command) {
+        self.commands_waiting.fetch_add(1, Ordering::SeqCst);
+        std::mem::take(&mut self.latest).cancel();
+        self.inbox.cancel_run();
+        // The thread ends only when it is told to.
+        let _ = self.tasks.send(Task::Command(command, self.latest.clone()));
+    }
+}
+
+impl Drop for RunQueue {
+    fn drop(&mut self) {
+        self.send(Command::StopWatching);
+        let _ = self.tasks.send(Task::Stop);
+    }
+}
 
 pub(super) struct Runs {
-    client: Client,
-    root: Root,
-    jobs: Sender<Job>,
-    /// Made for the first run, so that an editor never starts the project's code by opening it.
-    tester: Option<Tester>,
-    /// For each failed test, the files that it is shown in.
-    failures: BTreeMap<String, Vec<(String, Diagnostic)>>,
+    pub options: Options,
+    pub client: Client,
+    pub root: Root,
+    pub diagnostics: Diagnostics,
+    pub jobs: Sender<Job>,
+    pub inbox: Arc<Inbox>,
+    pub saves: Option<Arc<Saves>>,
+    pub commands_waiting: Arc<AtomicUsize>,
 }
 
 impl Runs {
-    pub fn new(client: Client, root: Root, jobs: Sender<Job>) -> Self {
-        Self { client, root, jobs, tester: None, failures: BTreeMap::new() }
-    }
-
-    pub fn start(&mut self, options: &Options, ids: Vec<String>) -> Result<()> {
-        let is_asked = |id: TestId<'_>| ids.iter().any(|asked| TestId::new(asked).contains(id));
-        // A file that could not be collected is tried again with any of its tests.
-        self.withdraw(|id, _| is_asked(TestId::new(id)) || TestId::new(id).name().is_empty());
-        let tester = match &mut self.tester {
-            Some(tester) => tester,
-            none => none.insert(Tester::start(options, self.jobs.clone())?),
-        };
-        tester.run(ids);
-        Ok(())
-    }
-
-    /// A failure goes once a file that it is shown in is saved, since its lines may have moved.
-    pub fn saved(&mut self, save: Save) {
-        self.withdraw(|_, files| save.paths().any(|path| files.iter().any(|(file, _)| file == path)));
-        if let Some(tester) = &self.tester {
-            tester.saved(save);
-        }
-    }
-
-    pub fn show(&mut self, session: &mut Session, news: RunNews) {
-        match news {
-            RunNews::Failed(failure) => {
-                let shown = self.diagnose(session, &failure);
-                let files = shown.iter().map(|(path, _)| path.clone()).collect();
-                self.failures.entry(failure.id().to_owned()).or_default().extend(shown);
-                self.publish(files);
+    pub fn serve(self, tasks: &Receiver<Task>) {
+        // Made for the first run, so that an editor never starts the project's code by opening it.
+        let mut tester: Option<Tester> = None;
+        let mut after_each_save: Option<Selection> = None;
+        for task in tasks {
+            if let Task::Command(..) = task {
+                self.commands_waiting.fetch_sub(1, Ordering::SeqCst);
             }
-            RunNews::Say(kind, text) => self.client.show(kind, text),
+            match task {
+                Task::Saved => {
+                    let (arrivals, cancel) = self.inbox.take(Duration::ZERO);
+                    let selection = after_each_save.as_ref().filter(|_| !arrivals.saves.is_empty());
+                    if let Some(tester) = &mut tester {
+                        tester.note(arrivals);
+                    }
+                    // A command that came meanwhile could not cancel a run that had not begun.
+                    if let Some(selection) = selection.filter(|_| self.commands_waiting.load(Ordering::SeqCst) == 0) {
+                        self.run(&mut tester, selection, Cause::Save, &cancel);
+                    }
+                }
+                Task::Command(Command::Run(selection), cancel) => {
+                    self.run(&mut tester, &selection, Cause::Command, &cancel);
+                }
+                Task::Command(Command::StartWatching(selection), cancel) => {
+                    self.inbox.set_starts_runs(true);
+                    self.run(&mut tester, after_each_save.insert(selection), Cause::Command, &cancel);
+                }
+                Task::Command(Command::StopWatching, _) => {
+                    self.inbox.set_starts_runs(false);
+                    after_each_save = None;
+                }
+                Task::Command(Command::Mutate, cancel) => match self.mutate(&mut tester, &cancel) {
+                    Ok((kind, text)) => self.client.show(kind, text),
+                    Err(_) if cancel.is_cancelled() => {}
+                    Err(error) => self.client.show(MessageType::ERROR, error),
+                },
+                Task::Command(Command::Cancel, _) => {}
+                Task::Stop => return,
+            }
         }
     }
 
-    /// One diagnostic in the test, and one where the project's code raised the exception.
-    fn diagnose(&self, session: &mut Session, failed: &Failure) -> Vec<(String, Diagnostic)> {
-        let workspace = session.workspace();
-        let snapshot = workspace.snapshot(&Cancel::new()).ok();
-        let test = snapshot.as_ref().and_then(|snapshot| snapshot.suite().find(failed.id()));
-        let start = test.map_or((TestId::new(failed.id()).path(), 1), |test| (test.path(), *test.lines().start()));
-        let frames = failed.frames().iter().map(|(path, line)| (path.as_str(), *line));
-        // An environment inside the project's folder has frames there too.
-        let frames: Vec<_> =
-            frames.filter(|(path, _)| snapshot.as_ref().is_some_and(|all| all.file(path).is_some())).collect();
-        let in_test = frames.iter().copied().find(|(path, _)| *path == start.0).unwrap_or(start);
-        let range = |(path, line): (&str, u32)| {
-            places::line_range(&workspace.read(path).ok().flatten().unwrap_or_default(), line)
-        };
-        let related = frames.iter().filter_map(|&frame| {
-            let location = Location::new(self.root.uri(frame.0)?, range(frame));
-            Some(DiagnosticRelatedInformation { location, message: "in the traceback".to_owned() })
-        });
-        let related: Vec<_> = related.collect();
-        let diagnostic = |place: (&str, u32)| {
-            let diagnostic = Diagnostic {
-                range: range(place),
-                severity: Some(DiagnosticSeverity::ERROR),
-                source: Some("rtp".to_owned()),
-                message: format!("{} failed: {}", failed.id(), failed.message()),
-                related_information: (related.len() > 1).then(|| related.clone()),
-                ..Diagnostic::default()
-            };
-            (place.0.to_owned(), diagnostic)
-        };
-        [in_test].into_iter().chain(frames.last().copied().filter(|last| *last != in_test)).map(diagnostic).collect()
+    /// The tester, up to date with the disk, for a run that a command asked for.
+    fn caught_up<'a>(&self, tester: &'a mut Option<Tester>, cancel: &Cancel) -> Result<&'a mut Tester> {
+        cancel.check()?;
+        let tester = self.started(tester)?;
+        tester.catch_up();
+        self.inbox.begin_run(cancel.clone());
+        Ok(tester)
     }
 
-    fn withdraw(&mut self, is_outdated: impl Fn(&str, &[(String, Diagnostic)]) -> bool) {
-        let outdated = self.failures.extract_if(.., |id, shown| is_outdated(id, shown));
-        let files = outdated.flat_map(|(_, shown)| shown).map(|(path, _)| path).collect();
-        self.publish(files);
+    fn started<'a>(&self, tester: &'a mut Option<Tester>) -> Result<&'a mut Tester> {
+        Ok(match tester {
+            Some(tester) => tester,
+            none => none.insert(Tester::new(&self.options, self.inbox.clone(), self.saves.clone())?),
+        })
     }
 
-    fn publish(&self, files: BTreeSet<String>) {
-        for (file, uri) in files.iter().filter_map(|file| Some((file, self.root.uri(file)?))) {
-            let shown = self.failures.values().flatten().filter(|(path, _)| path == file);
-            let diagnostics = shown.map(|(_, diagnostic)| diagnostic.clone()).collect();
-            self.client.notify::<PublishDiagnostics>(PublishDiagnosticsParams::new(uri, diagnostics, None));
+    fn run(&self, tester: &mut Option<Tester>, selection: &Selection, cause: Cause, cancel: &Cancel) {
+        let mut report = RunReport::begin(cause.name(), &self.client, &self.root, &self.diagnostics);
+        let ready = if cause == Cause::Save { self.started(tester) } else { self.caught_up(tester, cancel) };
+        match ready.and_then(|tester| self.run_tests(tester, selection, &mut report, cancel)) {
+            Ok((summary, not_asked, caveats)) => report.end(&summary, not_asked, &caveats),
+            Err(error) => report.fail(&error),
+        }
+        if selection.records_lines {
+            let _ = self.jobs.send(Job::Recorded);
+        }
+        // A run that was cancelled is still tearing down, and may write more.
+        if let Some(tester) = tester.as_mut().filter(|_| !cancel.is_cancelled()) {
+            self.inbox.run_ended();
+            // The run has added to the records, which are better read now than after the next save.
+            let _ = tester.session.snapshot(cancel);
+        }
+    }
+
+    /// Returns the summary, how many test functions were not asked for, and the caveats.
+    fn run_tests(
+        &self,
+        tester: &mut Tester,
+        selection: &Selection,
+        report: &mut RunReport<'_>,
+        cancel: &Cancel,
+    ) -> Result<(Summary, usize, Vec<String>)> {
+        let options = self.options.run.clone().with_coverage(selection.records_lines);
+        tester.session.start_early(&options)?;
+        let plan = match &selection.ids {
+            Some(ids) => {
+                let is_asked = |id: TestId<'_>| ids.iter().any(|asked| TestId::new(asked).contains(id));
+                // A file that could not be collected is tried again with any of its tests.
+                let is_retried = |id: TestId<'_>| is_asked(id) || id.name().is_empty();
+                self.diagnostics
+                    .withdraw(|topic, _| matches!(topic, Topic::Failure(id) if is_retried(TestId::new(id))));
+                tester.session.plan(Change::default(), options.with_only(ids.clone()), cancel)?
+            }
+            None => tester.plan_for_saves(options, cancel)?,
+        };
+        // The server's own session has shown the warnings about the project's files.
+        tester.session.take_warnings();
+        let snapshot = tester.session.workspace().snapshot(cancel)?;
+        let not_asked = selection.ids.as_ref().map_or(0, |_| snapshot.suite().len().saturating_sub(plan.ids().count()));
+        let summary = tester.run(plan, cancel, |event, progress, _| report.event(&event, progress, &snapshot))?;
+
+        if selection.ids.is_none() && *summary.ending() == Ending::Complete {
+            tester.forget_missing_tests(&summary);
+            let has_failed = |id: &str| summary.progress().failures().iter().any(|failure| failure.id() == id);
+            self.diagnostics.withdraw(|topic, _| matches!(topic, Topic::Failure(id) if !has_failed(id)));
+        }
+        let unrelated = match selection.ids {
+            Some(_) if summary.is_success() => tester.unrelated_files(cancel)?,
+            _ => summary.unrelated_files().to_vec(),
+        };
+        let caveats = caveats::of_run(&summary, &unrelated);
+        Ok((summary, not_asked, caveats))
+    }
+
+    /// Marks the survivors, and returns the message to show.
+    fn mutate(&self, tester: &mut Option<Tester>, cancel: &Cancel) -> Result<(MessageType, String)> {
+        let (tester, work) = (self.caught_up(tester, cancel)?, self.client.begin_work("rtp: trying mutants"));
+        self.diagnostics.withdraw(|topic, _| matches!(topic, Topic::Mutants(_)));
+        let snapshot = tester.session.workspace().snapshot(cancel)?;
+        let findings = tester.try_mutants(None, cancel, &|step| work.report(&step));
+        self.inbox.run_ended();
+        let findings = findings.map_err(Error::other)?;
+
+        let verdicts = || findings.iter().flat_map(Findings::verdicts);
+        let count = |outcome| verdicts().filter(|verdict| verdict.outcome() == outcome).count();
+        // A file that was saved meanwhile has other lines.
+        let now = rtp_core::Workspace::open(&self.root.real);
+        let is_unchanged = |path| now.read(path).ok().flatten().as_deref() == snapshot.file(path).map(|it| it.text());
+        let survivors = verdicts().filter(|it| it.outcome() == Outcome::Survived && is_unchanged(it.mutant().path()));
+        survivors.for_each(|verdict| self.diagnostics.add_survivor(verdict, &snapshot));
+        Ok(match (verdicts().count(), count(Outcome::Survived), count(Outcome::Untested)) {
+            (0, ..) => (MessageType::INFO, "the change has no mutants".to_owned()),
+            (all, 0, 0) => (MessageType::INFO, format!("0 of {all} mutants survived")),
+            (all, survived, 0) => (MessageType::WARNING, format!("{survived} of {all} mutants survived")),
+            (all, survived, untested) => {
+                (MessageType::WARNING, format!("{survived} of {all} mutants survived, and {untested} are untested"))
+            }
+        })
+    }
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Cause {
+    Command,
+    Save,
+}
+
+impl Cause {
+    fn name(self) -> &'static str {
+        match self {
+            Self::Command => "command",
+            Self::Save => "save",
         }
     }
 }

@@ -2,8 +2,9 @@
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
+use std::time::Duration;
 
-use crossbeam_channel::Receiver;
+use crossbeam_channel::{Receiver, RecvTimeoutError};
 use lsp_server::{ErrorCode, Request, Response};
 use lsp_types::request::{
     CodeActionRequest, CodeLensRefresh, CodeLensRequest, ExecuteCommand, HoverRequest, Request as _,
@@ -12,25 +13,21 @@ use lsp_types::{
     CodeAction, CodeActionParams, CodeLens, CodeLensParams, Command, ExecuteCommandParams, Hover, HoverContents,
     HoverParams, MarkupContent, MarkupKind, MessageType, Range, Uri,
 };
-use rtp_core::{Cancel, Change, Query, Ranked, Ranking};
+use rtp_core::{Cancel, Change};
 use rtp_engine::Session;
-use serde::Deserialize;
 use serde_json::{Value, from_value, json};
 
-use super::jobs::{Client, Job, Pending, RANKING, RUN_TESTS};
+use super::client::Client;
+use super::diagnostics::{Diagnostics, Topic};
+use super::jobs::{Job, Pending};
 use super::places::Root;
-use super::runs::Runs;
-use super::{hover, lenses};
-use crate::{Examples, Options, examples};
+use super::runs::{RunQueue, Runs};
+use super::{commands, hover, lenses, ranking};
+use crate::{Options, examples};
 
-const RANKING_VERSION: u32 = 1;
-
-#[derive(Default, Deserialize)]
-#[serde(default)]
-struct RankingParams {
-    top: Option<usize>,
-    explain: bool,
-}
+/// The silence after which the editor is told of saves, and the lines that no test runs are looked for. Until then
+/// typing, and the run that a save starts, have the processors to themselves.
+const PAUSE: Duration = Duration::from_millis(300);
 
 /// Why a request has no result.
 struct Refusal(ErrorCode, String);
@@ -48,58 +45,96 @@ impl From<rtp_core::Error> for Refusal {
 }
 
 pub(super) struct Worker {
-    pub session: Session,
-    pub options: Options,
-    pub root: Root,
-    pub client: Client,
-    pub runs: Runs,
-    pub pending: Pending,
-    pub refreshes_lenses: bool,
+    session: Session,
+    options: Options,
+    root: Root,
+    client: Client,
+    diagnostics: Diagnostics,
+    runs: RunQueue,
+    pending: Pending,
     /// The paths of the open documents.
-    pub open: BTreeSet<String>,
+    open: BTreeSet<String>,
     /// The change in git, and the commit that was checked out when it was read.
-    pub saved: Option<(Change, Option<String>)>,
+    saved: Option<(Change, Option<String>)>,
+    has_checked_python: bool,
+    /// What is left for the next [pause](PAUSE).
+    has_untold_save: bool,
+    are_lines_outdated: bool,
 }
 
 impl Worker {
+    pub fn new(session: Session, runs: &Runs, queue: RunQueue, pending: Pending) -> Self {
+        Self {
+            session,
+            options: runs.options.clone(),
+            root: runs.root.clone(),
+            client: runs.client.clone(),
+            diagnostics: runs.diagnostics.clone(),
+            runs: queue,
+            pending,
+            open: BTreeSet::new(),
+            saved: None,
+            has_checked_python: false,
+            has_untold_save: false,
+            are_lines_outdated: true,
+        }
+    }
+
     pub fn serve(mut self, jobs: &Receiver<Job>, shutdown: &Cancel) {
         // The first index is made before anyone asks. What goes wrong with it, the first request says.
         let _ = self.session.snapshot(shutdown);
-        for job in jobs {
-            match job {
-                Job::Request(request, cancel) => self.answer(request, &cancel),
-                Job::Edited(uri, text) => self.edit(&uri, text),
-                Job::Saved(save) => {
+        loop {
+            match jobs.recv_timeout(if self.are_lines_outdated { PAUSE } else { Duration::MAX }) {
+                Ok(Job::Request(request, cancel)) => self.answer(request, &cancel),
+                Ok(Job::Edited(uri, text)) => self.edit(&uri, text),
+                Ok(Job::Saved(save)) => {
                     save.tell(&mut self.session);
                     save.warning.iter().for_each(|warning| self.session.warn(warning));
-                    self.runs.saved(save);
                     self.saved = None;
-                    if self.refreshes_lenses {
-                        self.client.ask(CodeLensRefresh::METHOD);
-                    }
+                    self.has_untold_save = true;
+                    self.are_lines_outdated = true;
                 }
-                Job::Run(run, _) if run.is_cancelled() => {}
-                Job::Run(_, news) => self.runs.show(&mut self.session, news),
-                Job::Stop => return,
+                Ok(Job::Recorded) => {
+                    self.has_untold_save = true;
+                    self.are_lines_outdated = true;
+                }
+                Ok(Job::CancelRun) => self.runs.send(commands::Command::Cancel),
+                Err(RecvTimeoutError::Timeout) => self.use_pause(shutdown),
+                Ok(Job::Stop) | Err(RecvTimeoutError::Disconnected) => return,
             }
-            self.session
-                .take_warnings()
-                .into_iter()
-                .for_each(|warning| self.client.show(MessageType::WARNING, warning));
+            self.session.take_warnings().into_iter().for_each(|warning| self.client.warn(warning));
+        }
+    }
+
+    fn use_pause(&mut self, shutdown: &Cancel) {
+        if std::mem::take(&mut self.has_untold_save) {
+            self.client.notify_versioned("rtp/saved", || json!({}));
+            if self.client.abilities.lens_refresh {
+                self.client.ask(CodeLensRefresh::METHOD, ());
+            }
+        }
+        self.are_lines_outdated = false;
+        // A request would say why the project or its change cannot be read.
+        if let (Ok(snapshot), Ok(change)) = (self.session.workspace().snapshot(shutdown), self.change()) {
+            let found = self.session.records().lines_not_run(&snapshot, &change);
+            self.diagnostics.set_not_run(&found.unwrap_or_default(), &snapshot);
         }
     }
 
     fn edit(&mut self, uri: &Uri, text: Option<String>) {
-        match (self.root.path(uri), text) {
-            (Some(path), Some(text)) => {
+        let Some(path) = self.root.path(uri) else { return };
+        self.are_lines_outdated = true;
+        match text {
+            Some(text) => {
+                if !self.open.insert(path.clone()) {
+                    self.diagnostics.withdraw(|topic, _| matches!(topic, Topic::Mutants(file) if *file == path));
+                }
                 self.session.workspace().set_buffer(&path, text);
-                self.open.insert(path);
             }
-            (Some(path), None) => {
+            None => {
                 self.session.workspace().close_buffer(&path);
                 self.open.remove(&path);
             }
-            (None, _) => {}
         }
     }
 
@@ -135,15 +170,18 @@ impl Worker {
                 let lines = range.start.line.saturating_add(1)..=range.end.line.saturating_add(1);
                 let lenses =
                     if context.only.is_some() { Vec::new() } else { self.lenses(&text_document.uri, lines, cancel)? };
-                let action = |(_, run): (Range, Command)| CodeAction {
-                    title: run.title.clone(),
-                    command: Some(run),
-                    ..CodeAction::default()
+                let action = |(_, run): (Range, Command)| match self.client.abilities.code_action_literals {
+                    true => json!(CodeAction { title: run.title.clone(), command: Some(run), ..CodeAction::default() }),
+                    false => json!(run),
                 };
                 json!(Vec::from_iter(lenses.into_iter().rev().map(action)))
             }
             ExecuteCommand::METHOD => self.execute(from_value(params)?)?,
-            RANKING => self.ranking(&from_value::<Option<RankingParams>>(params)?.unwrap_or_default(), cancel)?,
+            ranking::METHOD => {
+                let params = from_value::<Option<ranking::Params>>(params)?.unwrap_or_default();
+                let (snapshot, change) = (self.session.snapshot(cancel)?, self.change()?);
+                ranking::answer(&params, self.session.scorer(), (&snapshot, &change), &self.root, cancel)?
+            }
             _ => return Err(Refusal(ErrorCode::MethodNotFound, format!("unknown request `{method}`"))),
         })
     }
@@ -178,50 +216,29 @@ impl Worker {
             return Ok(None);
         };
         let (workspace, scorer) = self.session.workspace_and_scorer();
-        let sources = Examples::new(&self.options.root).with_folders(self.options.example_folders.clone());
-        let found = sources.of(&definition, workspace, scorer, cancel)?;
-        let contents = MarkupContent { kind: MarkupKind::Markdown, value: examples::to_markdown(&found) };
+        let found = self.options.examples().of(&definition, workspace, scorer, cancel)?;
+        let contents = match self.client.abilities.markdown_hovers {
+            true => MarkupContent { kind: MarkupKind::Markdown, value: examples::to_markdown(&found) },
+            false => MarkupContent { kind: MarkupKind::PlainText, value: examples::to_plain_text(&found) },
+        };
         Ok((!found.is_empty()).then_some(Hover { contents: HoverContents::Markup(contents), range: Some(range) }))
     }
 
     fn execute(&mut self, params: ExecuteCommandParams) -> Result<Value, Refusal> {
-        if params.command != RUN_TESTS {
-            return Err(Refusal(ErrorCode::InvalidParams, format!("unknown command `{}`", params.command)));
+        let command = commands::Command::parse(&params.command, from_value(params.arguments.into())?)
+            .ok_or_else(|| Refusal(ErrorCode::InvalidParams, format!("unknown command `{}`", params.command)))?;
+        if command.runs_code() {
+            if !self.has_checked_python {
+                self.options.check_python().map_err(|error| Refusal(ErrorCode::RequestFailed, error.to_string()))?;
+                self.has_checked_python = true;
+            }
+            let (on_disk, edited) = (rtp_core::Workspace::open(&self.root.real), self.session.workspace());
+            if let Some(path) = self.open.iter().find(|path| on_disk.read(path).ok() != edited.read(path).ok()) {
+                let warning = format!("the tests run on the saved files, and {path} is not saved");
+                self.client.show(MessageType::WARNING, warning);
+            }
         }
-        let ids: Vec<String> = from_value(params.arguments.into())?;
-        let on_disk = rtp_core::Workspace::open(&self.root.real);
-        let edited = self.session.workspace();
-        let is_unsaved = |path: &&String| on_disk.read(path).ok() != edited.read(path).ok();
-        if let Some(path) = self.open.iter().find(is_unsaved) {
-            self.client
-                .show(MessageType::WARNING, format!("the tests run on the saved files, and {path} is not saved"));
-        }
-        self.runs.start(&self.options, ids).map_err(|error| Refusal(ErrorCode::RequestFailed, error.to_string()))?;
+        self.runs.send(command);
         Ok(Value::Null)
-    }
-
-    fn ranking(&mut self, params: &RankingParams, cancel: &Cancel) -> rtp_core::Result<Value> {
-        let (snapshot, change) = (self.session.snapshot(cancel)?, self.change()?);
-        let (scorer, candidates) = (self.session.scorer(), snapshot.candidates());
-        let query = Query::new(&snapshot, &change, &candidates).with_cancel(cancel);
-        let (mut ranking, top) = (Ranking::new(scorer, &query)?, params.top.unwrap_or(usize::MAX));
-        if params.explain && !change.is_empty() {
-            ranking.explain(scorer, &query, top)?;
-        }
-        let test = |entry: &Ranked| {
-            let location = entry.test().and_then(|test| {
-                let start = lsp_types::Position::new(test.lines().start() - 1, 0);
-                let end = lsp_types::Position::new(*test.lines().end(), 0);
-                Some(lsp_types::Location::new(self.root.uri(test.path())?, Range::new(start, end)))
-            });
-            json!({ "id": entry.id(), "location": location, "score": entry.score(), "reasons": entry.reasons() })
-        };
-        Ok(json!({
-            "version": RANKING_VERSION,
-            "scorer": scorer.name(),
-            "change": change.description(),
-            "total": candidates.len(),
-            "tests": Vec::from_iter(ranking.entries().iter().take(top).map(test)),
-        }))
     }
 }

@@ -150,11 +150,14 @@ pub(crate) struct FailureReport {
     pub message: String,
     pub details: String,
     pub frames: Vec<(String, u32)>,
+    /// The expected and the actual value.
+    pub comparison: Option<(String, String)>,
 }
 
 impl From<FailureReport> for Failure {
     fn from(report: FailureReport) -> Self {
-        Self::new(report.id, report.message).with_details(report.details).with_frames(report.frames)
+        let failure = Self::new(report.id, report.message).with_details(report.details);
+        failure.with_frames(report.frames).with_comparison(report.comparison)
     }
 }
 

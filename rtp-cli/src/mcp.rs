@@ -1,0 +1,18 @@
+//! `rtp mcp`.
+
+use std::process::ExitCode;
+
+use crate::live::LiveArgs;
+use crate::project::Project;
+use crate::{Failure, interrupt};
+
+#[derive(clap::Args)]
+pub struct Args {
+    #[command(flatten)]
+    live: LiveArgs,
+}
+
+pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
+    rtp::live::serve_mcp(args.live.options_for_all_languages(project)?, &interrupt::on_signal())?;
+    Ok(ExitCode::SUCCESS)
+}

@@ -1,0 +1,241 @@
+//! The tool `run_tests`.
+
+use std::num::NonZeroUsize;
+use std::time::Duration;
+
+use rtp_core::{Cancel, Change, Snapshot, TestId};
+use rtp_engine::{Ending, Plan, RunEvent, RunOptions, Summary};
+use schemars::JsonSchema;
+use serde::{Deserialize, Serialize};
+
+use super::bounds::MaxTokens;
+use super::call::{Call, Refusal, Work};
+use super::{Runner, names};
+use crate::caveats;
+use crate::failures::Places;
+use crate::tester::Tester;
+
+/// Many clients give up on a call after a minute.
+pub(super) const USUAL_BUDGET: Duration = Duration::from_secs(45);
+const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
+const NEXT_TESTS_NAMED: usize = 3;
+
+/// A time in seconds.
+#[derive(Clone, Copy, Deserialize, JsonSchema)]
+#[serde(try_from = "f64")]
+#[schemars(inline, extend("exclusiveMinimum" = 0))]
+pub(super) struct Seconds(pub Duration);
+
+impl TryFrom<f64> for Seconds {
+    type Error = &'static str;
+
+    fn try_from(seconds: f64) -> Result<Self, Self::Error> {
+        const A_DAY: f64 = 86_400.0;
+        let is_allowed = 0.0 < seconds && seconds <= A_DAY;
+        is_allowed.then(|| Self(Duration::from_secs_f64(seconds))).ok_or("it must be above 0 and at most 86400")
+    }
+}
+
+#[derive(Default, Deserialize, JsonSchema)]
+#[serde(default, deny_unknown_fields)]
+pub(super) struct RunTests {
+    /// Run only these tests, classes, files or folders, such as `tests/test_cart.py::test_total`.
+    tests: Vec<String>,
+    /// Start no test after this many seconds. The default is 45, or no limit if `confidence` is given.
+    budget_seconds: Option<Seconds>,
+    /// Run only the tests that it takes to catch a failing change with this probability, such as 0.95.
+    #[schemars(range(max = 1), extend("exclusiveMinimum" = 0))]
+    confidence: Option<f64>,
+    /// Stop after this many failures. The default is 1.
+    max_failures: Option<NonZeroUsize>,
+    /// A test that takes longer than this many seconds is ended, and fails. The default is 60.
+    timeout_seconds: Option<Seconds>,
+    max_tokens: MaxTokens,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+#[serde(rename_all = "kebab-case")]
+enum Status {
+    Passed,
+    PassedSoFar,
+    Failed,
+    Error,
+}
+
+#[derive(Serialize, JsonSchema)]
+pub(super) struct RunResult {
+    /// `passed`: the whole suite ran, and passed. `passed-so-far`: none failed, but tests were left out. `error`: no
+    /// test ran, or the runner broke down.
+    status: Status,
+    /// Why the run ended: `complete`, `max-failures`, `budget`, `confidence`, `aborted`, `refused` or `broken`.
+    ending: &'static str,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    error: Option<String>,
+    passed: usize,
+    failed: usize,
+    skipped: usize,
+    /// About how many of the suite's tests did not run.
+    not_run: usize,
+    /// The best of those.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    next_tests: Vec<String>,
+    seconds: f64,
+    failures: Vec<Failure>,
+    /// What the run cannot vouch for, and what it worked around.
+    #[serde(skip_serializing_if = "Vec::is_empty")]
+    warnings: Vec<String>,
+}
+
+#[derive(Serialize, JsonSchema)]
+#[schemars(inline)]
+struct Failure {
+    id: String,
+    /// The line of the test that failed, as FILE:LINE.
+    place: String,
+    /// Where the project's code raised the error, if that is elsewhere.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    raised_at: Option<String>,
+    message: String,
+    /// The traceback, and what the test printed.
+    details: String,
+}
+
+impl Call for RunTests {
+    const NAME: &'static str = "run_tests";
+    const DESCRIPTION: &'static str = "Runs the project's tests on the saved files, the likeliest failures first, and \
+        stops at the first failure. Call it with no arguments after each edit: a failure usually comes back within a \
+        second, with its file and line. `passed-so-far` means that a limit left tests out, so before you finish, call \
+        it with a budget that lets it reach `passed`. It executes the project's code.";
+    const RUNS_CODE: bool = true;
+    type State = Runner;
+    type Answer = RunResult;
+
+    fn max_tokens(&self) -> MaxTokens {
+        self.max_tokens
+    }
+
+    fn answer(self, runner: &mut Runner, work: &Work) -> Result<RunResult, Refusal> {
+        let asked = self.tests.iter().map(|id| names::test_id(&runner.options.root, id));
+        let asked = asked.collect::<Result<Vec<_>, _>>()?;
+        let options = self.limits(runner.options.run.clone())?;
+        let tester = runner.tester()?;
+        tester.session.start_early(&options)?;
+        let plan = match (&asked[..], self.confidence) {
+            ([], None) => tester.plan_for_saves(options, &work.cancel)?,
+            // The level is a promise about the whole change, not about the latest save.
+            ([], Some(_)) => {
+                let (change, options) = (tester.session.change()?, tester.failing_first(options));
+                tester.session.plan(change, options, &work.cancel)?
+            }
+            _ => tester.session.plan(Change::default(), options.with_only(asked.clone()), &work.cancel)?,
+        };
+        let snapshot = tester.session.workspace().snapshot(&work.cancel)?;
+        let not_asked = if asked.is_empty() { 0 } else { snapshot.suite().len().saturating_sub(plan.ids().count()) };
+
+        let (summary, mut warnings) = follow(tester, plan, work)?;
+        if asked.is_empty() {
+            tester.forget_missing_tests(&summary);
+        }
+        if summary.is_success() {
+            let unrelated = match not_asked {
+                0 => summary.unrelated_files().to_vec(),
+                _ => tester.unrelated_files(&work.cancel)?,
+            };
+            warnings.extend(caveats::of_run(&summary, &unrelated));
+        }
+        let mut result = RunResult::new(&summary, not_asked, warnings, &snapshot);
+        if let Some(id) = asked.iter().find(|id| names_no_test(id, &summary)) {
+            result.error.get_or_insert(format!("the runner has no test `{id}`; rank_tests lists ids"));
+            result.status = if result.failed > 0 { Status::Failed } else { Status::Error };
+        }
+        Ok(result)
+    }
+}
+
+impl RunTests {
+    fn limits(&self, options: RunOptions) -> Result<RunOptions, Refusal> {
+        match self.confidence {
+            Some(level) if level <= 0.0 || level > 1.0 => {
+                return Err(Refusal("bad arguments: confidence: it must be above 0 and at most 1".to_owned()));
+            }
+            Some(_) if !self.tests.is_empty() => return Err(Refusal("give `tests` or `confidence`, not both".into())),
+            _ => {}
+        }
+        let budget = self.budget_seconds.map(|it| it.0).or(self.confidence.is_none().then_some(USUAL_BUDGET));
+        let options = budget.into_iter().fold(options, RunOptions::with_budget);
+        Ok((self.confidence.into_iter().fold(options, RunOptions::with_confidence))
+            .with_max_failures(self.max_failures.map_or(1, NonZeroUsize::get))
+            .with_timeout(self.timeout_seconds.map_or(USUAL_TIMEOUT, |it| it.0)))
+    }
+}
+
+/// Runs the plan, and reports its progress. Returns the summary and the warnings.
+pub(super) fn follow(tester: &mut Tester, plan: Plan, work: &Work) -> rtp_core::Result<(Summary, Vec<String>)> {
+    let mut warnings = Vec::new();
+    let summary = tester.run(plan, &work.cancel, |event, progress, _| match event {
+        RunEvent::Warning(warning) => warnings.push(warning.to_owned()),
+        RunEvent::Progress => {
+            let (passed, failed, left) = (progress.passed(), progress.failed(), progress.not_run());
+            work.report(format!("{passed} passed, {failed} failed, {left} to go"));
+        }
+        _ => {}
+    })?;
+    work.cancel.check().map(|()| (summary, warnings))
+}
+
+/// A run adds to the records, which are better read now than after the agent's next edit.
+pub(super) fn prepare_for_next(runner: &mut Runner) {
+    runner.tester.iter_mut().for_each(|tester| drop(tester.session.snapshot(&Cancel::new())));
+}
+
+fn names_no_test(asked: &str, summary: &Summary) -> bool {
+    let (asked, progress) = (TestId::new(asked), summary.progress());
+    let ran = progress.outcomes().iter().map(|test| test.id());
+    let mut known = ran.chain(progress.failures().iter().map(|failure| failure.id())).chain(progress.not_run_ids());
+    !known.any(|id| asked.contains(TestId::new(id)) || TestId::new(id).contains(asked))
+}
+
+impl RunResult {
+    /// `not_asked` counts the suite's test functions that the run was not to take.
+    fn new(summary: &Summary, not_asked: usize, warnings: Vec<String>, snapshot: &Snapshot) -> Self {
+        let (progress, ending) = (summary.progress(), summary.ending());
+        let is_whole = *ending == Ending::Complete && not_asked == 0 && summary.left_out_languages().is_empty();
+        let status = match summary.is_success() {
+            true if is_whole => Status::Passed,
+            true => Status::PassedSoFar,
+            false if progress.failed() > 0 => Status::Failed,
+            false => Status::Error,
+        };
+        let nothing_ran = matches!(status, Status::Error).then_some("no test ran");
+        let failures = progress.failures().iter().map(|failure| {
+            let (places, text) = (Places::of(failure, snapshot), |(path, line)| format!("{path}:{line}"));
+            Failure {
+                id: failure.id().to_owned(),
+                place: text(places.in_test),
+                raised_at: places.raised().map(text),
+                message: failure.message().to_owned(),
+                details: without_message(failure.details(), failure.message()),
+            }
+        });
+        Self {
+            status,
+            ending: ending.name(),
+            error: ending.error().or(nothing_ran).map(str::to_owned),
+            passed: progress.passed(),
+            failed: progress.failed(),
+            skipped: progress.skipped(),
+            not_run: progress.not_run() + not_asked,
+            next_tests: progress.not_run_ids().take(NEXT_TESTS_NAMED).map(str::to_owned).collect(),
+            seconds: (progress.elapsed().as_secs_f64() * 100.0).round() / 100.0,
+            failures: failures.collect(),
+            warnings,
+        }
+    }
+}
+
+/// A long message would be paid for twice.
+fn without_message(details: &str, message: &str) -> String {
+    const SHORT: usize = 80;
+    if message.len() > SHORT { details.replacen(message, "[the message]", 1) } else { details.to_owned() }
+}
