@@ -8,7 +8,9 @@ use rmcp::RoleServer;
 use rmcp::model::{CallToolResult, ContentBlock, JsonObject, ProgressNotificationParam, Tool, ToolAnnotations};
 use rmcp::service::RequestContext;
 use rtp_core::Cancel;
-use schemars::JsonSchema;
+use schemars::generate::SchemaSettings;
+use schemars::transform::RecursiveTransform;
+use schemars::{JsonSchema, Schema};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Value, json};
@@ -61,8 +63,23 @@ pub(super) fn describe<C: Call>() -> Tool {
         .destructive(C::RUNS_CODE)
         .idempotent(!C::RUNS_CODE)
         .open_world(C::RUNS_CODE);
-    let tool = Tool::new(C::NAME, C::DESCRIPTION, JsonObject::new()).with_annotations(annotations);
-    tool.with_input_schema::<C>().with_output_schema::<Bounded<C::Answer>>()
+    let tool = Tool::new(C::NAME, C::DESCRIPTION, schema::<C>(SchemaSettings::draft2020_12()));
+    let answer = schema::<Bounded<C::Answer>>(SchemaSettings::draft2020_12().for_serialize());
+    tool.with_annotations(annotations).with_raw_output_schema(answer.into())
+}
+
+/// A schema without what costs a model tokens and tells it nothing, or makes a client warn, such as the format `uint`.
+fn schema<T: JsonSchema>(settings: SchemaSettings) -> JsonObject {
+    let trim = |schema: &mut Schema| {
+        for keyword in ["$schema", "title", "format"] {
+            schema.remove(keyword);
+        }
+        if schema.get("default").is_some_and(Value::is_null) {
+            schema.remove("default");
+        }
+    };
+    let schema = settings.with_transform(RecursiveTransform(trim)).into_generator().into_root_schema_for::<T>();
+    schema.as_object().cloned().unwrap_or_default()
 }
 
 type Job<S> = Box<dyn FnOnce(&mut S) + Send>;

@@ -121,6 +121,7 @@ impl Call for RunTests {
         let options = self.limits(runner.options.run.clone())?;
         let tester = runner.tester()?;
         tester.session.start_early(&options)?;
+        let snapshot = tester.session.snapshot(&work.cancel)?;
         let plan = match (&asked[..], self.confidence) {
             ([], None) => tester.plan_for_saves(options, &work.cancel)?,
             // The level is a promise about the whole change, not about the latest save.
@@ -128,10 +129,9 @@ impl Call for RunTests {
                 let (change, options) = (tester.session.change()?, tester.failing_first(options));
                 tester.session.plan(change, options, &work.cancel)?
             }
-            _ => tester.session.plan(Change::default(), options.with_only(asked.clone()), &work.cancel)?,
+            _ => tester.session.plan(Change::default(), options.with_only(with_folders_opened(&asked, &snapshot)), &work.cancel)?,
         };
-        let snapshot = tester.session.workspace().snapshot(&work.cancel)?;
-        let not_asked = if asked.is_empty() { 0 } else { snapshot.suite().len().saturating_sub(plan.ids().count()) };
+        let not_asked = (!asked.is_empty()).then(|| snapshot.suite().len().saturating_sub(plan.ids().count()));
 
         let (summary, mut warnings) = follow(tester, plan, work)?;
         if asked.is_empty() {
@@ -139,8 +139,8 @@ impl Call for RunTests {
         }
         if summary.is_success() {
             let unrelated = match not_asked {
-                0 => summary.unrelated_files().to_vec(),
-                _ => tester.unrelated_files(&work.cancel)?,
+                None => summary.unrelated_files().to_vec(),
+                Some(_) => tester.unrelated_files(&work.cancel)?,
             };
             warnings.extend(caveats::of_run(&summary, &unrelated));
         }
@@ -189,6 +189,16 @@ pub(super) fn prepare_for_next(runner: &mut Runner) {
     runner.tester.iter_mut().for_each(|tester| drop(tester.session.snapshot(&Cancel::new())));
 }
 
+/// A runner takes files, so a folder stands for its test files.
+fn with_folders_opened(asked: &[String], snapshot: &Snapshot) -> Vec<String> {
+    let open = |id: &String| {
+        let files = snapshot.suite().files().iter().map(|file| file.path());
+        let inside = Vec::from_iter(files.filter(|path| TestId::new(id).contains(TestId::new(path))).map(str::to_owned));
+        if inside.is_empty() { vec![id.clone()] } else { inside }
+    };
+    asked.iter().flat_map(open).collect()
+}
+
 fn names_no_test(asked: &str, summary: &Summary) -> bool {
     let (asked, progress) = (TestId::new(asked), summary.progress());
     let ran = progress.outcomes().iter().map(|test| test.id());
@@ -197,10 +207,10 @@ fn names_no_test(asked: &str, summary: &Summary) -> bool {
 }
 
 impl RunResult {
-    /// `not_asked` counts the suite's test functions that the run was not to take.
-    fn new(summary: &Summary, not_asked: usize, warnings: Vec<String>, snapshot: &Snapshot) -> Self {
+    /// `not_asked` counts the suite's test functions that a run of chosen tests was not to take.
+    fn new(summary: &Summary, not_asked: Option<usize>, warnings: Vec<String>, snapshot: &Snapshot) -> Self {
         let (progress, ending) = (summary.progress(), summary.ending());
-        let is_whole = *ending == Ending::Complete && not_asked == 0 && summary.left_out_languages().is_empty();
+        let is_whole = *ending == Ending::Complete && not_asked.is_none() && summary.left_out_languages().is_empty();
         let status = match summary.is_success() {
             true if is_whole => Status::Passed,
             true => Status::PassedSoFar,
@@ -225,7 +235,7 @@ impl RunResult {
             passed: progress.passed(),
             failed: progress.failed(),
             skipped: progress.skipped(),
-            not_run: progress.not_run() + not_asked,
+            not_run: progress.not_run() + not_asked.unwrap_or(0),
             next_tests: progress.not_run_ids().take(NEXT_TESTS_NAMED).map(str::to_owned).collect(),
             seconds: (progress.elapsed().as_secs_f64() * 100.0).round() / 100.0,
             failures: failures.collect(),
