@@ -46,7 +46,7 @@ function readEdits(project: string, faults: string): Edit[] {
 
 function open(project: string, rtp: string): Promise<Editor> {
   const env = { RTP_DIR: scratch(), PYTHONPATH: path.join(project, "src") };
-  return Editor.open(project, { env, settings: { "rtp.path": rtp, "editor.autoIndent": "none" } });
+  return Editor.open(project, { env, settings: { "rtp.path": rtp } });
 }
 
 async function timeEditor(project: string, edits: Edit[]): Promise<{ fromKey: number[]; fromWrite: number[] }> {

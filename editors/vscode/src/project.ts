@@ -27,6 +27,7 @@ export class Project implements Host {
   private client: Client | undefined;
   /** Starts and stops wait for each other. */
   private settled: Promise<unknown> = Promise.resolve();
+  private hasCrashed = false;
   private timer: NodeJS.Timeout | undefined;
   private readonly disposables: vscode.Disposable[];
 
@@ -68,6 +69,7 @@ export class Project implements Host {
     this.log.info(`Starting ${setup.rtp}, with ${setup.python ?? "the project's own interpreter"}`);
     const client = new Client(this.folder, setup.rtp, setup, this.log);
     this.client = client;
+    this.hasCrashed = false;
     this.status.outdated();
     client.onNotification(runNotification, (event) => this.runs.handle(event, client.root ?? this.folder.uri));
     client.onNotification(savedNotification, () => this.saved());
@@ -82,6 +84,9 @@ export class Project implements Host {
 
   private stateChanged(client: Client, from: State, to: State): void {
     if (to === State.Running) {
+      if (this.hasCrashed) {
+        this.status.problem("restarted after a crash", "The server has crashed, and was started again.");
+      }
       // The server's capabilities are known only after this event.
       setImmediate(() => {
         this.rankSoon(0);
@@ -90,6 +95,7 @@ export class Project implements Host {
     } else if (from === State.Running) {
       this.runs.serverStopped();
       if (this.client === client) {
+        this.hasCrashed = true;
         this.reportProblem("the server crashed", "The server has crashed. It is started again, up to four times in three minutes.");
       }
     }

@@ -18,9 +18,16 @@ export interface Host {
   rankSoon(): void;
 }
 
+/** A request that was sent to the server. VS Code offers to cancel it until `resolve` is called. */
+interface Sent {
+  request: vscode.TestRunRequest;
+  resolve?: () => void;
+}
+
 export class Runs {
   /** The requests whose runs have yet to start. The server starts one for each, in order. */
-  private waiting: vscode.TestRunRequest[] = [];
+  private waiting: Sent[] = [];
+  private started: Sent | undefined;
   private readonly continuous = new Set<vscode.TestRunRequest>();
   private current: Results | undefined;
   private readonly profile: vscode.TestRunProfile;
@@ -83,11 +90,17 @@ export class Runs {
     await (ids?.length === 0 ? this.send("rtp.stopWatching") : this.start(request, "rtp.startWatching", ids));
   }
 
-  private async start(request: vscode.TestRunRequest, command: ServerCommand, ids: string[] | undefined): Promise<void> {
-    this.waiting.push(request);
-    if (!(await this.send(command, ids))) {
-      this.waiting = this.waiting.filter((other) => other !== request);
-    }
+  /** Resolves when the run has ended. */
+  private start(request: vscode.TestRunRequest, command: ServerCommand, ids: string[] | undefined): Promise<void> {
+    return new Promise((resolve) => {
+      this.waiting.push({ request, resolve });
+      void this.send(command, ids).then((isTaken) => {
+        if (!isTaken) {
+          this.waiting = this.waiting.filter((other) => other.resolve !== resolve);
+          resolve();
+        }
+      });
+    });
   }
 
   /** Returns whether the server has taken the command, and else shows why not. */
@@ -104,7 +117,8 @@ export class Runs {
   handle(event: RunEvent, root: vscode.Uri): void {
     switch (event.event) {
       case "started":
-        return this.begin((event.cause === "command" ? this.waiting.shift() : undefined) ?? this.watched()[0], root);
+        this.started = (event.cause === "command" ? this.waiting.shift() : undefined) ?? { request: this.watched()[0] };
+        return this.begin(this.started.request, root);
       case "ended":
         return this.end(event);
       case "output":
@@ -127,12 +141,12 @@ export class Runs {
     const run = controller.createTestRun(request);
     const results = new Results(run, list, root);
     (request.include ?? list.items).forEach((item) => run.enqueued(item));
+    this.current = results;
     run.token.onCancellationRequested(() => {
       if (this.current === results) {
         void this.send("rtp.cancel");
       }
     });
-    this.current = results;
     this.showProgress();
   }
 
@@ -146,13 +160,14 @@ export class Runs {
     const results = this.current;
     this.current = undefined;
     results?.end(ended);
+    this.started?.resolve?.();
     this.host.status.ended(ended);
     this.host.rankSoon();
   }
 
   /** The server has gone, with any run that it had. */
   serverStopped(): void {
-    this.waiting = [];
+    this.waiting.splice(0).forEach(({ resolve }) => resolve?.());
     if (this.current !== undefined) {
       const { passed, failed } = this.current;
       this.end({ event: "ended", ending: "broken", error: "The server has stopped.", passed, failed });

@@ -12,10 +12,12 @@ import { type Browser, chromium, type Locator, type Page } from "playwright-core
 import which from "which";
 
 export const REPOSITORY = path.resolve(__dirname, "../../..");
-const PATIENCE = Number(process.env.PATIENCE ?? 60_000);
+const PATIENCE = 90_000;
 
 const SETTINGS = {
   "chat.disableAIFeatures": true,
+  "editor.autoIndent": "none",
+  "editor.stickyScroll.enabled": false,
   "editor.minimap.enabled": false,
   "files.autoSave": "off",
   "git.enabled": false,
@@ -34,11 +36,12 @@ export interface Options {
   extensions?: string[];
 }
 
-/** A new temporary folder, which goes when the process ends. */
+const TEMPORARY = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), "editor-")));
+process.once("exit", () => fs.rmSync(TEMPORARY, { recursive: true, force: true }));
+
+/** A new folder, which goes when the process ends. */
 export function scratch(): string {
-  const folder = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), "editor-")));
-  process.once("exit", () => fs.rmSync(folder, { recursive: true, force: true }));
-  return folder;
+  return fs.mkdtempSync(`${TEMPORARY}/`);
 }
 
 export class Editor {

@@ -57,6 +57,12 @@ async function open(t: TestContext, target: string, options: Options): Promise<E
 
 async function screenshots({ page }: Editor): Promise<void> {
   const folder = process.env.SCREENSHOTS;
+  // A wider side bar has room for the reasons.
+  await page.mouse.move(348, 400);
+  await page.mouse.down();
+  await page.mouse.move(560, 400, { steps: 3 });
+  await page.mouse.up();
+  await page.mouse.move(900, 600);
   for (const colorScheme of folder === undefined ? [] : (["dark", "light"] as const)) {
     await page.emulateMedia({ colorScheme });
     await page.locator(colorScheme === "dark" ? ".monaco-workbench.vs-dark" : ".monaco-workbench.vs").waitFor();
@@ -70,27 +76,28 @@ void test("a fault is ranked while it is typed, shown at its line after the save
   const { page } = editor;
   await editor.status("rtp: 25 tests").click();
   await editor.expectAt(0, "test_a_new_cart_costs_nothing");
+  await editor.command("Test: Start Continuous Run");
+  await editor.status(/rtp: 31 passed\s*$/).waitFor();
 
   await editor.setLine("shop/shipping.py", 17, BROKEN);
   await editor.expectAt(0, "test_heavy_parcels_cost_more");
   await editor.row(/test_heavy_parcels_cost_more.*uses shipping_cost/).waitFor();
   await page.locator(".codelens-decoration", { hasText: "Run test_heavy_parcels_cost_more" }).waitFor();
 
-  await editor.command("Test: Start Continuous Run");
-  await editor.status(/rtp: 31 passed\s*$/).waitFor();
-  await editor.line("def shipping_cost").click();
   await editor.save();
   await editor.status("rtp: 30 passed, 1 failed").waitFor();
 
   await editor.row("test_heavy_parcels_cost_more").click();
   await page.locator(".tab.active", { hasText: "test_shipping.py" }).waitFor();
-  await editor.line('shipping_cost(cart, "FR") == 1035').getByText("assert 920 == 1035").waitFor();
+  const [assertion, badge] = [editor.line('"FR") == 1035'), page.locator(".test-error-content-widget", { hasText: "920 != 1035" })];
+  const [line, remark] = [await assertion.boundingBox(), await badge.boundingBox()];
+  assert.ok(line && remark && Math.abs(line.y - remark.y) < line.height / 2);
   const diff = page.locator(".test-output-peek .monaco-diff-editor");
   await diff.locator(".original .view-line", { hasText: "1035" }).waitFor();
   await diff.locator(".modified .view-line", { hasText: "920" }).waitFor();
   await screenshots(editor);
 
-  await editor.setLine("shop/shipping.py", 17, SOUND);
+  await editor.setLine("shop/shipping.py", 17, "        cost = cost * 3 // 2");
   await editor.save();
   await editor.status(/rtp: 31 passed\s*$/).waitFor();
   await editor.row("test_heavy_parcels_cost_more").locator(".codicon-testing-passed-icon").waitFor();
@@ -159,10 +166,10 @@ void test("each folder has a server, and one that crashes starts again", async (
   const before = editor.servers();
   assert.equal(before.length, 2);
   before.forEach((pid) => process.kill(pid, "SIGKILL"));
-  await editor.status("rtp (first shöp): the server crashed").click();
+  await editor.status("rtp (first shöp): restarted after a crash").click();
   await editor.page.locator(".panel .view-line", { hasText: "Server will restart" }).waitFor();
 
-  await editor.setLine("second [old]/shop/shipping.py", 17, BROKEN);
+  await editor.setLine(path.join(second, "shop/shipping.py"), 17, BROKEN);
   await editor.save();
   await editor.page.locator(".codelens-decoration a", { hasText: "Run test_" }).click();
   await editor.status(/rtp \(second \[old\]\): \d+ passed, 1 failed/).waitFor();

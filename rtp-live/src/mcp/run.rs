@@ -129,7 +129,11 @@ impl Call for RunTests {
                 let (change, options) = (tester.session.change()?, tester.failing_first(options));
                 tester.session.plan(change, options, &work.cancel)?
             }
-            _ => tester.session.plan(Change::default(), options.with_only(with_folders_opened(&asked, &snapshot)), &work.cancel)?,
+            _ => tester.session.plan(
+                Change::default(),
+                options.with_only(with_folders_opened(&asked, &snapshot)),
+                &work.cancel,
+            )?,
         };
         let not_asked = (!asked.is_empty()).then(|| snapshot.suite().len().saturating_sub(plan.ids().count()));
 
@@ -193,7 +197,8 @@ pub(super) fn prepare_for_next(runner: &mut Runner) {
 fn with_folders_opened(asked: &[String], snapshot: &Snapshot) -> Vec<String> {
     let open = |id: &String| {
         let files = snapshot.suite().files().iter().map(|file| file.path());
-        let inside = Vec::from_iter(files.filter(|path| TestId::new(id).contains(TestId::new(path))).map(str::to_owned));
+        let inside =
+            Vec::from_iter(files.filter(|path| TestId::new(id).contains(TestId::new(path))).map(str::to_owned));
         if inside.is_empty() { vec![id.clone()] } else { inside }
     };
     asked.iter().flat_map(open).collect()

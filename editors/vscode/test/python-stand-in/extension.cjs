@@ -1,4 +1,4 @@
-/* global require, exports, process */
+/* global process */
 const vscode = require("vscode");
 
 exports.activate = () => {
