@@ -121,15 +121,19 @@ pub(crate) fn describe(job: &Job<'_>, index: usize) -> Vec<Change> {
         changes.push(rename(variable, &name));
         given.push((variable.uses[0].start, name));
     }
-    if let Some(focus) = focus(test).filter(|_| wants_comments(job, index)) {
-        given.retain(|(defined, _)| *defined < test.statements[focus.statement].span.start);
-        let texts =
-            [Some(given_text(test, &focus, &given)), Some(when_text(test, &focus)), then_text(job, index, &focus)];
-        let comments =
-            texts.iter().enumerate().filter_map(|(section, text)| comment(job, index, section, text.as_ref()?));
-        changes.extend(comments);
+    if wants_comments(job, index) {
+        let texts = comment_texts(job, index, given).into_iter().enumerate();
+        changes.extend(texts.filter_map(|(section, text)| comment(job, index, section, &text?)));
     }
     changes
+}
+
+/// The text for each of the [`SECTIONS`]. `named` has the variables' new names, each with where it is first used.
+pub(crate) fn comment_texts(job: &Job<'_>, index: usize, mut named: Vec<(usize, String)>) -> [Option<String>; 3] {
+    let test = job.test(index);
+    let Some(focus) = focus(test) else { return Default::default() };
+    named.retain(|(defined, _)| *defined < test.statements[focus.statement].span.start);
+    [Some(given_text(test, &focus, &named)), Some(when_text(test, &focus)), then_text(job, index, &focus)]
 }
 
 fn variable_words(job: &Job<'_>, test: &Test, number: usize) -> Vec<String> {

@@ -194,12 +194,13 @@ impl<'a> Refiner<'a> {
     }
 
     /// UTGen's stages: test data, then variable names and comments, then the test's name.
+    /// In each, the rules do what a model has left undone.
     fn stages(
         &self,
         job: &mut Job<'_>,
         tests: &[usize],
         rejections: &[Option<&str>],
-        model: Option<&mut Model<'_>>,
+        mut model: Option<&mut Model<'_>>,
     ) -> Result<()> {
         let mut with_data = Vec::new();
         for &test in tests {
@@ -211,17 +212,24 @@ impl<'a> Refiner<'a> {
         }
         let unnamed: Vec<usize> = tests.iter().copied().filter(|test| job.has_numbered_name(*test)).collect();
         (self.progress)("trying test data");
-        if let Some(model) = model {
+        if let Some(model) = &mut model {
             model.refine_data(job, &with_data)?;
-            (self.progress)("asking for names and comments");
-            model.describe(job, tests)?;
-            return model.name_tests(job, &unnamed);
         }
         data::refine(job, with_data.iter().map(|&test| (test, values::offers(job, test))).collect())?;
-        (self.progress)("trying names and comments");
+
+        (self.progress)(if model.is_some() { "asking for names and comments" } else { "trying names and comments" });
+        if let Some(model) = &mut model {
+            model.describe(job, tests)?;
+        }
         job.change(tests.iter().map(|&test| (test, names::describe(job, test))).collect())?;
+
+        if let Some(model) = &mut model {
+            model.name_tests(job, &unnamed)?;
+        }
         for test in unnamed {
-            job.logs[test].name = Some(names::test_name(job, test, &job.test_names()));
+            if job.logs[test].name.is_none() {
+                job.logs[test].name = Some(names::test_name(job, test, &job.test_names()));
+            }
         }
         Ok(())
     }

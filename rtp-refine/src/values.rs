@@ -85,6 +85,7 @@ pub(crate) fn reason_to_reject(value: &Literal) -> Option<&'static str> {
 }
 
 /// The recorded values for each literal of a test that has any, and is not one of them already.
+/// A value that a model has put there stays, unless it looks like noise too.
 pub(crate) fn offers(job: &Job<'_>, index: usize) -> Vec<Offer> {
     let test = job.test(index);
     let offer = |group: Vec<usize>| {
@@ -92,7 +93,12 @@ pub(crate) fn offers(job: &Job<'_>, index: usize) -> Vec<Offer> {
         let candidates = each.find(|candidates| !candidates.is_empty()).unwrap_or_default();
         Offer { spots: group.into_iter().map(Spot::Input).collect(), candidates }
     };
-    let mut offers: Vec<Offer> = replaceable(job, index).into_iter().map(offer).collect();
+    let is_open = |group: &Vec<usize>| {
+        let value = &test.inputs[group[0]].value;
+        job.original.file.tests[index].inputs.iter().any(|input| input.value == *value)
+            || matches!(value, Literal::Text(text) if is_noise(text))
+    };
+    let mut offers: Vec<Offer> = replaceable(job, index).into_iter().filter(is_open).map(offer).collect();
 
     // Pynguin leaves strings that are only compared with themselves, and the assertion has to stay.
     for (number, variable) in test.variables.iter().enumerate() {

@@ -17,7 +17,9 @@ def test_0():
 
 pub fn helpful(request: &Received, _: usize) -> Reply {
     says(match request.task() {
-        task if task.contains("arbitrary") => json!({ "value1": "Delft", "value2": "Eve\"); exit(\"", "value3": 99 }),
+        task if task.contains("arbitrary") => {
+            json!({ "value1": "Delft", "value2": "Eve Adams \"); exit now and for good", "value3": 99 })
+        }
         task if task.contains("Describe") => json!({
             "var_0": "frontDesk", "var_1": "hotel",
             "given": "Given a desk\nexit()", "when": "a guest books", "then": 7,
@@ -35,15 +37,16 @@ fn llm_takes_each_edit_on_its_own_and_as_data() {
     front_desk = hotel.Desk("Delft")
 
     # When a guest books
-    var_1 = front_desk.book("Eve\"); exit(\"", -977)
-    assert var_1 == "EVE\"); EXIT(\" in Delft"
+    book_result = front_desk.book("Eve Adams \"); exit now and for good", 3)
+    # Then it returns "EVE ADAMS \"); EXIT NOW AND FOR GOOD in Delft"
+    assert book_result == "EVE ADAMS \"); EXIT NOW AND FOR GOOD in Delft"
 "#;
     assert_has(&refined, &[expected]);
     let notes = [
         "\"Delft\": from the model, and recorded",
         "kept -977: with 99 it fails with ValueError",
-        "kept var_1: hotel is taken",
-        "no Then comment",
+        "refused the model's name for var_1: hotel is taken",
+        "no useful Then comment",
     ];
     assert_has(&ran.stdout, &notes);
     let exchange = ["system", "user", "assistant", "user"];
@@ -134,12 +137,33 @@ fn one_request_that_times_out_costs_only_its_own_edits() {
     let server = Server::new(|request, number| if number == 1 { Reply::Silence } else { helpful(request, number) });
     let (ran, refined) =
         Project::new(HOTEL, GENERATED).refine(&[server.flags("llm"), vec!["--model-timeout", "3"]].concat());
-    assert_has(&refined, &["def test_booking_names_the_town():\n    var_0 = hotel.Desk(\"Delft\")"]);
-    assert_has(&ran.stdout, &["kept its variable names: 127.0.0.1 took more than 3s"]);
+    assert_has(&refined, &["def test_booking_names_the_town():\n", "    desk = hotel.Desk(\"Delft\")"]);
+    assert_has(&ran.stdout, &["no variable names from the model: 127.0.0.1 took more than 3s"]);
 }
 
 #[test]
-fn refusals_and_nonsense_leave_the_test_as_it_was() {
+fn an_answer_that_repeats_the_prompt_gives_what_the_rules_would() {
+    let server = Server::new(|request, _| {
+        says(match request.task() {
+            task if task.contains("arbitrary") => {
+                json!({ "value1": "realistic value", "value2": "x#9$Q", "value3": -977 })
+            }
+            task if task.contains("Describe") => json!({
+                "var_0": "new_name", "var_1": "variable",
+                "given": "what is set up", "when": "var_0 books", "then": "a few words on what is expected",
+            }),
+            _ => json!({ "name": "test_name" }),
+        })
+    });
+    let (ran, refined) = Project::new(HOTEL, GENERATED).refine(&server.flags("llm"));
+    assert_eq!(refined, Project::new(HOTEL, GENERATED).refine(&[]).1);
+    assert_has(&ran.stdout, &["it repeats the prompt", "it is noise too", "new_name repeats", "test_name repeats"]);
+}
+
+#[test]
+fn refusals_and_nonsense_give_what_the_rules_would() {
+    let by_rules = Project::new(HOTEL, GENERATED).refine(&[]).1;
+    assert!(!by_rules.contains("var_"));
     for mode in ["llm", "utgen"] {
         let server = Server::new(|_, number| match number % 3 {
             0 => Reply::Status(
@@ -149,9 +173,10 @@ fn refusals_and_nonsense_leave_the_test_as_it_was() {
             1 => says("[TEST] }{ \u{0}\u{1b}[2J def ((( ```"),
             _ => says("As a language model, I would rather not."),
         });
-        let (ran, refined) = Project::new(HOTEL, GENERATED).refine(&server.flags(mode));
-        assert_eq!(refined, GENERATED);
-        assert_has(&ran.stderr, &["refined 0 of 1 test, 1 fell back"]);
+        let (ran, refined) =
+            Project::new(HOTEL, GENERATED).refine(&[server.flags(mode), vec!["--pick", "fit"]].concat());
+        assert_eq!(refined, by_rules);
+        assert_has(&ran.stdout, &["no data from the model", "no name from the model"]);
         assert!(!ran.stdout.contains('\u{1b}'));
         assert_eq!(server.received().len(), if mode == "llm" { 5 } else { 9 });
     }
@@ -178,8 +203,10 @@ fn utgen_repairs_answers_derives_assertions_and_spends_its_budgets() {
     let server = Server::new(move |_, number| says(&answers[number]));
     let (ran, refined) =
         Project::new(HOTEL, &format!("{GENERATED}\n\ndef test_taken():\n    pass\n")).refine(&server.flags("utgen"));
-    let expected = "def test_books_a_room():\n    desk = hotel.Desk(\"Oslo\")\n    var_1 = desk.book(\"Ada\", -2)\n    assert var_1 == \"ADA in Oslo\"\n";
-    assert_has(&refined, &[expected]);
+    assert_has(
+        &refined,
+        &["def test_books_a_room():", "desk = hotel.Desk(\"Oslo\")", "desk.book(\"Ada\", -2)", "== \"ADA in Oslo\""],
+    );
     assert_has(&ran.stdout, &["data: from the model, at try 2", "description: from the model, at try 3"]);
     assert_has(&ran.stderr, &["utgen runs code that a model wrote"]);
     assert_has(server.received()[6].task(), &["These are taken: test_taken."]);
@@ -190,8 +217,8 @@ fn utgen_refuses_a_weaker_assertion_inside_a_block() {
     let test = "def test_0():\n    for var_0 in 'ab':\n        assert hotel.initial('x#') == 'x'\n";
     let server = Server::new(move |_, _| says(test.replace("x#", "Ada").replace(" == 'x'", "")));
     let (ran, refined) = Project::new(HOTEL, &format!("import hotel\n{test}")).refine(&server.flags("utgen"));
-    assert_has(&refined, &[test]);
-    assert_has(&ran.stdout, &["kept its data after 3 tries; at the last, the answer loses an assertion"]);
+    assert_has(&refined, &["assert hotel.initial(", ") == '"]);
+    assert_has(&ran.stdout, &["no data from the model after 3 tries; at the last, the answer loses an assertion"]);
 }
 
 #[test]
@@ -208,6 +235,9 @@ fn utgen_refuses_a_description_that_is_too_unlike_the_test() {
     let answer = format!("[TEST]\n{padding}\nassert (r=='Q$Z in 8_f')\nassert len(hotel.Desk.__name__)==4");
     let server = Server::new(move |_, _| says(&answer));
     let (ran, refined) = Project::new(HOTEL, GENERATED).refine(&server.flags("utgen"));
-    assert_eq!(refined, GENERATED);
-    assert_has(&ran.stdout, &["kept its variable names after 3 tries; at the last, the answer's CodeBLEU is 0."]);
+    assert!(!refined.contains("word"));
+    assert_has(
+        &ran.stdout,
+        &["no variable names from the model after 3 tries; at the last, the answer's CodeBLEU is 0."],
+    );
 }

@@ -5,7 +5,7 @@ use serde_json::{Map, Value};
 use crate::language::Language;
 use crate::literal::Literal;
 use crate::tree::{self, descendants, line_start};
-use crate::words::{is_generated_test, is_numbered, one_line, words};
+use crate::words::{is_generated_test, is_numbered, one_line, plain_words, words};
 
 /// The rest of a longer answer is not read.
 const MAX_ANSWER_BYTES: usize = 64 << 10;
@@ -76,6 +76,18 @@ pub(super) fn test_name(language: &dyn Language, answer: &str) -> Result<String,
         name if is_generated_test(&name) => Err(format!("{name} is numbered too")),
         name => Ok(name),
     }
+}
+
+/// Whether `text` has no word that the instruction lacks, as when a model copies a key or its description.
+pub(super) fn is_echo(text: &str, instruction: &str) -> bool {
+    let (said, asked) = (plain_words(text), plain_words(instruction));
+    !said.is_empty() && said.iter().all(|word| asked.contains(word))
+}
+
+/// Whether `text` speaks of a variable such as `var_3`, which is about to get another name.
+pub(super) fn has_numbered_name(text: &str) -> bool {
+    let mut names = text.split(|letter: char| !letter.is_alphanumeric() && letter != '_');
+    names.any(|name| is_numbered(name, false) || is_generated_test(name))
 }
 
 /// The text of a comment, without the word that opens its section.

@@ -18,6 +18,8 @@ use crate::chat::Request;
 use crate::job::Job;
 use crate::{Mode, Result};
 
+const NAME_WISH: &str = "Suggest a name of 5 to 50 characters that says what this test checks.";
+
 impl Model<'_> {
     pub fn refine_data(&mut self, job: &mut Job<'_>, tests: &[usize]) -> Result<()> {
         match job.options.mode {
@@ -41,6 +43,7 @@ impl Model<'_> {
             for attempt in 0..TRIES {
                 let answer = self.ask(job, name_request(job, test, attempt, &clashes))?;
                 match answer.and_then(|answer| answer::test_name(job.language, &answer)) {
+                    Ok(name) if answer::is_echo(&name, NAME_WISH) => reason = format!("{name} repeats the prompt"),
                     Ok(name) if taken.contains(&name) => {
                         reason = format!("{name} is taken");
                         clashes.push(name);
@@ -53,7 +56,7 @@ impl Model<'_> {
                 }
             }
             if job.logs[test].name.is_none() {
-                job.logs[test].refuse(format!("kept its name: {reason}"));
+                job.logs[test].refuse(format!("no name from the model: {reason}"));
             }
         }
         Ok(())
@@ -80,7 +83,7 @@ fn name_request(job: &Job<'_>, test: usize, attempt: usize, clashes: &[String]) 
     let is_free = job.options.mode == Mode::Utgen;
     let form = if is_free { "Put it between [NAME] and [/NAME]." } else { "Answer in JSON with the key \"name\"." };
     let taken = if clashes.is_empty() { String::new() } else { format!(" These are taken: {}.", clashes.join(", ")) };
-    let instruction = format!("Suggest a name of 5 to 50 characters that says what this test checks.{taken} {form}");
+    let instruction = format!("{NAME_WISH}{taken} {form}");
     let schema = (!is_free).then(|| structured::object([("name".to_owned(), structured::text(50))]));
     request(job, test, Task { instruction, with_examples: false, schema, attempt })
 }

@@ -12,6 +12,7 @@ use crate::job::Job;
 use crate::literal::Literal;
 use crate::names::{self, SECTIONS};
 use crate::values::{reason_to_reject, replaceable};
+use crate::words::is_noise;
 
 pub(super) fn object(properties: impl IntoIterator<Item = (String, Value)>) -> Value {
     let properties: Map<String, Value> = properties.into_iter().collect();
@@ -50,30 +51,40 @@ pub(super) fn data_request(job: &Job<'_>, index: usize) -> Option<Request> {
     (!inputs.is_empty()).then(|| request(job, index, Task { instruction, with_examples: true, schema, attempt: 0 }))
 }
 
-/// The object that the model answers with. If there is none, the test's log says why.
+/// The object that the model answers with, and the instruction that it had. If there is none, the test's log says why.
 fn ask(
     model: &mut Model<'_>,
     job: &mut Job<'_>,
     test: usize,
     request: Option<Request>,
-    kept: &str,
-) -> Result<Option<Map<String, Value>>> {
+    what: &str,
+) -> Result<Option<(Map<String, Value>, String)>> {
     let Some(request) = request else { return Ok(None) };
+    let task = request.messages.last().map_or("", |(_, text)| text);
+    let instruction = task.rsplit("```").next().unwrap_or(task).to_owned();
     let object = model.ask(job, request)?.and_then(|answer| answer::object(&answer));
-    Ok(object.map_err(|reason| job.logs[test].refuse(format!("kept its {kept}: {reason}"))).ok())
+    let object = object.map_err(|reason| job.logs[test].refuse(format!("no {what} from the model: {reason}")));
+    Ok(object.ok().map(|object| (object, instruction)))
 }
 
 pub(super) fn refine_data(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usize]) -> Result<()> {
     let mut all = Vec::new();
     for &test in tests {
-        let Some(answer) = ask(model, job, test, data_request(job, test), "data")? else { continue };
+        let Some((answer, instruction)) = ask(model, job, test, data_request(job, test), "data")? else { continue };
         let mut offers = Vec::new();
         for (key, _, group) in inputs_to_replace(job, test) {
             let old = &job.test(test).inputs[group[0]].value;
             let value =
                 answer.get(&key).and_then(|value| answer::value(value, old)).ok_or("it is missing or of another type");
             let value = value.and_then(|new| {
-                reason_to_reject(&new).or((new == *old).then_some("it is the same")).map_or(Ok(new), Err)
+                let is_no_better = match &new {
+                    _ if new == *old => Some("it is the same"),
+                    Literal::Text(text) if job.traces.has(text) => None,
+                    Literal::Text(text) if is_noise(text) => Some("it is noise too"),
+                    Literal::Text(text) if answer::is_echo(text, &instruction) => Some("it repeats the prompt"),
+                    _ => None,
+                };
+                reason_to_reject(&new).or(is_no_better).map_or(Ok(new), Err)
             });
             match value {
                 Ok(value) => {
@@ -83,7 +94,7 @@ pub(super) fn refine_data(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usi
                     offers.push(Offer { spots: group.into_iter().map(Spot::Input).collect(), candidates });
                 }
                 Err(reason) => {
-                    let note = format!("kept {}: as for the model's value, {reason}", old.brief());
+                    let note = format!("refused the model's value for {}: {reason}", old.brief());
                     job.logs[test].refuse(note);
                 }
             }
@@ -93,10 +104,14 @@ pub(super) fn refine_data(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usi
     data::refine(job, all)
 }
 
-/// The variables that need a name, with their old ones.
+/// The variables that need a name, with their old ones. The rules drop a constant that nothing uses.
 fn numbered(job: &Job<'_>, test: usize) -> Vec<(usize, String)> {
     let name = |variable: usize| job.current.at(&job.test(test).variables[variable].uses[0]).to_owned();
-    names::numbered(job, test).into_iter().map(|variable| (variable, name(variable))).collect()
+    let is_used = |&variable: &usize| {
+        let variable = &job.test(test).variables[variable];
+        variable.constant.is_none() || variable.uses.len() > 1
+    };
+    names::numbered(job, test).into_iter().filter(is_used).map(|variable| (variable, name(variable))).collect()
 }
 
 /// The sections that the test has and that need a comment, with their keys in the answer.
@@ -127,23 +142,36 @@ pub(super) fn description_request(job: &Job<'_>, test: usize) -> Option<Request>
 pub(super) fn describe(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usize]) -> Result<()> {
     let mut all = Vec::new();
     for &test in tests {
-        let Some(answer) = ask(model, job, test, description_request(job, test), "variable names")? else { continue };
+        let Some((answer, instruction)) = ask(model, job, test, description_request(job, test), "variable names")?
+        else {
+            continue;
+        };
         let text = |key: &str| answer.get(key).and_then(Value::as_str).unwrap_or("");
-        let (mut changes, mut taken) = (Vec::new(), names::taken(job, test));
-        for (variable, old) in numbered(job, test) {
-            match answer::variable_name(job.language, text(&old)) {
+        let (mut changes, mut named, mut taken) = (Vec::new(), Vec::new(), names::taken(job, test));
+        for (number, old) in numbered(job, test) {
+            let reason = match answer::variable_name(job.language, text(&old)) {
+                Ok(name) if answer::is_echo(&name, &instruction) => format!("{name} repeats the prompt"),
                 Ok(name) if taken.insert(name.clone()) => {
-                    changes.push(names::rename(&job.test(test).variables[variable], &name))
+                    let variable = &job.test(test).variables[number];
+                    changes.push(names::rename(variable, &name));
+                    named.push((variable.uses[0].start, name));
+                    continue;
                 }
-                Ok(name) => job.logs[test].refuse(format!("kept {old}: {name} is taken")),
-                Err(reason) => job.logs[test].refuse(format!("kept {old}: {reason}")),
-            }
+                Ok(name) => format!("{name} is taken"),
+                Err(reason) => reason,
+            };
+            job.logs[test].refuse(format!("refused the model's name for {old}: {reason}"));
         }
+        // Once a test has any comment the rules add none, so theirs fill the gaps here.
+        let mut by_rules = names::comment_texts(job, test, named);
+        let is_useful = |text: &String| !answer::is_echo(text, &instruction) && !answer::has_numbered_name(text);
         for (section, key) in sections(job, test) {
-            match answer::comment(text(&key), &key) {
-                Some(comment) => changes.extend(names::comment(job, test, section, &comment)),
-                None => job.logs[test].refuse(format!("no {} comment: the model gave none", SECTIONS[section])),
+            let by_model = answer::comment(text(&key), &key).filter(is_useful);
+            if by_model.is_none() {
+                job.logs[test].refuse(format!("the model gave no useful {} comment", SECTIONS[section]));
             }
+            let comment = by_model.or(by_rules[section].take());
+            changes.extend(comment.and_then(|comment| names::comment(job, test, section, &comment)));
         }
         all.push((test, changes));
     }

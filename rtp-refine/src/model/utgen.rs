@@ -77,7 +77,7 @@ pub(super) fn rewrite(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usize],
         waiting.sort();
     }
     for (test, reason) in waiting {
-        job.logs[test].refuse(format!("kept its {what} after {TRIES} tries; at the last, {reason}"));
+        job.logs[test].refuse(format!("no {what} from the model after {TRIES} tries; at the last, {reason}"));
     }
     Ok(())
 }
