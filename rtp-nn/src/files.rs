@@ -86,7 +86,7 @@ impl<'a> ModelFiles<'a> {
         self.find(names)?.ok_or_else(|| {
             let lacks = match &self.place {
                 Place::Hub(repository) if repository.is_offline() => {
-                    "; HF_HUB_OFFLINE is set, so only the cache was searched"
+                    "; HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set, so only the cache was searched"
                 }
                 Place::Hub(_) => "; check its name and revision",
                 Place::Folder(_) => "; name the folder that `save_pretrained` wrote",

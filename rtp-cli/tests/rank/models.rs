@@ -83,7 +83,7 @@ mod with_models {
             rtp.env("VK_ICD_FILENAMES", "none").env("VK_DRIVER_FILES", "none");
             assert_eq!(Run::of(&mut rtp, b"").saying(words).code, Some(3));
         };
-        fails("rank --scorer embed", "HF_HUB_OFFLINE is set");
+        fails("rank --scorer embed", "HF_HUB_OFFLINE or TRANSFORMERS_OFFLINE is set");
         fails("rank --scorer llm --model ../encoder", "has the architecture `bert`");
         if cfg!(target_os = "linux") {
             fails("rank --scorer embed --model ../encoder --device gpu", "no GPU");

@@ -2,7 +2,8 @@
 //!
 //! They are written here because the official client brings an async runtime and some 200 crates.
 
-use std::io::{self, Read, Write};
+use std::fs::File;
+use std::io::{self, Read, Seek, SeekFrom, Write};
 use std::time::Duration;
 
 use rtp_core::Event;
@@ -15,6 +16,37 @@ use crate::memory::megabytes;
 const MAX_REDIRECTS: u32 = 5;
 /// Smaller downloads are not announced.
 const NOTABLE_BYTES: u64 = 1_000_000;
+
+/// How often a request is made in a row without getting anywhere.
+const TRIES: u32 = 4;
+
+/// Why a request failed.
+pub(super) enum Fault {
+    /// The same request may succeed soon.
+    Passing(String),
+    Lasting(String),
+}
+
+/// Repeats `attempt` after a passing fault, each time with twice the pause.
+pub(super) fn retrying<T>(first_pause: Duration, mut attempt: impl FnMut() -> Result<T, Fault>) -> Result<T, String> {
+    let mut failures = 0;
+    loop {
+        match attempt() {
+            Ok(value) => return Ok(value),
+            Err(Fault::Passing(_)) if failures + 1 < TRIES => std::thread::sleep(first_pause * (1 << failures)),
+            Err(Fault::Passing(why) | Fault::Lasting(why)) => return Err(why),
+        }
+        failures += 1;
+    }
+}
+
+pub(super) enum Found {
+    File(Remote),
+    /// `is_certain` if the hub itself said that the model lacks the file. A proxy's bare 404 says less.
+    Nothing {
+        is_certain: bool,
+    },
+}
 
 pub(super) struct Remote {
     url: String,
@@ -38,7 +70,7 @@ fn signed<B>(token: Option<&str>, request: ureq::RequestBuilder<B>) -> ureq::Req
     token.iter().fold(request, |request, token| request.header("Authorization", format!("Bearer {token}")))
 }
 
-fn refusal(token: Option<&str>, status: u16) -> String {
+fn refusal(token: Option<&str>, status: u16) -> Fault {
     let way_out = match status {
         401 | 403 if token.is_some() => {
             "check the name, that HF_TOKEN is valid, and that you accepted the model's terms"
@@ -46,16 +78,17 @@ fn refusal(token: Option<&str>, status: u16) -> String {
         401 | 403 => "check the name; a private or gated model needs HF_TOKEN",
         _ => "try again later",
     };
-    format!("the hub refused with status {status}; {way_out}, or name a folder with the model's files")
+    let why = format!("the hub refused with status {status}; {way_out}, or name a folder with the model's files");
+    if matches!(status, 408 | 429 | 500..) { Fault::Passing(why) } else { Fault::Lasting(why) }
 }
 
-/// `None` if there is no such file.
-pub(super) fn describe(token: Option<&str>, url: &str) -> Result<Option<Remote>, String> {
+pub(super) fn describe(token: Option<&str>, url: &str) -> Result<Found, Fault> {
     let mut url = url.to_owned();
     let mut commit = None;
     for _ in 0..MAX_REDIRECTS {
         let response = signed(token, agent(0).head(&url)).call().map_err(|error| {
-            format!("{error}; check the network, set HF_HUB_OFFLINE=1 to use the cache alone, or name a folder")
+            let way_out = "check the network, set HF_HUB_OFFLINE=1 to use the cache alone, or name a folder";
+            Fault::Passing(format!("{error}; {way_out}"))
         })?;
         let header = |name: &str| response.headers().get(name).and_then(|value| value.to_str().ok());
         commit = header("x-repo-commit").map(str::to_owned).or(commit);
@@ -69,7 +102,7 @@ pub(super) fn describe(token: Option<&str>, url: &str) -> Result<Option<Remote>,
             continue;
         }
         match response.status().as_u16() {
-            404 => return Ok(None),
+            404 => return Ok(Found::Nothing { is_certain: header("x-error-code") == Some("EntryNotFound") }),
             status @ 400.. => return Err(refusal(token, status)),
             _ => {}
         }
@@ -79,34 +112,68 @@ pub(super) fn describe(token: Option<&str>, url: &str) -> Result<Option<Remote>,
         let (Some(commit), Some(etag)) =
             (commit.filter(|commit| is_commit(commit)), etag.filter(|etag| is_plain(etag)))
         else {
-            return Err("the answer names no commit and checksum, so it is not the hub's; check HF_ENDPOINT".to_owned());
+            let why = "the answer names no commit and checksum, so it is not the hub's; check HF_ENDPOINT";
+            return Err(Fault::Lasting(why.to_owned()));
         };
-        return Ok(Some(Remote { etag: etag.to_owned(), size: size.and_then(|size| size.parse().ok()), commit, url }));
+        return Ok(Found::File(Remote {
+            etag: etag.to_owned(),
+            size: size.and_then(|size| size.parse().ok()),
+            commit,
+            url,
+        }));
     }
-    Err("the hub redirects in circles".to_owned())
+    Err(Fault::Lasting("the hub redirects in circles".to_owned()))
 }
 
+/// Completes `target`, which may hold the file's start. It returns whether the file is whole,
+/// and is a fault only if it got no further.
 pub(super) fn download(
     token: Option<&str>,
     file: &Remote,
     what: &str,
-    target: &mut dyn Write,
+    target: &mut File,
     listener: Listener<'_>,
-) -> io::Result<()> {
-    let response = signed(token, agent(MAX_REDIRECTS).get(&file.url)).call().map_err(io::Error::other)?;
-    if response.status() != 200 {
-        return Err(io::Error::other(refusal(token, response.status().as_u16())));
+) -> Result<bool, Fault> {
+    let on_disk = |error: io::Error| Fault::Lasting(format!("{error}; set HF_HOME to a folder with room"));
+    let had = target.metadata().map_err(on_disk)?.len();
+    let resumes = had > 0 && file.size.is_some_and(|size| had < size);
+    let mut request = signed(token, agent(MAX_REDIRECTS).get(&file.url));
+    if resumes {
+        // A range counts the bytes as they are sent, so they must not be compressed.
+        request = request.header("Range", format!("bytes={had}-")).header("Accept-Encoding", "identity");
     }
+    let response = request.call().map_err(|error| Fault::Passing(error.to_string()))?;
+    let range = response.headers().get("content-range").and_then(|value| value.to_str().ok());
+    let mut done = match response.status().as_u16() {
+        206 if resumes && range.is_some_and(|range| range.starts_with(&format!("bytes {had}-"))) => had,
+        // A server may ignore the range.
+        200 => target.set_len(0).map(|()| 0).map_err(on_disk)?,
+        status => return Err(refusal(token, status)),
+    };
+    target.seek(SeekFrom::Start(done)).map_err(on_disk)?;
+
     let notable = file.size.filter(|size| *size >= NOTABLE_BYTES);
     notable.inspect(|size| listener(Event::Note(&format!("downloading {what} ({})", megabytes(*size)))));
-    let (mut body, mut done) = (response.into_body().into_reader(), 0);
-    while let bytes @ 1.. = io::copy(&mut (&mut body).take(NOTABLE_BYTES), target)? {
-        done += bytes;
+    let (mut body, mut part) = (response.into_body().into_reader(), Vec::new());
+    let broken = loop {
+        part.clear();
+        let read = (&mut body).take(NOTABLE_BYTES).read_to_end(&mut part);
+        target.write_all(&part).map_err(on_disk)?;
+        done += part.len() as u64;
         let steps = |bytes: u64| bytes.div_ceil(NOTABLE_BYTES) as usize;
         notable.inspect(|size| listener(Event::progress("downloading megabytes", steps(done), steps(*size))));
-    }
-    match file.size {
-        Some(size) if size != done => Err(io::Error::other(format!("{done} of its {size} bytes came"))),
-        _ => Ok(()),
+        match read {
+            Ok(1..) => {}
+            end => break end.err(),
+        }
+    };
+    match (file.size, broken) {
+        (Some(size), _) if done == size => Ok(true),
+        (Some(size), _) if had < done && done < size => Ok(false),
+        (Some(size), _) => {
+            Err(Fault::Passing(format!("{done} of its {size} bytes came; the next try goes on from there")))
+        }
+        (None, Some(error)) => Err(Fault::Passing(error.to_string())),
+        (None, None) => Ok(true),
     }
 }

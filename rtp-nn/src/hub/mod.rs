@@ -3,6 +3,7 @@
 //! ```text
 //! models--owner--name/refs/main                 the commit
 //!                     blobs/<etag>              a file's content
+//!                     blobs/<etag>.partial      the start of one, which a download goes on from
 //!                     snapshots/<commit>/<file> a link to its blob
 //!                     .no_exist/<commit>/<file> empty: the model has no such file
 //! ```
@@ -14,10 +15,12 @@ mod tests;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rtp_core::{Error, ModelFault, Result};
 
 use crate::Listener;
+use http::{Found, Remote};
 use names::{is_commit, is_plain};
 
 /// Where the hub and its cache are.
@@ -27,6 +30,8 @@ pub(crate) struct Hub {
     cache: PathBuf,
     token: Option<String>,
     is_offline: bool,
+    /// The pause before a request is first made again.
+    pause: Duration,
 }
 
 impl Hub {
@@ -42,7 +47,10 @@ impl Hub {
         };
         let home = path("HF_HOME")
             .unwrap_or_else(|| path("XDG_CACHE_HOME").unwrap_or(user.join(".cache")).join("huggingface"));
-        let token = variable("HF_TOKEN").or_else(|| std::fs::read_to_string(home.join("token")).ok());
+        let is_on =
+            |name| variable(name).is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase()));
+        let stored = || std::fs::read_to_string(path("HF_TOKEN_PATH").unwrap_or(home.join("token"))).ok();
+        let token = variable("HF_TOKEN").or_else(stored).filter(|_| !is_on("HF_HUB_DISABLE_IMPLICIT_TOKEN"));
         Self {
             endpoint: variable("HF_ENDPOINT")
                 .as_deref()
@@ -51,9 +59,29 @@ impl Hub {
                 .to_owned(),
             cache: path("HF_HUB_CACHE").unwrap_or(home.join("hub")),
             token: token.map(|token| token.trim().to_owned()).filter(|token| !token.is_empty()),
-            is_offline: variable("HF_HUB_OFFLINE")
-                .is_some_and(|value| ["1", "on", "yes", "true"].contains(&&*value.to_lowercase())),
+            is_offline: is_on("HF_HUB_OFFLINE") || is_on("TRANSFORMERS_OFFLINE"),
+            pause: Duration::from_millis(500),
         }
+    }
+
+    /// Goes on from what an earlier download left, and names the file `blob` only once it is whole.
+    fn download(&self, file: &Remote, what: &str, blob: &Path, listener: Listener<'_>) -> Result<(), String> {
+        let on_disk = |error: std::io::Error| format!("{error}; set HF_HOME to a folder with room");
+        // Python's client guards its `.incomplete` files by a lock of its own, so these have another name.
+        let partial = blob.with_added_extension("partial");
+        std::fs::create_dir_all(blob.parent().unwrap_or(blob)).map_err(on_disk)?;
+        let open = |path: &Path| std::fs::File::options().create(true).truncate(false).write(true).open(path);
+        let lock = open(&blob.with_added_extension("lock")).map_err(on_disk)?;
+        lock.lock().map_err(on_disk)?;
+        // Another process may have fetched it meanwhile.
+        if !blob.is_file() {
+            let mut target = open(&partial).map_err(on_disk)?;
+            let token = self.token.as_deref();
+            while !http::retrying(self.pause, || http::download(token, file, what, &mut target, listener))? {}
+            drop(target);
+            std::fs::rename(&partial, blob).map_err(on_disk)?;
+        }
+        Ok(())
     }
 }
 
@@ -111,19 +139,23 @@ impl Repository {
         // Once the commit is known every file comes from it, even if the branch has moved on.
         let revision = self.commit.as_ref().unwrap_or(&self.revision).replace('/', "%2F");
         let url = format!("{}/{}/resolve/{revision}/{name}", self.hub.endpoint, self.id);
-        let Some(file) = http::describe(self.hub.token.as_deref(), &url).map_err(failed)? else {
-            // The mark only saves asking again.
-            let _ = self.entry(".no_exist", name).map(|mark| write(&mark, |_| Ok(())));
-            return Ok(None);
+        let found = http::retrying(self.hub.pause, || http::describe(self.hub.token.as_deref(), &url));
+        let file = match found.map_err(failed)? {
+            Found::File(file) => file,
+            Found::Nothing { is_certain } => {
+                // The mark only saves asking again.
+                let _ = self.entry(".no_exist", name).filter(|_| is_certain).map(|mark| write(&mark, |_| Ok(())));
+                return Ok(None);
+            }
         };
         let is_new = self.commit.is_none();
         let commit = self.commit.get_or_insert(file.commit.clone());
         let (blob, link) =
             (self.folder.join("blobs").join(&file.etag), self.folder.join("snapshots").join(&commit).join(name));
+        if !blob.is_file() {
+            self.hub.download(&file, &what, &blob, listener).map_err(failed)?;
+        }
         let store = || {
-            if !blob.is_file() {
-                write(&blob, |target| http::download(self.hub.token.as_deref(), &file, &what, target, listener))?;
-            }
             if is_new {
                 write(&self.folder.join("refs").join(&self.revision), |target| target.write_all(commit.as_bytes()))?;
             }
@@ -134,7 +166,7 @@ impl Repository {
     }
 }
 
-/// Writes by rename, so that a download that breaks off leaves nothing.
+/// Writes by rename, so that no reader sees half a file.
 fn write(path: &Path, fill: impl FnOnce(&mut dyn Write) -> std::io::Result<()>) -> std::io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder)?;
