@@ -96,7 +96,9 @@ def main() -> None:
         with server.process:
             for fault in map(json.loads, options.faults.read_text().splitlines()):
                 results.append(measure(options, server, fault))
-                print(json.dumps({"at": "{file}:{line}".format(**fault), **results[-1]}), flush=True)
+                print(
+                    json.dumps({"at": "{file}:{line}".format(**fault), **results[-1]}), flush=True
+                )
     sums = {name: round(sum(each[name] for each in results), 2) for name in results[0]}
     medians = {name: round(statistics.median(each[name] for each in results), 2) for name in sums}
     print(json.dumps({"faults": len(results), "sums": sums, "medians": medians}))

@@ -74,11 +74,13 @@ struct Side<'a> {
     file: &'a SourceFile,
     lines: Vec<&'a str>,
     functions: BTreeMap<u32, Vec<Recorded>>,
+    /// The rows of the tests whose records count.
+    tests: &'a HashSet<u32>,
 }
 
 impl<'a> Side<'a> {
-    fn new(file: &'a SourceFile) -> Self {
-        Self { file, lines: file.text().lines().collect(), functions: BTreeMap::new() }
+    fn new(file: &'a SourceFile, tests: &'a HashSet<u32>) -> Self {
+        Self { file, lines: file.text().lines().collect(), functions: BTreeMap::new(), tests }
     }
 
     /// The statements in `lines` that a test could be seen to run, each with its answer.
@@ -127,7 +129,10 @@ impl<'a> Side<'a> {
         let now = Unit::new(name, &self.lines, span.clone());
         let namesakes = unit::namesakes(self.file, &self.lines, name, span);
         let mut stored = Stored::load(db, history, "path = ? AND name = ?", params![self.file.path(), name])?;
-        stored.retain(|each| each.hash == now.hash() || !namesakes.contains(&each.hash));
+        for each in &mut stored {
+            each.postings.retain(|posting| posting.records.iter().any(|row| self.tests.contains(row)));
+        }
+        stored.retain(|each| !each.postings.is_empty() && (each.hash == now.hash() || !namesakes.contains(&each.hash)));
         let by_tests = stored.into_iter().map(|each| Recorded {
             places: with_lines_edited_in_place(unit::align(&now.fingerprint, &each.fingerprint), &each.fingerprint),
             is_exact: each.postings.iter().flat_map(|it| &it.records).all(|&row| history.tests[row as usize].exact),
@@ -148,11 +153,14 @@ pub(crate) fn find(
     history: &History,
     snapshot: &Snapshot,
     change: &Change,
+    ids: &[&str],
 ) -> Result<LinesNotRun, DbError> {
+    let tests = HashSet::from_iter(ids.iter().flat_map(|id| history.find(id).rows).map(|row| row as u32));
+    let side = |file| Side::new(file, &tests);
     let mut found = LinesNotRun::default();
     for file in change.files().iter().filter(|file| file.is_own() && !snapshot.is_test_code(file.path())) {
-        let Some(mut after) = file.after().filter(|after| after.is_python()).map(Side::new) else { continue };
-        let mut before = file.before().map(Side::new);
+        let Some(mut after) = file.after().filter(|after| after.is_python()).map(side) else { continue };
+        let mut before = file.before().map(side);
         for chunk in change.chunks().iter().filter(|it| it.path() == file.path() && it.kind() == ChunkKind::Code) {
             let replaced = before.as_mut().map(|side| side.answers(chunk.old_lines(), db, history)).transpose()?;
             let replaced = replaced.and_then(|answers| answers.into_iter().map(|(_, answer)| answer).max());

@@ -154,11 +154,12 @@ impl Records {
             && findings.tests.iter().all(|test| test.best.is_none_or(|hit| !hit.stale))
     }
 
-    /// The change's statements that no recorded test runs. `None` if no coverage was recorded.
+    /// The change's statements that none of the tests `ids` was recorded to run. `None` if no coverage was recorded.
+    /// The store also remembers tests that have been deleted or are now skipped.
     #[doc(hidden)]
-    pub fn lines_not_run(&self, snapshot: &Snapshot, change: &Change) -> Option<LinesNotRun> {
+    pub fn lines_not_run(&self, snapshot: &Snapshot, change: &Change, ids: &[&str]) -> Option<LinesNotRun> {
         let find = |db: &Connection, history: &History| {
-            (!history.by_record.is_empty()).then(|| not_run::find(db, history, snapshot, change)).transpose()
+            (!history.by_record.is_empty()).then(|| not_run::find(db, history, snapshot, change, ids)).transpose()
         };
         self.read(&mut self.lock(), find).flatten()
     }

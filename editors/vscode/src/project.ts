@@ -72,7 +72,7 @@ export class Project implements Host {
     this.hasCrashed = false;
     this.status.outdated();
     client.onNotification(runNotification, (event) => this.runs.handle(event, client.root ?? this.folder.uri));
-    client.onNotification(savedNotification, () => this.saved());
+    client.onNotification(savedNotification, ({ secondsAgo }) => this.saved(secondsAgo));
     client.onDidChangeState(({ oldState, newState }) => this.stateChanged(client, oldState, newState));
     try {
       await client.start();
@@ -129,8 +129,10 @@ export class Project implements Host {
     }
   }
 
-  private saved(): void {
-    if (!this.runs.isRunning && !this.runs.isWatching) {
+  /** A run answers for the saves before its end: it has either seen them, or names them in a caveat. */
+  private saved(secondsAgo: number | null): void {
+    const isAfterRun = secondsAgo !== null && Date.now() - 1000 * secondsAgo > this.runs.endedAt;
+    if (isAfterRun && !this.runs.isRunning && !this.runs.isWatching) {
       this.status.outdated();
       this.controller.invalidateTestResults();
     }

@@ -74,4 +74,4 @@ export type RunEvent =
 
 export const rankingRequest = new RequestType<{ top: number; explain: boolean }, Ranking, void>("rtp/ranking");
 export const runNotification = new NotificationType<RunEvent>("rtp/run");
-export const savedNotification = new NotificationType<unknown>("rtp/saved");
+export const savedNotification = new NotificationType<{ secondsAgo: number | null }>("rtp/saved");

@@ -8,6 +8,9 @@ import { Results } from "./results";
 import type { Status } from "./status";
 import type { TestList } from "./testList";
 
+/** In milliseconds. */
+const HEAD_START = 250;
+
 /** What its runs need of a folder. */
 export interface Host {
   readonly controller: vscode.TestController;
@@ -25,9 +28,13 @@ interface Sent {
 }
 
 export class Runs {
+  /** When the last run ended, in milliseconds. */
+  endedAt = 0;
   /** The requests whose runs have yet to start. The server starts one for each, in order. */
   private waiting: Sent[] = [];
   private started: Sent | undefined;
+  /** The first events of a run, which are not shown yet. */
+  private held: { events: RunEvent[]; root: vscode.Uri; timer: NodeJS.Timeout } | undefined;
   private readonly continuous = new Set<vscode.TestRunRequest>();
   private current: Results | undefined;
   private readonly profile: vscode.TestRunProfile;
@@ -114,7 +121,28 @@ export class Runs {
     }
   }
 
+  /** Drawing a run takes processor time from its tests, so after a save it waits a moment for the first failure. */
   handle(event: RunEvent, root: vscode.Uri): void {
+    if (event.event === "started" && event.cause === "save") {
+      this.held = { events: [], root, timer: setTimeout(() => this.showHeld(), HEAD_START) };
+    }
+    if (this.held === undefined) {
+      return this.show(event, root);
+    }
+    this.held.events.push(event);
+    if (event.event === "failure" || event.event === "ended") {
+      this.showHeld();
+    }
+  }
+
+  private showHeld(): void {
+    const held = this.held;
+    this.held = undefined;
+    clearTimeout(held?.timer);
+    held?.events.forEach((event) => this.show(event, held.root));
+  }
+
+  private show(event: RunEvent, root: vscode.Uri): void {
     switch (event.event) {
       case "started":
         this.started = (event.cause === "command" ? this.waiting.shift() : undefined) ?? { request: this.watched()[0] };
@@ -140,7 +168,12 @@ export class Runs {
     const { controller, list } = this.host;
     const run = controller.createTestRun(request);
     const results = new Results(run, list, root);
-    (request.include ?? list.items).forEach((item) => run.enqueued(item));
+    if (request.continuous) {
+      // Earlier results stay in sight, dimmed, which is less to draw and to watch than a queue.
+      controller.invalidateTestResults();
+    } else {
+      (request.include ?? list.items).forEach((item) => run.enqueued(item));
+    }
     this.current = results;
     run.token.onCancellationRequested(() => {
       if (this.current === results) {
@@ -159,6 +192,7 @@ export class Runs {
   private end(ended: Ended): void {
     const results = this.current;
     this.current = undefined;
+    this.endedAt = Date.now();
     results?.end(ended);
     this.started?.resolve?.();
     this.host.status.ended(ended);
@@ -167,6 +201,7 @@ export class Runs {
 
   /** The server has gone, with any run that it had. */
   serverStopped(): void {
+    this.showHeld();
     this.waiting.splice(0).forEach(({ resolve }) => resolve?.());
     if (this.current !== undefined) {
       const { passed, failed } = this.current;

@@ -118,6 +118,7 @@ void test("lenses, hovers, gaps, mutants and cancelling", async (t) => {
 
   await editor.command("rtp: Run All Tests and Record Their Lines");
   await editor.expectRemark("cost = 9000", "no recorded test runs this changed line");
+  await editor.status(/rtp: 31 passed\s*$/).waitFor();
   await editor.command("rtp: Try the Change's Mutants");
   await editor.expectRemark("if cost > 9000", "no test fails if");
 
@@ -133,7 +134,10 @@ void test("lenses, hovers, gaps, mutants and cancelling", async (t) => {
 void test("the chosen interpreter runs and debugs the tests, with the rtp beside it", async (t) => {
   const [chosen, other] = [environment(), environment()];
   const env = { CHOSEN_PYTHON: chosen.python, OTHER_PYTHON: other.python };
-  const editor = await open(t, sample(), { env, extensions: [path.join(__dirname, "python-stand-in")] });
+  const root = sample();
+  fs.mkdirSync(path.join(root, ".vscode"));
+  fs.writeFileSync(path.join(root, ".vscode/settings.json"), JSON.stringify({ "python.testing.pytestArgs": ["-v", "tests"] }));
+  const editor = await open(t, root, { env, extensions: [path.join(__dirname, "python-stand-in")] });
   await editor.status("rtp: 25 tests").click();
   assert.equal(chosen.hasStarted(), false);
   await editor.command("Test: Run All Tests");
@@ -151,7 +155,8 @@ void test("the chosen interpreter runs and debugs the tests, with the rtp beside
   await editor.row("test_a_new_cart_costs_nothing").hover();
   await editor.row("test_a_new_cart_costs_nothing").getByRole("button", { name: "Debug Test" }).click();
   await editor.page.locator(".debug-call-stack .monaco-list-row", { hasText: "test_a_new_cart_costs_nothing" }).waitFor();
-  await editor.command("Debug: Stop");
+  await editor.page.keyboard.press("F5");
+  await editor.page.locator(".repl", { hasText: /= 1 passed in/ }).waitFor();
 });
 
 void test("each folder has a server, and one that crashes starts again", async (t) => {

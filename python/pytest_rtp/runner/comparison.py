@@ -58,7 +58,8 @@ class Comparison:
     def pytest_runtest_makereport(self, call: Any) -> None:
         """Forgets a comparison whose failure was caught."""
         error = call.excinfo and call.excinfo.value
-        if not (self._sides and isinstance(error, AssertionError) and " == " in str(error)):
-            self._sides = None
-        elif list(traceback.walk_tb(error.__traceback__))[-1][0].f_code is not self._code:
-            self._sides = None
+        if self._sides and isinstance(error, AssertionError) and " == " in str(error):
+            frame, _ = list(traceback.walk_tb(error.__traceback__))[-1]
+            if frame.f_code is self._code:
+                return
+        self._sides = None

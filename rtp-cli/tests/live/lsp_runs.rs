@@ -34,6 +34,10 @@ impl Editor {
     }
 }
 
+fn times_begun(repo: &Repo) -> usize {
+    std::fs::read_to_string(repo.beside("log")).unwrap_or_default().lines().count()
+}
+
 fn of_kind<'a>(events: &'a [Value], kind: &str) -> Vec<&'a Value> {
     events.iter().filter(|event| event["event"] == kind).collect()
 }
@@ -130,7 +134,7 @@ fn a_cancelled_run_ends_and_says_what_it_left() {
     );
     let mut editor = Editor::with_test_view(&repo);
     editor.command("rtp.runTests", &["tests/test_slow.py"]);
-    wait_for(|| !repo.take_log().is_empty());
+    wait_for(|| times_begun(&repo) == 1);
     editor.command("rtp.cancel", &[]);
     let ended = editor.next_run().pop().unwrap();
     assert_eq!((&ended["ending"], &ended["passed"], &ended["notRun"]), (&json!("cancelled"), &json!(0), &json!(4)));
@@ -187,4 +191,39 @@ fn surviving_mutants_are_marked_until_their_file_is_edited() {
     editor.backlog.clear();
     editor.change("shop/tax.py", "\n");
     assert_eq!(editor.diagnostics("shop/tax.py"), json!([]));
+}
+
+#[test]
+fn a_test_that_is_gone_is_named_and_runs_no_line() {
+    let repo = Repo::shop("");
+    repo.save("shop/tax.py", LEVY);
+    let mut editor = Editor::with_test_view(&repo);
+    editor.command("rtp.record", &[]);
+    editor.next_run();
+    assert_eq!(editor.marked_lines("shop/tax.py", "not-run"), [5]);
+    repo.save("tests/test_tax.py", "def test_other():\n    pass\n");
+    assert_eq!(editor.marked_lines("shop/tax.py", "not-run"), [4, 5, 10, 14]);
+
+    editor.command("rtp.runTests", &["tests/test_tax.py::test_other", "tests/test_tax.py::test_levy"]);
+    has(&editor.next_run().pop().unwrap()["caveats"].to_string(), &["no test `tests/test_tax.py::test_levy`"]);
+}
+
+#[test]
+fn a_file_that_is_blamed_on_the_tests_is_named_and_none_is_after_cancelling() {
+    let repo = Repo::shop(
+        "\n--- tests/test_slow.py\nimport log, time\ndef test_slow():\n    log.log('began')\n    time.sleep(600)",
+    );
+    let mut editor = Editor::with_test_view(&repo);
+    editor.command("rtp.startWatching", &["tests/test_slow.py"]);
+    wait_for(|| times_begun(&repo) == 1);
+    repo.save("during.txt", "1");
+    editor.next(|message| message["method"] == "rtp/saved");
+    editor.command("rtp.cancel", &[]);
+    editor.next_run();
+    has(editor.shown().as_str().unwrap(), &["during.txt seems to be written by the tests"]);
+
+    // The last writes of a run may be reported a little after its end.
+    std::thread::sleep(std::time::Duration::from_secs(1));
+    repo.save("after.txt", "1");
+    wait_for(|| times_begun(&repo) == 2);
 }

@@ -162,8 +162,31 @@ test("find_test_gaps names the lines that no test runs, and the mutants that sur
   shop.write("tests/test_cap.py", `${cap}    assert shipping.shipping_cost(cart, 'US') == 9000\n`);
   const closed = await shop.call("find_test_gaps", { skip_mutants: true });
   assert.deepEqual([closed.lines_not_run, closed.is_complete], [[], true]);
+  shop.edit("tests/test_cap.py", "def test_cap", "import pytest\n@pytest.mark.skip\ndef test_cap");
+  assert.deepEqual((await shop.call("find_test_gaps", { skip_mutants: true })).lines_not_run, gaps.lines_not_run);
   const hurried = await shop.call("find_test_gaps", { budget_seconds: 0.001 });
   assert.deepEqual([hurried.is_complete, hurried.untested], [false, hurried.mutants]);
+
+  fs.rmSync(path.join(shop.root, ".git"), { recursive: true });
+  const blind = await shop.call("find_test_gaps");
+  assert.deepEqual([blind.is_complete, /outside a git repository/.test(blind.warnings.join())], [false, true]);
+});
+
+test("a run does not pass if a file was saved during it, or the project has gained a language", async (t) => {
+  const shop = await start(t);
+  const waits = "    open('../pid', 'w').write('1')\n    while not os.path.exists('../go'): time.sleep(0.01)\n";
+  shop.write("tests/test_slow.py", `import os, time\n\ndef test_slow():\n${waits}`);
+  const running = shop.call("run_tests", { budget_seconds: 600 });
+  await pidOfSlowTest(shop);
+  shop.write("shop/new.py", "RATE = 1\n");
+  shop.write("../go", "");
+  const outdated = await running;
+  assert.deepEqual([outdated.status, /saved during the run.*new.py/.test(outdated.warnings.join())], ["passed-so-far", true]);
+
+  shop.write("go.mod", "module shop\n");
+  shop.write("shop_test.go", 'package shop\n\nimport "testing"\n\nfunc TestShop(t *testing.T) { t.Fail() }\n');
+  const partial = await shop.call("run_tests");
+  assert.deepEqual([partial.status, /new tests in go/.test(partial.warnings.join())], ["passed-so-far", true]);
 });
 
 test("show_usage gives tests that use a function", async (t) => {

@@ -90,6 +90,7 @@ impl Runs {
                     let (arrivals, cancel) = self.inbox.take(Duration::ZERO);
                     let selection = after_each_save.as_ref().filter(|_| !arrivals.saves.is_empty());
                     if let Some(tester) = &mut tester {
+                        arrivals.warnings.iter().for_each(|warning| self.client.show(MessageType::WARNING, warning));
                         tester.note(arrivals);
                     }
                     // A command that came meanwhile could not cancel a run that had not begun.
@@ -113,7 +114,8 @@ impl Runs {
                     Err(_) if cancel.is_cancelled() => {}
                     Err(error) => self.client.show(MessageType::ERROR, error),
                 },
-                Task::Command(Command::Cancel, _) => {}
+                // No further run follows the one that this has cancelled.
+                Task::Command(Command::Cancel, _) => self.inbox.run_ended(),
                 Task::Stop => return,
             }
         }
@@ -189,7 +191,11 @@ impl Runs {
             Some(_) if summary.is_success() => tester.unrelated_files(cancel)?,
             _ => summary.unrelated_files().to_vec(),
         };
-        let caveats = caveats::of_run(&summary, &unrelated);
+        let mut caveats = caveats::of_run(&summary, &unrelated);
+        if summary.is_success() {
+            caveats.extend(selection.ids.as_ref().and_then(|ids| caveats::of_unknown_ids(ids, &summary)));
+            caveats.extend(caveats::of_late_saves(&tester.saved_since(&snapshot, cancel)?));
+        }
         Ok((summary, not_asked, caveats))
     }
 

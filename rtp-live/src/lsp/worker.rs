@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::ops::RangeInclusive;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Receiver, RecvTimeoutError};
 use lsp_server::{ErrorCode, Request, Response};
@@ -60,6 +60,7 @@ pub(super) struct Worker {
     /// What is left for the next [pause](PAUSE).
     has_untold_save: bool,
     are_lines_outdated: bool,
+    latest_save: Option<Instant>,
 }
 
 impl Worker {
@@ -77,6 +78,7 @@ impl Worker {
             has_checked_python: false,
             has_untold_save: false,
             are_lines_outdated: true,
+            latest_save: None,
         }
     }
 
@@ -91,6 +93,7 @@ impl Worker {
                     save.tell(&mut self.session);
                     save.warning.iter().for_each(|warning| self.session.warn(warning));
                     self.saved = None;
+                    self.latest_save = Some(Instant::now());
                     self.has_untold_save = true;
                     self.are_lines_outdated = true;
                 }
@@ -108,7 +111,8 @@ impl Worker {
 
     fn use_pause(&mut self, shutdown: &Cancel) {
         if std::mem::take(&mut self.has_untold_save) {
-            self.client.notify_versioned("rtp/saved", || json!({}));
+            let seconds_ago = self.latest_save.map(|saved| saved.elapsed().as_secs_f64());
+            self.client.notify_versioned("rtp/saved", || json!({ "secondsAgo": seconds_ago }));
             if self.client.abilities.lens_refresh {
                 self.client.ask(CodeLensRefresh::METHOD, ());
             }
@@ -116,7 +120,8 @@ impl Worker {
         self.are_lines_outdated = false;
         // A request would say why the project or its change cannot be read.
         if let (Ok(snapshot), Ok(change)) = (self.session.workspace().snapshot(shutdown), self.change()) {
-            let found = self.session.records().lines_not_run(&snapshot, &change);
+            let tests = Vec::from_iter(snapshot.suite().tests().map(|test| test.id()));
+            let found = self.session.records().lines_not_run(&snapshot, &change, &tests);
             self.diagnostics.set_not_run(&found.unwrap_or_default(), &snapshot);
         }
     }

@@ -13,7 +13,7 @@ use serde::{Deserialize, Serialize};
 use super::Runner;
 use super::bounds::MaxTokens;
 use super::call::{Call, Refusal, Work};
-use super::run::{self, Seconds, USUAL_BUDGET};
+use super::run::{self, Seconds, USUAL_BUDGET, USUAL_TIMEOUT};
 use crate::tester::Tester;
 
 #[derive(Default, Deserialize, JsonSchema)]
@@ -77,10 +77,14 @@ impl Call for FindTestGaps {
 
     fn answer(self, runner: &mut Runner, work: &Work) -> Result<Gaps, Refusal> {
         let (started, budget) = (Instant::now(), self.budget_seconds.map_or(USUAL_BUDGET, |it| it.0));
-        let limits = runner.options.run.clone();
+        let limits = runner.options.run.clone().with_timeout(budget.max(USUAL_TIMEOUT));
         let tester = runner.tester()?;
         let (change, snapshot) = (tester.session.change()?, tester.session.snapshot(&work.cancel)?);
         let mut gaps = Gaps { change: change.description().to_owned(), ..Gaps::default() };
+        gaps.warnings = tester.session.fallbacks_for(&limits);
+        if change.is_empty() {
+            gaps.warnings.push("no change was found, so nothing was checked".to_owned());
+        }
 
         let for_lines = if self.skip_mutants { budget } else { budget / 2 };
         gaps.find_lines(tester, (&change, &snapshot), limits.with_budget(for_lines), work)?;
@@ -120,7 +124,10 @@ impl Gaps {
         if failed > 0 {
             self.warnings.push(format!("{failed} tests fail, so the gaps may be wrong; run_tests shows them"));
         }
-        let Some(LinesNotRun { not_run, unknown }) = tester.session.records().lines_not_run(snapshot, change) else {
+        let ran = summary.progress().outcomes().iter().filter(|test| test.outcome() != rtp_engine::Outcome::Skipped);
+        let tests = Vec::from_iter(ran.map(|test| test.id()).chain(summary.progress().not_run_ids()));
+        let Some(LinesNotRun { not_run, unknown }) = tester.session.records().lines_not_run(snapshot, change, &tests)
+        else {
             self.warnings.push("no test's lines could be recorded".to_owned());
             return Ok(());
         };

@@ -17,8 +17,9 @@ use rmcp::model::{
 };
 use rmcp::service::RequestContext;
 use rmcp::{ErrorData, RoleServer, ServerHandler, ServiceExt};
-use rtp_core::Cancel;
+use rtp_core::{Cancel, Workspace};
 use rtp_engine::Session;
+use rtp_languages::Languages;
 
 use crate::saves::{Save, Saves};
 use crate::tester::{Inbox, Tester};
@@ -44,7 +45,8 @@ pub fn serve_mcp(options: Options, cancel: &Cancel) -> Result<()> {
     // Without a watch, every call reads the whole project again.
     let saves = Saves::watch(&options.root, on_save).ok().map(Arc::new);
     let reader = Reader { session: options.session()?, options: options.clone(), inbox: reading, saves: saves.clone() };
-    let runner = Runner { tester: None, options, inbox: running, saves };
+    let runner =
+        Runner { tester: None, languages_at_start: languages_with_tests(&options), options, inbox: running, saves };
 
     let runtime =
         tokio::runtime::Builder::new_current_thread().enable_time().build().map_err(|error| broken(&error))?;
@@ -90,6 +92,7 @@ impl Reader {
 /// What the tools that run code work with. Their calls take turns, since tests may share a port or a database.
 struct Runner {
     tester: Option<Tester>,
+    languages_at_start: Vec<&'static str>,
     options: Options,
     inbox: Arc<Inbox>,
     saves: Option<Arc<Saves>>,
@@ -105,6 +108,10 @@ impl Runner {
         tester.catch_up();
         Ok(tester)
     }
+}
+
+fn languages_with_tests(options: &Options) -> Vec<&'static str> {
+    Languages::found_in(&mut Workspace::open(&options.root)).map(|found| found.names()).unwrap_or_default()
 }
 
 struct Server {

@@ -10,14 +10,14 @@ use serde::{Deserialize, Serialize};
 
 use super::bounds::MaxTokens;
 use super::call::{Call, Refusal, Work};
-use super::{Runner, names};
+use super::{Runner, languages_with_tests, names};
 use crate::caveats;
 use crate::failures::Places;
 use crate::tester::Tester;
 
 /// Many clients give up on a call after a minute.
 pub(super) const USUAL_BUDGET: Duration = Duration::from_secs(45);
-const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
+pub(super) const USUAL_TIMEOUT: Duration = Duration::from_secs(60);
 const NEXT_TESTS_NAMED: usize = 3;
 
 /// A time in seconds.
@@ -141,16 +141,28 @@ impl Call for RunTests {
         if asked.is_empty() {
             tester.forget_missing_tests(&summary);
         }
+        let mut doubts = Vec::new();
         if summary.is_success() {
             let unrelated = match not_asked {
                 None => summary.unrelated_files().to_vec(),
                 Some(_) => tester.unrelated_files(&work.cancel)?,
             };
             warnings.extend(caveats::of_run(&summary, &unrelated));
+            doubts.extend(caveats::of_late_saves(&tester.saved_since(&snapshot, &work.cancel)?));
+            let mut new_languages = languages_with_tests(&runner.options);
+            new_languages.retain(|name| !runner.languages_at_start.contains(name));
+            doubts.extend(
+                new_languages.iter().map(|name| format!("the new tests in {name} run once this server is restarted")),
+            );
         }
         let mut result = RunResult::new(&summary, not_asked, warnings, &snapshot);
-        if let Some(id) = asked.iter().find(|id| names_no_test(id, &summary)) {
-            result.error.get_or_insert(format!("the runner has no test `{id}`; rank_tests lists ids"));
+        if !doubts.is_empty() {
+            result.status = Status::PassedSoFar;
+            result.warnings.extend(doubts);
+        }
+        if let Some(unknown) = caveats::of_unknown_ids(&asked, &summary) {
+            result.error =
+                Some(summary.ending().error().map_or(format!("{unknown}; rank_tests lists ids"), str::to_owned));
             result.status = if result.failed > 0 { Status::Failed } else { Status::Error };
         }
         Ok(result)
@@ -202,13 +214,6 @@ fn with_folders_opened(asked: &[String], snapshot: &Snapshot) -> Vec<String> {
         if inside.is_empty() { vec![id.clone()] } else { inside }
     };
     asked.iter().flat_map(open).collect()
-}
-
-fn names_no_test(asked: &str, summary: &Summary) -> bool {
-    let (asked, progress) = (TestId::new(asked), summary.progress());
-    let ran = progress.outcomes().iter().map(|test| test.id());
-    let mut known = ran.chain(progress.failures().iter().map(|failure| failure.id())).chain(progress.not_run_ids());
-    !known.any(|id| asked.contains(TestId::new(id)) || TestId::new(id).contains(asked))
 }
 
 impl RunResult {

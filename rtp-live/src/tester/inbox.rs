@@ -50,6 +50,10 @@ impl Inbox {
         self.lock().starts_runs = starts_runs;
     }
 
+    pub fn starts_runs(&self) -> bool {
+        self.lock().starts_runs
+    }
+
     pub fn announce_write(&self, path: &str) {
         let mut state = self.lock();
         if state.starts_runs {

@@ -12,6 +12,7 @@ use rtp_engine::{Ending, Outcome, Plan, Progress, RunEvent, RunOptions, Session,
 use rtp_run::Notice;
 
 use crate::Options;
+use crate::folders::is_source;
 use crate::saves::Saves;
 pub(crate) use inbox::{Arrivals, Inbox};
 
@@ -54,6 +55,17 @@ impl Tester {
     pub fn catch_up(&mut self) {
         let arrivals = self.inbox.take_all(self.saves.as_deref());
         self.note(arrivals);
+    }
+
+    /// The source files that are no longer as a run had them. Where saves start runs, the next run answers for those.
+    pub fn saved_since(&mut self, ranked: &Snapshot, cancel: &Cancel) -> Result<Vec<String>> {
+        if self.inbox.starts_runs() {
+            return Ok(Vec::new());
+        }
+        self.catch_up();
+        let now = self.session.workspace().snapshot(cancel)?;
+        let differs = |path: &&String| ranked.file(path).map(SourceFile::hash) != now.file(path).map(SourceFile::hash);
+        Ok(self.saved.iter().filter(|path| is_source(path)).filter(differs).cloned().collect())
     }
 
     /// The files that were saved since the last [plan](Self::plan_for_saves).
