@@ -8,9 +8,6 @@ import { Results } from "./results";
 import type { Status } from "./status";
 import type { TestList } from "./testList";
 
-/** In milliseconds. */
-const HEAD_START = 250;
-
 /** What its runs need of a folder. */
 export interface Host {
   readonly controller: vscode.TestController;
@@ -33,8 +30,6 @@ export class Runs {
   /** The requests whose runs have yet to start. The server starts one for each, in order. */
   private waiting: Sent[] = [];
   private started: Sent | undefined;
-  /** The first events of a run, which are not shown yet. */
-  private held: { events: RunEvent[]; root: vscode.Uri; timer: NodeJS.Timeout } | undefined;
   private readonly continuous = new Set<vscode.TestRunRequest>();
   private current: Results | undefined;
   private readonly profile: vscode.TestRunProfile;
@@ -121,28 +116,7 @@ export class Runs {
     }
   }
 
-  /** Drawing a run takes processor time from its tests, so after a save it waits a moment for the first failure. */
   handle(event: RunEvent, root: vscode.Uri): void {
-    if (event.event === "started" && event.cause === "save") {
-      this.held = { events: [], root, timer: setTimeout(() => this.showHeld(), HEAD_START) };
-    }
-    if (this.held === undefined) {
-      return this.show(event, root);
-    }
-    this.held.events.push(event);
-    if (event.event === "failure" || event.event === "ended") {
-      this.showHeld();
-    }
-  }
-
-  private showHeld(): void {
-    const held = this.held;
-    this.held = undefined;
-    clearTimeout(held?.timer);
-    held?.events.forEach((event) => this.show(event, held.root));
-  }
-
-  private show(event: RunEvent, root: vscode.Uri): void {
     switch (event.event) {
       case "started":
         this.started = (event.cause === "command" ? this.waiting.shift() : undefined) ?? { request: this.watched()[0] };
@@ -201,7 +175,6 @@ export class Runs {
 
   /** The server has gone, with any run that it had. */
   serverStopped(): void {
-    this.showHeld();
     this.waiting.splice(0).forEach(({ resolve }) => resolve?.());
     if (this.current !== undefined) {
       const { passed, failed } = this.current;
