@@ -106,7 +106,7 @@ fn django_keeps_its_real_database_under_the_language_server() {
     for _ in 0..2 {
         let tests = ["tests/test_tax.py::test_levy", "tests/test_parcels.py"];
         editor.ask("workspace/executeCommand", json!({ "command": "rtp.runTests", "arguments": tests }));
-        assert_eq!(editor.counts(), "rtp: 3 passed, 0 failed, 0 skipped");
+        assert_eq!(editor.counts(), "rtp: 3 passed, 0 failed, 0 skipped; 2 not asked for");
         assert_rows_remain(&repo);
         assert_eq!(repo.take_log(), ["rolling back", "flushing"]);
     }
@@ -207,7 +207,7 @@ fn watch_mode_and_the_language_server_lose_no_snapshot() {
         "workspace/executeCommand",
         json!({ "command": "rtp.runTests", "arguments": ["tests/test_tax.py::test_title"] }),
     );
-    assert_eq!(editor.counts(), "rtp: 1 passed, 0 failed, 0 skipped");
+    assert_eq!(editor.counts(), "rtp: 1 passed, 0 failed, 0 skipped; 4 not asked for");
     assert_eq!(snapshots(&repo), written);
 }
 
