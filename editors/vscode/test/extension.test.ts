@@ -21,7 +21,7 @@ function sample(name = "bookshop"): string {
   const root = path.join(scratch(), name);
   const isLeftover = (file: string) => [".rtp", "__pycache__", ".pytest_cache"].includes(path.basename(file));
   fs.cpSync(path.join(REPOSITORY, "examples/bookshop"), root, { recursive: true, filter: (file) => !isLeftover(file) });
-  fs.writeFileSync(path.join(root, ".gitignore"), "__pycache__/\n");
+  fs.writeFileSync(path.join(root, ".gitignore"), "__pycache__/\n.vscode/\n");
   const git = "git -c user.name=test -c user.email=test@example.invalid";
   execFileSync("sh", ["-c", `git init -q && git add . && ${git} commit -qm Sample && ${git} commit -qm None --allow-empty`], { cwd: root });
   return root;
