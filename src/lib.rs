@@ -41,15 +41,19 @@
 //! | `mcp` | `live::serve_mcp`, the server for coding agents |
 //! | `rust`, `javascript`, `go`, `java` | That language among the [`Languages`], with its runners and mutants |
 //! | `embed` | The module `embed`, the scorers `embed` and `embed-whole`, and the model signal of `auto` |
-//! | `llm` | The module `llm`, and the scorers `llm` and `llm-pmi` |
+//! | `llm` | The module `llm`, the scorers `llm` and `llm-pmi`, and with `embed` the scorer `gar` |
 //! | `wgpu` | Lets those two run on a GPU |
 
 mod auto;
 #[cfg(all(feature = "trace", feature = "reach", feature = "bm25"))]
 mod confidence;
+#[cfg(all(feature = "embed", feature = "llm"))]
+mod drafting;
 mod error;
 #[cfg(feature = "trace")]
 mod keep_places;
+#[cfg(all(feature = "llm", feature = "refine"))]
+mod local_chat;
 #[cfg(feature = "eval")]
 #[doc(hidden)]
 pub mod measuring;
@@ -63,12 +67,18 @@ mod scorers;
 #[cfg(feature = "run")]
 mod session;
 mod settings;
+#[cfg(all(feature = "embed", feature = "eval"))]
+#[doc(hidden)]
+pub mod training;
 #[cfg(feature = "refine")]
 mod user_settings;
 mod weights;
 
 pub use auto::signals;
 pub use error::SetupError;
+#[cfg(all(feature = "llm", feature = "refine"))]
+#[doc(hidden)]
+pub use local_chat::LocalChat;
 pub use scorer_names::SCORERS;
 pub use scorer_options::ScorerOptions;
 pub use scorers::scorer;

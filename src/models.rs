@@ -8,20 +8,37 @@ type Load = fn(&str, &Models, &(dyn Fn(Event<'_>) + Sync)) -> Result<Box<dyn Sco
 
 /// What [`ScorerOptions`](crate::ScorerOptions) knows of models.
 #[derive(Clone, Debug, Default)]
-#[cfg_attr(not(feature = "llm"), expect(dead_code, reason = "only a model reads them"))]
+#[cfg_attr(not(all(feature = "embed", feature = "llm")), allow(dead_code, reason = "only a model reads them"))]
 pub(crate) struct Models {
     pub embed: Option<String>,
     pub llm: Option<String>,
     pub device: Device,
     pub cache: Option<StateDir>,
+    /// Drafts for `gar`, in place of the language model.
+    #[cfg(feature = "refine")]
+    pub endpoint: Option<rtp_refine::Endpoint>,
 }
 
 impl Models {
-    /// The scorer `name`, which is one of the four.
+    /// The scorer `name`, which is one of those that run a model.
     pub fn scorer(&self, name: &str) -> Result<impl Scorer + use<>, SetupError> {
-        let (feature, load) = if name.starts_with("llm") { ("llm", LLM) } else { ("embed", EMBED) };
+        let (feature, load) = match name {
+            "gar" => (if EMBED.is_none() { "embed" } else { "llm" }, GAR),
+            "llm" | "llm-pmi" => ("llm", LLM),
+            _ => ("embed", EMBED),
+        };
         let load = load.ok_or_else(|| SetupError::FeatureOff { name: name.to_owned(), feature })?;
         Ok(Deferred { name: name.to_owned(), models: self.clone(), load, loaded: None })
+    }
+
+    #[cfg(feature = "embed")]
+    pub fn encoder(&self) -> &str {
+        self.embed.as_deref().unwrap_or("minilm")
+    }
+
+    #[cfg(feature = "llm")]
+    pub fn language_model(&self) -> &str {
+        self.llm.as_deref().unwrap_or("smollm")
     }
 
     /// What `auto` gains if an encoder is named.
@@ -33,7 +50,7 @@ impl Models {
 const EMBED: Option<Load> = cfg_select! {
     feature = "embed" => Some(|name, models, listener| {
         use rtp_embed::{Encoder, Similarity};
-        let encoder = Encoder::load(models.embed.as_deref().unwrap_or("minilm"), models.device, listener)?;
+        let encoder = Encoder::load(models.encoder(), models.device, listener)?;
         let scorer = if name == "embed" { Similarity::closest_chunk(encoder) } else { Similarity::whole_change(encoder) };
         Ok(Box::new(models.cache.iter().cloned().fold(scorer, Similarity::with_cache)))
     }),
@@ -43,9 +60,19 @@ const EMBED: Option<Load> = cfg_select! {
 const LLM: Option<Load> = cfg_select! {
     feature = "llm" => Some(|name, models, listener| {
         use rtp_llm::{Decoder, Likelihood};
-        let decoder = Decoder::load(models.llm.as_deref().unwrap_or("smollm"), models.device, listener)?;
+        let decoder = Decoder::load(models.language_model(), models.device, listener)?;
         let scorer = if name == "llm" { Likelihood::plain(decoder) } else { Likelihood::pmi(decoder) };
         Ok(Box::new(models.cache.iter().cloned().fold(scorer, Likelihood::with_cache)))
+    }),
+    _ => None,
+};
+
+const GAR: Option<Load> = cfg_select! {
+    all(feature = "embed", feature = "llm") => Some(|_, models, listener| {
+        use rtp_embed::{Encoder, Similarity};
+        let encoder = Encoder::load(models.encoder(), models.device, listener)?;
+        let scorer = Similarity::nearest_to_draft(encoder, crate::drafting::drafter(models, listener)?);
+        Ok(Box::new(models.cache.iter().cloned().fold(scorer, Similarity::with_cache)))
     }),
     _ => None,
 };

@@ -2,4 +2,4 @@
 
 /// The names that [`scorer`](crate::scorer) takes.
 pub const SCORERS: &[&str] =
-    &["auto", "bm25", "embed", "embed-whole", "llm", "llm-pmi", "coverage", "fastest", "random", "file-order"];
+    &["auto", "bm25", "embed", "embed-whole", "llm", "llm-pmi", "gar", "coverage", "fastest", "random", "file-order"];

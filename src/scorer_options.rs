@@ -51,9 +51,15 @@ impl ScorerOptions {
         Self { models: Models { embed: Some(model.into()), ..self.models }, ..self }
     }
 
-    /// Names the language model in the same way. Without one, `llm` and `llm-pmi` use `smollm`.
+    /// Names the language model in the same way. Without one, `llm`, `llm-pmi` and `gar` use `smollm`.
     pub fn with_llm_model(self, model: impl Into<String>) -> Self {
         Self { models: Models { llm: Some(model.into()), ..self.models }, ..self }
+    }
+
+    /// Has `gar` send the change to this endpoint for a draft, and so need no language model here.
+    #[cfg(feature = "refine")]
+    pub fn with_endpoint(self, endpoint: rtp_refine::Endpoint) -> Self {
+        Self { models: Models { endpoint: Some(endpoint), ..self.models }, ..self }
     }
 
     /// Says where models compute.
@@ -61,7 +67,7 @@ impl ScorerOptions {
         Self { models: Models { device, ..self.models }, ..self }
     }
 
-    /// Gives the four scorers that run a model only the first `top` tests of `auto`. With 0 they get every test.
+    /// Gives the scorers that run a model only the first `top` tests of `auto`. With 0 they get every test.
     pub fn with_rerank(self, top: usize) -> Self {
         Self { rerank: top, ..self }
     }

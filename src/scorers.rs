@@ -10,7 +10,7 @@ use crate::{SCORERS, ScorerOptions, SetupError};
 pub fn scorer(name: &str, options: &ScorerOptions) -> Result<Box<dyn Scorer>, SetupError> {
     Ok(match name {
         "auto" => Box::new(auto(options)?),
-        "embed" | "embed-whole" | "llm" | "llm-pmi" => match (options.models.scorer(name)?, options.rerank) {
+        "embed" | "embed-whole" | "llm" | "llm-pmi" | "gar" => match (options.models.scorer(name)?, options.rerank) {
             (costly, 0) => Box::new(costly),
             (costly, top) => Box::new(Rerank::new(
                 auto(&ScorerOptions { models: Models::default(), ..options.clone() })?,

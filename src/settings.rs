@@ -198,14 +198,20 @@ impl Settings {
         self.refine.model.as_deref()
     }
 
+    /// Where models compute.
+    #[doc(hidden)]
+    pub fn device(&self) -> Device {
+        self.device
+    }
+
     /// The scorers' options for the project at `root`, with its state folder.
     pub fn scorer_options(&self, root: impl AsRef<Path>) -> ScorerOptions {
         let state = StateDir::locate(&root);
         let options = ScorerOptions::new().with_cache(state.clone()).with_state(state).with_seed(self.seed);
         // A folder is relative to the project, wherever the command runs.
-        let locate = |model: &String| match root.as_ref().join(model) {
-            folder if folder.join("config.json").is_file() => folder.display().to_string(),
-            _ => model.clone(),
+        let locate = |model: &String| {
+            let is_folder = root.as_ref().join(model.trim_end_matches(":int8")).join("config.json").is_file();
+            if is_folder { root.as_ref().join(model).display().to_string() } else { model.clone() }
         };
         let options = self.embed_model.iter().map(locate).fold(options, ScorerOptions::with_embed_model);
         let options = self.llm_model.iter().map(locate).fold(options, ScorerOptions::with_llm_model);

@@ -228,7 +228,9 @@ fn every_listed_scorer_can_be_made_and_no_other() {
         match rtp::scorer(name, &ScorerOptions::new()) {
             // A costly scorer's name follows that of the one which it reranks.
             Ok(scorer) => assert_eq!(scorer.name().rsplit('+').next(), Some(*name)),
-            Err(rtp::SetupError::FeatureOff { feature, .. }) => assert!(name.starts_with(feature), "{name}"),
+            Err(rtp::SetupError::FeatureOff { feature, .. }) => {
+                assert!(name.starts_with(feature) || *name == "gar", "{name}")
+            }
             Err(other) => panic!("{name}: {other}"),
         }
     }

@@ -26,6 +26,7 @@ mod share;
 mod study;
 mod test;
 mod time;
+mod train;
 mod tune;
 mod watch;
 
@@ -71,6 +72,8 @@ enum Command {
     Eval(eval::Args),
     /// Fit the default ranking to a dataset
     Tune(tune::Args),
+    /// Train an embedding model on the faults of datasets
+    Train(train::Args),
     /// Run a program or a suite, and keep the arguments and results of its calls
     Record(record::Args),
     /// Make generated tests readable, with values from recorded calls
@@ -102,6 +105,7 @@ fn run(Cli { repo, verbose, command }: Cli) -> Result<ExitCode, Failure> {
         Command::Study(args) => study::run(args, &project),
         Command::Eval(args) => eval::run(args, &project),
         Command::Tune(args) => tune::run(args, &project),
+        Command::Train(args) => train::run(args, &project),
         Command::Record(args) => record::run(args, &project),
         Command::Refine(args) => refine::run(args, &project),
         Command::Examples(args) => examples::run(args, &project),

@@ -1,52 +1,70 @@
 //! The options that choose a model, its device, and how many tests it sees.
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use rtp::{Device, ScorerOptions};
+use rtp::{Device, EndpointFlags, ScorerOptions};
 
-use crate::Failure;
+use crate::{Failure, Project};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Models")]
 pub struct ModelArgs {
     /// A preset, a hub's OWNER/NAME[@REVISION], or a folder
     ///
-    /// It is the language model if `llm` or `llm-pmi` is the scorer: `smollm` (the default) or `stablecode`, which is
-    /// not under an open-source licence. Otherwise it is the encoder, which `auto` then blends in: `minilm` (the
-    /// default of `embed`) or `unixcoder`.
+    /// It is the language model if `llm`, `llm-pmi` or `gar` is the scorer: `smollm` (the default) or `stablecode`, which
+    /// is not under an open-source licence. Otherwise it is the encoder, which `auto` then blends in: `minilm` (the
+    /// default of `embed`), `unixcoder` or a folder of `rtp train`. With `:int8` after it, an encoder runs in 8 bits.
     #[arg(long, value_name = "NAME|DIR")]
     model: Option<String>,
     /// Where a model computes [default: auto]
-    #[arg(long, value_parser = PossibleValuesParser::new(["auto", "gpu", "cpu"]).map(|name| device(&name)))]
+    #[arg(long, value_parser = device_parser())]
     device: Option<Device>,
     /// Give a model's scorer only the first N tests of `auto`
     #[arg(long, value_name = "N")]
     rerank: Option<usize>,
+    /// Send the change to this OpenAI-compatible API for the draft of `gar`; --model is the model's name there
+    #[arg(long, value_name = "URL", value_hint = clap::ValueHint::Url, requires = "model")]
+    endpoint: Option<String>,
 }
 
-fn device(name: &str) -> Device {
-    match name {
+pub fn device_parser() -> impl TypedValueParser<Value = Device> {
+    PossibleValuesParser::new(["auto", "gpu", "cpu"]).map(|name| match name.as_str() {
         "gpu" => Device::Gpu,
         "cpu" => Device::Cpu,
         _ => Device::Auto,
-    }
+    })
 }
 
 impl ModelArgs {
     /// `options` with these, for making `scorers`. One that would do nothing is refused.
-    pub fn apply(&self, options: ScorerOptions, scorers: &[impl AsRef<str>]) -> Result<ScorerOptions, Failure> {
+    pub fn apply(
+        &self,
+        project: &Project,
+        options: ScorerOptions,
+        scorers: &[impl AsRef<str>],
+    ) -> Result<ScorerOptions, Failure> {
         let uses = |family: &str| scorers.iter().any(|name| name.as_ref().starts_with(family));
+        let uses_decoder = uses("llm") || uses("gar");
         let has_encoder = self.model.is_some() || options.has_embed_model();
-        if self.device == Some(Device::Gpu) && !(uses("llm") || uses("embed") || (uses("auto") && has_encoder)) {
+        if self.device == Some(Device::Gpu) && !(uses_decoder || uses("embed") || (uses("auto") && has_encoder)) {
             return Err(Failure::input("`--device gpu` needs a model: name one with `--model`, or a model's scorer"));
         }
         let options = self.device.into_iter().fold(options, ScorerOptions::with_device);
-        if self.rerank.is_some() && !uses("llm") && !uses("embed") {
+        if self.rerank.is_some() && !uses_decoder && !uses("embed") {
             return Err(Failure::input("`--rerank` needs a model's scorer, such as `--scorer llm-pmi`"));
         }
         let options = self.rerank.into_iter().fold(options, ScorerOptions::with_rerank);
+        if self.endpoint.is_some() {
+            if !uses("gar") {
+                return Err(Failure::input("`--endpoint` needs the scorer `gar`"));
+            }
+            let mut flags = EndpointFlags::default();
+            flags.endpoint.clone_from(&self.endpoint);
+            flags.model.clone_from(&self.model);
+            return Ok(options.with_endpoint(flags.endpoint(&project.settings()?, project.state())?));
+        }
         Ok(match &self.model {
             None => options,
-            Some(model) if uses("llm") => options.with_llm_model(model),
+            Some(model) if uses_decoder => options.with_llm_model(model),
             Some(_) if uses("auto") && !cfg!(feature = "embed") => {
                 return Err(Failure::input("`--model` is not in this build; it needs the cargo feature `embed`"));
             }

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use clap::ValueHint;
 use indicatif::ProgressBar;
-use rtp::refine::{self, Endpoint, Options, Refinement, Refiner};
+use rtp::refine::{self, Chat, Options, Refinement, Refiner};
 use rtp::trace::calls::Recording;
 use rtp::{EndpointFlags, Settings};
 
@@ -79,6 +79,9 @@ struct ModelArgs {
     /// The model's name there
     #[arg(long, value_name = "NAME")]
     model: Option<String>,
+    /// Run this model in rtp itself, with no server: a preset, a hub's OWNER/NAME[@REVISION], or a folder
+    #[arg(long, value_name = "NAME|DIR", conflicts_with_all = ["endpoint", "model", "model_timeout", "allow_plain_http"])]
+    local_model: Option<String>,
     /// How long one request may take [default: 120]
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     model_timeout: Option<Duration>,
@@ -151,8 +154,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         return files.iter().try_for_each(|file| show_prompts(&refiner, file)).map(|()| ExitCode::SUCCESS);
     }
 
-    let endpoint = (mode != refine::Mode::Rules).then(|| endpoint(&args.model, &settings, project)).transpose()?;
-    let refiner = endpoint.iter().fold(refiner, |refiner, endpoint| refiner.with_chat(endpoint));
+    let chat = (mode != refine::Mode::Rules).then(|| chat(&args.model, &settings, project)).transpose()?;
+    let refiner = chat.iter().fold(refiner, |refiner, chat| refiner.with_chat(chat.as_ref()));
     if mode == refine::Mode::Utgen && args.guards.wrap.is_none() {
         output::warn("utgen runs code that a model wrote, with your rights; --wrap puts it in a sandbox");
     } else if mode == refine::Mode::Utgen {
@@ -229,13 +232,25 @@ fn recording(args: &TraceArgs, project: &Project) -> Result<Option<Recording>, F
     Ok(Some(recording))
 }
 
-fn endpoint(args: &ModelArgs, settings: &Settings, project: &Project) -> Result<Endpoint, Failure> {
+fn chat(args: &ModelArgs, settings: &Settings, project: &Project) -> Result<Box<dyn Chat>, Failure> {
+    #[cfg(feature = "llm")]
+    if let Some(model) = &args.local_model {
+        return Ok(Box::new(rtp::LocalChat::load(
+            model,
+            settings.device(),
+            project.state(),
+            &crate::progress::listener(),
+        )?));
+    }
+    if args.local_model.is_some() {
+        return Err(Failure::input("`--local-model` is not in this build; it needs the cargo feature `llm`"));
+    }
     let mut flags = EndpointFlags::default();
     flags.endpoint.clone_from(&args.endpoint);
     flags.model.clone_from(&args.model);
     flags.timeout = args.model_timeout;
     flags.allow_plain_http = args.allow_plain_http;
-    Ok(flags.endpoint(settings, project.state())?)
+    Ok(Box::new(flags.endpoint(settings, project.state())?))
 }
 
 fn show_prompts(refiner: &Refiner<'_>, file: &Path) -> Result<(), Failure> {

@@ -53,7 +53,7 @@ enum Held {
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     args.output.iter().try_for_each(|file| args.subjects.check_output(file))?;
-    let in_use = args.models.apply(project.settings()?.scorer_options(project.root()), &["auto"])?;
+    let in_use = args.models.apply(project, project.settings()?.scorer_options(project.root()), &["auto"])?;
     let options = args.weights.iter().fold(in_use.clone(), ScorerOptions::with_weights_file);
     let (hold_out, held) = match args.hold_out {
         Held::Commits => (HoldOut::Commits, "commits"),

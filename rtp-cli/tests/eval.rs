@@ -1,4 +1,4 @@
-//! `rtp eval` and `rtp tune`: the real binary, on a real repository with a dataset of its commits.
+//! `rtp eval`, `rtp tune` and `rtp train`: the real binary, on a real repository with a dataset of its commits.
 
 #[path = "rank/support.rs"]
 #[expect(dead_code, reason = "the tests of `rank` use the rest")]
@@ -164,4 +164,57 @@ fn weights_can_be_fitted_from_scratch() {
     assert_eq!(first_fails(&project, "--scorer auto --weights ../folds/without-5.toml"), 1.0);
     assert_eq!(first_fails(&project, "--scorer auto --weights ../new.toml"), 1.0);
     assert!(!project.path(".rtp").exists());
+}
+
+#[cfg(feature = "embed")]
+mod train {
+    use super::*;
+
+    fn train(project: &Project, arguments: &str) -> Run {
+        let start = concat!(env!("CARGO_MANIFEST_DIR"), "/../rtp-embed/tests/data/bert");
+        Run::of(project.rtp(&format!("train ../study.jsonl --device cpu {arguments}")).args(["--model", start]), b"")
+    }
+
+    #[test]
+    fn it_holds_out_the_newest_commits_and_writes_a_model_that_ranks() {
+        let (project, _) = garden(12);
+        let trained = train(&project, "-o ../model").ok().saying("training on 10 examples").saying("epoch 3 of 3");
+        for row in ["single commits: 2 faults in 2 commits", "\ntrained - bm25  ", "\nauto + trained - auto  "] {
+            assert!(trained.stdout.contains(row), "{trained:?}");
+        }
+        project.write("elm.py", "def elm():\n    return 3\n");
+        assert_eq!(project.ids("--scorer embed --model ../model").len(), 12);
+        assert_eq!(project.ids("--model ../model")[0], id("elm"));
+
+        train(&project, "-o ../model").ok().saying("already finished");
+        train(&project, "-o ../model --no-hold-out").refused("holds a training with other datasets or options");
+        train(&project, "-o .").refused("holds other files");
+        train(&project, "-o ../deep --layers 3").saying("has only 2 layers");
+        assert_eq!(train(&project, "-o ../all --no-hold-out").ok().saying("on 12 examples").stdout, "");
+    }
+
+    #[test]
+    fn a_recorded_run_adds_an_example_for_each_edit_that_a_test_ran() {
+        let (project, _) = garden(1);
+        project.write("test_garden.py", "from apple import apple\ndef test_apple(): apple()\ndef test_elm(): pass\n");
+        project.commit();
+        let recorded = project.path("../recorded");
+        Run::of(project.rtp("test --record").env("RTP_DIR", &recorded).args(python_flags()), b"").ok();
+        project.write("apple.py", "def apple():\n    return 3\n");
+        project.commit();
+        let commit = project.git("rev-parse HEAD").trim().to_owned();
+        let faults = json!([{ "operator": "number", "outcome": "killed", "failed": [0] }]);
+        let tests = [id("apple"), id("elm")];
+        let case = json!({ "kind": "mutation", "commit": commit, "faults": faults, "tests": tests, "ms": [1, 1] });
+        project.write("../study.jsonl", format!("{case}\n"));
+        fs::create_dir(project.path("../study.states")).unwrap();
+        fs::rename(recorded, project.path(&format!("../study.states/{commit}"))).unwrap();
+
+        train(&project, "-o ../warm").ok().saying("on 2 examples").saying("the gain is unknown");
+        train(&project, "-o ../cold --cold").ok().saying("on 1 example,");
+    }
+
+    fn python_flags() -> Vec<String> {
+        std::env::var("RTP_TEST_PYTHON").into_iter().flat_map(|python| ["--python".to_owned(), python]).collect()
+    }
 }

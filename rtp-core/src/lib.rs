@@ -105,7 +105,7 @@ pub use scoring::{
 pub use scoring::{ByParts, Calibration, PastFault, score_by_edits};
 pub use snapshot::Snapshot;
 pub use source::{Access, Definition, Import, Reference, SourceFile};
-pub use state::StateDir;
+pub use state::{StateDir, replace_file};
 pub use suite::{Suite, TestCase, TestFile, without_case};
 pub use test_id::TestId;
 pub use text::decode;

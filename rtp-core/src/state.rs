@@ -44,14 +44,17 @@ impl StateDir {
     pub fn write(&self, name: impl AsRef<Path>, bytes: &[u8]) -> Result<()> {
         self.create()?;
         let path = self.0.join(name);
-        let folder = path.parent().unwrap_or(&self.0);
-        let write = || {
-            std::fs::create_dir_all(folder)?;
-            // Opened by hand, because a temporary file is otherwise readable by its owner alone.
-            let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
-            file.write_all(bytes)?;
-            file.persist(&path).map(drop).map_err(|failed| failed.error)
-        };
-        write().map_err(|cause| Error::io(&path, cause))
+        replace_file(&path, bytes).map_err(|cause| Error::io(&path, cause))
     }
+}
+
+/// Writes a file by rename, and makes its folder if that is missing.
+#[doc(hidden)]
+pub fn replace_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
+    let folder = path.parent().unwrap_or(path);
+    std::fs::create_dir_all(folder)?;
+    // Opened by hand, because a temporary file is otherwise readable by its owner alone.
+    let mut file = tempfile::Builder::new().make_in(folder, |path| std::fs::File::create_new(path))?;
+    file.write_all(bytes)?;
+    file.persist(path).map(drop).map_err(|failed| failed.error)
 }

@@ -1,87 +1,52 @@
-//! A model with its tokenizer: framing, windows and pooling.
+//! The embedder that comes with rtp: a transformer, or a static model that `rtp train` made from one.
 
 use std::fmt;
 
-use rayon::prelude::*;
 use rtp_core::{Cancel, Device, Event, Result};
-use rtp_nn::{Engine, ModelFiles, Tokenizer, Weights};
-use serde::Deserialize;
+use rtp_nn::{Engine, ModelFiles};
 
 use crate::Embedder;
-use crate::network::{Config, Network};
+use crate::token_vectors::{self, TokenVectors};
+use crate::transformer::Transformer;
 
-const PRESETS: [(&str, &str); 2] =
+pub(crate) const PRESETS: [(&str, &str); 2] =
     [("minilm", "sentence-transformers/all-MiniLM-L6-v2"), ("unixcoder", "microsoft/unixcoder-base")];
 /// Part of the cache's key. Raise it when the same files come to give other vectors.
 const METHOD: u32 = 1;
-/// UniXcoder has more positions, but was trained on this many.
-const MAX_WINDOW: usize = 512;
-/// Text past this many windows is not read.
-const MAX_WINDOWS: usize = 8;
+const INT8: &str = ":int8";
 
-/// What sentence-transformers keeps beside a model.
-#[derive(Deserialize)]
-struct Window {
-    max_seq_length: Option<usize>,
+enum Model {
+    Transformer(Box<Transformer>),
+    Static(Box<TokenVectors>),
 }
 
-#[derive(Deserialize)]
-struct Pooling {
-    #[serde(default)]
-    pooling_mode_cls_token: bool,
-}
-
-/// An encoder of the BERT or RoBERTa family, such as MiniLM or UniXcoder.
+/// An encoder of the BERT or RoBERTa family, such as MiniLM or UniXcoder, or a static model from `rtp train`.
 ///
 /// A text's vector is the mean of the last layer over its tokens, framing included, or the first token's where the
 /// model asks for that. A text that is longer than the model's window is cut into windows, and the mean runs over the
-/// first eight.
+/// first eight. A static model adds up the vectors of the text's first 2,048 tokens.
 pub struct Encoder {
     id: String,
-    network: Network,
-    tokenizer: Tokenizer,
-    opening: Vec<u32>,
-    closing: u32,
-    /// How many tokens of text fit between those.
-    window: usize,
-    pools_first: bool,
+    model: Model,
 }
 
 impl Encoder {
     /// Loads `minilm`, `unixcoder`, a hub's `owner/name[@revision]` or a folder, downloading what is not yet here.
+    /// With `:int8` after the name, a transformer runs in 8 bits on the CPU.
     ///
     /// `listener` hears of downloads and of the device.
     pub fn load(model: &str, device: Device, listener: &(dyn Fn(Event<'_>) + Sync)) -> Result<Self> {
-        let engine = Engine::new(device)?;
-        let mut files = ModelFiles::open(model, &PRESETS, listener)?;
-        let config = Config::read(&mut files)?;
-        let trained =
-            files.optional_json::<Window>("sentence_bert_config.json")?.and_then(|window| window.max_seq_length);
-        let pooling = files.optional_json::<Pooling>("1_Pooling/config.json")?;
-        let tokenizer = Tokenizer::load(&mut files, config.vocab_size)?;
-        let marks = |first, last| tokenizer.id(first).zip(tokenizer.id(last));
-        let (first, closing) = (marks("<s>", "</s>").or(marks("[CLS]", "[SEP]"))).ok_or_else(|| {
-            files.unsupported("has neither `<s>` and `</s>` nor `[CLS]` and `[SEP]` among its tokens")
-        })?;
-        // UniXcoder is told which of its three modes is meant.
-        let opening = tokenizer.id("<encoder-only>").map_or(vec![first], |mode| vec![first, mode, closing]);
-        let window =
-            config.positions().min(trained.unwrap_or(MAX_WINDOW)).min(MAX_WINDOW).saturating_sub(opening.len() + 1);
-        if window == 0 {
-            return Err(files.unsupported("has no room for text in its window"));
-        }
-        let weights = Weights::open(&mut files, &engine)?;
-        listener(Event::Note(&format!("running {} on {engine}", files.name())));
-        let network = engine.guard(|| Network::load(&config, &weights))?;
-        let id = format!("encoder {METHOD} {}", files.fingerprint()?);
-        let pools_first = pooling.is_some_and(|pooling| pooling.pooling_mode_cls_token);
-        Ok(Self { id, network, tokenizer, opening, closing, window, pools_first })
-    }
-
-    fn windows(&self, text: &str) -> Result<Vec<Vec<u32>>> {
-        let tokens = self.tokenizer.encode(text, self.window * MAX_WINDOWS)?;
-        let framed = |part: &[u32]| [&self.opening, part, &[self.closing]].concat();
-        Ok(if tokens.is_empty() { vec![framed(&[])] } else { tokens.chunks(self.window).map(framed).collect() })
+        let (name, suffix) = model.strip_suffix(INT8).map_or((model, ""), |name| (name, INT8));
+        let engine = if suffix == INT8 { Engine::int8(device) } else { Engine::new(device) }?;
+        let mut files = ModelFiles::open(name, &PRESETS, listener)?;
+        let model = if files.json::<serde_json::Value>("config.json")?["model_type"] == token_vectors::MODEL_TYPE {
+            Model::Static(Box::new(TokenVectors::load(&mut files)?))
+        } else {
+            let transformer = Transformer::load(&mut files, &engine)?;
+            listener(Event::Note(&format!("running {}{suffix} on {engine}", files.name())));
+            Model::Transformer(Box::new(transformer))
+        };
+        Ok(Self { id: format!("encoder {METHOD} {}{suffix}", files.fingerprint()?), model })
     }
 }
 
@@ -91,34 +56,11 @@ impl Embedder for Encoder {
     }
 
     fn embed(&self, texts: &[&str], cancel: &Cancel) -> Result<Vec<Vec<f32>>> {
-        let windows: Vec<_> = texts.par_iter().map(|text| self.windows(text)).collect::<Result<_>>()?;
-        let (owners, sequences): (Vec<_>, Vec<_>) = (0..)
-            .zip(windows)
-            .flat_map(|(text, windows)| windows.into_iter().map(move |window| (text, window)))
-            .unzip();
-        let width = self.network.width;
-        let sums = self.network.engine.run(&self.network.plan(&sequences), cancel, |batch| {
-            let output = self.network.forward(batch, &sequences)?;
-            let sums = batch.members().map(|(sequence, rows)| {
-                let count = if self.pools_first { 1 } else { rows.len() };
-                let mut sum = vec![0.0; width];
-                output.chunks_exact(width).skip(rows.start).take(count).for_each(|row| add(&mut sum, row));
-                (sequence, sum, count)
-            });
-            Ok(sums.collect::<Vec<_>>())
-        })?;
-        let mut totals = vec![(vec![0.0; width], 0); texts.len()];
-        for (sequence, sum, count) in sums.into_iter().flatten() {
-            let text: usize = owners[sequence];
-            add(&mut totals[text].0, &sum);
-            totals[text].1 += count;
+        match &self.model {
+            Model::Transformer(transformer) => transformer.embed(texts, cancel),
+            Model::Static(vectors) => cancel.check().and_then(|()| vectors.embed(texts)),
         }
-        Ok(totals.into_iter().map(|(sum, count)| sum.into_iter().map(|value| value / count as f32).collect()).collect())
     }
-}
-
-pub(crate) fn add(total: &mut [f32], vector: &[f32]) {
-    total.iter_mut().zip(vector).for_each(|(total, value)| *total += value);
 }
 
 impl fmt::Debug for Encoder {

@@ -15,10 +15,14 @@
 mod encoder;
 mod network;
 mod similarity;
+mod token_vectors;
+#[doc(hidden)]
+pub mod training;
+mod transformer;
 
 pub use encoder::Encoder;
 use rtp_core::{Cancel, Result};
-pub use similarity::Similarity;
+pub use similarity::{Drafter, Similarity};
 
 /// Turns texts into vectors whose cosine says how alike they are.
 pub trait Embedder: Send + Sync {

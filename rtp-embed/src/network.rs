@@ -11,10 +11,10 @@ use serde::Deserialize;
 pub(crate) struct Config {
     model_type: String,
     pub vocab_size: usize,
-    hidden_size: NonZeroU16,
+    pub hidden_size: NonZeroU16,
     intermediate_size: NonZeroU16,
-    num_hidden_layers: NonZeroU16,
-    num_attention_heads: NonZeroU16,
+    pub num_hidden_layers: NonZeroU16,
+    pub num_attention_heads: NonZeroU16,
     max_position_embeddings: usize,
     type_vocab_size: NonZeroU16,
     layer_norm_eps: Option<f64>,
@@ -36,6 +36,10 @@ impl Config {
             return Err(files.unsupported("has a width that its heads do not divide"));
         }
         Ok(config)
+    }
+
+    pub fn epsilon(&self) -> f64 {
+        self.layer_norm_eps.unwrap_or(1e-12)
     }
 
     fn first_position(&self) -> usize {
@@ -82,7 +86,7 @@ impl Network {
             config.type_vocab_size,
         ]
         .map(|size| usize::from(size.get()));
-        let norm = |name: &str| Norm::layer(weights, name, width, config.layer_norm_eps.unwrap_or(1e-12));
+        let norm = |name: &str| Norm::layer(weights, name, width, config.epsilon());
         let table = |name: &str, rows| Table::load(weights, &format!("embeddings.{name}_embeddings"), rows, width);
         let layer = |number: usize| {
             let name = |part: &str| format!("encoder.layer.{number}.{part}");
@@ -122,8 +126,8 @@ impl Network {
         })
     }
 
-    /// The last layer's output, a row for each of the batch's.
-    pub fn forward(&self, batch: &Batch, sequences: &[Vec<u32>]) -> Result<Vec<f32>> {
+    /// The output after at most so many layers, a row for each of the batch's.
+    pub fn forward(&self, batch: &Batch, sequences: &[Vec<u32>], layers: usize) -> Result<Vec<f32>> {
         let engine = &self.engine;
         let mut input = Vec::with_capacity(batch.rows() * self.width);
         for (token, position) in batch.fill(|sequence, position| (sequences[sequence][position], position)) {
@@ -133,11 +137,12 @@ impl Network {
             );
         }
         let mut rows: Tensor<2> = self.norm.apply(engine.tensor(input, [batch.rows(), self.width])?);
-        for layer in &self.layers {
-            let own = KeyValues { keys: layer.key.apply(engine, &rows)?, values: layer.value.apply(engine, &rows)? };
-            let gathered = self.heads.attend(engine, batch, layer.query.apply(engine, &rows)?, &own, Sight::Whole)?;
-            rows = layer.attention_norm.apply(layer.mix.apply(engine, &gathered)? + rows);
-            rows = layer.norm.apply(layer.down.apply(engine, &layer.up.gelu(engine, &rows)?)? + rows);
+        for layer in self.layers.iter().take(layers) {
+            let project = |linear: &Linear| linear.apply(engine, rows.clone());
+            let own = KeyValues { keys: project(&layer.key)?, values: project(&layer.value)? };
+            let gathered = self.heads.attend(engine, batch, project(&layer.query)?, own, Sight::Whole)?;
+            rows = layer.attention_norm.apply(layer.mix.apply(engine, gathered)? + rows);
+            rows = layer.norm.apply(layer.down.apply(engine, layer.up.gelu(engine, rows.clone())?)? + rows);
         }
         engine.read(rows)
     }

@@ -1,26 +1,38 @@
-//! The scorers `embed` and `embed-whole`.
+//! The scorers `embed`, `embed-whole` and `gar`.
 
 use std::fmt;
 use std::sync::{Arc, Mutex, PoisonError};
 
 use rtp_core::{Cancel, Error, Event, Prepare, Query, Result, Scorer, Scores, StateDir};
-use rtp_nn::{Cache, telling_chunks, test_text};
+use rtp_nn::{Cache, change_text, telling_chunks, test_text};
 use rustc_hash::FxHashMap;
 
 use crate::Embedder;
-use crate::encoder::add;
+use crate::transformer::add;
 
 /// Tests are embedded and stored this many at a time, which is the most that an interruption loses.
 const GROUP: usize = 96;
 
 type Vector = Arc<[f32]>;
 
+/// Writes a test for the text of a change.
+#[doc(hidden)]
+pub type Drafter = Box<dyn Fn(&str, &Cancel) -> Result<String> + Send + Sync>;
+
+/// What the tests are compared with.
+enum Target {
+    ClosestChunk,
+    WholeChange,
+    /// The last change is kept with its draft, since the reasons are asked for apart.
+    Draft(Drafter, Mutex<Option<(String, String)>>),
+}
+
 /// Scores a test by the cosine between its source and the change.
 ///
 /// `prepare` embeds the tests that it has not met. A query embeds the chunks that edit code, or all if none does.
 pub struct Similarity {
     embedder: Box<dyn Embedder>,
-    is_whole: bool,
+    target: Target,
     cache: Cache,
     /// The vectors of the last query that are no test's: its chunks, and ids without a source.
     recent: Mutex<FxHashMap<u128, Vector>>,
@@ -29,12 +41,32 @@ pub struct Similarity {
 impl Similarity {
     /// `embed`: the cosine with the closest chunk.
     pub fn closest_chunk(embedder: impl Embedder + 'static) -> Self {
-        Self { embedder: Box::new(embedder), is_whole: false, cache: Cache::default(), recent: Mutex::default() }
+        Self {
+            embedder: Box::new(embedder),
+            target: Target::ClosestChunk,
+            cache: Cache::default(),
+            recent: Mutex::default(),
+        }
     }
 
     /// `embed-whole`: the cosine with the mean of the chunks.
     pub fn whole_change(embedder: impl Embedder + 'static) -> Self {
-        Self { is_whole: true, ..Self::closest_chunk(embedder) }
+        Self { target: Target::WholeChange, ..Self::closest_chunk(embedder) }
+    }
+
+    /// `gar`: the cosine with a test that `drafter` writes for the change. That test is never run.
+    #[doc(hidden)]
+    pub fn nearest_to_draft(embedder: impl Embedder + 'static, drafter: Drafter) -> Self {
+        Self { target: Target::Draft(drafter, Mutex::default()), ..Self::closest_chunk(embedder) }
+    }
+
+    fn draft(&self, query: &Query<'_>) -> Result<Option<String>> {
+        let Target::Draft(drafter, last) = &self.target else { return Ok(None) };
+        let (change, lock) = (change_text(query.change()), || last.lock().unwrap_or_else(PoisonError::into_inner));
+        let known = lock().clone().filter(|(known, _)| *known == change);
+        let draft = known.map_or_else(|| drafter(&change, query.cancel()), |(_, draft)| Ok(draft))?;
+        *lock() = Some((change, draft.clone()));
+        Ok(Some(draft))
     }
 
     /// Keeps the tests' vectors on disk, by model and content.
@@ -98,7 +130,11 @@ fn unit(vector: &[f32]) -> Vector {
 
 impl Scorer for Similarity {
     fn name(&self) -> &str {
-        if self.is_whole { "embed-whole" } else { "embed" }
+        match self.target {
+            Target::ClosestChunk => "embed",
+            Target::WholeChange => "embed-whole",
+            Target::Draft(..) => "gar",
+        }
     }
 
     fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
@@ -128,29 +164,34 @@ impl Scorer for Similarity {
         if chunks.is_empty() {
             return Ok(Scores::zeros(query.candidates().len()));
         }
-        let texts: Vec<_> =
-            chunks.iter().map(|(_, chunk)| chunk.text()).chain(query.candidates().iter().map(test_text)).collect();
+        let (draft, is_by_chunk) = (self.draft(query)?, matches!(self.target, Target::ClosestChunk));
+        let mut texts = match &draft {
+            Some(draft) => vec![draft.as_str()],
+            None => chunks.iter().map(|(_, chunk)| chunk.text()).collect(),
+        };
+        texts.extend(query.candidates().iter().map(test_text));
         let vectors = self.vectors(&texts, query.cancel())?;
-        let (edits, tests) = vectors.split_at(chunks.len());
+        let (edits, tests) = vectors.split_at(texts.len() - query.candidates().len());
         let mut sum = vec![0.0; edits[0].len()];
         edits.iter().for_each(|edit| add(&mut sum, edit));
         let whole = [unit(&sum)];
-        let targets = if self.is_whole { &whole } else { edits };
+        let targets = if is_by_chunk { edits } else { &whole };
 
         let mut scores = Scores::zeros(tests.len());
         for (at, test) in tests.iter().enumerate() {
             let cosines = targets.iter().map(|target| dot(target, test)).zip(&chunks);
             let Some((cosine, (position, chunk))) = cosines.min_by(|a, b| b.0.total_cmp(&a.0)) else { continue };
             scores.set(at, cosine.into());
-            if !self.is_whole {
+            if is_by_chunk {
                 scores.set_chunk(at, *position);
             }
             if query.wants_reasons() {
-                let place = format!("the edit at {}:{}", chunk.path(), chunk.new_lines().start);
-                scores.explain(
-                    at,
-                    format!("resembles {} ({cosine:.2})", if self.is_whole { "the change" } else { &place }),
-                );
+                let target = match &draft {
+                    Some(draft) => format!("the draft {:?}", draft.trim().lines().next().unwrap_or_default()),
+                    None if is_by_chunk => format!("the edit at {}:{}", chunk.path(), chunk.new_lines().start),
+                    None => "the change".to_owned(),
+                };
+                scores.explain(at, format!("resembles {target} ({cosine:.2})"));
             }
         }
         Ok(scores)

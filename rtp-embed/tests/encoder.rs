@@ -83,6 +83,26 @@ checks_on!(cpu, Device::Cpu);
 #[cfg(feature = "wgpu")]
 checks_on!(gpu, Device::Gpu);
 
+fn is_near_in_8_bits(model: &str) {
+    let texts = ["def test_total(cart):\n    assert cart.total() == 3", "", &"return sum(self.prices) ".repeat(99)];
+    let [whole, rounded] = [model.to_owned(), format!("{model}:int8")].map(|model| load(model, Device::Cpu).unwrap());
+    assert_ne!(whole.id(), rounded.id());
+    let [whole, rounded] = [whole, rounded].map(|encoder| encoder.embed(&texts, &Cancel::new()).unwrap());
+    assert!(whole != rounded && whole.iter().zip(&rounded).all(|(a, b)| cosine(a, b) > 0.99));
+}
+
+#[test]
+fn eight_bits_are_near_and_for_the_cpu() {
+    is_near_in_8_bits(data("bert").to_str().unwrap());
+    assert!(load("minilm:int8", Device::Gpu).unwrap_err().to_string().contains("`:int8` is for the CPU"));
+}
+
+#[test]
+#[ignore = "downloads 90 MB"]
+fn minilm_in_8_bits() {
+    is_near_in_8_bits("minilm");
+}
+
 /// A copy of a tiny checkpoint with one file changed, or left out if it becomes empty.
 fn altered(model: &str, file: &str, alter: impl Fn(Vec<u8>) -> Vec<u8>) -> tempfile::TempDir {
     let folder = tempfile::tempdir().unwrap();

@@ -13,6 +13,8 @@ mod error;
 mod evaluation;
 mod fit;
 mod metrics;
+#[doc(hidden)]
+pub mod replaying;
 mod report;
 mod scenario;
 mod subject;

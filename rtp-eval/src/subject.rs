@@ -1,5 +1,6 @@
 //! A dataset with its clone, and the replay of its changes as a scorer would have met them.
 
+use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
@@ -36,6 +37,8 @@ pub struct Subject {
     repository: Repository,
     states: Option<PathBuf>,
     hiding_lengths: Vec<usize>,
+    /// The commits that count, if not all do.
+    only: Option<BTreeSet<String>>,
 }
 
 /// What a scorer may know of a case: the project after the change, the change, and the tests' ids.
@@ -58,7 +61,7 @@ impl Subject {
     /// If no fault has a failing test, or the clone lacks one of the commits.
     pub fn new(dataset: Dataset, clone: impl AsRef<Path>) -> Result<Self> {
         let repository = Repository::discover(clone).map_err(Error::Clone)?;
-        let subject = Self { dataset, repository, states: None, hiding_lengths: Vec::new() };
+        let subject = Self { dataset, repository, states: None, hiding_lengths: Vec::new(), only: None };
         let (dataset, cases) = (subject.name().to_owned(), subject.cases());
         if cases.is_empty() {
             return Err(Error::NoFailures { dataset });
@@ -95,6 +98,10 @@ impl Subject {
         Self { hiding_lengths, ..self }
     }
 
+    pub(crate) fn with_only(&self, commits: &[&str]) -> Self {
+        Self { only: Some(commits.iter().map(|commit| (*commit).to_owned()).collect()), ..self.clone() }
+    }
+
     pub(crate) fn name(&self) -> &str {
         self.dataset.name()
     }
@@ -109,8 +116,9 @@ impl Subject {
 
     /// The cases that say something about an order, oldest first, so that a scorer which remembers cannot remember
     /// the future. A study lists the commits of one day newest first.
-    fn cases(&self) -> Vec<&Case> {
+    pub(crate) fn cases(&self) -> Vec<&Case> {
         let mut cases: Vec<_> = self.dataset.cases().iter().filter(|case| case.detected().next().is_some()).collect();
+        cases.retain(|case| self.only.as_ref().is_none_or(|commits| commits.contains(case.commit())));
         if cases.first().map(|case| case.date()) >= cases.last().map(|case| case.date()) {
             cases.reverse();
         }

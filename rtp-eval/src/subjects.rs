@@ -44,9 +44,15 @@ impl Subjects {
 
     /// Those subjects that have the folder `NAME.states` beside them, with it. A fit can do without the others.
     pub fn with_any_states(&self) -> Vec<Subject> {
-        let with_states =
-            |(subject, path): (&Subject, &PathBuf)| subject.clone().with_states(Dataset::states_beside(path)).ok();
-        self.warm.clone().unwrap_or_else(|| self.cold.iter().zip(&self.paths).filter_map(with_states).collect())
+        self.each_with_any_states().into_iter().filter(Subject::has_states).collect()
+    }
+
+    /// Every subject, with the folder `NAME.states` if it has one.
+    pub fn each_with_any_states(&self) -> Vec<Subject> {
+        let with_states = |(subject, path): (&Subject, &PathBuf)| {
+            subject.clone().with_states(Dataset::states_beside(path)).unwrap_or_else(|_| subject.clone())
+        };
+        self.warm.clone().unwrap_or_else(|| self.cold.iter().zip(&self.paths).map(with_states).collect())
     }
 
     /// The subjects without recorded runs.

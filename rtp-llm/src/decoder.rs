@@ -13,12 +13,15 @@ const PRESETS: [(&str, &str); 2] = [("smollm", "HuggingFaceTB/SmolLM2-135M-Instr
 const METHOD: u32 = 1;
 /// The tokens that are read of a text. A prompt gets twice as many. Every text pays for attending to all of them.
 const MAX_TEXT_TOKENS: usize = 512;
+/// The most tokens of a conversation with its answer.
+const MAX_WINDOW: usize = 8192;
 
 /// A causal language model of the StableLM, Llama or Qwen2 family.
 pub struct Decoder {
     pub(crate) id: String,
     network: Network,
-    tokenizer: Tokenizer,
+    pub(crate) tokenizer: Tokenizer,
+    positions: usize,
     max_text_tokens: usize,
 }
 
@@ -43,9 +46,11 @@ impl Decoder {
         let tokenizer = Tokenizer::load_json(&mut files, shape.vocabulary())?;
         let weights = Weights::open(&mut files, &engine)?;
         listener(Event::Note(&format!("running {} on {engine}", files.name())));
-        let max_text_tokens = MAX_TEXT_TOKENS.min(shape.positions() / 3);
+        let positions = shape.positions();
+        let max_text_tokens = MAX_TEXT_TOKENS.min(positions / 3);
         let network = engine.guard(|| Network::load(shape, &weights))?;
-        Ok(Self { id: format!("decoder {METHOD} {}", files.fingerprint()?), network, tokenizer, max_text_tokens })
+        let id = format!("decoder {METHOD} {}", files.fingerprint()?);
+        Ok(Self { id, network, tokenizer, positions, max_text_tokens })
     }
 
     /// For each text, the natural logarithm of each token's probability after `prompt` and the tokens before it.
@@ -79,12 +84,37 @@ impl Decoder {
 
     pub(crate) fn read(&self, prompt: &[u32], cancel: &Cancel) -> Result<Context> {
         let (&last, earlier) = prompt.split_last().ok_or_else(|| Error::other("the prompt is empty"))?;
-        // In pieces, so that the attention scores stay within what a GPU can bind.
-        let past = earlier.chunks(MAX_TEXT_TOKENS).try_fold(Past::default(), |past, piece| {
-            cancel.check()?;
-            self.network.engine.guard(|| self.network.extend(&past, piece))
-        })?;
+        let mut past = Past::default();
+        self.extend(&mut past, earlier, cancel)?;
         Ok(Context { past, last })
+    }
+
+    /// In pieces, so that the attention scores stay within what a GPU can bind.
+    fn extend(&self, past: &mut Past, tokens: &[u32], cancel: &Cancel) -> Result<()> {
+        tokens.chunks(MAX_TEXT_TOKENS).try_for_each(|piece| {
+            cancel.check()?;
+            self.network.engine.guard(|| self.network.extend(past, piece).map(drop))
+        })
+    }
+
+    /// Adds `tokens` to the past, and returns the logits after each of the last `count`.
+    pub(crate) fn logits_after(
+        &self,
+        past: &mut Past,
+        tokens: &[u32],
+        count: usize,
+        cancel: &Cancel,
+    ) -> Result<Vec<f32>> {
+        let (earlier, last) = tokens.split_at(tokens.len().saturating_sub(MAX_TEXT_TOKENS));
+        self.extend(past, earlier, cancel)?;
+        cancel.check()?;
+        let network = &self.network;
+        network.engine.guard(|| network.logits(network.extend(past, last)?.narrow(0, last.len() - count, count)))
+    }
+
+    /// How many tokens a prompt and what is written after it may have.
+    pub(crate) fn window(&self) -> usize {
+        self.positions.min(MAX_WINDOW)
     }
 
     pub(crate) fn follow(&self, context: &Context, texts: &[&str], cancel: &Cancel) -> Result<Vec<Vec<f32>>> {
@@ -103,8 +133,30 @@ impl Decoder {
     }
 }
 
+#[cfg(test)]
+impl Decoder {
+    /// A random model, on the CPU.
+    pub(crate) fn tiny() -> Self {
+        Self::load(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/llama"), Device::Cpu, &|_| {}).unwrap()
+    }
+}
+
 impl fmt::Debug for Decoder {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         f.debug_struct("Decoder").field("id", &self.id).finish_non_exhaustive()
+    }
+}
+
+/// The scores are checked against transformers, and so through this are the logits.
+#[test]
+fn logits_give_the_same_probabilities_as_scoring() {
+    let (decoder, cancel) = (Decoder::tiny(), Cancel::new());
+    let (prompt, text) = (decoder.prompt("class Cart:", "").unwrap(), decoder.tokens("def total(self)").unwrap());
+    let read = [&prompt, &text[..text.len() - 1]].concat();
+    let logits = decoder.logits_after(&mut Past::default(), &read, text.len(), &cancel).unwrap();
+    let expected = decoder.log_probabilities("class Cart:", &["def total(self)"], &cancel).unwrap().remove(0);
+    for ((row, token), expected) in logits.chunks(logits.len() / text.len()).zip(text).zip(expected) {
+        let found = row[token as usize] - row.iter().map(|logit| logit.exp()).sum::<f32>().ln();
+        assert!((found - expected).abs() < 1e-4);
     }
 }

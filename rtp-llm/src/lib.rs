@@ -13,9 +13,15 @@
 //! ```
 
 mod decoder;
+mod json_answer;
 mod likelihood;
 mod network;
 mod rotary;
+mod sampling;
+mod writer;
+mod writing;
 
 pub use decoder::Decoder;
 pub use likelihood::Likelihood;
+#[doc(hidden)]
+pub use writer::{Form, Writer};

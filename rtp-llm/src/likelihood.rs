@@ -4,13 +4,13 @@ use std::fmt;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use rtp_core::{Event, Query, Result, Scorer, Scores, StateDir};
-use rtp_nn::{Cache, telling_chunks, test_text};
+use rtp_nn::{Cache, change_text, test_text};
 use rustc_hash::FxHashMap;
 
 use crate::Decoder;
 
 /// The last line of the paper's prompt.
-const REQUEST: &str = "# A test validating this change:\n";
+pub(crate) const REQUEST: &str = "# A test validating this change:\n";
 /// Tests are scored and stored this many at a time, which is the most that an interruption loses.
 const GROUP: usize = 32;
 /// How many tokens a reason names.
@@ -122,8 +122,7 @@ impl Scorer for Likelihood {
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
         let mut scores = Scores::zeros(query.candidates().len());
-        let change: String =
-            telling_chunks(query.change()).iter().flat_map(|(_, chunk)| [chunk.text().trim_end(), "\n"]).collect();
+        let change = change_text(query.change());
         if change.is_empty() {
             return Ok(scores);
         }

@@ -4,7 +4,9 @@ use std::num::{NonZeroU16, NonZeroU32};
 
 use rayon::prelude::*;
 use rtp_core::Result;
-use rtp_nn::{Batch, Engine, Head, Heads, KeyValues, Linear, ModelFiles, Norm, Sight, Table, Tensor, Weights};
+use rtp_nn::{
+    Batch, Engine, Head, Heads, KeyValues, LayerPast, Linear, ModelFiles, Norm, Sight, Table, Tensor, Weights,
+};
 use serde::Deserialize;
 
 use crate::rotary::{Rotary, Settings};
@@ -94,8 +96,20 @@ struct Layer {
 /// Every layer's keys and values for the tokens that were read.
 #[derive(Default)]
 pub(crate) struct Past {
-    length: usize,
-    layers: Vec<KeyValues>,
+    tokens: Vec<u32>,
+    layers: Vec<LayerPast>,
+}
+
+impl Past {
+    pub fn tokens(&self) -> &[u32] {
+        &self.tokens
+    }
+
+    /// Forgets all but the first `length` tokens.
+    pub fn truncate(&mut self, length: usize) {
+        self.tokens.truncate(length);
+        self.layers.iter_mut().for_each(|layer| layer.truncate(length));
+    }
 }
 
 pub(crate) struct Network {
@@ -147,27 +161,31 @@ impl Network {
 
     pub fn plan(&self, past: &Past, sequences: &[Vec<u32>]) -> Vec<Batch> {
         let widest = |length: usize| {
-            let keys = past.length + length;
+            let keys = past.tokens.len() + length;
             let shared = keys * self.heads.key_value * self.heads.width / length;
             self.inner_width.max(self.head.widest()).max(self.heads.query * keys).max(shared)
         };
         Batch::plan(&self.engine, sequences.iter().map(Vec::len), widest)
     }
 
-    /// The past after `tokens` too.
-    pub fn extend(&self, past: &Past, tokens: &[u32]) -> Result<Past> {
+    /// Adds `tokens` to the past, and returns the last layer's row for each.
+    pub fn extend(&self, past: &mut Past, tokens: &[u32]) -> Result<Tensor<2>> {
         let mut layers = Vec::new();
-        self.forward(past, &Batch::whole(tokens.len()), tokens, |own| layers.push(own))?;
-        for (own, earlier) in layers.iter_mut().zip(&past.layers) {
-            own.keys = Tensor::cat(vec![earlier.keys.clone(), own.keys.clone()], 0);
-            own.values = Tensor::cat(vec![earlier.values.clone(), own.values.clone()], 0);
-        }
-        Ok(Past { length: past.length + tokens.len(), layers })
+        let rows = self.forward(past, &Batch::whole(tokens.len()), tokens, |own| layers.push(own.clone()))?;
+        past.layers.resize_with(layers.len(), LayerPast::default);
+        past.layers.iter_mut().zip(layers).try_for_each(|(layer, own)| layer.append(&self.engine, own))?;
+        past.tokens.extend(tokens);
+        Ok(rows)
+    }
+
+    /// For each of the last layer's rows, the logit of every token that might come next.
+    pub fn logits(&self, rows: Tensor<2>) -> Result<Vec<f32>> {
+        self.head.logits(&self.engine, &self.norm.apply(rows))
     }
 
     /// For each of the batch's rows, the log-probability that its target comes after its token.
     pub fn predict(&self, past: &Past, batch: &Batch, tokens: &[u32], targets: &[usize]) -> Result<Vec<f32>> {
-        let rows = self.forward(past, batch, tokens, drop)?;
+        let rows = self.forward(past, batch, tokens, |_| {})?;
         self.head.log_probabilities(&self.engine, &self.norm.apply(rows), targets)
     }
 
@@ -176,29 +194,25 @@ impl Network {
         past: &Past,
         batch: &Batch,
         tokens: &[u32],
-        mut keep: impl FnMut(KeyValues),
+        mut keep: impl FnMut(&KeyValues),
     ) -> Result<Tensor<2>> {
         let engine = &self.engine;
-        let angles = self.rotary.angles(engine, &batch.fill(|_, position| past.length + position))?;
+        let angles = self.rotary.angles(engine, &batch.fill(|_, position| past.tokens.len() + position))?;
         let input = tokens.iter().flat_map(|token| self.words.row(*token as usize)).copied();
         let mut rows = engine.tensor(input.collect(), [tokens.len(), self.width])?;
+        let no_past = LayerPast::default();
         for (number, layer) in self.layers.iter().enumerate() {
             let normed = layer.attention_norm.apply(rows.clone());
-            let turned =
-                |linear: &Linear| linear.apply(engine, &normed).map(|rows| angles.turn(rows, self.heads.width));
-            let own = KeyValues { keys: turned(&layer.key)?, values: layer.value.apply(engine, &normed)? };
-            let gathered = self.heads.attend(
-                engine,
-                batch,
-                turned(&layer.query)?,
-                &own,
-                Sight::Causal(past.layers.get(number)),
-            )?;
-            keep(own);
-            rows = layer.mix.apply(engine, &gathered)? + rows;
+            let project = |linear: &Linear| linear.apply(engine, normed.clone());
+            let turned = |linear: &Linear| angles.turn(engine, project(linear)?, self.heads.width);
+            let own = KeyValues { keys: turned(&layer.key)?, values: project(&layer.value)? };
+            keep(&own);
+            let sight = Sight::Causal(past.layers.get(number).unwrap_or(&no_past));
+            let gathered = self.heads.attend(engine, batch, turned(&layer.query)?, own, sight)?;
+            rows = layer.mix.apply(engine, gathered)? + rows;
             let normed = layer.norm.apply(rows.clone());
-            let gated = layer.gate.silu(engine, &normed)? * layer.up.apply(engine, &normed)?;
-            rows = layer.down.apply(engine, &gated)? + rows;
+            let gated = layer.gate.silu(engine, normed.clone())? * layer.up.apply(engine, normed)?;
+            rows = layer.down.apply(engine, gated)? + rows;
         }
         Ok(rows)
     }

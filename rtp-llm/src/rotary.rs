@@ -24,9 +24,16 @@ pub(crate) struct Settings {
 pub(crate) struct Rotary(Vec<f32>);
 
 /// The cosines and sines for the rows of one batch.
-pub(crate) struct Angles {
-    cosines: Tensor<3>,
-    sines: Tensor<3>,
+pub(crate) enum Angles {
+    /// For each row and pair, the sine and the cosine.
+    Cpu {
+        waves: Vec<(f32, f32)>,
+        pairs: usize,
+    },
+    Gpu {
+        cosines: Box<Tensor<3>>,
+        sines: Box<Tensor<3>>,
+    },
 }
 
 impl Rotary {
@@ -55,28 +62,47 @@ impl Rotary {
     }
 
     pub fn angles(&self, engine: &Engine, positions: &[usize]) -> Result<Angles> {
-        let table = |wave: fn(f32) -> f32| {
-            let values =
-                positions.iter().flat_map(|position| self.0.iter().map(move |rate| wave(*position as f32 * rate)));
-            engine.tensor(values.collect(), [positions.len(), 1, self.0.len()])
-        };
-        Ok(Angles { cosines: table(f32::cos)?, sines: table(f32::sin)? })
+        let rates =
+            |position: &usize| self.0.iter().map(|rate| (*position as f32 * rate).sin_cos()).collect::<Vec<_>>();
+        let (waves, pairs): (Vec<_>, _) = (positions.iter().flat_map(rates).collect(), self.0.len());
+        if engine.is_cpu() {
+            return Ok(Angles::Cpu { waves, pairs });
+        }
+        let (sines, cosines) = waves.into_iter().unzip();
+        let table = |values| engine.tensor(values, [positions.len(), 1, pairs]).map(Box::new);
+        Ok(Angles::Gpu { cosines: table(cosines)?, sines: table(sines)? })
     }
 }
 
 impl Angles {
     /// Turns each head of each row.
-    pub fn turn(&self, rows: Tensor<2>, head_width: usize) -> Tensor<2> {
-        let ([count, width], pairs) = (rows.dims(), self.cosines.dims()[2]);
+    pub fn turn(&self, engine: &Engine, rows: Tensor<2>, head_width: usize) -> Result<Tensor<2>> {
+        let [count, width] = rows.dims();
+        let (cosines, sines) = match self {
+            Self::Gpu { cosines, sines } => (Tensor::clone(cosines), Tensor::clone(sines)),
+            Self::Cpu { waves, pairs } => {
+                return engine.in_place(rows, |rows| {
+                    for (row, waves) in rows.chunks_exact_mut(width).zip(waves.chunks_exact(*pairs)) {
+                        row.chunks_exact_mut(head_width).for_each(|head| turn_head(head, waves));
+                    }
+                });
+            }
+        };
+        let pairs = cosines.dims()[2];
         let heads = rows.reshape([count, width / head_width, head_width]);
         let (first, second) = (heads.clone().narrow(2, 0, pairs), heads.clone().narrow(2, pairs, pairs));
-        let mut parts = vec![
-            first.clone() * self.cosines.clone() - second.clone() * self.sines.clone(),
-            second * self.cosines.clone() + first * self.sines.clone(),
-        ];
+        let mut parts =
+            vec![first.clone() * cosines.clone() - second.clone() * sines.clone(), second * cosines + first * sines];
         if 2 * pairs < head_width {
             parts.push(heads.narrow(2, 2 * pairs, head_width - 2 * pairs));
         }
-        Tensor::cat(parts, 2).reshape([count, width])
+        Ok(Tensor::cat(parts, 2).reshape([count, width]))
+    }
+}
+
+fn turn_head(head: &mut [f32], waves: &[(f32, f32)]) {
+    let (firsts, seconds) = head.split_at_mut(waves.len());
+    for ((first, second), (sine, cosine)) in firsts.iter_mut().zip(seconds).zip(waves) {
+        (*first, *second) = (*first * cosine - *second * sine, *second * cosine + *first * sine);
     }
 }

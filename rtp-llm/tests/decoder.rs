@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex};
 
 use rtp_core::{Cancel, Change, Device, Error, Event, ModelFault, Query, Scores, StateDir, Workspace};
-use rtp_llm::{Decoder, Likelihood};
+use rtp_llm::{Decoder, Likelihood, Writer};
 
 #[derive(serde::Deserialize)]
 struct Reference {
@@ -72,6 +72,28 @@ macro_rules! checks_on {
 checks_on!(cpu, Device::Cpu);
 #[cfg(feature = "wgpu")]
 checks_on!(gpu, Device::Gpu);
+
+#[cfg(feature = "wgpu")]
+#[test]
+fn the_gpu_writes_what_the_cpu_does() {
+    // The second prompt cuts the cache back.
+    let drafts = [Device::Cpu, Device::Gpu].map(|device| {
+        let writer = Writer::new(load(data("qwen2"), device).unwrap());
+        let answer = |question| writer.draft_test(question, &Cancel::new()).unwrap();
+        [answer("def total(self): return 1\n"), answer("def total(self): pass\n")]
+    });
+    assert!(drafts[0] == drafts[1] && drafts[0][0] != drafts[0][1], "{drafts:?}");
+}
+
+#[test]
+fn a_draft_is_one_function() {
+    let writer = Writer::new(load(data("llama"), Device::Cpu).unwrap());
+    for change in ["x = 1\n", "def total(self): pass\n", &"é ".repeat(10_000)] {
+        let draft = writer.draft_test(change, &Cancel::new()).unwrap();
+        assert!(draft.starts_with("def test_") && draft.len() > 9, "{draft}");
+        assert!(draft.lines().skip(1).all(|line| !line.starts_with(char::is_alphanumeric)), "{draft}");
+    }
+}
 
 /// The scores for the reference's change, and the tasks that the model was run for.
 fn ask(scorer: &Likelihood, tests: &str) -> (Scores, Vec<String>) {

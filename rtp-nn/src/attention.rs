@@ -1,10 +1,12 @@
 //! Attention over a [`Batch`], with grouped key-value heads and a shared past.
 
 use burn::tensor::{Tensor, activation};
+use rayon::prelude::*;
 use rtp_core::Result;
 
 use crate::batch::Block;
-use crate::{Batch, Engine, kernels};
+use crate::cpu::attention::{Gather, Seen};
+use crate::{Batch, Engine, LayerPast};
 
 /// The shape of a layer's attention.
 #[derive(Clone, Copy, Debug)]
@@ -32,7 +34,7 @@ pub enum Sight<'a> {
     /// Its whole sequence.
     Whole,
     /// The tokens up to itself, after a past that every sequence shares.
-    Causal(Option<&'a KeyValues>),
+    Causal(&'a LayerPast),
 }
 
 impl Heads {
@@ -42,11 +44,38 @@ impl Heads {
         engine: &Engine,
         batch: &Batch,
         queries: Tensor<2>,
-        own: &KeyValues,
+        own: KeyValues,
         sight: Sight<'_>,
     ) -> Result<Tensor<2>> {
-        let blocks = batch.blocks().iter().map(|block| self.attend_block(engine, block, &queries, own, sight));
+        if engine.is_cpu() {
+            let with_queries =
+                |own: Seen<'_>| engine.on_host(queries, |all| self.attend_on_cpu(batch, all, own, sight));
+            let with_values = |keys: &[f32]| engine.on_host(own.values, |values| with_queries(Seen { keys, values }));
+            return engine.tensor(engine.on_host(own.keys, with_values)???, [batch.rows(), self.query * self.width]);
+        }
+        let blocks = batch.blocks().iter().map(|block| self.attend_block(engine, block, &queries, &own, sight));
         Ok(Tensor::cat(blocks.collect::<Result<_>>()?, 0))
+    }
+
+    fn attend_on_cpu(&self, batch: &Batch, queries: &[f32], own: Seen<'_>, sight: Sight<'_>) -> Vec<f32> {
+        let (past, is_causal) = match sight {
+            Sight::Whole => (Seen { keys: &[], values: &[] }, false),
+            Sight::Causal(past) => (past.on_cpu(), true),
+        };
+        let (query_row, key_row) = (self.query * self.width, self.key_value * self.width);
+        let mut gathered = Vec::with_capacity(queries.len());
+        for (_, rows) in batch.members() {
+            let queries = &queries[rows.start * query_row..rows.end * query_row];
+            let floats = rows.start * key_row..rows.end * key_row;
+            let seen = [past, Seen { keys: &own.keys[floats.clone()], values: &own.values[floats] }];
+            let gather = |head| pulp::Arch::new().dispatch(Gather { heads: *self, head, queries, seen, is_causal });
+            let by_head: Vec<_> = (0..self.key_value).into_par_iter().map(gather).collect();
+            let part = query_row / self.key_value;
+            for token in 0..rows.len() {
+                by_head.iter().for_each(|head| gathered.extend_from_slice(&head[token * part..][..part]));
+            }
+        }
+        gathered
     }
 
     fn attend_block(
@@ -65,7 +94,9 @@ impl Heads {
                 .swap_dims(1, 2)
         };
         let (mut keys, mut values) = (split(&own.keys, self.key_value), split(&own.values, self.key_value));
-        if let Sight::Causal(Some(past)) = sight {
+        if let Sight::Causal(past) = sight
+            && let Some(past) = past.on_gpu()
+        {
             let shared = |rows: &Tensor<2>| {
                 let length = rows.dims()[0];
                 let heads = rows.clone().reshape([1, length, self.key_value, self.width]).swap_dims(1, 2);
@@ -87,20 +118,13 @@ impl Heads {
 
     /// The softmax of each query's scores over the keys that it sees.
     fn shares(&self, engine: &Engine, block: &Block, scores: Tensor<4>, sight: Sight<'_>) -> Result<Tensor<4>> {
-        let [count, heads, rows, keys] = scores.dims();
+        let [count, _, rows, keys] = scores.dims();
         let scale = (self.width as f32).sqrt().recip();
         // Padding comes last, so a causal token never sees any.
         let visible = |sequence: usize, row: usize| match sight {
             Sight::Whole => block.lengths[sequence],
             Sight::Causal(_) => keys - block.stride + row % block.stride + 1,
         };
-        if engine.is_cpu() {
-            return engine.in_place(scores, |all| {
-                for (at, head) in all.chunks_exact_mut(rows * keys).enumerate() {
-                    kernels::softmax(head, keys, scale, |row| visible(at / heads, row));
-                }
-            });
-        }
         let limits = (0..count * rows).map(|at| visible(at / rows, at % rows) as f32).collect();
         let limits = engine.tensor(limits, [count, 1, rows, 1])?;
         let columns = engine.tensor((1..=keys).map(|column| column as f32).collect(), [1, 1, 1, keys])?;

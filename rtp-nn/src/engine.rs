@@ -4,7 +4,7 @@ use std::fmt;
 use std::panic::{AssertUnwindSafe, catch_unwind};
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use burn::tensor::{Tensor, TensorData};
+use burn::tensor::{DType, Tensor, TensorData};
 use rtp_core::{Cancel, Device, Error, ModelFault, Result};
 
 use crate::memory::{self, megabytes};
@@ -16,18 +16,33 @@ pub struct Engine {
     /// `None` for the CPU.
     gpu: Option<String>,
     max_tensor_bytes: u64,
+    is_int8: bool,
 }
 
 impl Engine {
     /// Picks the device.
     pub fn new(choice: Device) -> Result<Self> {
-        let cpu = || Self { device: burn::tensor::Device::flex(), gpu: None, max_tensor_bytes: u64::MAX };
         match choice {
-            Device::Cpu => Ok(cpu()),
+            Device::Cpu => Ok(Self::cpu()),
             Device::Gpu => Self::gpu(std::env::var_os("RTP_SOFTWARE_GPU").is_some_and(|value| value == "1"))
                 .map_err(|why| Error::model(ModelFault::Device, format!("no GPU: {why}; or use `--device cpu`"))),
-            _ => Ok(Self::gpu(false).unwrap_or_else(|_| cpu())),
+            _ => Ok(Self::gpu(false).unwrap_or_else(|_| Self::cpu())),
         }
+    }
+
+    /// The CPU, with weights and their inputs rounded to 8 bits.
+    pub fn int8(choice: Device) -> Result<Self> {
+        if choice == Device::Gpu {
+            return Err(Error::model(
+                ModelFault::Device,
+                "`:int8` is for the CPU; leave it out, or use `--device cpu`",
+            ));
+        }
+        Ok(Self { is_int8: true, ..Self::cpu() })
+    }
+
+    fn cpu() -> Self {
+        Self { device: burn::tensor::Device::flex(), gpu: None, max_tensor_bytes: u64::MAX, is_int8: false }
     }
 
     #[cfg(feature = "wgpu")]
@@ -36,7 +51,7 @@ impl Engine {
         if gpu.is_software && !takes_software {
             return Err(format!("{} is software, and slower than the CPU. Set RTP_SOFTWARE_GPU=1 to try it", gpu.name));
         }
-        Ok(Self { device: gpu.device, gpu: Some(gpu.name), max_tensor_bytes: gpu.max_tensor_bytes })
+        Ok(Self { device: gpu.device, gpu: Some(gpu.name), max_tensor_bytes: gpu.max_tensor_bytes, is_int8: false })
     }
 
     #[cfg(not(feature = "wgpu"))]
@@ -44,8 +59,21 @@ impl Engine {
         Err("this build cannot use one. Build with the cargo feature `wgpu`".to_owned())
     }
 
-    pub(crate) fn is_cpu(&self) -> bool {
+    /// Whether it is the CPU.
+    pub fn is_cpu(&self) -> bool {
         self.gpu.is_none()
+    }
+
+    pub(crate) fn is_int8(&self) -> bool {
+        self.is_int8
+    }
+
+    /// Whether weights that are stored like this stay in 16 bits.
+    pub(crate) fn keeps_half(&self, stored: DType) -> bool {
+        if self.is_cpu() {
+            return stored == DType::BF16;
+        }
+        matches!(stored, DType::BF16 | DType::F16) && self.device.supports_dtype(DType::F16)
     }
 
     pub(crate) fn max_tensor_floats(&self) -> usize {
@@ -67,14 +95,19 @@ impl Engine {
         }
     }
 
-    /// Puts numbers on the device.
-    pub fn tensor<const D: usize>(&self, values: Vec<f32>, shape: [usize; D]) -> Result<Tensor<D>> {
-        if values.len() > self.max_tensor_floats() {
-            let (size, limit) = (megabytes(values.len() as u64 * 4), megabytes(self.max_tensor_bytes));
+    pub(crate) fn check_size(&self, floats: usize) -> Result<()> {
+        if floats > self.max_tensor_floats() {
+            let (size, limit) = (megabytes(floats as u64 * 4), megabytes(self.max_tensor_bytes));
             let message =
                 format!("the model has a tensor of {size}, and {self} holds none past {limit}; use `--device cpu`");
             return Err(Error::model(ModelFault::TooLarge, message));
         }
+        Ok(())
+    }
+
+    /// Puts numbers on the device.
+    pub fn tensor<const D: usize>(&self, values: Vec<f32>, shape: [usize; D]) -> Result<Tensor<D>> {
+        self.check_size(values.len())?;
         Ok(self.upload(TensorData::new(values, shape)))
     }
 
@@ -95,12 +128,18 @@ impl Engine {
         tensor.try_into_data().map_err(|error| self.failed(&error))
     }
 
+    /// Sends off the steps so far, so that burn fuses none of them with a later one.
+    pub(crate) fn stop_fusing(&self) -> Result<()> {
+        self.device.flush().map_err(|error| self.failed(&error))
+    }
+
+    /// Lets a kernel of ours read a CPU tensor.
+    pub(crate) fn on_host<const D: usize, T>(&self, tensor: Tensor<D>, kernel: impl FnOnce(&[f32]) -> T) -> Result<T> {
+        Ok(kernel(self.download(tensor)?.as_slice().map_err(|error| self.failed(&error))?))
+    }
+
     /// Runs a kernel of ours on a CPU tensor's own memory.
-    pub(crate) fn in_place<const D: usize>(
-        &self,
-        tensor: Tensor<D>,
-        kernel: impl FnOnce(&mut [f32]),
-    ) -> Result<Tensor<D>> {
+    pub fn in_place<const D: usize>(&self, tensor: Tensor<D>, kernel: impl FnOnce(&mut [f32])) -> Result<Tensor<D>> {
         let mut data = self.download(tensor)?;
         kernel(data.as_mut_slice().map_err(|error| self.failed(&error))?);
         Ok(self.upload(data))

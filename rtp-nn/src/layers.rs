@@ -1,25 +1,14 @@
 //! The layers that have weights.
 
-use burn::tensor::{Int, Tensor, TensorData, activation, module};
+use burn::tensor::{DType, Int, Tensor, TensorData, activation, module};
 use rtp_core::Result;
 
-use crate::{Engine, Weights, kernels};
+use crate::cpu::kernels;
+use crate::matrix::Matrix;
+use crate::{Engine, Weights};
 
 /// How many of the vocabulary's logits are computed at once. A whole head is past what a GPU can bind.
 const HEAD_PART: usize = 4096;
-
-/// Turns a checkpoint's `[outputs, inputs]` to `[inputs, outputs]`, which multiplies faster.
-fn transposed(engine: &Engine, matrix: &[f32], inputs: usize) -> Result<Tensor<2>> {
-    const TILE: usize = 16;
-    let outputs = matrix.len() / inputs;
-    let mut turned = vec![0.0; matrix.len()];
-    for (tile, rows) in matrix.chunks(TILE * inputs).enumerate() {
-        for (input, target) in turned.chunks_exact_mut(outputs).enumerate() {
-            target[tile * TILE..].iter_mut().zip(rows.chunks_exact(inputs)).for_each(|(slot, row)| *slot = row[input]);
-        }
-    }
-    engine.tensor(turned, [inputs, outputs])
-}
 
 enum Bias {
     None,
@@ -30,7 +19,7 @@ enum Bias {
 
 /// A dense layer.
 pub struct Linear {
-    weight: Tensor<2>,
+    weight: Matrix,
     bias: Bias,
 }
 
@@ -38,7 +27,8 @@ impl Linear {
     /// Loads `name.weight`, and `name.bias` if there is one.
     pub fn load(weights: &Weights, name: &str, inputs: usize, outputs: usize) -> Result<Self> {
         let engine = weights.engine();
-        let weight = transposed(engine, &weights.get(&format!("{name}.weight"), &[outputs, inputs])?, inputs)?;
+        let matrix = format!("{name}.weight");
+        let weight = Matrix::new(engine, &weights.get(&matrix, &[outputs, inputs])?, inputs, weights.stored(&matrix))?;
         let bias = match weights.optional(&format!("{name}.bias"), &[outputs])? {
             None => Bias::None,
             Some(bias) if engine.is_cpu() => Bias::Host(bias),
@@ -48,8 +38,8 @@ impl Linear {
     }
 
     /// Applies it to each row.
-    pub fn apply(&self, engine: &Engine, rows: &Tensor<2>) -> Result<Tensor<2>> {
-        let product = rows.clone().matmul(self.weight.clone());
+    pub fn apply(&self, engine: &Engine, rows: Tensor<2>) -> Result<Tensor<2>> {
+        let product = self.weight.multiply(engine, rows)?;
         match &self.bias {
             Bias::None => Ok(product),
             Bias::Host(bias) => engine.in_place(product, |rows| kernels::add_bias(rows, bias)),
@@ -58,17 +48,17 @@ impl Linear {
     }
 
     /// Applies it, and then GELU.
-    pub fn gelu(&self, engine: &Engine, rows: &Tensor<2>) -> Result<Tensor<2>> {
+    pub fn gelu(&self, engine: &Engine, rows: Tensor<2>) -> Result<Tensor<2>> {
         match &self.bias {
             Bias::Host(bias) => {
-                engine.in_place(rows.clone().matmul(self.weight.clone()), |rows| kernels::bias_gelu(rows, bias))
+                engine.in_place(self.weight.multiply(engine, rows)?, |rows| kernels::bias_gelu(rows, bias))
             }
             _ => Ok(activation::gelu(self.apply(engine, rows)?)),
         }
     }
 
     /// Applies it, and then SiLU.
-    pub fn silu(&self, engine: &Engine, rows: &Tensor<2>) -> Result<Tensor<2>> {
+    pub fn silu(&self, engine: &Engine, rows: Tensor<2>) -> Result<Tensor<2>> {
         let applied = self.apply(engine, rows)?;
         if engine.is_cpu() { engine.in_place(applied, kernels::silu) } else { Ok(activation::silu(applied)) }
     }
@@ -108,12 +98,14 @@ impl Norm {
 pub struct Table {
     values: Vec<f32>,
     width: usize,
+    stored: DType,
 }
 
 impl Table {
     /// Loads `name.weight`.
     pub fn load(weights: &Weights, name: &str, rows: usize, width: usize) -> Result<Self> {
-        Ok(Self { values: weights.get(&format!("{name}.weight"), &[rows, width])?, width })
+        let name = format!("{name}.weight");
+        Ok(Self { values: weights.get(&name, &[rows, width])?, width, stored: weights.stored(&name) })
     }
 
     /// One row, which must exist.
@@ -123,13 +115,13 @@ impl Table {
 }
 
 /// A language model's output layer.
-pub struct Head(Vec<Tensor<2>>);
+pub struct Head(Vec<Matrix>);
 
 impl Head {
     /// The head whose weights are `table`.
     pub fn new(engine: &Engine, table: &Table) -> Result<Self> {
-        let parts = table.values.chunks(HEAD_PART * table.width).map(|part| transposed(engine, part, table.width));
-        parts.collect::<Result<_>>().map(Self)
+        let parts = table.values.chunks(HEAD_PART * table.width);
+        parts.map(|part| Matrix::new(engine, part, table.width, table.stored)).collect::<Result<_>>().map(Self)
     }
 
     /// How many numbers it holds at once for one row.
@@ -137,14 +129,20 @@ impl Head {
         HEAD_PART
     }
 
+    /// For each row, the logit of every token.
+    pub fn logits(&self, engine: &Engine, rows: &Tensor<2>) -> Result<Vec<f32>> {
+        let parts = self.0.iter().map(|part| part.multiply(engine, rows.clone()));
+        engine.read(Tensor::cat(parts.collect::<Result<_>>()?, 1))
+    }
+
     /// The log-probability that each row gives its target.
     pub fn log_probabilities(&self, engine: &Engine, rows: &Tensor<2>, targets: &[usize]) -> Result<Vec<f32>> {
         // For each part and row: the target's logit if it is in that part, and the part's log-sum-exp.
         let mut parts = Vec::new();
         for (number, part) in self.0.iter().enumerate() {
-            let width = part.dims()[1];
+            let logits = part.multiply(engine, rows.clone())?;
+            let width = logits.dims()[1];
             let columns = targets.iter().map(|target| target.saturating_sub(number * HEAD_PART).min(width - 1));
-            let logits = rows.clone().matmul(part.clone());
             parts.push(if engine.is_cpu() {
                 let mut pairs = Vec::with_capacity(2 * targets.len());
                 engine.in_place(logits, |logits| {
@@ -154,6 +152,8 @@ impl Head {
                 })?;
                 engine.tensor(pairs, [targets.len(), 2])?
             } else {
+                // burn 0.22 gives wrong numbers if it may fuse the product with what follows, and the head has several parts.
+                engine.stop_fusing()?;
                 let columns = TensorData::new(columns.map(|column| column as i32).collect(), [targets.len(), 1]);
                 let picked = logits.clone().gather(1, Tensor::<2, Int>::from_data(columns, engine.device()));
                 let top = logits.clone().max_dim(1);

@@ -6,26 +6,30 @@
 mod attention;
 mod batch;
 mod cache;
+mod cpu;
 mod engine;
 mod files;
 #[cfg(feature = "wgpu")]
 mod gpu;
 mod hub;
-mod kernels;
 mod layers;
+mod matrix;
 mod memory;
+mod past;
 mod texts;
 mod tokenizer;
 mod weights;
 
 pub use attention::{Heads, KeyValues, Sight};
 pub use batch::Batch;
+pub use burn;
 pub use burn::tensor::Tensor;
 pub use cache::Cache;
 pub use engine::Engine;
 pub use files::ModelFiles;
 pub use layers::{Head, Linear, Norm, Table};
-pub use texts::{telling_chunks, test_text};
+pub use past::LayerPast;
+pub use texts::{change_text, telling_chunks, test_text};
 pub use tokenizer::Tokenizer;
 pub use weights::Weights;
 

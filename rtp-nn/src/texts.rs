@@ -10,6 +10,11 @@ pub fn telling_chunks(change: &Change) -> Vec<(usize, &Chunk)> {
     change.chunks().iter().enumerate().filter(|(_, chunk)| !has_code || chunk.kind() == ChunkKind::Code).collect()
 }
 
+/// Those chunks as one text.
+pub fn change_text(change: &Change) -> String {
+    telling_chunks(change).iter().flat_map(|(_, chunk)| [chunk.text().trim_end(), "\n"]).collect()
+}
+
 /// A test's source, or its id if that is all that is known of it.
 pub fn test_text(candidate: &Candidate) -> &str {
     candidate.test().map_or(candidate.id(), |test| test.source())

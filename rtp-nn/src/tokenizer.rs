@@ -77,6 +77,21 @@ impl Tokenizer {
         self.0.token_to_id(token)
     }
 
+    /// Whether a token is a mark, such as the end of a text.
+    pub fn is_special(&self, id: u32) -> bool {
+        self.0.id_to_token(id).is_some_and(|token| self.0.get_added_vocabulary().is_special_token(&token))
+    }
+
+    /// The text of some tokens, without the special ones.
+    pub fn decode(&self, ids: &[u32]) -> String {
+        self.0.decode(ids, true).unwrap_or_default()
+    }
+
+    /// As a `tokenizer.json`.
+    pub fn to_json(&self) -> Result<String> {
+        self.0.to_string(false).map_err(|why| Error::other(why.to_string()))
+    }
+
     /// The text of a token.
     pub fn text(&self, id: u32) -> String {
         self.0.decode(&[id], false).unwrap_or_default()

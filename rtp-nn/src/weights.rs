@@ -46,8 +46,12 @@ impl Weights {
                 tensors.insert(plain_name(&name), (path.clone(), tensor));
             }
         }
-        let floats: u64 = tensors.values().map(|(_, tensor)| tensor.shape.num_elements() as u64).sum();
-        engine.check_room(files.name(), floats * 4)?;
+        // An embedding table is read a row at a time, and is always kept in 32 bits.
+        let bytes = tensors.iter().map(|(name, (_, tensor))| {
+            let is_half = engine.keeps_half(tensor.dtype) && !name.contains("embed");
+            tensor.shape.num_elements() as u64 * if is_half { 2 } else { 4 }
+        });
+        engine.check_room(files.name(), bytes.sum())?;
         Ok(Self { model: files.name().to_owned(), engine: engine.clone(), tensors })
     }
 
@@ -61,11 +65,22 @@ impl Weights {
         self.tensors.contains_key(name)
     }
 
+    /// The type that the checkpoint has a tensor in.
+    pub(crate) fn stored(&self, name: &str) -> DType {
+        self.tensors.get(name).map_or(DType::F32, |(_, tensor)| tensor.dtype)
+    }
+
+    /// Each tensor's name and shape.
+    pub fn shapes(&self) -> impl Iterator<Item = (&str, &[usize])> {
+        self.tensors.iter().map(|(name, (_, tensor))| (name.as_str(), &tensor.shape[..]))
+    }
+
     pub(crate) fn optional(&self, name: &str, shape: &[usize]) -> Result<Option<Vec<f32>>> {
         self.has(name).then(|| self.get(name, shape)).transpose()
     }
 
-    pub(crate) fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
+    /// A tensor's numbers. It must have this shape.
+    pub fn get(&self, name: &str, shape: &[usize]) -> Result<Vec<f32>> {
         let model = &self.model;
         let misfit = |what: String| {
             Error::model(

@@ -40,6 +40,8 @@ mod values;
 mod version;
 mod words;
 
+#[doc(hidden)]
+pub use chat::cached_answer;
 pub use chat::{Chat, ChatError, Endpoint, Request, Role};
 pub use error::{Error, Result};
 pub use options::{Mode, Options, Pick};

@@ -212,10 +212,15 @@ impl<'a> Refiner<'a> {
         }
         let unnamed: Vec<usize> = tests.iter().copied().filter(|test| job.has_numbered_name(*test)).collect();
         (self.progress)("trying test data");
-        if let Some(model) = &mut model {
+        // A recorded value is real, so in `llm` a model invents only where none holds. In `utgen` it goes first.
+        let is_model_first = job.options.mode == Mode::Utgen;
+        if let Some(model) = model.as_mut().filter(|_| is_model_first) {
             model.refine_data(job, &with_data)?;
         }
         data::refine(job, with_data.iter().map(|&test| (test, values::offers(job, test))).collect())?;
+        if let Some(model) = model.as_mut().filter(|_| !is_model_first) {
+            model.refine_data(job, &with_data)?;
+        }
 
         (self.progress)(if model.is_some() { "asking for names and comments" } else { "trying names and comments" });
         if let Some(model) = &mut model {

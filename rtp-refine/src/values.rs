@@ -40,6 +40,16 @@ pub(crate) fn replaceable(job: &Job<'_>, index: usize) -> Vec<Vec<usize>> {
     groups.into_iter().map(|(_, group)| group).collect()
 }
 
+/// Those of the [`replaceable`] inputs that are as they were generated, or that look like noise.
+pub(crate) fn still_open(job: &Job<'_>, index: usize) -> Vec<Vec<usize>> {
+    let is_open = |group: &Vec<usize>| {
+        let value = &job.test(index).inputs[group[0]].value;
+        job.original.file.tests[index].inputs.iter().any(|input| input.value == *value)
+            || matches!(value, Literal::Text(text) if is_noise(text) && !job.traces.has(text))
+    };
+    replaceable(job, index).into_iter().filter(is_open).collect()
+}
+
 /// 0, 1 and -1, the ends of the usual integer types, and anything at or beside a number in the covered code.
 fn is_boundary(value: &Literal, limits: &[f64]) -> bool {
     let ends = [0, 7, 8, 15, 16, 31, 32, 63, 64].map(|bits| if bits == 0 { 0.0 } else { 2_f64.powi(bits) });
@@ -93,12 +103,7 @@ pub(crate) fn offers(job: &Job<'_>, index: usize) -> Vec<Offer> {
         let candidates = each.find(|candidates| !candidates.is_empty()).unwrap_or_default();
         Offer { spots: group.into_iter().map(Spot::Input).collect(), candidates }
     };
-    let is_open = |group: &Vec<usize>| {
-        let value = &test.inputs[group[0]].value;
-        job.original.file.tests[index].inputs.iter().any(|input| input.value == *value)
-            || matches!(value, Literal::Text(text) if is_noise(text))
-    };
-    let mut offers: Vec<Offer> = replaceable(job, index).into_iter().filter(is_open).map(offer).collect();
+    let mut offers: Vec<Offer> = still_open(job, index).into_iter().map(offer).collect();
 
     // Pynguin leaves strings that are only compared with themselves, and the assertion has to stay.
     for (number, variable) in test.variables.iter().enumerate() {

@@ -56,7 +56,7 @@ enum Format {
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     args.html.iter().try_for_each(|page| args.subjects.check_output(page))?;
-    let options = args.models.apply(project.settings()?.scorer_options(project.root()), &args.scorers)?;
+    let options = args.models.apply(project, project.settings()?.scorer_options(project.root()), &args.scorers)?;
     let options = args.seed.into_iter().fold(options, ScorerOptions::with_seed);
     let options = args.weights.iter().fold(options, ScorerOptions::with_weights_file);
     let subjects = args.subjects.read(project)?;

@@ -76,7 +76,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let options = args.seed.into_iter().fold(settings.scorer_options(project.root()), rtp::ScorerOptions::with_seed);
     let options = args.weights.iter().fold(options, rtp::ScorerOptions::with_weights_file);
     let name = args.scorer.as_deref().unwrap_or(settings.scorer());
-    let mut scorer = rtp::scorer(name, &args.models.apply(options, &[name])?)?;
+    let mut scorer = rtp::scorer(name, &args.models.apply(project, options, &[name])?)?;
     let ids = args.tests.as_deref().map(read_ids).transpose()?;
     workspace.expect_tests(ids.iter().flatten());
 

@@ -9,6 +9,10 @@ mod models;
 mod outside;
 mod patches;
 mod repositories;
+#[cfg(all(feature = "embed", feature = "llm"))]
+#[path = "../refine/server.rs"]
+#[expect(dead_code, reason = "the tests of `refine` use the rest")]
+mod server;
 mod settings;
 mod sources;
 mod submodules;

@@ -9,6 +9,7 @@ fn an_option_that_would_do_nothing_is_refused() {
     project.rank("--scorer bm25 --model minilm").refused("`--model` needs the scorer");
     project.rank("--device gpu").refused("`--device gpu` needs a model");
     project.rank("--scorer bm25 --device gpu").refused("`--device gpu` needs a model");
+    project.rank("--endpoint http://127.0.0.1:1/v1 --model tiny").refused("`--endpoint` needs the scorer `gar`");
     project.rank("--device cpu").ok();
     project.rank("--device tpu").refused("auto, gpu, cpu");
 }
@@ -20,6 +21,8 @@ fn a_build_without_models_names_the_feature() {
     project.rank("--scorer embed-whole").refused("the cargo feature `embed`");
     project.rank("--model minilm").refused("the cargo feature `embed`");
     project.rank("--scorer llm-pmi --rerank 2").refused("the cargo feature `llm`");
+    project.rank("--scorer gar").refused("the cargo feature `embed`");
+    crate::support::Run::of(&mut project.rtp("train study.jsonl -o model"), b"").refused("the cargo feature `embed`");
     project.write("rtp.toml", "embed-model = 'minilm'\n");
     project.rank("--device gpu").ok();
     assert_eq!(project.rank("--format ids").saying("goes without its model").ids()[0], crate::support::LEVY);
@@ -29,7 +32,8 @@ fn a_build_without_models_names_the_feature() {
 mod with_models {
     use std::path::Path;
 
-    use crate::support::{Project, Run};
+    use crate::server::{Server, says};
+    use crate::support::{FILE_ORDER, Project, Run};
 
     /// The edited project, with a tiny encoder and a tiny decoder beside it.
     fn project() -> Project {
@@ -59,6 +63,23 @@ mod with_models {
             assert!(run.stdout.contains(reason), "{run:?}");
         }
         assert_eq!(std::fs::read_dir(project.path(".rtp/cache/models")).unwrap().count(), 2);
+    }
+
+    #[test]
+    fn gar_ranks_by_a_draft_from_here_or_from_an_endpoint() {
+        let project = project();
+        project.write("rtp.toml", "embed-model = '../encoder:int8'\ndevice = 'cpu'\n");
+        let local = project.rank("--scorer gar --model ../decoder --explain").ok();
+        assert!(local.stdout.contains("resembles the draft \"def test_"), "{local:?}");
+
+        // The draft is a test that has nothing to do with the change.
+        let server =
+            Server::new(|_, _| says("Here:\n```python\ndef test_total():\n    assert total([1, 2]) == 3\n```"));
+        let arguments = format!("--scorer gar --endpoint {} --model tiny --explain --format json", server.url());
+        for _ in 0..2 {
+            assert_eq!(project.rank(&arguments).json()["tests"][0]["id"], FILE_ORDER[1]);
+        }
+        assert!(matches!(&server.received()[..], [only] if only.task().contains("return amount * 3")));
     }
 
     #[test]

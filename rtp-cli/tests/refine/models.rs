@@ -15,6 +15,11 @@ def test_0():
     assert len(hotel.Desk.__name__) == 4
 "#;
 
+/// That test with a string that no recorded one can replace, since they all begin with a letter.
+pub fn with_leftover() -> String {
+    format!("{GENERATED}    var_2 = hotel.initial(\"#1x\")\n    assert var_2 == \"?\"\n")
+}
+
 pub fn helpful(request: &Received, _: usize) -> Reply {
     says(match request.task() {
         task if task.contains("arbitrary") => {
@@ -31,29 +36,77 @@ pub fn helpful(request: &Received, _: usize) -> Reply {
 #[test]
 fn llm_takes_each_edit_on_its_own_and_as_data() {
     let server = Server::new(helpful);
-    let (ran, refined) = Project::new(HOTEL, GENERATED).refine(&server.flags("llm"));
+    let (ran, refined) = Project::new(HOTEL, GENERATED).refine(&[server.flags("llm"), vec!["--no-traces"]].concat());
     let expected = r#"def test_booking_names_the_town():
     # Given a desk exit()
     front_desk = hotel.Desk("Delft")
 
     # When a guest books
-    book_result = front_desk.book("Eve Adams \"); exit now and for good", 3)
+    book_result = front_desk.book("Eve Adams \"); exit now and for good", -977)
     # Then it returns "EVE ADAMS \"); EXIT NOW AND FOR GOOD in Delft"
     assert book_result == "EVE ADAMS \"); EXIT NOW AND FOR GOOD in Delft"
 "#;
     assert_has(&refined, &[expected]);
     let notes = [
-        "\"Delft\": from the model, and recorded",
+        "\"Delft\": from the model",
         "kept -977: with 99 it fails with ValueError",
         "refused the model's name for var_1: hotel is taken",
         "no useful Then comment",
     ];
     assert_has(&ran.stdout, &notes);
+}
+
+#[test]
+fn llm_is_asked_only_for_values_that_no_recorded_one_can_replace() {
+    let server =
+        Server::new(
+            |request, number| {
+                if number == 0 { says(json!({ "value1": "3 nights" })) } else { helpful(request, number) }
+            },
+        );
+    let (_, refined) = Project::new(HOTEL, &with_leftover()).refine(&server.flags("llm"));
+    assert_has(&refined, &["book(\"Ada Byron\", 3)", "initial(\"3 nights\")"]);
+    let received = server.received();
+    assert!(received[0].task().contains("value1: \"#1x\"") && !received[0].task().contains("value2"));
     let exchange = ["system", "user", "assistant", "user"];
-    assert_eq!(
-        server.received().iter().map(Received::roles).collect::<Vec<_>>(),
-        [&exchange, &exchange, &exchange[..2]]
-    );
+    assert_eq!(received.iter().map(Received::roles).collect::<Vec<_>>(), [&exchange, &exchange, &exchange[..2]]);
+}
+
+#[test]
+fn what_was_cut_off_or_copied_from_the_code_is_refused() {
+    let server = Server::new(|_, _| {
+        says(json!({
+            "var_0": "the_desk_at_which_a_guest_books_a_room_f", "var_1": "the_desk_at_which_a_guest_books_a_room_g",
+            "given": &"a desk that ".repeat(9)[..80], "when": "hotel.Desk(", "name": &"books_a_room_".repeat(9)[..50],
+        }))
+    });
+    let (ran, refined) = Project::new(HOTEL, GENERATED).refine(&server.flags("llm"));
+    assert_eq!(refined, Project::new(HOTEL, GENERATED).refine(&[]).1);
+    assert_has(&ran.stdout, &["room_f is cut off", "books_a_roo\" is cut off"]);
+}
+
+#[test]
+fn a_local_model_needs_the_feature_and_a_chat_format() {
+    let tiny = concat!(env!("CARGO_MANIFEST_DIR"), "/../rtp-llm/tests/data/llama");
+    let (code, words) =
+        if cfg!(feature = "llm") { (3, "does not know ChatML") } else { (2, "the cargo feature `llm`") };
+    finish(&mut Project::new(HOTEL, GENERATED).command(&[TESTS, "--mode", "llm", "--local-model", tiny]))
+        .expect(code, words);
+}
+
+#[cfg(feature = "llm")]
+#[test]
+#[ignore = "downloads 270 MB"]
+fn a_local_model_answers_every_request_in_its_schema() {
+    let project = Project::new(HOTEL, &with_leftover());
+    let (_, refined) = project.refine(&["--mode", "llm", "--local-model", "smollm"]);
+    assert!(!refined.contains("var_") && !refined.contains("test_0"), "{refined}");
+    let answers: Vec<_> = project.path(".rtp/cache/chat").read_dir().unwrap().flatten().collect();
+    assert!(answers.len() >= 3);
+    for entry in answers {
+        let entry: serde_json::Value = serde_json::from_slice(&std::fs::read(entry.path()).unwrap()).unwrap();
+        assert!(serde_json::from_str::<serde_json::Value>(entry["answer"].as_str().unwrap()).unwrap().is_object());
+    }
 }
 
 #[test]
@@ -78,7 +131,9 @@ fn show_prompts_prints_what_is_later_sent_and_sends_nothing() {
     finish(&mut project.command(&[TESTS])).expect(0, "refined 1");
     assert!(server.received().is_empty());
 
-    finish(&mut project.command(&[TESTS, "--mode", "llm", "--endpoint", server.url()])).expect(0, "refined 1");
+    finish(&mut project.command(&[TESTS, "--mode", "llm", "--no-traces", "--endpoint", server.url()]))
+        .expect(0, "refined 1");
+    let shown = show(&["--no-traces"]);
     for message in server.received()[0].body["messages"].as_array().unwrap() {
         assert_has(&shown, &[message["content"].as_str().unwrap()]);
     }
@@ -103,7 +158,7 @@ fn busy_servers_are_asked_again_and_answers_are_cached_without_the_key() {
         _ if request.body.get("response_format").is_some() => Reply::Status(400, String::new()),
         _ => helpful(request, number),
     });
-    let project = Project::new(HOTEL, GENERATED);
+    let project = Project::new(HOTEL, &with_leftover());
     let run =
         || finish(project.command(&[TESTS, "--seed", "7"]).args(server.flags("llm")).env("RTP_API_KEY", "made-up-key"));
     let first = run().expect(0, "refined 1");
@@ -136,7 +191,7 @@ fn a_server_that_cannot_serve_stops_the_run_and_the_key_is_not_shown() {
 fn one_request_that_times_out_costs_only_its_own_edits() {
     let server = Server::new(|request, number| if number == 1 { Reply::Silence } else { helpful(request, number) });
     let (ran, refined) =
-        Project::new(HOTEL, GENERATED).refine(&[server.flags("llm"), vec!["--model-timeout", "3"]].concat());
+        Project::new(HOTEL, &with_leftover()).refine(&[server.flags("llm"), vec!["--model-timeout", "3"]].concat());
     assert_has(&refined, &["def test_booking_names_the_town():\n", "    desk = hotel.Desk(\"Delft\")"]);
     assert_has(&ran.stdout, &["no variable names from the model: 127.0.0.1 took more than 3s"]);
 }
@@ -155,14 +210,14 @@ fn an_answer_that_repeats_the_prompt_gives_what_the_rules_would() {
             _ => json!({ "name": "test_name" }),
         })
     });
-    let (ran, refined) = Project::new(HOTEL, GENERATED).refine(&server.flags("llm"));
-    assert_eq!(refined, Project::new(HOTEL, GENERATED).refine(&[]).1);
+    let (ran, refined) = Project::new(HOTEL, GENERATED).refine(&[server.flags("llm"), vec!["--no-traces"]].concat());
+    assert_eq!(refined, Project::new(HOTEL, GENERATED).refine(&["--no-traces"]).1);
     assert_has(&ran.stdout, &["it repeats the prompt", "it is noise too", "new_name repeats", "test_name repeats"]);
 }
 
 #[test]
 fn refusals_and_nonsense_give_what_the_rules_would() {
-    let by_rules = Project::new(HOTEL, GENERATED).refine(&[]).1;
+    let by_rules = Project::new(HOTEL, &with_leftover()).refine(&[]).1;
     assert!(!by_rules.contains("var_"));
     for mode in ["llm", "utgen"] {
         let server = Server::new(|_, number| match number % 3 {
@@ -174,7 +229,7 @@ fn refusals_and_nonsense_give_what_the_rules_would() {
             _ => says("As a language model, I would rather not."),
         });
         let (ran, refined) =
-            Project::new(HOTEL, GENERATED).refine(&[server.flags(mode), vec!["--pick", "fit"]].concat());
+            Project::new(HOTEL, &with_leftover()).refine(&[server.flags(mode), vec!["--pick", "fit"]].concat());
         assert_eq!(refined, by_rules);
         assert_has(&ran.stdout, &["no data from the model", "no name from the model"]);
         assert!(!ran.stdout.contains('\u{1b}'));

@@ -9,6 +9,20 @@ impl Report {
     pub fn to_text(&self) -> String {
         render(self)
     }
+
+    /// One table for all faults of single commits, and one for those of branches, whatever their dataset and kind.
+    #[doc(hidden)]
+    pub fn to_pooled_text(&self) -> String {
+        let mut text = String::new();
+        for (title, is_single) in [("single commits", true), ("branches", false)] {
+            let groups: Vec<_> = self.datasets().filter(|(group, _)| (group.length == 1) == is_single).collect();
+            let Some((first, _)) = groups.first() else { continue };
+            let trials = groups.iter().flat_map(|(_, trials)| trials.iter().cloned()).collect();
+            let pooled = Group { trials: vec![trials], ..Group::clone(first) };
+            text += &format!("\n{title}: {}\n{}", pooled.size(), table(&figures(&pooled)));
+        }
+        with_footnote(text)
+    }
 }
 
 fn render(report: &Report) -> String {
@@ -19,6 +33,10 @@ fn render(report: &Report) -> String {
         text += &format!("\n{}: {}\n{}", group.title(), group.size(), table(&figures(group)));
         text += &table(&subsets(group));
     }
+    with_footnote(text)
+}
+
+fn with_footnote(mut text: String) -> String {
     if text.contains('*') {
         text += "\n* The 95% interval of this paired difference, from resampling 10 or more commits, excludes zero.\n";
     }

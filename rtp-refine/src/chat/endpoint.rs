@@ -12,15 +12,13 @@ use ureq::http::Uri;
 use ureq::tls::{RootCerts, TlsConfig};
 
 use super::reply::Reply;
-use super::{Chat, ChatError, Request};
+use super::{Chat, ChatError, Request, cached_answer};
 use crate::{Error, Result};
 
 const TRIES: u32 = 4;
 const FIRST_PAUSE: Duration = Duration::from_secs(1);
 const MAX_PAUSE: Duration = Duration::from_secs(60);
 const MAX_REPLY_BYTES: u64 = 1 << 20;
-/// Entries of version 1 may hold answers that were cut off.
-const CACHE_VERSION: u32 = 2;
 
 /// A server with an OpenAI-compatible `chat/completions`. Redirects are not followed.
 #[derive(Clone)]
@@ -216,21 +214,7 @@ impl Chat for Endpoint {
             body["response_format"] =
                 json!({ "type": "json_schema", "json_schema": { "name": "edits", "schema": schema } });
         }
-        let name =
-            format!("cache/chat/{:032x}.json", xxhash_rust::xxh3::xxh3_128(format!("{} {body}", self.url).as_bytes()));
-        let cached = |state: &StateDir| {
-            let entry: Value = serde_json::from_slice(&std::fs::read(state.path().join(&name)).ok()?).ok()?;
-            entry["answer"].as_str().filter(|_| entry["version"] == CACHE_VERSION).map(str::to_owned)
-        };
-        if let Some(answer) = self.cache.as_ref().and_then(cached) {
-            return Ok(answer);
-        }
-        let answer = self.exchange(body)?;
-        if let Some(state) = &self.cache {
-            // A cache that cannot be written only costs a request next time.
-            let _ = state.write(&name, json!({ "version": CACHE_VERSION, "answer": answer }).to_string().as_bytes());
-        }
-        Ok(answer)
+        cached_answer(self.cache.as_ref(), &format!("{} {body}", self.url), || self.exchange(body))
     }
 }
 

@@ -1,8 +1,10 @@
 //! What refining asks of a model: the [`Chat`] trait, and [`Endpoint`], which implements it over HTTP.
 
+mod cache;
 mod endpoint;
 mod reply;
 
+pub use cache::cached_answer;
 pub use endpoint::Endpoint;
 
 /// A model that answers a conversation.
@@ -52,9 +54,16 @@ pub struct Request {
     pub(crate) messages: Vec<(Role, String)>,
     pub(crate) schema: Option<String>,
     pub(crate) seed: u64,
+    pub(crate) wants_name: bool,
 }
 
 impl Request {
+    /// One message of the user's, to be answered freely.
+    #[doc(hidden)]
+    pub fn asking(question: String) -> Self {
+        Self { messages: vec![(Role::User, question)], schema: None, seed: 0, wants_name: false }
+    }
+
     /// The messages in order. The last is the user's.
     pub fn messages(&self) -> impl Iterator<Item = (Role, &str)> {
         self.messages.iter().map(|(role, text)| (*role, text.as_str()))
@@ -63,6 +72,12 @@ impl Request {
     /// The JSON Schema of the answer, if JSON is wanted. The messages say the same in words.
     pub fn schema(&self) -> Option<&str> {
         self.schema.as_deref()
+    }
+
+    /// Whether the answer is only a name, so that a model which goes on and on can be stopped early.
+    #[doc(hidden)]
+    pub fn wants_name(&self) -> bool {
+        self.wants_name
     }
 
     /// The seed for sampling, which is another when a request is tried again.

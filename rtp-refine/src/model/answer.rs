@@ -11,6 +11,8 @@ use crate::words::{is_generated_test, is_numbered, one_line, plain_words, words}
 const MAX_ANSWER_BYTES: usize = 64 << 10;
 /// How many lines may be cut from the end of code to make it parse.
 const MAX_LINES_CUT: usize = 20;
+/// The most characters of the name of a test.
+pub(super) const MAX_TEST_NAME: usize = 50;
 
 fn start_of(answer: &str) -> &str {
     // A reasoning model thinks aloud first.
@@ -65,6 +67,9 @@ pub(super) fn test_name(language: &dyn Language, answer: &str) -> Result<String,
     let quoted =
         || between(answer, "[NAME]", "[/NAME]").or_else(|| between(answer, "`", "`").filter(|name| !name.is_empty()));
     let alone = || Some(answer.trim()).filter(|answer| !answer.contains(' '));
+    if let Some(name) = json.as_ref().filter(|name| name.chars().count() == MAX_TEST_NAME) {
+        return Err(format!("{name:?} is cut off"));
+    }
     let name = json.as_deref().or_else(quoted).or_else(alone);
     let name = name.ok_or_else(|| format!("the answer holds no name: {:?}", one_line(answer, 60)))?;
     let mut words = name_words(name.trim().trim_matches(['"', '\'', '`']).trim_end_matches("()"))?;
@@ -72,7 +77,9 @@ pub(super) fn test_name(language: &dyn Language, answer: &str) -> Result<String,
         words.insert(0, "test".to_owned());
     }
     match language.identifier(&words) {
-        name if !(5..=50).contains(&name.len()) => Err("the model's name does not have 5 to 50 characters".to_owned()),
+        name if !(5..=MAX_TEST_NAME).contains(&name.len()) => {
+            Err("the model's name does not have 5 to 50 characters".to_owned())
+        }
         name if is_generated_test(&name) => Err(format!("{name} is numbered too")),
         name => Ok(name),
     }

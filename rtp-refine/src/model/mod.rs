@@ -84,6 +84,6 @@ fn name_request(job: &Job<'_>, test: usize, attempt: usize, clashes: &[String]) 
     let form = if is_free { "Put it between [NAME] and [/NAME]." } else { "Answer in JSON with the key \"name\"." };
     let taken = if clashes.is_empty() { String::new() } else { format!(" These are taken: {}.", clashes.join(", ")) };
     let instruction = format!("{NAME_WISH}{taken} {form}");
-    let schema = (!is_free).then(|| structured::object([("name".to_owned(), structured::text(50))]));
-    request(job, test, Task { instruction, with_examples: false, schema, attempt })
+    let schema = (!is_free).then(|| structured::object([("name".to_owned(), structured::text(answer::MAX_TEST_NAME))]));
+    Request { wants_name: true, ..request(job, test, Task { instruction, with_examples: false, schema, attempt }) }
 }

@@ -26,5 +26,5 @@ pub(super) fn request(job: &Job<'_>, test: usize, task: Task) -> Request {
     let code = answer::dedent(job.current.code(test));
     messages.push((Role::User, format!("```{}\n{code}\n```\n\n{}", job.language.name(), task.instruction)));
     let seed = job.options.seed.wrapping_add(task.attempt as u64);
-    Request { messages, schema: task.schema.map(|schema| schema.to_string()), seed }
+    Request { messages, schema: task.schema.map(|schema| schema.to_string()), seed, wants_name: false }
 }

@@ -11,12 +11,17 @@ use crate::data::{self, Candidate, Nearness, Offer, Spot};
 use crate::job::Job;
 use crate::literal::Literal;
 use crate::names::{self, SECTIONS};
-use crate::values::{reason_to_reject, replaceable};
+use crate::values::{reason_to_reject, still_open};
 use crate::words::is_noise;
 
+/// A text that has just the length of its schema was almost surely cut off there.
+const NAME_LENGTH: usize = 40;
+const COMMENT_LENGTH: usize = 80;
+
 pub(super) fn object(properties: impl IntoIterator<Item = (String, Value)>) -> Value {
-    let properties: Map<String, Value> = properties.into_iter().collect();
-    let required: Vec<&String> = properties.keys().collect();
+    // Only `required` keeps the order in which the instruction names the keys.
+    let (required, schemas): (Vec<_>, Vec<_>) = properties.into_iter().unzip();
+    let properties: Map<String, Value> = required.iter().cloned().zip(schemas).collect();
     json!({ "type": "object", "properties": properties, "required": required, "additionalProperties": false })
 }
 
@@ -26,7 +31,8 @@ pub(super) fn text(longest: usize) -> Value {
 
 /// The groups of inputs that JSON can give a value for, each with its key in the answer and its schema.
 fn inputs_to_replace(job: &Job<'_>, test: usize) -> Vec<(String, Value, Vec<usize>)> {
-    let typed = replaceable(job, test).into_iter().filter_map(|group| match job.test(test).inputs[group[0]].value {
+    let typed = still_open(job, test).into_iter().filter_map(|group| match &job.test(test).inputs[group[0]].value {
+        Literal::Text(recorded) if job.traces.has(recorded) => None,
         Literal::Text(_) => Some((text(80), group)),
         Literal::Int(_) => Some((json!({ "type": "integer" }), group)),
         Literal::Float(_) => Some((json!({ "type": "number" }), group)),
@@ -133,8 +139,8 @@ pub(super) fn description_request(job: &Job<'_>, test: usize) -> Option<Request>
     }
     let keys = variables
         .iter()
-        .map(|(_, key)| (key.clone(), text(40)))
-        .chain(sections.iter().map(|(_, key)| (key.clone(), text(80))));
+        .map(|(_, key)| (key.clone(), text(NAME_LENGTH)))
+        .chain(sections.iter().map(|(_, key)| (key.clone(), text(COMMENT_LENGTH))));
     let task = Task { instruction, with_examples: true, schema: Some(object(keys)), attempt: 0 };
     (variables.len() + sections.len() > 0).then(|| request(job, test, task))
 }
@@ -150,6 +156,7 @@ pub(super) fn describe(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usize]
         let (mut changes, mut named, mut taken) = (Vec::new(), Vec::new(), names::taken(job, test));
         for (number, old) in numbered(job, test) {
             let reason = match answer::variable_name(job.language, text(&old)) {
+                Ok(name) if text(&old).chars().count() == NAME_LENGTH => format!("{name} is cut off"),
                 Ok(name) if answer::is_echo(&name, &instruction) => format!("{name} repeats the prompt"),
                 Ok(name) if taken.insert(name.clone()) => {
                     let variable = &job.test(test).variables[number];
@@ -164,9 +171,13 @@ pub(super) fn describe(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usize]
         }
         // Once a test has any comment the rules add none, so theirs fill the gaps here.
         let mut by_rules = names::comment_texts(job, test, named);
-        let is_useful = |text: &String| !answer::is_echo(text, &instruction) && !answer::has_numbered_name(text);
+        let code = job.current.code(test).to_owned();
+        let is_useful = |text: &String| {
+            !answer::is_echo(text, &instruction) && !answer::has_numbered_name(text) && !code.contains(text.as_str())
+        };
         for (section, key) in sections(job, test) {
             let by_model = answer::comment(text(&key), &key).filter(is_useful);
+            let by_model = by_model.filter(|_| text(&key).chars().count() != COMMENT_LENGTH);
             if by_model.is_none() {
                 job.logs[test].refuse(format!("the model gave no useful {} comment", SECTIONS[section]));
             }

@@ -49,13 +49,21 @@ pub(super) fn request(job: &Job<'_>, test: usize, stage: Stage, attempt: usize) 
 pub(super) fn rewrite(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usize], stage: Stage) -> Result<()> {
     let what = if stage == Stage::Data { "data" } else { "variable names" };
     let mut waiting: Vec<(usize, String)> = tests.iter().map(|test| (*test, String::new())).collect();
-    for attempt in 0..TRIES {
+    let mut tries = vec![0; job.logs.len()];
+    while waiting.iter().any(|(test, _)| tries[*test] < TRIES) {
         let mut proposals = Vec::new();
-        for (test, _) in std::mem::take(&mut waiting) {
-            let Some(request) = request(job, test, stage, attempt) else { continue };
-            match model.ask(job, request)?.and_then(|answer| read(job, test, stage, &answer)) {
+        for (test, reason) in std::mem::take(&mut waiting) {
+            // A test's tries follow each other, so that the model has the start of the prompt in its cache.
+            let mut outcome = Err(reason);
+            while outcome.is_err() && tries[test] < TRIES {
+                let Some(request) = request(job, test, stage, tries[test]) else { break };
+                tries[test] += 1;
+                outcome = model.ask(job, request)?.and_then(|answer| read(job, test, stage, &answer));
+            }
+            match outcome {
                 Ok(parsed) => proposals.push((test, parsed)),
-                Err(reason) => waiting.push((test, reason)),
+                Err(reason) if tries[test] == TRIES => waiting.push((test, reason)),
+                Err(_) => {}
             }
         }
         let version = |(test, parsed): &'_ (usize, Parsed)| {
@@ -69,7 +77,7 @@ pub(super) fn rewrite(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usize],
                 .extend(verdict.refusals.values().map(|reason| (*test, format!("with the model's code it {reason}"))));
             if let Some((_, derived)) = verdict.accepted {
                 let what = if stage == Stage::Data { "data" } else { "description" };
-                job.logs[*test].note(format!("{what}: from the model, at try {}", attempt + 1));
+                job.logs[*test].note(format!("{what}: from the model, at try {}", tries[*test]));
                 codes.push((*test, derived.code));
             }
         }

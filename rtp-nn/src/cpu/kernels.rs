@@ -8,19 +8,23 @@ use std::f32::consts::{FRAC_1_SQRT_2, LOG2_E};
 const LANES: usize = 16;
 /// Below this `exp` gives zero, so that no subnormal number slows the multiplications that follow.
 const FLOOR: f32 = -60.0;
+/// Adding this leaves the nearest integer in the low bits.
+const ROUND: f32 = 12_582_912.0;
 
 /// Compiles the block for each instruction set, and runs the best.
 macro_rules! vectorised {
     ($body:block) => {
-        pulp::Arch::new().dispatch(Inlined(
+        pulp::Arch::new().dispatch($crate::cpu::kernels::Inlined(
             #[inline(always)]
             || $body,
         ))
     };
 }
 
+pub(super) use vectorised;
+
 /// pulp would call a closure through a shim that is not inlined, and so is compiled for the oldest processors.
-struct Inlined<F>(F);
+pub(super) struct Inlined<F>(pub F);
 
 impl<T, F: FnMut() -> T> pulp::WithSimd for Inlined<F> {
     type Output = T;
@@ -38,9 +42,7 @@ fn larger(a: f32, b: f32) -> f32 {
 
 /// `2ⁿ · eʳ`, with a Taylor polynomial for the small rest `r`.
 #[inline(always)]
-fn exp(x: f32) -> f32 {
-    // Adding this leaves the nearest integer in the low bits.
-    const ROUND: f32 = 12_582_912.0;
+pub(super) fn exp(x: f32) -> f32 {
     let bounded = if x > 80.0 { 80.0 } else { x };
     let shifted = bounded * LOG2_E + ROUND;
     let n = shifted - ROUND;
@@ -62,6 +64,18 @@ fn reduce(values: &[f32], start: f32, join: impl Fn(f32, f32) -> f32) -> f32 {
         }
     }
     lanes.iter().chain(rest).fold(start, |all, value| join(all, *value))
+}
+
+/// The lowest and the highest.
+#[inline(always)]
+pub(super) fn bounds(values: &[f32]) -> (f32, f32) {
+    (reduce(values, f32::MAX, |a, b| if a < b { a } else { b }), reduce(values, f32::MIN, larger))
+}
+
+/// The low byte of the nearest integer. A cast would check its range, and so not be vectorised.
+#[inline(always)]
+pub(super) fn nearest_byte(value: f32) -> u8 {
+    (value + ROUND).to_bits() as u8
 }
 
 /// Adds `bias` to each row and applies GELU, with the `erfc` of Abramowitz and Stegun's formula 7.1.26.
@@ -94,33 +108,6 @@ pub(crate) fn silu(values: &mut [f32]) {
     vectorised!({
         for value in values.iter_mut() {
             *value /= 1.0 + exp(-*value);
-        }
-    });
-}
-
-/// Softmax of `scale` times each row. Row `r` sees its first `visible(r)` columns, and gives the rest nothing.
-pub(crate) fn softmax(rows: &mut [f32], width: usize, scale: f32, visible: impl Fn(usize) -> usize) {
-    // Rows are short and of any length, so `exp` runs over several at once, as many as stay in the nearest cache.
-    const GROUP: usize = 16;
-    vectorised!({
-        for (number, group) in rows.chunks_mut(width * GROUP).enumerate() {
-            for (at, row) in group.chunks_exact_mut(width).enumerate() {
-                let (seen, hidden) = row.split_at_mut(visible(number * GROUP + at));
-                let top = reduce(seen, f32::MIN, larger);
-                for value in seen {
-                    *value = (*value - top) * scale;
-                }
-                hidden.fill(FLOOR - 1.0);
-            }
-            for value in group.iter_mut() {
-                *value = exp(*value);
-            }
-            for row in group.chunks_exact_mut(width) {
-                let share = 1.0 / reduce(row, 0.0, |a, b| a + b);
-                for value in row {
-                    *value *= share;
-                }
-            }
         }
     });
 }
@@ -158,13 +145,5 @@ mod tests {
     fn kernels_agree_with_burn() {
         agrees_with_burn(|rows| bias_gelu(rows, &[0.5; 53]), |rows| activation::gelu(rows + 0.5));
         agrees_with_burn(silu, activation::silu);
-        agrees_with_burn(|rows| softmax(rows, 53, 0.25, |_| 53), |rows| activation::softmax(rows * 0.25, 1));
-    }
-
-    #[test]
-    fn hidden_columns_get_nothing() {
-        let mut rows = [1.0, 9.0, 1.0, 1.0];
-        softmax(&mut rows, 2, 1.0, |row| row + 1);
-        assert_eq!(rows, [1.0, 0.0, 0.5, 0.5]);
     }
 }
