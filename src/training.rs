@@ -59,8 +59,10 @@ fn of_recorded_run(replayed: &Replayed<'_>, texts: &Texts) -> rtp_core::Result<V
     ran_lines.prepare(&Prepare::new(query.snapshot()))?;
     let failed: HashSet<_> = replayed.case.detected().flat_map(Fault::failed).collect();
     let mut examples = Vec::new();
-    for edit in query.change().edits(query.snapshot()) {
-        let scores = Query::new(query.snapshot(), &edit.change, query.candidates()).ask(&ran_lines)?;
+    let edits = query.change().edits(query.snapshot());
+    // A change that is one edit is not cut.
+    for edit in edits.iter().map(|edit| &edit.change).chain(edits.is_empty().then_some(query.change())) {
+        let scores = Query::new(query.snapshot(), edit, query.candidates()).ask(&ran_lines)?;
         let ran: Vec<_> = (0..scores.len()).filter(|test| scores.get(*test) > Some(0.0)).collect();
         let order: Vec<_> = replayed
             .order
@@ -68,7 +70,7 @@ fn of_recorded_run(replayed: &Replayed<'_>, texts: &Texts) -> rtp_core::Result<V
             .copied()
             .filter(|test| ran.binary_search(test).is_ok() || !failed.contains(test))
             .collect();
-        let chunks: Vec<_> = edit.change.chunks().iter().filter(|chunk| edits_product(chunk, query)).collect();
+        let chunks: Vec<_> = edit.chunks().iter().filter(|chunk| edits_product(chunk, query)).collect();
         examples.extend(texts.example(&Replayed { order: &order, ..*replayed }, &chunks, &ran));
     }
     Ok(examples)

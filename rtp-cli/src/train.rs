@@ -64,7 +64,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     }
 
     let plan = Plan { model: args.model, layers: args.layers, epochs: args.epochs, seed: args.seed };
-    match training::train(&plan, &examples, &args.output, device, &interrupt::on_signal(), &progress::listener()) {
+    let cancel = interrupt::on_signal();
+    match training::train(&plan, &examples, &args.output, device, &cancel, &progress::listener()) {
         Err(rtp::Error::Cancelled) => {
             output::note("training was stopped; the same command goes on from here");
             return Ok(ExitCode::from(interrupt::EXIT_CODE));
@@ -72,6 +73,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         Err(rtp::Error::Other(cause)) if cause.is::<OccupiedFolder>() => return Err(Failure::input(cause)),
         other => other?,
     }
+    // Nothing is left to save, so the next Ctrl-C ends rtp at once.
+    cancel.cancel();
     // A preset's name would win over that of a folder.
     let folder = std::path::absolute(&args.output).map_err(Failure::input)?.display().to_string();
     output::note(format!("the model is in {}; name that folder with `--model`", args.output.display()));

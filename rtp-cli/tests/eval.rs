@@ -199,7 +199,7 @@ mod train {
         project.write("test_garden.py", "from apple import apple\ndef test_apple(): apple()\ndef test_elm(): pass\n");
         project.commit();
         let recorded = project.path("../recorded");
-        Run::of(project.rtp("test --record").env("RTP_DIR", &recorded).args(python_flags()), b"").ok();
+        Run::of(project.rtp("test --record").env("RTP_DIR", &recorded).args(["--python", &python()]), b"").ok();
         project.write("apple.py", "def apple():\n    return 3\n");
         project.commit();
         let commit = project.git("rev-parse HEAD").trim().to_owned();
@@ -214,7 +214,7 @@ mod train {
         train(&project, "-o ../cold --cold").ok().saying("on 1 example,");
     }
 
-    fn python_flags() -> Vec<String> {
-        std::env::var("RTP_TEST_PYTHON").into_iter().flat_map(|python| ["--python".to_owned(), python]).collect()
+    fn python() -> String {
+        std::env::var("RTP_TEST_PYTHON").unwrap_or(concat!(env!("CARGO_MANIFEST_DIR"), "/../.venv/bin/python").into())
     }
 }

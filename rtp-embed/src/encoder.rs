@@ -37,11 +37,12 @@ impl Encoder {
     /// `listener` hears of downloads and of the device.
     pub fn load(model: &str, device: Device, listener: &(dyn Fn(Event<'_>) + Sync)) -> Result<Self> {
         let (name, suffix) = model.strip_suffix(INT8).map_or((model, ""), |name| (name, INT8));
-        let engine = if suffix == INT8 { Engine::int8(device) } else { Engine::new(device) }?;
+        let in_8_bits = (suffix == INT8).then(|| Engine::int8(device)).transpose()?;
         let mut files = ModelFiles::open(name, &PRESETS, listener)?;
         let model = if files.json::<serde_json::Value>("config.json")?["model_type"] == token_vectors::MODEL_TYPE {
             Model::Static(Box::new(TokenVectors::load(&mut files)?))
         } else {
+            let engine = in_8_bits.map_or_else(|| Engine::new(device), Ok)?;
             let transformer = Transformer::load(&mut files, &engine)?;
             listener(Event::Note(&format!("running {}{suffix} on {engine}", files.name())));
             Model::Transformer(Box::new(transformer))

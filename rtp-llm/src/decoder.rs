@@ -135,9 +135,9 @@ impl Decoder {
 
 #[cfg(test)]
 impl Decoder {
-    /// A random model, on the CPU.
-    pub(crate) fn tiny() -> Self {
-        Self::load(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/llama"), Device::Cpu, &|_| {}).unwrap()
+    /// A random model.
+    pub(crate) fn tiny(device: Device) -> Self {
+        Self::load(concat!(env!("CARGO_MANIFEST_DIR"), "/tests/data/llama"), device, &|_| {}).unwrap()
     }
 }
 
@@ -150,7 +150,7 @@ impl fmt::Debug for Decoder {
 /// The scores are checked against transformers, and so through this are the logits.
 #[test]
 fn logits_give_the_same_probabilities_as_scoring() {
-    let (decoder, cancel) = (Decoder::tiny(), Cancel::new());
+    let (decoder, cancel) = (Decoder::tiny(Device::Cpu), Cancel::new());
     let (prompt, text) = (decoder.prompt("class Cart:", "").unwrap(), decoder.tokens("def total(self)").unwrap());
     let read = [&prompt, &text[..text.len() - 1]].concat();
     let logits = decoder.logits_after(&mut Past::default(), &read, text.len(), &cancel).unwrap();

@@ -82,7 +82,8 @@ fn any_model_is_held_to_the_schema() {
             "share": { "type": "number" },
         },
     });
-    let (decoder, cancel, mut past) = (crate::Decoder::tiny(), rtp_core::Cancel::new(), Default::default());
+    let (decoder, cancel, mut past) =
+        (crate::Decoder::tiny(rtp_core::Device::Cpu), rtp_core::Cancel::new(), Default::default());
     let mut counts = std::collections::BTreeSet::new();
     for seed in 0..20 {
         let mut writing = Writing { decoder: &decoder, past: &mut past, tokens: Vec::new(), seed, cancel: &cancel };

@@ -91,26 +91,51 @@ fn guess(tokens: &[u32], room: usize) -> &[u32] {
     best.map_or(&[], |(_, end)| &tokens[end..tokens.len().min(end + room.min(MAX_GUESS))])
 }
 
-#[test]
-fn the_guess_follows_the_longest_match() {
-    assert_eq!(guess(&[1, 2, 3, 4, 5, 9, 2, 3, 7, 1, 2, 3], 2), [4, 5]);
-    assert_eq!(guess(&[1, 2, 3, 2], 5), [0; 0]);
-}
+#[cfg(test)]
+mod tests {
+    use rtp_core::Device;
 
-#[test]
-fn guesses_and_an_old_past_change_nothing() {
-    let (decoder, cancel, mut past) = (Decoder::tiny(), Cancel::new(), Past::default());
-    for (prompt, seed) in [("def total(self): return total(self)", 0), ("def total(self): pass", 1), ("#", 2)] {
-        let start = decoder.tokens(prompt).unwrap();
-        let mut writing = Writing { decoder: &decoder, past: &mut past, tokens: start.clone(), seed, cancel: &cancel };
-        writing.write(60, |_, _| Verdict::Unfinished).unwrap();
+    use super::*;
 
-        let mut plain = start;
-        for _ in 0..60 {
-            let logits = decoder.logits_after(&mut Past::default(), &plain, 1, &cancel).unwrap();
-            plain.extend(draw(&logits, (seed << 32) + plain.len() as u64, |_| true));
+    #[test]
+    fn the_guess_follows_the_longest_match() {
+        assert_eq!(guess(&[1, 2, 3, 4, 5, 9, 2, 3, 7, 1, 2, 3], 2), [4, 5]);
+        assert_eq!(guess(&[1, 2, 3, 2], 5), [0; 0]);
+    }
+
+    /// The reference reads the whole text anew for each token, on the CPU. With two letters, many guesses are right.
+    fn writes_as_with_no_cache_and_no_guess(device: Device, length: usize) {
+        let (decoder, reference) = (Decoder::tiny(device), Decoder::tiny(Device::Cpu));
+        let (cancel, mut past, mut guesses) = (Cancel::new(), Past::default(), Vec::new());
+        let is_allowed = |text: &str, is_end: bool| !is_end && text.chars().all(|letter| "ae".contains(letter));
+        for (prompt, seed) in [("def total(self): return aeaaeeaeeeaaa", 0), ("def total(self): aaeeaeae", 1)] {
+            let mut plain = decoder.tokens(prompt).unwrap();
+            let mut writing =
+                Writing { decoder: &decoder, past: &mut past, tokens: plain.clone(), seed, cancel: &cancel };
+            let judge =
+                |text: &str, is_end| if is_allowed(text, is_end) { Verdict::Unfinished } else { Verdict::Refused };
+            writing.write(length, judge).unwrap();
+            for _ in 0..length {
+                let logits = reference.logits_after(&mut Past::default(), &plain, 1, &cancel).unwrap();
+                let allows =
+                    |token| is_allowed(&reference.tokenizer.decode(&[token]), reference.tokenizer.is_special(token));
+                let token = draw(&logits, (seed << 32) + plain.len() as u64, allows).unwrap();
+                guesses.extend(guess(&plain, 1).iter().map(|guess| *guess == token));
+                plain.push(token);
+            }
+            assert_eq!(writing.tokens, plain);
         }
-        assert_eq!(writing.tokens, plain);
-        assert!((1..plain.len()).any(|end| guess(&plain[..end], 1) == [plain[end]]), "no guess was right");
+        assert!(guesses.contains(&true) && guesses.contains(&false), "{guesses:?}");
+    }
+
+    #[test]
+    fn on_the_cpu() {
+        writes_as_with_no_cache_and_no_guess(Device::Cpu, 60);
+    }
+
+    #[cfg(feature = "wgpu")]
+    #[test]
+    fn on_a_gpu() {
+        writes_as_with_no_cache_and_no_guess(Device::Gpu, 6);
     }
 }

@@ -73,18 +73,6 @@ checks_on!(cpu, Device::Cpu);
 #[cfg(feature = "wgpu")]
 checks_on!(gpu, Device::Gpu);
 
-#[cfg(feature = "wgpu")]
-#[test]
-fn the_gpu_writes_what_the_cpu_does() {
-    // The second prompt cuts the cache back.
-    let drafts = [Device::Cpu, Device::Gpu].map(|device| {
-        let writer = Writer::new(load(data("qwen2"), device).unwrap());
-        let answer = |question| writer.draft_test(question, &Cancel::new()).unwrap();
-        [answer("def total(self): return 1\n"), answer("def total(self): pass\n")]
-    });
-    assert!(drafts[0] == drafts[1] && drafts[0][0] != drafts[0][1], "{drafts:?}");
-}
-
 #[test]
 fn a_draft_is_one_function() {
     let writer = Writer::new(load(data("llama"), Device::Cpu).unwrap());

@@ -2,7 +2,7 @@
 
 use serde_json::json;
 
-use crate::models::{GENERATED, helpful};
+use crate::models::{helpful, with_leftover};
 use crate::server::{Reply, Server};
 use crate::{HOTEL, Project, TESTS, assert_has, finish};
 
@@ -17,7 +17,7 @@ fn write_user_settings(project: &Project, text: &str) {
 
 #[test]
 fn an_endpoint_that_only_the_project_names_gets_nothing() {
-    let (theirs, project) = (Server::new(helpful), Project::new(HOTEL, GENERATED));
+    let (theirs, project) = (Server::new(helpful), Project::new(HOTEL, &with_leftover()));
     let in_pyproject = settings(&theirs).replace("[refine]", "[tool.rtp.refine]");
     for (file, text) in [("pyproject.toml", in_pyproject), ("rtp.toml", settings(&theirs))] {
         std::fs::write(project.path(file), text).unwrap();
@@ -35,7 +35,7 @@ fn an_endpoint_that_only_the_project_names_gets_nothing() {
 #[test]
 fn the_flag_goes_before_the_environment_and_that_before_the_users_settings() {
     let [theirs, in_settings, in_environment, in_flag] = [(); 4].map(|()| Server::new(helpful));
-    let project = Project::new(HOTEL, GENERATED);
+    let project = Project::new(HOTEL, &with_leftover());
     std::fs::write(project.path("rtp.toml"), settings(&theirs)).unwrap();
     write_user_settings(&project, &settings(&in_settings));
     let mut command = project.command(&[TESTS, "--mode", "llm"]);
@@ -54,7 +54,7 @@ fn the_flag_goes_before_the_environment_and_that_before_the_users_settings() {
 
 #[test]
 fn a_redirect_is_not_followed() {
-    let (target, project) = (Server::new(helpful), Project::new(HOTEL, GENERATED));
+    let (target, project) = (Server::new(helpful), Project::new(HOTEL, &with_leftover()));
     for status in [302, 307] {
         let url = format!("{}/chat/completions", target.url());
         let server = Server::new(move |_, _| Reply::Redirect(status, url.clone()));
@@ -72,7 +72,7 @@ fn a_service_that_refuses_a_seed_is_asked_without_one_from_then_on() {
             Some(_) => Reply::Status(status, message.clone()),
             None => helpful(request, number),
         });
-        let (_, refined) = Project::new(HOTEL, GENERATED).refine(&server.flags("llm"));
+        let (_, refined) = Project::new(HOTEL, &with_leftover()).refine(&server.flags("llm"));
         assert_has(&refined, &["def test_booking_names_the_town():", "front_desk = hotel.Desk(\"Delft\")"]);
         assert_eq!(server.received().len(), requests);
         assert!(server.received()[requests - 1].body.get("response_format").is_some());
@@ -86,7 +86,7 @@ fn a_time_out_or_a_conflict_on_the_server_is_tried_again() {
         1 => Reply::Status(409, String::new()),
         _ => helpful(request, number),
     });
-    let (_, refined) = Project::new(HOTEL, GENERATED).refine(&server.flags("llm"));
+    let (_, refined) = Project::new(HOTEL, &with_leftover()).refine(&server.flags("llm"));
     assert_has(&refined, &["hotel.Desk(\"Delft\")"]);
     assert_eq!(server.received().len(), 5);
 }
@@ -103,7 +103,7 @@ fn an_answer_that_is_cut_off_or_empty_is_neither_used_nor_cached() {
         2 => choice(" \n", "stop"),
         _ => helpful(request, number),
     });
-    let project = Project::new(HOTEL, GENERATED);
+    let project = Project::new(HOTEL, &with_leftover());
     finish(project.command(&[TESTS]).args(server.flags("llm"))).expect(3, "sent an empty answer");
     assert!(!project.path(".rtp/cache/chat").exists());
     let (_, refined) = project.refine(&server.flags("llm"));
