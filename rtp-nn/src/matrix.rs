@@ -61,3 +61,34 @@ fn transposed(matrix: &[f32], inputs: usize) -> Vec<f32> {
     }
     turned
 }
+
+/// The checks against transformers would pass just as well if every checkpoint were widened.
+#[cfg(test)]
+mod tests {
+    use rtp_core::Device;
+
+    use super::*;
+
+    fn kept_as(device: Device, weight: f32, stored: DType) -> DType {
+        match Matrix::new(&Engine::new(device).unwrap(), &[weight; 4], 2, stored).unwrap() {
+            Matrix::Floats(tensor) => tensor.dtype(),
+            Matrix::Bf16(_) => DType::BF16,
+            Matrix::Int8(_) => DType::I8,
+        }
+    }
+
+    #[test]
+    fn the_cpu_keeps_bfloat16() {
+        let kept = [DType::BF16, DType::F16, DType::F32].map(|stored| kept_as(Device::Cpu, 1.0, stored));
+        assert_eq!(kept, [DType::BF16, DType::F32, DType::F32]);
+    }
+
+    /// It needs a GPU that has 16-bit floats, as software Vulkan does.
+    #[cfg(feature = "wgpu")]
+    #[test]
+    fn a_gpu_keeps_16_bits_where_the_weights_fit() {
+        let kept = [DType::BF16, DType::F16, DType::F32].map(|stored| kept_as(Device::Gpu, 1.0, stored));
+        assert_eq!(kept, [DType::F16, DType::F16, DType::F32]);
+        assert_eq!(kept_as(Device::Gpu, 1e6, DType::BF16), DType::F32);
+    }
+}
