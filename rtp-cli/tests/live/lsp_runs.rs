@@ -62,6 +62,14 @@ fn an_editor_that_declares_nothing_gets_only_the_base_protocol() {
 }
 
 #[test]
+fn a_folder_stands_for_its_tests() {
+    let repo = Repo::shop("\n--- tests/deep/test_deep.py\ndef test_one(): pass\ndef test_two(): assert False");
+    let mut editor = Editor::start_with(&repo, json!({}));
+    editor.command("rtp.runTests", &["tests/deep"]);
+    assert_eq!(editor.shown(), "rtp: 1 passed, 1 failed, 0 skipped; 3 not asked for");
+}
+
+#[test]
 fn each_save_starts_a_run_whose_results_come_one_by_one() {
     let repo = Repo::shop("");
     let mut editor = Editor::with_test_view(&repo);

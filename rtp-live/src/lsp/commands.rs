@@ -13,7 +13,7 @@ pub(super) const NAMES: [&str; 7] = [RUN_TESTS, RUN_ALL, RECORD, START_WATCHING,
 /// The tests of one run.
 #[derive(Clone)]
 pub(super) struct Selection {
-    /// Tests, classes or files. `None` is the whole suite, best first.
+    /// Tests, classes, files or folders. `None` is the whole suite, best first.
     pub ids: Option<Vec<String>>,
     pub records_lines: bool,
 }

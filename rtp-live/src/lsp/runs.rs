@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use crossbeam_channel::{Receiver, Sender};
 use lsp_types::MessageType;
-use rtp_core::{Cancel, Change, Error, Result, TestId};
+use rtp_core::{Cancel, Error, Result, TestId};
 use rtp_engine::{Ending, Summary};
 use rtp_mutate::{Findings, Outcome};
 
@@ -172,7 +172,7 @@ impl Runs {
                 let is_retried = |id: TestId<'_>| is_asked(id) || id.name().is_empty();
                 self.diagnostics
                     .withdraw(|topic, _| matches!(topic, Topic::Failure(id) if is_retried(TestId::new(id))));
-                tester.session.plan(Change::default(), options.with_only(ids.clone()), cancel)?
+                tester.plan_for_ids(ids, options, cancel)?
             }
             None => tester.plan_for_saves(options, cancel)?,
         };

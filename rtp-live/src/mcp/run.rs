@@ -3,7 +3,7 @@
 use std::num::NonZeroUsize;
 use std::time::Duration;
 
-use rtp_core::{Cancel, Change, Snapshot, TestId};
+use rtp_core::{Cancel, Snapshot};
 use rtp_engine::{Ending, Plan, RunEvent, RunOptions, Summary};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -129,11 +129,7 @@ impl Call for RunTests {
                 let (change, options) = (tester.session.change()?, tester.failing_first(options));
                 tester.session.plan(change, options, &work.cancel)?
             }
-            _ => tester.session.plan(
-                Change::default(),
-                options.with_only(with_folders_opened(&asked, &snapshot)),
-                &work.cancel,
-            )?,
+            _ => tester.plan_for_ids(&asked, options, &work.cancel)?,
         };
         let not_asked = (!asked.is_empty()).then(|| snapshot.suite().len().saturating_sub(plan.ids().count()));
 
@@ -203,17 +199,6 @@ pub(super) fn follow(tester: &mut Tester, plan: Plan, work: &Work) -> rtp_core::
 /// A run adds to the records, which are better read now than after the agent's next edit.
 pub(super) fn prepare_for_next(runner: &mut Runner) {
     runner.tester.iter_mut().for_each(|tester| drop(tester.session.snapshot(&Cancel::new())));
-}
-
-/// A runner takes files, so a folder stands for its test files.
-fn with_folders_opened(asked: &[String], snapshot: &Snapshot) -> Vec<String> {
-    let open = |id: &String| {
-        let files = snapshot.suite().files().iter().map(|file| file.path());
-        let inside =
-            Vec::from_iter(files.filter(|path| TestId::new(id).contains(TestId::new(path))).map(str::to_owned));
-        if inside.is_empty() { vec![id.clone()] } else { inside }
-    };
-    asked.iter().flat_map(open).collect()
 }
 
 impl RunResult {

@@ -83,6 +83,18 @@ impl Tester {
         Ok(plan)
     }
 
+    /// Only these tests, classes, files or folders. A runner takes files, so a folder stands for its test files.
+    pub fn plan_for_ids(&mut self, ids: &[String], options: RunOptions, cancel: &Cancel) -> Result<Plan> {
+        let snapshot = self.session.workspace().snapshot(cancel)?;
+        let open = |id: &String| {
+            let files = snapshot.suite().files().iter().map(|file| file.path());
+            let inside =
+                Vec::from_iter(files.filter(|path| TestId::new(id).contains(TestId::new(path))).map(str::to_owned));
+            if inside.is_empty() { vec![id.clone()] } else { inside }
+        };
+        self.session.plan(Change::default(), options.with_only(ids.iter().flat_map(open).collect()), cancel)
+    }
+
     pub fn failing_first(&self, options: RunOptions) -> RunOptions {
         options.with_first(self.failing.iter().take(EARLIER_FAILURES).cloned().collect())
     }
