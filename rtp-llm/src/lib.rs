@@ -16,6 +16,7 @@ mod decoder;
 mod json_answer;
 mod likelihood;
 mod network;
+mod repetition;
 mod rotary;
 mod sampling;
 mod writer;

@@ -173,7 +173,7 @@ impl Network {
         let mut layers = Vec::new();
         let rows = self.forward(past, &Batch::whole(tokens.len()), tokens, |own| layers.push(own.clone()))?;
         past.layers.resize_with(layers.len(), LayerPast::default);
-        past.layers.iter_mut().zip(layers).try_for_each(|(layer, own)| layer.append(&self.engine, own))?;
+        past.layers.iter_mut().zip(layers).try_for_each(|(layer, own)| layer.append(&self.engine, self.heads, own))?;
         past.tokens.extend(tokens);
         Ok(rows)
     }

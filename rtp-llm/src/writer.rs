@@ -9,7 +9,7 @@ use serde_json::Value;
 use crate::likelihood::REQUEST;
 use crate::network::Past;
 use crate::writing::{Verdict, Writing};
-use crate::{Decoder, json_answer};
+use crate::{Decoder, json_answer, repetition};
 
 /// A draft is only compared, so its start is enough.
 const DRAFT_TOKENS: usize = 96;
@@ -23,7 +23,7 @@ const SPARE_TOKENS: usize = 64;
 pub enum Form<'a> {
     /// JSON that fits this schema, which must be an object of strings and numbers.
     Json(&'a str),
-    /// Any text that is not much longer than the last message.
+    /// Any text that is not much longer than the last message. It ends where the model only repeats itself.
     Rewrite,
     /// Any text of a few words.
     Brief,
@@ -109,7 +109,10 @@ impl Writer {
                 Form::Rewrite => question + SPARE_TOKENS,
                 Form::Brief => BRIEF_TOKENS,
             };
-            let judge = |text: &str, is_end| if is_end { Verdict::Finished(text.len()) } else { Verdict::Unfinished };
+            let is_stuck = repetition::detector(messages.last().map_or("", |(_, text)| text));
+            let judge = |text: &str, is_end| {
+                if is_end || is_stuck(text) { Verdict::Finished(text.len()) } else { Verdict::Unfinished }
+            };
             writing.write(limit, judge).map(Ok)
         })
     }

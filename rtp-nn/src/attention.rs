@@ -49,26 +49,28 @@ impl Heads {
     ) -> Result<Tensor<2>> {
         if engine.is_cpu() {
             let with_queries =
-                |own: Seen<'_>| engine.on_host(queries, |all| self.attend_on_cpu(batch, all, own, sight));
-            let with_values = |keys: &[f32]| engine.on_host(own.values, |values| with_queries(Seen { keys, values }));
+                |own: [&[f32]; 2]| engine.on_host(queries, |all| self.attend_on_cpu(batch, all, own, sight));
+            let with_values = |keys: &[f32]| engine.on_host(own.values, |values| with_queries([keys, values]));
             return engine.tensor(engine.on_host(own.keys, with_values)???, [batch.rows(), self.query * self.width]);
         }
         let blocks = batch.blocks().iter().map(|block| self.attend_block(engine, block, &queries, &own, sight));
         Ok(Tensor::cat(blocks.collect::<Result<_>>()?, 0))
     }
 
-    fn attend_on_cpu(&self, batch: &Batch, queries: &[f32], own: Seen<'_>, sight: Sight<'_>) -> Vec<f32> {
-        let (past, is_causal) = match sight {
-            Sight::Whole => (Seen { keys: &[], values: &[] }, false),
-            Sight::Causal(past) => (past.on_cpu(), true),
-        };
+    fn attend_on_cpu(&self, batch: &Batch, queries: &[f32], own: [&[f32]; 2], sight: Sight<'_>) -> Vec<f32> {
         let (query_row, key_row) = (self.query * self.width, self.key_value * self.width);
         let mut gathered = Vec::with_capacity(queries.len());
         for (_, rows) in batch.members() {
             let queries = &queries[rows.start * query_row..rows.end * query_row];
-            let floats = rows.start * key_row..rows.end * key_row;
-            let seen = [past, Seen { keys: &own.keys[floats.clone()], values: &own.values[floats] }];
-            let gather = |head| pulp::Arch::new().dispatch(Gather { heads: *self, head, queries, seen, is_causal });
+            let own = own.map(|floats| &floats[rows.start * key_row..rows.end * key_row]);
+            let gather = |head| {
+                let (past, is_causal) = match sight {
+                    Sight::Whole => (Seen::NOTHING, false),
+                    Sight::Causal(past) => (past.on_cpu(*self, head), true),
+                };
+                let seen = [past, Seen::in_rows(*self, head, own)];
+                pulp::Arch::new().dispatch(Gather { heads: *self, head, queries, seen, is_causal })
+            };
             let by_head: Vec<_> = (0..self.key_value).into_par_iter().map(gather).collect();
             let part = query_row / self.key_value;
             for token in 0..rows.len() {

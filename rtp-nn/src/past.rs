@@ -4,24 +4,30 @@ use burn::tensor::Tensor;
 use rtp_core::Result;
 
 use crate::cpu::attention::Seen;
-use crate::{Engine, KeyValues};
+use crate::{Engine, Heads, KeyValues};
 
 /// A key-value cache. It stays on its device, and on the CPU it grows in place.
 #[derive(Default)]
 pub struct LayerPast {
     length: usize,
-    keys: Vec<f32>,
-    values: Vec<f32>,
+    /// Each head's keys and values lie together, since a long past is read faster in order.
+    on_cpu: Vec<[Vec<f32>; 2]>,
     on_gpu: Option<KeyValues>,
 }
 
 impl LayerPast {
     /// Adds a row for each new token.
-    pub fn append(&mut self, engine: &Engine, new: KeyValues) -> Result<()> {
+    pub fn append(&mut self, engine: &Engine, heads: Heads, new: KeyValues) -> Result<()> {
         self.length += new.keys.dims()[0];
         if engine.is_cpu() {
-            engine.on_host(new.keys, |keys| self.keys.extend_from_slice(keys))?;
-            return engine.on_host(new.values, |values| self.values.extend_from_slice(values));
+            self.on_cpu.resize_with(heads.key_value, Default::default);
+            return [new.keys, new.values].into_iter().enumerate().try_for_each(|(kind, rows)| {
+                engine.on_host(rows, |rows| {
+                    for (at, part) in rows.chunks_exact(heads.width).enumerate() {
+                        self.on_cpu[at % heads.key_value][kind].extend_from_slice(part);
+                    }
+                })
+            });
         }
         self.on_gpu = Some(match self.on_gpu.take() {
             None => new,
@@ -38,17 +44,15 @@ impl LayerPast {
         if length >= self.length {
             return;
         }
-        let floats = self.keys.len() / self.length * length;
-        self.keys.truncate(floats);
-        self.values.truncate(floats);
+        self.on_cpu.iter_mut().flatten().for_each(|floats| floats.truncate(floats.len() / self.length * length));
         let first = |rows: Tensor<2>| rows.narrow(0, 0, length);
         let kept = self.on_gpu.take().filter(|_| length > 0);
         self.on_gpu = kept.map(|all| KeyValues { keys: first(all.keys), values: first(all.values) });
         self.length = length;
     }
 
-    pub(crate) fn on_cpu(&self) -> Seen<'_> {
-        Seen { keys: &self.keys, values: &self.values }
+    pub(crate) fn on_cpu(&self, heads: Heads, head: usize) -> Seen<'_> {
+        self.on_cpu.get(head).map_or(Seen::NOTHING, |[keys, values]| Seen { keys, values, stride: heads.width })
     }
 
     pub(crate) fn on_gpu(&self) -> Option<&KeyValues> {

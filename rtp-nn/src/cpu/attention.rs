@@ -11,12 +11,25 @@ use crate::Heads;
 
 /// So many sums at once keep the processor's multipliers busy.
 const TILE: usize = 8;
+/// The values of so many tokens stay in the fastest cache while one tile after another reads them.
+const STRETCH: usize = 32;
 
-/// Keys and values, a row of every head for each token.
+/// One head's keys and values. Those of each token start `stride` numbers after the last one's.
 #[derive(Clone, Copy)]
 pub(crate) struct Seen<'a> {
     pub keys: &'a [f32],
     pub values: &'a [f32],
+    pub stride: usize,
+}
+
+impl<'a> Seen<'a> {
+    pub const NOTHING: Self = Self { keys: &[], values: &[], stride: 1 };
+
+    /// The part of `head` in keys and values that have a row of every head for each token.
+    pub fn in_rows(heads: Heads, head: usize, rows: [&'a [f32]; 2]) -> Self {
+        let [keys, values] = rows.map(|rows| rows.get(head * heads.width..).unwrap_or_default());
+        Self { keys, values, stride: heads.key_value * heads.width }
+    }
 }
 
 /// Gives, for each token, what the query heads that share key-value head `head` gather.
@@ -36,8 +49,7 @@ impl WithSimd for Gather<'_> {
     #[inline(always)]
     fn with_simd<S: Simd>(self, simd: S) -> Vec<f32> {
         let (width, group, lanes) = (self.heads.width, self.heads.query / self.heads.key_value, S::F32_LANES);
-        let stride = self.heads.key_value * width;
-        let [past, length] = self.seen.map(|seen| seen.keys.len() / stride);
+        let [past, length] = self.seen.map(|seen| seen.keys.len().div_ceil(seen.stride));
         let (zero, scale) = (simd.splat_f32s(0.0), (width as f32).sqrt().recip());
         let (mut turned, mut shares) = (vec![zero; width], vec![zero; past + length]);
         let mut gathered = vec![0.0; length * group * width];
@@ -57,9 +69,8 @@ impl WithSimd for Gather<'_> {
             let shares = &mut shares[..past + if self.is_causal { token(count - 1) + 1 } else { length }];
             let (earlier, own) = shares.split_at_mut(past);
             for (seen, scores) in self.seen.iter().zip([earlier, &mut *own]) {
-                let keys = seen.keys.get(self.head * width..).unwrap_or_default();
-                let done = score::<S, TILE>(simd, &turned, keys, stride, scores, 0);
-                score::<S, 1>(simd, &turned, keys, stride, scores, done);
+                let done = score::<S, TILE>(simd, &turned, seen.keys, seen.stride, scores, 0);
+                score::<S, 1>(simd, &turned, seen.keys, seen.stride, scores, done);
             }
             for lane in (0..count).filter(|_| self.is_causal) {
                 for later in cast_slice_mut::<_, f32>(&mut own[token(lane) + 1..]).chunks_exact_mut(lanes) {
@@ -68,8 +79,13 @@ impl WithSimd for Gather<'_> {
             }
 
             let total = exponentiate(simd, shares);
-            let done = self.sum_values::<S, TILE>(simd, shares, &mut turned, 0);
-            self.sum_values::<S, 1>(simd, shares, &mut turned, done);
+            turned.fill(zero);
+            for (seen, shares) in self.seen.iter().zip([&shares[..past], &shares[past..]]) {
+                for (values, shares) in seen.values.chunks(STRETCH * seen.stride).zip(shares.chunks(STRETCH)) {
+                    let done = add_values::<S, TILE>(simd, shares, values, seen.stride, &mut turned, 0);
+                    add_values::<S, 1>(simd, shares, values, seen.stride, &mut turned, done);
+                }
+            }
             for (dimension, sum) in turned.iter().enumerate() {
                 let means = [simd.div_f32s(*sum, total)];
                 for (output, mean) in outputs.chunks_exact_mut(width).zip(cast_slice::<_, f32>(&means)) {
@@ -127,39 +143,34 @@ fn exponentiate<S: Simd>(simd: S, scores: &mut [S::f32s]) -> S::f32s {
     total
 }
 
-impl Gather<'_> {
-    /// Adds up the values by their shares, for whole tiles of dimensions from `first` on, and returns the one after.
-    #[inline(always)]
-    fn sum_values<S: Simd, const WIDE: usize>(
-        &self,
-        simd: S,
-        shares: &[S::f32s],
-        totals: &mut [S::f32s],
-        mut first: usize,
-    ) -> usize {
-        let stride = self.heads.key_value * self.heads.width;
-        let (earlier, own) = shares.split_at(self.seen[0].values.len() / stride);
-        for tile in totals[first..].as_chunks_mut::<WIDE>().0 {
-            let (mut sums, start) = ([simd.splat_f32s(0.0); WIDE], self.head * self.heads.width + first);
-            for (seen, shares) in self.seen.iter().zip([earlier, own]) {
-                for (row, share) in seen.values.chunks_exact(stride).zip(shares) {
-                    for (sum, value) in sums.iter_mut().zip(&row[start..start + WIDE]) {
-                        *sum = simd.mul_add_e_f32s(simd.splat_f32s(*value), *share, *sum);
-                    }
-                }
+/// Adds the values by their shares to whole tiles of dimensions from `first` on, and returns the dimension after them.
+#[inline(always)]
+fn add_values<S: Simd, const WIDE: usize>(
+    simd: S,
+    shares: &[S::f32s],
+    values: &[f32],
+    stride: usize,
+    totals: &mut [S::f32s],
+    mut first: usize,
+) -> usize {
+    for tile in totals[first..].as_chunks_mut::<WIDE>().0 {
+        let mut sums = *tile;
+        for (token, share) in shares.iter().enumerate() {
+            for (sum, value) in sums.iter_mut().zip(&values[token * stride + first..][..WIDE]) {
+                *sum = simd.mul_add_e_f32s(simd.splat_f32s(*value), *share, *sum);
             }
-            *tile = sums;
-            first += WIDE;
         }
-        first
+        *tile = sums;
+        first += WIDE;
     }
+    first
 }
 
 #[test]
 fn every_width_of_vector_gives_plain_attention() {
     use crate::cpu::scattered;
     let heads = Heads { query: 6, key_value: 2, width: 11 };
-    for (past, length, is_causal) in [(0, 1, false), (0, 21, false), (0, 21, true), (13, 7, true)] {
+    for (past, length, is_causal) in [(0, 1, false), (0, 21, false), (0, 41, true), (13, 7, true), (70, 3, true)] {
         let (keys, values) = (scattered((past + length) * 22, 0.3), scattered((past + length) * 22, 0.9));
         let queries = scattered(length * 66, 0.7);
         let mut expected = Vec::new();
@@ -173,7 +184,7 @@ fn every_width_of_vector_gives_plain_attention() {
         }
         let ((early_keys, own_keys), (early_values, own_values)) =
             (keys.split_at(past * 22), values.split_at(past * 22));
-        let seen = [Seen { keys: early_keys, values: early_values }, Seen { keys: own_keys, values: own_values }];
+        let seen = [[early_keys, early_values], [own_keys, own_values]].map(|rows| Seen::in_rows(heads, 1, rows));
         let gather = || Gather { heads, head: 1, queries: &queries, seen, is_causal };
         for found in [pulp::Arch::new().dispatch(gather()), gather().with_simd(pulp::Scalar::new())] {
             assert_eq!(found.len(), expected.len());
