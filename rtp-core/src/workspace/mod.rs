@@ -1,6 +1,7 @@
 //! A project that is kept up to date edit by edit.
 
 mod cache;
+mod excluded;
 mod origin;
 
 use std::collections::{BTreeMap, BTreeSet};
@@ -15,6 +16,7 @@ use crate::discoveries::{Discoveries, Layout};
 use crate::id_spelling::plain_path_and_name;
 use crate::languages::{Languages, PACKAGE_FILES, has_test_settings};
 use crate::{Cancel, Change, Error, Language, Result, Snapshot, SourceFile, StateDir, TestId, Warning, text};
+use excluded::ExcludedFolders;
 use origin::{Listed, Origin, Saved};
 
 /// A long-lived view of a project: its saved files, with an editor's unsaved buffers on top.
@@ -36,6 +38,7 @@ use origin::{Listed, Origin, Saved};
 pub struct Workspace {
     origin: Origin,
     cache: Option<StateDir>,
+    excluded: ExcludedFolders,
     saved: BTreeMap<Arc<str>, Result<Saved, Warning>>,
     buffers: BTreeMap<Arc<str>, SourceFile>,
     /// The id of each test that a runner reported, without its case.
@@ -65,6 +68,7 @@ impl Workspace {
         Self {
             origin: Origin::Nowhere,
             cache: None,
+            excluded: ExcludedFolders::default(),
             saved: BTreeMap::new(),
             buffers: BTreeMap::new(),
             expected: Arc::default(),
@@ -96,6 +100,14 @@ impl Workspace {
     /// Keeps what is learnt of each file under `state`, so that the next process starts warm.
     pub fn with_cache(self, state: StateDir) -> Self {
         Self { cache: Some(state), ..self }
+    }
+
+    /// Leaves out all that is in these folders, even a buffer or a file that [`expect_tests`](Self::expect_tests) names.
+    /// They are relative to the root, and `e2e`, `./e2e/` and `.\e2e` mean the same. This replaces those of an earlier call.
+    pub fn with_excluded_folders(mut self, folders: Vec<String>) -> Self {
+        self.excluded = ExcludedFolders::new(&folders);
+        self.refresh();
+        self
     }
 
     /// Adds a language, in place of any with the same name. Its tests follow those of the earlier languages,
@@ -133,8 +145,13 @@ impl Workspace {
     }
 
     fn take_listing(&mut self) -> Result<(Vec<Listed>, Vec<Warning>)> {
+        if let Some(listing) = self.early_listing.take() {
+            return Ok(listing);
+        }
         let mut warnings = Vec::new();
-        self.early_listing.take().map_or_else(|| Ok((self.origin.list(&mut warnings)?, warnings)), Ok)
+        let mut listed = self.origin.list(&mut warnings)?;
+        listed.retain(|(path, _)| !self.excluded.contains(path));
+        Ok((listed, warnings))
     }
 
     /// Takes the saved files from a commit from now on, with no checkout.
@@ -209,7 +226,7 @@ impl Workspace {
 
     /// Whether the file at `path` belongs in a snapshot, as far as the last listing can tell.
     fn wants(&self, path: &str) -> bool {
-        self.discoveries.as_ref().is_some_and(|discoveries| discoveries.wants(path))
+        !self.excluded.contains(path) && self.discoveries.as_ref().is_some_and(|discoveries| discoveries.wants(path))
     }
 
     fn touch(&mut self, path: &str) {
@@ -347,7 +364,8 @@ impl Workspace {
     /// What the languages make of a project with the files at `paths`, which are sorted.
     /// Their last answer is used again if nothing that they were told has changed.
     fn discover(&mut self, paths: impl Iterator<Item = Arc<str>>) -> Arc<Discoveries> {
-        let paths = paths.filter(|path| self.languages.claiming(path).is_some()).collect();
+        let paths =
+            paths.filter(|path| self.languages.claiming(path).is_some() && !self.excluded.contains(path)).collect();
         let layout = Layout { paths, expected_tests: self.expected.clone() };
         let read_file = |path: &str| self.read(path).ok().flatten();
         let discoveries = match &self.discoveries {
@@ -369,9 +387,9 @@ impl Workspace {
             self.expected.iter().map(|id| (Arc::from(TestId::new(id).path()), None)).collect();
         listed.extend(found);
         let with_buffers: BTreeSet<Arc<str>> = listed.keys().chain(self.buffers.keys()).cloned().collect();
-        let discoveries = self.discover(with_buffers.into_iter());
+        self.discover(with_buffers.into_iter());
         let mut shards = vec![Vec::new(); cache::SHARDS];
-        for (path, stamp) in listed.into_iter().filter(|(path, _)| discoveries.wants(path)) {
+        for (path, stamp) in listed.into_iter().filter(|(path, _)| self.wants(path)) {
             shards[cache::shard_of(&path)].push((path, stamp));
         }
         let known = |path: &str| self.saved.get(path)?.as_ref().ok();

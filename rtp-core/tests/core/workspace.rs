@@ -151,3 +151,34 @@ fn environments_are_not_searched_and_huge_files_are_skipped() {
     assert_eq!(snapshot.suite().len(), 2);
     assert_eq!(snapshot.warnings()[0].to_string(), "test_huge.py: skipped: larger than the limit of 16 MiB");
 }
+
+#[test]
+fn an_excluded_folder_gives_no_paths_and_no_tests() {
+    let folder = TempDir::new().unwrap();
+    let write = |path: &str| {
+        fs::create_dir_all(folder.path().join(path).parent().unwrap()).unwrap();
+        fs::write(folder.path().join(path), "def test_it(): pass\n").unwrap();
+    };
+    write("tests/e2e/deep/test_a.py");
+    let kept = ["e2e/test_b.py", "tests/e2e_light/test_c.py"];
+    kept.into_iter().for_each(write);
+    let kept_tests = kept.map(|path| format!("{path}::test_it"));
+
+    for spelling in ["tests/e2e", "./tests/e2e/", "/tests//e2e", r".\tests\e2e\"] {
+        let mut workspace = Workspace::open(folder.path());
+        assert_eq!(ids(&now(&mut workspace))[1], "tests/e2e/deep/test_a.py::test_it");
+        let mut workspace = workspace.with_excluded_folders(vec![String::new(), spelling.to_owned()]);
+        assert_eq!(ids(&now(&mut workspace)), kept_tests, "{spelling}");
+
+        write("tests/e2e/test_new.py");
+        workspace.file_changed("tests/e2e/test_new.py");
+        workspace.file_changed("tests/e2e/deep/test_a.py");
+        workspace.set_buffer("tests/e2e/test_unsaved.py", "def test_it(): pass\n");
+        assert_eq!(ids(&now(&mut workspace)), kept_tests, "{spelling}");
+        workspace.expect_tests(["tests/e2e/test_new.py::test_it"]);
+        assert_eq!(ids(&now(&mut workspace)), kept_tests, "{spelling}");
+        let mut paths = workspace.paths().unwrap();
+        paths.sort_unstable();
+        assert_eq!(paths, kept, "{spelling}");
+    }
+}
