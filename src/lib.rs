@@ -100,8 +100,8 @@ pub use rtp_embed as embed;
 pub use rtp_engine::Durations;
 #[cfg(feature = "run")]
 pub use rtp_engine::{
-    Batch, Collection, Ending, Failure, Order, Outcome, Plan, Progress, RunEvent, RunOptions, Runner, Session, Shard,
-    Subset, Summary, TestOutcome, UnclearedTests,
+    Batch, Collection, Ending, Failure, Neighbours, Order, Outcome, Plan, Progress, RunEvent, RunOptions, Runner,
+    Session, Shard, Subset, Summary, TestOutcome, UnclearedTests,
 };
 #[cfg(feature = "eval")]
 pub use rtp_eval as eval;

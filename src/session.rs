@@ -22,18 +22,21 @@ pub fn session(root: impl Into<PathBuf>, scorer: Option<&str>) -> Result<Session
 /// Like [`session`], with the user's choices.
 #[doc(hidden)]
 pub fn session_with(root: &Path, scorer: Option<&str>, pytest: Pytest, runners: &Runners) -> Result<Session> {
-    let mut workspace = Workspace::open(root).with_cache(StateDir::locate(root));
+    let workspace = Workspace::open(root).with_cache(StateDir::locate(root));
     let settings = Settings::load(&workspace).map_err(Error::other)?;
+    let mut workspace = workspace.with_excluded_folders(settings.excluded_folders());
     let languages = settings.languages(runners, &mut workspace, false)?;
     let comparison = settings.base().into_iter().fold(Comparison::new(), Comparison::base);
-    let session =
-        Session::new(root, languages.apply(workspace), scorer_maker(root, scorer))?.with_comparison(comparison);
-    let session = if languages.has_python() {
-        session.with_runner(pytest.with_arguments(runners.arguments.clone()))
-    } else {
-        session
+    let session = Session::new(root, languages.apply(workspace), scorer_maker(root, scorer))?
+        .with_comparison(comparison)
+        .with_excluded_folders(settings.excluded_folders());
+    let (command, folder) = match (&runners.command, settings.command()) {
+        (None, Some(line)) => (Some(line.to_owned()), String::new()),
+        (named, _) => (named.clone(), runners.folder.clone()),
     };
-    languages.add_runners(session, &Setup { arguments: runners.arguments.clone(), ..Setup::new(root) })
+    let (arguments, is_interactive) = (runners.arguments.clone(), runners.is_interactive);
+    let setup = Setup { command, folder, arguments, is_interactive, ..Setup::new(root) };
+    languages.add_runners(session, &setup, pytest, &runners.paths)
 }
 
 /// Makes the scorer `name`, or the one that the settings name, from the settings as they are when it is called.

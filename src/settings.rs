@@ -27,6 +27,8 @@ pub struct Settings {
     example_folders: Vec<PathBuf>,
     languages: Vec<String>,
     runners: Vec<String>,
+    command: Option<String>,
+    exclude: Vec<String>,
 }
 
 /// What the user's flags say of the languages and their runners.
@@ -36,6 +38,11 @@ pub struct Runners {
     pub languages: Vec<String>,
     pub names: Vec<String>,
     pub arguments: Vec<String>,
+    pub command: Option<String>,
+    /// Where the user stands, and the files and folders that they have named, all relative to the root.
+    pub folder: String,
+    pub paths: Vec<String>,
+    pub is_interactive: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -123,6 +130,9 @@ impl Settings {
                 format!("unknown runner `{unknown}`; there are {}", RUNNERS.join(", ")),
             ));
         }
+        if settings.command.as_ref().is_some_and(|line| line.trim().is_empty()) {
+            return Err(SetupError::file(name, "`command` is empty"));
+        }
         Ok(settings)
     }
 
@@ -141,13 +151,27 @@ impl Settings {
             None => Languages::found_in(workspace)?,
         };
         // Arguments are for one runner, which is pytest unless the user says otherwise.
-        if !flags.arguments.is_empty() && flags.languages.is_empty() {
+        let is_for_one_runner = !flags.arguments.is_empty() && flags.command.is_none() && self.command.is_none();
+        if is_for_one_runner && flags.languages.is_empty() {
             languages = languages.preferring_python();
         }
-        if !flags.arguments.is_empty() && languages.names().len() > 1 {
+        if is_for_one_runner && languages.names().len() > 1 {
             return Err(Error::other(SetupError::SeveralLanguages { names: languages.names().join(", ") }));
         }
         Ok(languages.with_runners(if flags.names.is_empty() { &self.runners } else { &flags.names }.clone()))
+    }
+
+    /// The line for the shell that runs the project's tests, if one is set. It starts in the project's root.
+    pub fn command(&self) -> Option<&str> {
+        self.command.as_deref()
+    }
+
+    /// The folders whose tests are neither ranked nor run, as ids spell them.
+    pub fn excluded_folders(&self) -> Vec<String> {
+        let names = |folder: &String| {
+            Vec::from_iter(folder.split(['/', '\\']).filter(|name| !matches!(*name, "" | "."))).join("/")
+        };
+        self.exclude.iter().map(names).filter(|folder| !folder.is_empty()).collect()
     }
 
     /// The name of the scorer to use.

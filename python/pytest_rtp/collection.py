@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from typing import Any, Callable, Mapping, Sequence
+from typing import Any, Callable, Sequence
 
 from . import constraints
 from .fixtures import SharedFixtures
@@ -23,13 +23,12 @@ def describe(
     items: Sequence[Any],
     collected: CollectionOrder,
     id_of: Callable[[Any], str],
-    xdist_options: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """The JSON of `rtp_engine::Collection`. Fields that have their default are left out."""
     ids = [id_of(item) for item in items]
     urgent = constraints.urgent(config, items)
     fixtures = SharedFixtures(id_of)
-    distribution = (xdist_options or {}).get("dist")
+    distribution = getattr(config.option, "dist", None)
     columns: dict[str, Sequence[Any]] = {
         "id": ids,
         "urgent": urgent,

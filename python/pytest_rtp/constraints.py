@@ -137,11 +137,25 @@ def prerequisites(items: Sequence[Any]) -> list[list[int]]:
                     earlier[max(index, other)].add(min(index, other))
         # What depends() will name is known only once the test runs. What another plugin has
         # collected, such as a notebook's cells, may build on everything before it.
-        is_foreign = not isinstance(item, (pytest.Function, DoctestItem))
-        if paths[index] in latest_in_file and (is_foreign or _may_call_depends(item)):
+        if paths[index] in latest_in_file and (_is_foreign(item) or _may_call_depends(item)):
             earlier[index].add(latest_in_file[paths[index]])
         latest_in_file[paths[index]] = index
     return [sorted(each) for each in earlier]
+
+
+def with_foreign_files_together(items: Sequence[Any], order: Sequence[int]) -> list[int]:
+    """Places in `order`, such that what another plugin collected from one file runs in a row."""
+    first_of_file: dict[Any, int] = {}
+
+    def turn(place: int) -> int:
+        item = items[order[place]]
+        return first_of_file.setdefault(item.parent, place) if _is_foreign(item) else place
+
+    return sorted(range(len(order)), key=turn)
+
+
+def _is_foreign(item: Any) -> bool:
+    return not isinstance(item, (pytest.Function, DoctestItem))
 
 
 def _without_xdist_group(item: Any) -> str:

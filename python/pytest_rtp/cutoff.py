@@ -16,6 +16,8 @@ from typing import Any, Callable, Generator, Iterable, Sequence
 import pytest
 from _pytest.reports import TestReport
 
+from .constraints import with_foreign_files_together
+
 _OURS = __name__.partition(".")[0]
 LEFT_OUT = "rtp left this test out"
 
@@ -78,12 +80,12 @@ class Cutoff:
         self._in_xdist_worker = in_xdist_worker
         self.is_told_to_stop: Callable[[], bool] = lambda: False
         self.has_stopped = False
-        self.has_left_tests_out = False
+        # Whether the session has less than the whole suite.
+        self.is_part = False
         self.lifted_floor: str | None = None
         self._deadline: float | None = None
         self._seconds_needed: dict[Any, float] = {}
         self._unfinished: dict[Any, None] = {}
-        self._has_deselected = False
         # Held here because freezegun replaces the clocks that it finds in modules.
         self._clock = time.monotonic
 
@@ -96,13 +98,13 @@ class Cutoff:
         """
         chosen = set(order)
         left_out = [item for index, item in enumerate(items) if index not in chosen]
-        items[:] = [items[index] for index in order]
-        self._seconds_needed = dict(zip(items, seconds_needed))
+        self._seconds_needed = dict(zip((items[index] for index in order), seconds_needed))
+        items[:] = [items[order[place]] for place in with_foreign_files_together(items, order)]
         # pytest-xdist's worker cannot tell which tests are its own until it is given them.
         if not self._in_xdist_worker:
             self._unfinished = dict.fromkeys(items)
         if left_out:
-            self._has_deselected = True
+            self.is_part = True
             config.hook.pytest_deselected(items=left_out)
 
     def start_clock(self, seconds: float) -> None:
@@ -146,14 +148,13 @@ class Cutoff:
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self, session: Any) -> Generator[None, Any, None]:
         yield
-        if self._has_deselected or self.has_stopped:
-            self.lifted_floor = lift_coverage_floor(session.config)
+        if self.is_part or self.has_stopped:
+            self.lifted_floor = self.lifted_floor or lift_coverage_floor(session.config)
 
     @pytest.hookimpl(hookwrapper=True)
     def pytest_sessionfinish(self, session: Any) -> Generator[None, Any, None]:
         config, unfinished = session.config, list(self._unfinished)
-        if unfinished or self._has_deselected:
-            self.has_left_tests_out = True
+        if unfinished or self.is_part or self.has_stopped:
             spare_snapshots(config)
         if unfinished and not config.option.collectonly:
             is_plain_stop = session.shouldfail or session.shouldstop or session.exitstatus == 2

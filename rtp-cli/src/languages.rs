@@ -40,9 +40,14 @@ impl RunnerArgs {
     }
 }
 
-/// The languages for a command that keeps to Python where a project has Python tests. It says if that leaves any out.
-pub fn choose(runners: &Runners, settings: &Settings, workspace: &mut Workspace) -> Result<Languages, Failure> {
-    let languages = settings.languages(runners, workspace, true)?;
+/// With `prefers_python`, it keeps to Python where a project has Python tests, and says if that leaves any language out.
+pub fn choose(
+    runners: &Runners,
+    settings: &Settings,
+    workspace: &mut Workspace,
+    prefers_python: bool,
+) -> Result<Languages, Failure> {
+    let languages = settings.languages(runners, workspace, prefers_python)?;
     if !languages.left_out().is_empty() {
         output::note(left_out(languages.left_out()));
     }

@@ -26,7 +26,7 @@ pub struct LimitArgs {
     /// End a test that takes longer than this, and go on with the rest
     #[arg(long, value_name = "TIME", value_parser = duration)]
     timeout: Option<Duration>,
-    /// Run tests in N processes [default: 1, or what pytest's -n says]
+    /// Tell the runner to run N tests at once; pytest needs pytest-xdist for that [default: the runner's own]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
     /// Keep each module's or class's tests together and in their order

@@ -1,9 +1,9 @@
 //! What `rtp watch`, `rtp lsp`, `rtp mcp` and `rtp examples` share: the scorer, and the options for running tests.
 
 use clap::ValueHint;
-use clap::builder::PossibleValuesParser;
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
 use rtp::live::{self, Options};
-use rtp::{Scorer, Settings, SetupError};
+use rtp::{Runners, Scorer, Settings, SetupError};
 
 use crate::Failure;
 use crate::languages::RunnerArgs;
@@ -18,13 +18,16 @@ pub struct LiveArgs {
     /// [default: uncommitted work first, then the branch's commits]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
+    /// The shell command that runs the tests, such as 'make test' [default: found from the project's files]
+    #[arg(long, value_name = "LINE", value_parser = NonEmptyStringValueParser::new())]
+    command: Option<String>,
     /// An interpreter that has pytest [default: the project's environment]
     #[arg(long, value_name = "PYTHON", value_hint = ValueHint::CommandName)]
     python: Option<String>,
     /// Import the project anew for every run, never ahead of it
     #[arg(long)]
     no_preload: bool,
-    /// Start a new interpreter for each batch, as on Windows
+    /// Start a new interpreter for each lead, as on Windows
     #[arg(long)]
     no_fork: bool,
     /// Further arguments for the runner, such as pytest or `cargo test`
@@ -35,25 +38,27 @@ pub struct LiveArgs {
 }
 
 impl LiveArgs {
-    /// Where a project has Python tests, these keep to them unless the user has named languages.
+    pub fn has_arguments(&self) -> bool {
+        !self.arguments.is_empty()
+    }
+
     pub fn options(self, project: &Project) -> Result<Options, Failure> {
-        self.options_with(project, true)
-    }
-
-    pub fn options_for_all_languages(self, project: &Project) -> Result<Options, Failure> {
-        self.options_with(project, false)
-    }
-
-    fn options_with(self, project: &Project, prefers_python: bool) -> Result<Options, Failure> {
         let settings = project.settings()?;
-        let options = Options::new(project.root(), rtp::scorer_maker(project.root(), self.scorer.as_deref()));
-        let options = self.base.as_deref().or(settings.base()).into_iter().fold(options, Options::with_base);
-        Ok((self.python.into_iter().fold(options, Options::with_python))
-            .with_languages(settings.languages(
-                &self.runners.runners(&self.arguments),
-                &mut project.workspace(),
-                prefers_python,
-            )?)
+        let mut options = Options::new(project.root(), rtp::scorer_maker(project.root(), self.scorer.as_deref()));
+        if let Some(base) = self.base.as_deref().or(settings.base()) {
+            options = options.with_base(base);
+        }
+        if let Some(python) = self.python {
+            options = options.with_python(python);
+        }
+        if let Some(line) = self.command.as_deref().or(settings.command()) {
+            options = options.with_command(line);
+        }
+        let runners = Runners { command: self.command, ..self.runners.runners(&self.arguments) };
+        let mut workspace = project.workspace().with_excluded_folders(settings.excluded_folders());
+        Ok(options
+            .with_languages(settings.languages(&runners, &mut workspace, false)?)
+            .with_excluded_folders(settings.excluded_folders())
             .with_pytest_arguments(self.arguments)
             .with_preload(!self.no_preload)
             .with_spawn(self.no_fork)

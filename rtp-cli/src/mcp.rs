@@ -13,6 +13,6 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
-    rtp::live::serve_mcp(args.live.options_for_all_languages(project)?, &interrupt::on_signal())?;
+    rtp::live::serve_mcp(args.live.options(project)?, &interrupt::on_signal())?;
     Ok(ExitCode::SUCCESS)
 }

@@ -1,5 +1,6 @@
 //! Shows a run as text: a log, and on a terminal one line below it that keeps up with the tests.
 
+use std::collections::HashSet;
 use std::io::Write;
 use std::time::{Duration, Instant};
 
@@ -23,6 +24,11 @@ const LOG_INTERVAL: Duration = Duration::from_secs(5);
 pub struct Screen {
     status: ProgressBar,
     last_printed: Instant,
+    /// Whether the project's command is printing its own progress, and whether it has left a line open.
+    shows_output: bool,
+    is_mid_line: bool,
+    /// It drops the command's colours where the terminal takes none.
+    stdout: anstream::Stdout,
     /// Triggered once nobody reads standard output any more.
     closed: Cancel,
 }
@@ -33,7 +39,8 @@ impl Screen {
             ProgressBar::with_draw_target(None, ProgressDrawTarget::stdout()).with_finish(ProgressFinish::AndClear);
         status
             .set_style(ProgressStyle::with_template("{wide_msg}").unwrap_or_else(|_| ProgressStyle::default_spinner()));
-        Self { status, last_printed: Instant::now(), closed }
+        let stdout = anstream::stdout();
+        Self { status, last_printed: Instant::now(), shows_output: false, is_mid_line: false, stdout, closed }
     }
 
     pub fn set_status(&self, text: &str) {
@@ -43,6 +50,9 @@ impl Screen {
     pub fn progress(&mut self, progress: &Progress) {
         let line =
             || format!("{}; at {}", counts(progress, "not run yet"), progress.running().unwrap_or("the next files"));
+        if self.shows_output {
+            return;
+        }
         if !self.status.is_hidden() {
             self.set_status(&line());
         } else if self.last_printed.elapsed() > LOG_INTERVAL {
@@ -50,13 +60,35 @@ impl Screen {
         }
     }
 
-    pub fn warn(&self, warning: &str) {
+    pub fn note(&mut self, text: &str) {
+        self.end_line();
+        self.status.suspend(|| output::note(text));
+    }
+
+    pub fn warn(&mut self, warning: &str) {
+        self.end_line();
         self.status.suspend(|| output::warn(warning));
+    }
+
+    /// One line for each test or file that failed, unless all of that is still on the screen.
+    pub fn list_failures(&mut self, progress: &Progress) {
+        let mut listed = HashSet::new();
+        let failures = Vec::from_iter(progress.failures().iter().filter(|failure| listed.insert(failure.id())));
+        if failures.len() > 1 || self.shows_output {
+            for failure in failures {
+                let message = failure.message().lines().next().unwrap_or_default();
+                self.print(RED, "failed:", &format!("{}: {message}", failure.id()));
+            }
+        }
     }
 
     /// What the run left out and why, and then its counts.
     pub fn summary(&mut self, summary: &Summary) {
         let progress = summary.progress();
+        if std::mem::take(&mut self.shows_output) {
+            self.end_line();
+            self.status.reset();
+        }
         summary.fallbacks().iter().for_each(|fallback| self.print(YELLOW, "fallback", fallback));
         if !summary.left_out_languages().is_empty() {
             self.print(YELLOW, "languages:", &crate::languages::left_out(summary.left_out_languages()));
@@ -82,11 +114,19 @@ impl Screen {
             Ending::Confidence => "--confidence",
             Ending::Budget => "the budget",
             Ending::Complete if progress.outcomes().is_empty() && progress.failed() == 0 => {
-                return self.print(RED, "done", &format!("no test ran in {seconds:.2} s"));
+                let (style, text) =
+                    if summary.is_success() { (GREEN, "the command passed") } else { (RED, "no test ran") };
+                return self.print(style, "done", &format!("{text} in {seconds:.2} s"));
             }
             Ending::Complete => {
                 let style = if summary.is_success() { GREEN } else { RED };
-                return self.print(style, "done", &format!("{} in {seconds:.2} s", counts(progress, "not run")));
+                let is_tolerated = summary.is_success() && progress.failed() > 0;
+                let remark = if is_tolerated { "; the command passed all the same" } else { "" };
+                return self.print(
+                    style,
+                    "done",
+                    &format!("{} in {seconds:.2} s{remark}", counts(progress, "not run")),
+                );
             }
             Ending::Cancelled => return self.print(BOLD, "cancelled", &unfinished(progress)),
             ending => {
@@ -105,16 +145,28 @@ impl Screen {
 
     /// Prints text that another program wrote.
     pub fn output(&mut self, text: &str) {
-        self.write(&visible_lines(text));
+        if !std::mem::replace(&mut self.shows_output, true) {
+            self.status.finish_and_clear();
+        }
+        self.write(text);
+        self.is_mid_line = !text.ends_with('\n');
+    }
+
+    fn end_line(&mut self) {
+        if std::mem::take(&mut self.is_mid_line) {
+            self.write("\n");
+        }
     }
 
     pub fn print(&mut self, style: Style, label: &str, text: &str) {
-        let style = output::styled(style);
+        self.end_line();
         self.write(&format!("{style}{label}{style:#} {}\n", visible_lines(text)));
     }
 
     fn write(&mut self, text: &str) {
-        if self.status.suspend(|| std::io::stdout().write_all(text.as_bytes())).is_err() {
+        let stdout = &mut self.stdout;
+        let mut write = || stdout.write_all(text.as_bytes()).and_then(|()| stdout.flush());
+        if (if self.shows_output { write() } else { self.status.suspend(write) }).is_err() {
             self.closed.cancel();
         }
         self.last_printed = Instant::now();
@@ -138,7 +190,8 @@ fn outcomes(progress: &Progress) -> String {
     let others = [(progress.failed(), "failed"), (progress.skipped(), "skipped")];
     let others =
         others.into_iter().filter(|(number, _)| *number > 0).map(|(number, what)| format!(", {number} {what}"));
-    format!("{} passed{}", progress.passed(), String::from_iter(others))
+    let cached = if progress.cached() > 0 { format!(" ({} cached)", progress.cached()) } else { String::new() };
+    format!("{} passed{cached}{}", progress.passed(), String::from_iter(others))
 }
 
 fn counts(progress: &Progress, waiting: &str) -> String {

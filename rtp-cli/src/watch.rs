@@ -25,11 +25,17 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
+    // The runner's own account would push the first failure off the screen, so it is for those who ask it for something.
+    let shows_output = args.live.has_arguments();
     let options = args.live.options(project)?.with_run_options(args.limits.options());
     let cancel = interrupt::on_signal();
     let mut screen = Screen::new(cancel.clone());
     let mut fixed = 0;
-    rtp::live::watch(options, &cancel, |event| show(&mut screen, event, &mut fixed))?;
+    rtp::live::watch(options, &cancel, |event| {
+        if shows_output || !matches!(event, WatchEvent::Output(_)) {
+            show(&mut screen, event, &mut fixed);
+        }
+    })?;
     Ok(ExitCode::from(interrupt::EXIT_CODE))
 }
 
@@ -62,8 +68,8 @@ fn show(screen: &mut Screen, event: WatchEvent<'_>, fixed: &mut usize) {
             if let Some(more @ 1..) = std::mem::take(fixed).checked_sub(FAILURES_SHOWN) {
                 screen.print(GREEN, "fixed", &format!("{more} more"));
             }
-            screen.set_status("waiting for a save; Ctrl-C ends");
             screen.summary(summary);
+            screen.set_status("waiting for a save; Ctrl-C ends");
         }
         WatchEvent::Warning(warning) => screen.warn(warning),
         _ => {}

@@ -1,8 +1,12 @@
 //! The tests that a runner has found, and what it knows about their order.
 
+use std::borrow::Cow;
+
 use rtp_core::TestId;
 use rtp_core::schedule::Keep;
 use serde::{Deserialize, Deserializer};
+
+use crate::order_dependent::OrderDependent;
 
 /// The tests that a [`Runner`](crate::Runner) has found for a batch, in the runner's own order.
 ///
@@ -21,6 +25,9 @@ pub struct Collection {
     /// Whether the runner cannot list its tests, so that these were read from the source.
     #[serde(skip)]
     pub(crate) is_from_source: bool,
+    /// Whether the command may run further tests, as with several packages or binaries.
+    #[serde(default)]
+    pub(crate) is_part: bool,
     // What the runner's own settings ask for. The run's options win over them.
     #[serde(default, deserialize_with = "keep")]
     pub(crate) keep: Option<Keep>,
@@ -56,7 +63,7 @@ impl Collection {
     }
 
     /// The tests that the source shows, for a runner that learns of its tests only by running their files. A file may
-    /// hold others, so it goes to one shard, and it runs whole unless a limit asks for a part.
+    /// hold others, so it goes to one shard. The id of a file stands for tests that the source does not show.
     #[doc(hidden)]
     pub fn from_source(ids: &[String]) -> Self {
         let test = |id: &String| CollectedTest {
@@ -65,6 +72,38 @@ impl Collection {
             ..CollectedTest::default()
         };
         Self { tests: ids.iter().map(test).collect(), is_from_source: true, ..Self::default() }
+    }
+
+    /// The same tests, as one of several parts that a command runs.
+    #[doc(hidden)]
+    pub fn into_part(self) -> Self {
+        Self { is_part: true, is_whole_suite: true, ..self }
+    }
+
+    /// Whether it was [read from the source](Self::from_source).
+    #[doc(hidden)]
+    pub fn is_from_source(&self) -> bool {
+        self.is_from_source
+    }
+
+    /// Whether the entry is a file in which rtp knows no test.
+    pub(crate) fn is_unread_file(&self, test: usize) -> bool {
+        self.is_from_source && TestId::new(&self.tests[test].id).name().is_empty()
+    }
+
+    /// The same tests, of which those that depend on their order stay behind all earlier ones and before all later ones.
+    pub(crate) fn with_places_kept(&self, dependent: &OrderDependent) -> Cow<'_, Self> {
+        let mut kept = Cow::Borrowed(self);
+        if dependent.is_empty() {
+            return kept;
+        }
+        for (index, id) in self.ids().enumerate().filter(|(_, id)| dependent.contains(id)) {
+            let is_in_file = |earlier: &usize| TestId::new(&self.tests[*earlier].id).path() == TestId::new(id).path();
+            let tests = &mut kept.to_mut().tests;
+            tests[index].after.extend((0..index).rev().take_while(is_in_file));
+            tests[index..].iter_mut().take(2).for_each(|test| test.barrier = true);
+        }
+        kept
     }
 
     /// The tests' ids.

@@ -1,7 +1,7 @@
 //! The engine of rtp: one way from a change to test results, for every front end.
 //!
 //! A [`Session`] holds a project's workspace, scorer and records. It ranks the tests for a change and makes a [`Plan`],
-//! cuts that into batches, gives each [`Batch`] to a [`Runner`], and keeps the outcomes. The crate `rtp` re-exports
+//! gives it to each [`Runner`] as a [`Batch`], after a short lead where that pays, and keeps the outcomes. The crate `rtp` re-exports
 //! all of this, and opens a session with a project's settings and with pytest as its runner.
 //!
 //! ```
@@ -31,18 +31,21 @@
 //! ```
 
 mod batch;
+mod choose;
 mod collection;
 mod durations;
 mod junit;
 mod lane;
+mod lead;
 mod options;
 mod order;
+mod order_dependent;
 mod outcome;
-mod pacing;
 mod plan;
 mod progress;
 mod recording;
 mod run;
+mod runner;
 mod session;
 mod shard;
 mod share;
@@ -51,12 +54,11 @@ mod summary;
 mod unrelated;
 mod workdir;
 
-pub use batch::{Batch, RunEvent, Runner};
+pub use batch::Batch;
 pub use collection::Collection;
 #[doc(hidden)]
 pub use durations::Durations;
-#[doc(hidden)]
-pub use junit::JunitReport;
+pub use lead::Neighbours;
 pub use options::RunOptions;
 pub use order::Order;
 #[doc(hidden)]
@@ -64,6 +66,7 @@ pub use order::order_tests;
 pub use outcome::{Failure, Outcome, TestOutcome};
 pub use plan::Plan;
 pub use progress::Progress;
+pub use runner::{RunEvent, Runner};
 pub use session::Session;
 pub use shard::Shard;
 #[doc(hidden)]

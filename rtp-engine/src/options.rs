@@ -6,7 +6,7 @@ use rtp_core::schedule::Keep;
 
 use crate::Shard;
 
-/// The limits and choices of one run. By default every test runs, in one process.
+/// The limits and choices of one run. By default every test runs.
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {
     pub(crate) max_failures: Option<usize>,
@@ -21,6 +21,8 @@ pub struct RunOptions {
     pub(crate) records_coverage: bool,
     pub(crate) explains_failures: bool,
     pub(crate) only: Option<Vec<String>>,
+    pub(crate) paths: Option<Vec<String>>,
+    pub(crate) expects_to_fit: bool,
     pub(crate) first: Vec<String>,
 }
 
@@ -90,6 +92,17 @@ impl RunOptions {
         Self { only: Some(ids), ..self }
     }
 
+    /// Takes only the tests in these files and folders for the suite. No other test counts as left out.
+    pub fn with_paths(self, paths: Vec<String>) -> Self {
+        Self { paths: Some(paths), ..self }
+    }
+
+    /// Takes a suite that was never timed to fit in the budget, so that it gets its plain run.
+    #[doc(hidden)]
+    pub fn expecting_to_fit(self) -> Self {
+        Self { expects_to_fit: true, ..self }
+    }
+
     /// Runs these tests before all others, whatever their rank.
     pub fn with_first(self, ids: Vec<String>) -> Self {
         Self { first: ids, ..self }
@@ -100,8 +113,14 @@ impl RunOptions {
         self.only.is_none() && (self.confidence.is_some() || self.observes || self.shard.is_some())
     }
 
-    /// Whether a limit may leave tests out of a run in which none fails.
-    pub(crate) fn is_limited(&self) -> bool {
-        self.top.is_some() || self.budget.is_some()
+    /// Whether a shard or a confidence level leaves tests out.
+    pub(crate) fn is_share(&self) -> bool {
+        self.shard.is_some() || (self.confidence.is_some() && !self.observes)
+    }
+
+    /// Whether a limit chooses and orders the tests. A budget does not if the whole suite fits in it.
+    pub(crate) fn is_ranked(&self, suite_time: impl FnOnce() -> Option<Duration>) -> bool {
+        let is_tight = |budget| suite_time().map_or(!self.expects_to_fit, |time| time > budget);
+        self.top.is_some() || self.only.is_some() || self.is_share() || self.budget.is_some_and(is_tight)
     }
 }

@@ -22,6 +22,7 @@ pub struct Order {
     pub(crate) tests: Vec<usize>,
     pub(crate) time_needed: Vec<Duration>,
     pub(crate) units: Vec<usize>,
+    pub(crate) not_asked: Vec<usize>,
 }
 
 impl Order {
@@ -38,6 +39,11 @@ impl Order {
     /// For each of those, a number that it shares with the tests that must run in the same process.
     pub fn units(&self) -> &[usize] {
         &self.units
+    }
+
+    /// The indices of the tests that are no part of the run, such as another shard's. No limit has left those out.
+    pub fn not_asked(&self) -> &[usize] {
+        &self.not_asked
     }
 }
 
@@ -143,7 +149,7 @@ pub(crate) fn order(
         }
     }
     let units = if workers > 1 { units(collection, &tests, costs, limits.keep) } else { vec![0; tests.len()] };
-    Ok(Order { tests, time_needed, units })
+    Ok(Order { tests, time_needed, units, not_asked: Vec::new() })
 }
 
 /// For each test, how many barriers stand at or before it.

@@ -47,6 +47,7 @@ pub struct TestOutcome {
     pub(crate) id: String,
     pub(crate) outcome: Outcome,
     pub(crate) duration: Duration,
+    pub(crate) is_cached: bool,
 }
 
 impl TestOutcome {
@@ -64,6 +65,15 @@ impl TestOutcome {
     pub fn duration(&self) -> Duration {
         self.duration
     }
+
+    /// Whether it did not run, and the runner took its outcome from a cache of its own.
+    pub fn is_cached(&self) -> bool {
+        self.is_cached
+    }
+}
+
+fn without_colours(text: &str) -> String {
+    anstream::adapter::strip_str(text).to_string()
 }
 
 /// The account of a test that failed, or of a file that could not be collected.
@@ -80,14 +90,14 @@ pub struct Failure {
 impl Failure {
     /// `message` says in a line or a few what went wrong.
     pub fn new(id: impl Into<String>, message: impl Into<String>) -> Self {
-        let message = message.into();
+        let message = without_colours(&message.into());
         let details = message.clone();
         Self { id: id.into(), details, message, frames: Vec::new(), comparison: None, reasons: Vec::new() }
     }
 
     /// Adds the runner's whole report.
     pub fn with_details(self, details: impl Into<String>) -> Self {
-        Self { details: details.into(), ..self }
+        Self { details: without_colours(&details.into()), ..self }
     }
 
     /// Adds the traceback's paths and lines inside the project, outermost first.

@@ -5,13 +5,15 @@ use std::fmt;
 use std::time::Instant;
 
 use rtp_core::{Cancel, Candidate, Change, Query, Ranking, Result, Scorer, Snapshot, TestId};
+use rtp_trace::Records;
 
+use crate::order_dependent::OrderDependent;
 use crate::{Durations, RunOptions};
 
 /// What [`Session::run`](crate::Session::run) is to do: the tests, best first, and the limits.
 ///
-/// It is made from the source alone. The run cuts it into batches as it goes, since only the runner knows each test's
-/// cases and fixtures, and what a batch costs.
+/// It is made from the source alone. Only the runner knows which of them the project's command takes, and each
+/// test's cases and fixtures.
 pub struct Plan {
     pub(crate) started: Instant,
     pub(crate) snapshot: Snapshot,
@@ -19,12 +21,14 @@ pub struct Plan {
     /// The rankings of these take turns. A single save comes before the whole change that it is a part of.
     pub(crate) changes: Vec<Change>,
     rankings: Vec<Ranking>,
-    /// Whether the session's own change joins `changes` after the first batch.
+    /// Whether the session's own change joins `changes` after the first lead.
     pub(crate) awaits_whole_change: bool,
     /// Whether somebody is waiting for its first failure after a save, and may never see its end.
     pub(crate) is_for_save: bool,
     /// What its shard is dealt by.
     pub(crate) durations: Durations,
+    pub(crate) order_dependent: OrderDependent,
+    pub(crate) excluded_folders: Vec<String>,
 }
 
 impl Plan {
@@ -38,6 +42,8 @@ impl Plan {
             awaits_whole_change: false,
             is_for_save: false,
             durations: Durations::default(),
+            order_dependent: OrderDependent::default(),
+            excluded_folders: Vec::new(),
         }
     }
 
@@ -70,7 +76,32 @@ impl Plan {
             let mut seen = HashSet::new();
             ids.retain(|id| seen.insert(*id));
         }
-        ids.into_iter()
+        ids.into_iter().filter(|id| self.is_asked(id))
+    }
+
+    /// Whether a test or a file is among those that the run is about.
+    pub(crate) fn is_asked(&self, id: &str) -> bool {
+        let is_among =
+            |asked: &Option<Vec<String>>| asked.as_ref().is_none_or(|asked| place_among(asked, id).is_some());
+        let is_excluded = self.excluded_folders.iter().any(|folder| TestId::new(folder).contains(TestId::new(id)));
+        is_among(&self.options.only) && is_among(&self.options.paths) && !is_excluded
+    }
+
+    /// Whether the time to the first failure is what counts.
+    pub(crate) fn is_urgent(&self) -> bool {
+        self.is_for_save || self.options.max_failures.is_some()
+    }
+
+    /// Whether some tests are likelier to fail than others, and the run would not start with them by itself.
+    pub(crate) fn may_gain_from_a_lead(&self, records: &Records) -> bool {
+        let options = &self.options;
+        let has_passed =
+            |change: &Change| !change.chunks().is_empty() && change.chunks().iter().all(|it| records.has_passed(it));
+        let is_untried = |change: &Change| !change.is_empty() && !has_passed(change);
+        let has_failed = || self.ids().next().is_some_and(|best| records.has_failed_last(best));
+        options.only.is_none()
+            && !options.is_share()
+            && (!options.first.is_empty() || self.changes.iter().any(is_untried) || has_failed())
     }
 
     /// Whether the scorer had nothing to go by, as `coverage` has without records.

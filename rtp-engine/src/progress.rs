@@ -1,6 +1,6 @@
 //! How far a run has come: which tests have ended, and which are still waiting.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
@@ -43,12 +43,24 @@ impl Cases {
 
 #[derive(Debug)]
 struct Function {
-    /// The number of the runner that owns it, if any does.
-    lane: Option<usize>,
+    /// The number of the runner that owns it.
+    lane: usize,
     cases: Cases,
 }
 
 impl Function {
+    /// How often each case has yet to run. Before a collection, those are what the source shows of the test `id`.
+    fn cases_of(&mut self, id: &str) -> &mut IndexMap<String, u32> {
+        if let Cases::Uncollected(_) = self.cases {
+            let ids = self.not_run_ids(TestId::new(id).without_case().as_str());
+            self.cases = Cases::Collected(ids.into_iter().map(|id| (id.to_owned(), 1)).collect());
+        }
+        match &mut self.cases {
+            Cases::Collected(cases) => cases,
+            Cases::Uncollected(_) => unreachable!("it has just been replaced"),
+        }
+    }
+
     fn not_run_ids<'a>(&'a self, id: &'a str) -> Vec<&'a str> {
         match &self.cases {
             Cases::Uncollected(titles) if titles.is_empty() => vec![id],
@@ -69,9 +81,14 @@ pub struct Progress {
     not_run: usize,
     outcomes: Vec<TestOutcome>,
     failures: Vec<Failure>,
+    ended: HashSet<String>,
     failed: HashSet<String>,
     passed: usize,
     skipped: usize,
+    cached: usize,
+    /// The names that a report calls a test by, where its id would be cut in the wrong places.
+    pub(crate) labels: HashMap<String, Vec<String>>,
+    pub(crate) subtests: IndexMap<String, (TestOutcome, Option<Failure>)>,
     pub(crate) running: Option<String>,
     pub(crate) is_preloaded: bool,
     /// Whether every runner has looked everywhere.
@@ -81,7 +98,7 @@ pub struct Progress {
 }
 
 impl Progress {
-    pub(crate) fn new<'a>(started: Instant, best_first: impl Iterator<Item = (&'a str, Option<usize>)>) -> Self {
+    pub(crate) fn new<'a>(started: Instant, best_first: impl Iterator<Item = (&'a str, usize)>) -> Self {
         let mut functions: IndexMap<String, Function> = IndexMap::new();
         for (id, lane) in best_first {
             let (name, new) =
@@ -96,9 +113,13 @@ impl Progress {
             functions,
             outcomes: Vec::new(),
             failures: Vec::new(),
+            ended: HashSet::new(),
             failed: HashSet::new(),
             passed: 0,
             skipped: 0,
+            cached: 0,
+            labels: HashMap::new(),
+            subtests: IndexMap::new(),
             running: None,
             is_preloaded: false,
             has_collected_all: false,
@@ -124,41 +145,38 @@ impl Progress {
         for id in ids {
             *found.entry(TestId::new(id).without_case().as_str()).or_default().entry(id.to_owned()).or_default() += 1;
         }
-        for (function, Function { cases, .. }) in self.functions.iter_mut().filter(|(_, it)| it.lane == Some(lane)) {
+        for (function, Function { cases, .. }) in self.functions.iter_mut().filter(|(_, it)| it.lane == lane) {
             if cases.waiting() > 0 && has_looked_at(TestId::new(function)) && !found.contains_key(function.as_str()) {
                 *cases = Cases::Collected(IndexMap::new());
             }
         }
         for (function, cases) in found {
-            let new = Function { lane: None, cases: Cases::Uncollected(Vec::new()) };
+            let new = Function { lane, cases: Cases::Uncollected(Vec::new()) };
             let function = self.functions.entry(function.to_owned()).or_insert(new);
-            function.lane = Some(lane);
+            function.lane = lane;
             function.cases.replace(cases);
         }
         self.not_run = self.functions.values().map(|function| function.cases.waiting()).sum();
     }
 
-    /// Stops waiting for a collected test that will have no outcome under this id.
+    /// Stops waiting for a test that will have no outcome under this id.
     pub(crate) fn settle(&mut self, id: &str) {
-        if let Some(times) = self.times_left(id) {
-            let left = std::mem::take(times);
-            self.not_run -= left as usize;
+        let function = self.functions.get_mut(TestId::new(id).without_case().as_str());
+        if let Some(times) = function.and_then(|function| function.cases_of(id).get_mut(id)) {
+            self.not_run -= std::mem::take(times) as usize;
         }
     }
 
-    fn times_left(&mut self, id: &str) -> Option<&mut u32> {
-        match &mut self.functions.get_mut(TestId::new(id).without_case().as_str())?.cases {
-            Cases::Collected(cases) => cases.get_mut(id),
-            Cases::Uncollected(_) => None,
-        }
+    /// The place of a test's function in the order.
+    pub(crate) fn place(&self, id: &str) -> Option<usize> {
+        self.functions.get_index_of(TestId::new(id).without_case().as_str())
     }
 
-    /// The function's place in the order, and whether this case of it has yet to run.
-    pub(crate) fn place_if_waiting(&self, id: &str) -> Option<usize> {
-        let (place, _, function) = self.functions.get_full(TestId::new(id).without_case().as_str())?;
-        match &function.cases {
-            Cases::Collected(cases) if cases.get(id).is_some_and(|&times| times > 0) => Some(place),
-            _ => None,
+    /// Whether a test that was collected has yet to run.
+    pub(crate) fn is_waiting(&self, id: &str) -> bool {
+        match self.functions.get(TestId::new(id).without_case().as_str()).map(|function| &function.cases) {
+            Some(Cases::Collected(cases)) => cases.get(id) != Some(&0),
+            _ => true,
         }
     }
 
@@ -175,21 +193,36 @@ impl Progress {
         self.failures.push(failure);
     }
 
+    pub(crate) fn remove_failures(&mut self, id: &str) {
+        self.failed.remove(id);
+        self.failures.retain(|failure| failure.id() != id);
+    }
+
     pub(crate) fn has_failed(&self, id: &str) -> bool {
         self.failed.contains(id)
     }
 
-    /// Returns false for a test that ran once more because another needed it. That is not counted again.
-    pub(crate) fn add_outcome(&mut self, test: TestOutcome) -> bool {
+    /// Returns false for a test that ran once more. That is not counted again.
+    pub(crate) fn add_outcome(&mut self, lane: usize, test: TestOutcome) -> bool {
         self.running = None;
-        match self.times_left(&test.id) {
-            Some(0) => return false,
+        let name = TestId::new(&test.id).without_case().to_string();
+        let function =
+            self.functions.entry(name).or_insert(Function { lane, cases: Cases::Collected(IndexMap::new()) });
+        let cases = function.cases_of(&test.id);
+        // The source shows a test once, and the runner may make several cases of it.
+        let starts = test.id.rmatch_indices('[').map(|(at, _)| &test.id[..at]);
+        let listed = [&*test.id].into_iter().chain(starts).find(|start| cases.contains_key(*start));
+        match listed.and_then(|listed| cases.get_mut(listed)) {
+            Some(0) if listed == Some(&*test.id) && !self.ended.insert(test.id.clone()) => return false,
+            Some(0) | None => {}
             Some(times) => {
                 *times -= 1;
                 self.not_run -= 1;
             }
-            None => {}
         }
+        cases.entry(test.id.clone()).or_insert(0);
+        self.ended.insert(test.id.clone());
+        self.cached += usize::from(test.is_cached && test.outcome == Outcome::Passed);
         self.passed += usize::from(test.outcome == Outcome::Passed);
         self.skipped += usize::from(test.outcome == Outcome::Skipped);
         self.outcomes.push(test);
@@ -214,6 +247,11 @@ impl Progress {
     /// How many cases were skipped or failed as expected.
     pub fn skipped(&self) -> usize {
         self.skipped
+    }
+
+    /// How many of the passes came from the runner's own cache.
+    pub fn cached(&self) -> usize {
+        self.cached
     }
 
     /// How many tests have not run yet. A parametrized one counts once until its file is collected.
@@ -241,11 +279,11 @@ impl Progress {
     }
 
     pub(crate) fn upcoming_in(&self, lane: usize) -> impl Iterator<Item = &str> {
-        self.waiting().filter(move |(_, function)| function.lane == Some(lane)).map(|(id, _)| id.as_str())
+        self.waiting().filter(move |(_, function)| function.lane == lane).map(|(id, _)| id.as_str())
     }
 
     /// The lane of each [upcoming](Self::upcoming) function.
-    pub(crate) fn upcoming_lanes(&self) -> impl Iterator<Item = Option<usize>> {
+    pub(crate) fn upcoming_lanes(&self) -> impl Iterator<Item = usize> {
         self.waiting().map(|(_, function)| function.lane)
     }
 
@@ -255,7 +293,7 @@ impl Progress {
     }
 
     pub(crate) fn not_run_ids_in(&self, lane: usize) -> impl Iterator<Item = &str> {
-        let ours = self.functions.iter().filter(move |(_, function)| function.lane == Some(lane));
+        let ours = self.functions.iter().filter(move |(_, function)| function.lane == lane);
         ours.flat_map(|(id, function)| function.not_run_ids(id))
     }
 

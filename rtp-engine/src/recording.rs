@@ -15,11 +15,6 @@ use crate::{Outcome, TestOutcome, WorkDir};
 pub(crate) struct Recordings(Vec<(WorkDir, RunNotes)>);
 
 impl Recordings {
-    /// A folder for a new run's spool.
-    pub fn begin(&self) -> io::Result<WorkDir> {
-        WorkDir::new()
-    }
-
     pub fn end(&mut self, spool: WorkDir, outcomes: &[TestOutcome], recorded: &[Range<usize>], notes: RunNotes) {
         if !outcomes.is_empty() {
             // If the folder cannot be written, the run is stored without these.
@@ -40,9 +35,9 @@ fn spool_unrecorded(folder: &Path, outcomes: &[TestOutcome], recorded: &[Range<u
         fs::read_dir(folder)?.flatten().any(|entry| entry.path().extension().is_some_and(|it| it == "jsonl"));
     let mut text = format!("{}\n", json!({ "event": "start", "version": 1 }));
     let is_recorded = |at: &usize| has_recorder && recorded.iter().any(|outcomes| outcomes.contains(at));
-    for (_, test) in
-        outcomes.iter().enumerate().filter(|(at, test)| !is_recorded(at) || test.outcome.ended_its_process())
-    {
+    let unrecorded =
+        outcomes.iter().enumerate().filter(|(at, test)| !is_recorded(at) || test.outcome.ended_its_process());
+    for (_, test) in unrecorded.filter(|(_, test)| !test.is_cached) {
         let outcome = if test.outcome.is_failure() { Outcome::Failed } else { test.outcome };
         let seconds = test.duration.as_secs_f64();
         let event = json!({

@@ -1,17 +1,23 @@
-//! The loop of one run: batch after batch, until every test has had its turn or a limit is reached.
+//! The course of one run: a lead where it pays, and then each runner's plain run.
 
 use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use rtp_core::{Cancel, Error, Result, TestId};
-use rtp_trace::{RunNotes, ShardRun};
+use rtp_trace::RunNotes;
 
-use crate::batch::RunState;
+use crate::batch::{Purpose, RunState};
 use crate::lane::{self, Lane};
-use crate::pacing::Selection;
-use crate::{Batch, Ending, Plan, Progress, RunEvent, Runner, Session, Subset, Summary, shard};
+use crate::lead::{self, Candidates, Lead};
+use crate::{Batch, Ending, Plan, Progress, RunEvent, Runner, Session, Subset, Summary, WorkDir};
 
 type Listener<'a> = &'a mut dyn FnMut(RunEvent<'_>, &Progress);
+
+/// A runner with none of this many best tests waits until the others have had their leads.
+const BEST_TESTS: usize = 32;
+/// A budget's first batch is sized as if a test that was never timed took this long.
+const UNTIMED_TEST: Duration = Duration::from_millis(50);
+const TESTS_NAMED: usize = 10;
 
 impl Session {
     /// Runs the plan, and records the outcomes. A test that fails is an event and not an error, and so is cancelling.
@@ -25,233 +31,358 @@ impl Session {
             return Err(Error::other("this session has no runner"));
         }
         let mut runners = std::mem::take(&mut self.runners);
-        let summary = run(self, &mut runners, plan, cancel, &mut listener);
+        let summary = Run::new(self, &mut runners, plan, cancel, &mut listener).complete();
         self.runners = runners;
         summary
     }
 }
 
-fn run(
-    session: &mut Session,
-    runners: &mut [Box<dyn Runner>],
-    plan: Plan,
-    cancel: &Cancel,
-    listener: Listener<'_>,
-) -> Result<Summary> {
-    let is_expected = |id: &&str| plan.options.only.is_some() || !session.excluded.contains(*id);
-    let expected = plan.ids().filter(is_expected).map(|id| (id, lane::owner(runners, id)));
-    let progress = Progress::new(plan.started, expected);
-    let lanes = (0..runners.len()).map(|number| Lane::new(number, runners, &plan, &progress)).collect();
-    let mut fallbacks = session.fallbacks_for(&plan.options);
-    if plan.options.confidence.is_some() {
-        fallbacks.extend(Subset::unchecked_languages(&plan.snapshot));
-    }
-    let state = RunState {
-        plan,
-        progress,
-        ending: None,
-        crashed: HashSet::new(),
-        recorded_by_runner: Vec::new(),
-        fallbacks,
-        warnings: HashSet::new(),
-        last_tick: Instant::now(),
-    };
-    let spool =
-        session.recordings.begin().inspect_err(|error| session.warn(format!("this run is not recorded: {error}")));
-    let mut run = Run { session, state, lanes, spool: spool.ok(), cancel, listener };
-
-    let batches = run.batches(runners);
-    let ending = match &batches {
-        Ok(ending) => ending.clone(),
-        Err(Error::Cancelled) => Ending::Cancelled,
-        Err(error) => Ending::Broken(error.to_string()),
-    };
-    run.state.ending = Some(ending.clone());
-    let mut finished = Ok(());
-    for (number, runner) in runners.iter_mut().enumerate() {
-        finished = finished.and(runner.finish(&mut run.batch(number, Selection::Files(Vec::new()))));
-    }
-    let (mut subset, shard) = run.shares();
-    let notes = run.notes(&ending, subset.as_mut(), shard.clone());
-    run.keep_outcomes(&ending, notes);
-    run.show_warnings();
-    match batches.and(finished) {
-        Ok(()) | Err(Error::Cancelled) => {}
-        Err(error) => return Err(error),
-    }
-
-    let Run { session, state: RunState { plan, progress, fallbacks, .. }, .. } = run;
-    let is_cut = matches!(ending, Ending::Top | Ending::Budget | Ending::Confidence);
-    let unrelated_files = if is_cut { session.unrelated_files(&plan) } else { Vec::new() };
-    let uncleared_tests =
-        if is_cut { session.uncleared_tests(&plan, &Vec::from_iter(progress.not_run_ids())) } else { Vec::new() };
-    let left_out_languages = session.left_out_languages.clone();
-    Ok(Summary { progress, ending, subset, shard, unrelated_files, uncleared_tests, fallbacks, left_out_languages })
-}
-
 struct Run<'a> {
     session: &'a mut Session,
+    runners: &'a mut [Box<dyn Runner>],
     state: RunState,
     /// One for each runner.
     lanes: Vec<Lane>,
-    spool: Option<crate::WorkDir>,
+    spool: Option<WorkDir>,
     cancel: &'a Cancel,
     listener: Listener<'a>,
 }
 
-impl Run<'_> {
-    fn batch(&mut self, lane: usize, selection: Selection) -> Batch<'_> {
-        Batch {
-            run: &mut self.state,
-            lane: &mut self.lanes[lane],
-            selection,
-            scorer: &self.session.scorer,
-            records: &self.session.records,
-            spool: self.spool.as_ref().map(crate::WorkDir::path),
-            cancel: self.cancel,
-            listener: self.listener,
-            repeated_set_up: Duration::ZERO,
+impl<'a> Run<'a> {
+    fn new(
+        session: &'a mut Session,
+        runners: &'a mut [Box<dyn Runner>],
+        plan: Plan,
+        cancel: &'a Cancel,
+        listener: Listener<'a>,
+    ) -> Self {
+        let is_expected = |id: &&str| plan.options.only.is_some() || !session.excluded.contains(*id);
+        // A test that no runner owns is not among those of the project's own commands.
+        let owned = plan.ids().filter(is_expected).filter_map(|id| Some((id, lane::owner(runners, id)?)));
+        let progress = Progress::new(plan.started, owned);
+        let lanes = (0..runners.len()).map(|number| Lane::new(number, runners, &plan, &progress)).collect();
+        let mut fallbacks = session.fallbacks_for(&plan.options);
+        if plan.options.confidence.is_some() {
+            fallbacks.extend(Subset::unchecked_languages(&plan.snapshot));
         }
+        let suite_time = || lead::recorded_time(&Vec::from_iter(progress.upcoming()), &session.records);
+        let state = RunState {
+            is_ranked: plan.options.is_ranked(suite_time),
+            plan,
+            progress,
+            ending: None,
+            crashed: HashSet::new(),
+            left_out: HashSet::new(),
+            was_stopped: false,
+            failed_in_lead: HashSet::new(),
+            order_dependent: Vec::new(),
+            subset: None,
+            shard: None,
+            recorded_by_runner: Vec::new(),
+            fallbacks,
+            warnings: HashSet::new(),
+            last_tick: Instant::now(),
+        };
+        let spool = WorkDir::new().inspect_err(|error| session.warn(format!("this run is not recorded: {error}")));
+        Self { session, runners, state, lanes, spool: spool.ok(), cancel, listener }
     }
 
-    fn batches(&mut self, runners: &mut [Box<dyn Runner>]) -> Result<Ending> {
-        while let Some(number) = lane::next(&self.lanes, &self.state.progress) {
-            self.show_warnings();
-            self.cancel.check()?;
-            let limit = self.run_batch(number, &mut *runners[number])?;
-            let RunState { progress, ending, .. } = &mut self.state;
-            progress.has_collected_all = self.lanes.iter().all(|lane| lane.has_collected_all);
-            if self.cancel.is_cancelled() {
-                return Ok(Ending::Cancelled);
-            } else if let Some(ending) = ending.take() {
-                return Ok(ending);
-            } else if progress.has_collected_all && progress.not_run() == 0 {
-                return Ok(Ending::Complete);
-            } else if self.lanes.iter().all(|lane| lane.has_run_its_subset(progress))
-                && progress.upcoming_lanes().all(|lane| lane.is_some())
-            {
-                return Ok(Ending::Confidence);
-            }
-            // The whole change is also needed to tell which of its files no test is related to.
-            self.add_whole_change()?;
-            if let Some(limit) = limit {
-                return Ok(limit);
-            }
-            self.session.store_recordings();
+    fn complete(mut self) -> Result<Summary> {
+        let mut result = self.run_lanes();
+        let ending = match &result {
+            Ok(()) => self.ending(),
+            Err(Error::Cancelled) => Ending::Cancelled,
+            Err(error) => Ending::Broken(error.to_string()),
+        };
+        self.state.ending = Some(ending.clone());
+        for number in 0..self.lanes.len() {
+            let finished = self.with_batch(number, Purpose::Main(Some(Vec::new())), |runner, batch| {
+                // The run has ended before these had their turn, so the lead's outcomes stand.
+                std::mem::take(&mut batch.lane.led).into_values().for_each(|test| batch.count(test));
+                runner.finish(batch)
+            });
+            result = result.and(finished);
         }
-        Ok(self.ending_with_tests_left())
-    }
-
-    /// Runs the next batch of one lane, and returns the limit that the run has then reached.
-    fn run_batch(&mut self, number: usize, runner: &mut dyn Runner) -> Result<Option<Ending>> {
-        let (RunState { plan, progress, crashed, .. }, lane) = (&self.state, &self.lanes[number]);
-        let selection = lane.pacing.next(lane, progress, &plan.options, &self.session.records, runner.is_warm());
-        let (ran, waiting, crashes) = (progress.outcomes().len(), progress.not_run(), crashed.len());
-        let names_no_file = selection.files().is_none() || plan.options.only.is_some();
-        tracing::debug!(number = lane.pacing.batches() + 1, files = ?selection.files(), "starting a batch");
-
-        let started = Instant::now();
-        let mut batch = self.batch(number, selection);
-        let result = runner.run(&mut batch);
-        let (limit, repeated_set_up, workers) =
-            (batch.reached_limit(), batch.repeated_set_up, batch.workers().unwrap_or(1));
-        if runner.has_recorder() {
-            self.state.recorded_by_runner.push(ran..self.state.progress.outcomes().len());
+        self.state.progress.has_collected_all = self.lanes.iter().all(|lane| lane.has_collected_all);
+        let is_success = self.is_success(&ending);
+        self.keep_outcomes(&ending, is_success);
+        self.show_warnings();
+        match result {
+            Ok(()) | Err(Error::Cancelled) => {}
+            Err(error) => return Err(error),
         }
-        result?;
-        let (RunState { progress, crashed, .. }, lane) = (&self.state, &mut self.lanes[number]);
-        let in_tests: Duration = progress.outcomes()[ran..].iter().map(|test| test.duration).sum();
-        let overhead = started.elapsed().saturating_sub(in_tests.div_f64(workers as f64)) + repeated_set_up;
-        lane.pacing.batch_ended(overhead);
-        lane.time_spent += started.elapsed();
-        lane.time_in_tests += in_tests;
-        lane.tests_run += progress.outcomes().len() - ran;
-        tracing::debug!(tests = progress.outcomes().len() - ran, ?in_tests, ?overhead, "the batch has ended");
 
-        let has_crashed = crashed.len() > crashes;
-        let has_run_tests = progress.outcomes().len() > ran;
-        lane.pacing.must_finish |= !has_run_tests && !has_crashed && progress.not_run() == waiting;
-        let is_last = names_no_file || lane.has_collected_all;
-        let has_none_left = lane.has_collected_all && progress.upcoming_in(number).next().is_none();
-        let is_done = has_none_left || lane.has_run_its_subset(progress);
-        self.lanes[number].is_over =
-            is_done || (is_last && !has_crashed && !(has_run_tests && self.has_time_for_more(number)));
-        Ok(limit)
-    }
-
-    /// Whether a budget has room for another batch with at least one test.
-    fn has_time_for_more(&self, lane: usize) -> bool {
-        let RunState { plan, progress, .. } = &self.state;
-        let needed = progress.elapsed() + self.lanes[lane].pacing.last_overhead();
-        plan.options.budget.and_then(|budget| budget.checked_sub(needed)).is_some_and(|left| {
-            progress.not_run_ids_in(lane).any(|id| self.session.records.duration(id).unwrap_or_default() < left)
+        let Self { session, state: RunState { plan, progress, fallbacks, subset, shard, is_ranked, .. }, .. } = self;
+        let (mut unrelated_files, mut uncleared_tests) = (Vec::new(), Vec::new());
+        if matches!(ending, Ending::Top | Ending::Budget | Ending::Confidence) {
+            unrelated_files = session.unrelated_files(&plan);
+            uncleared_tests = session.uncleared_tests(&plan, &Vec::from_iter(progress.not_run_ids()));
+        }
+        let left_out_languages = session.left_out_languages.clone();
+        Ok(Summary {
+            progress,
+            is_success,
+            is_plain: ending == Ending::Complete && !is_ranked,
+            ending,
+            subset,
+            shard,
+            unrelated_files,
+            uncleared_tests,
+            fallbacks,
+            left_out_languages,
         })
     }
 
-    /// The last batch is over, and did not run all that is waiting.
-    fn ending_with_tests_left(&self) -> Ending {
-        let (options, progress) = (&self.state.plan.options, &self.state.progress);
-        let without_runner = progress.upcoming().zip(progress.upcoming_lanes()).find(|(_, lane)| lane.is_none());
-        if let Some((id, _)) = without_runner {
-            return Ending::Broken(format!("no runner was found for {}", TestId::new(id).path()));
+    fn with_batch<T>(
+        &mut self,
+        number: usize,
+        purpose: Purpose,
+        work: impl FnOnce(&mut dyn Runner, &mut Batch<'_>) -> T,
+    ) -> T {
+        let mut batch = Batch {
+            turns: self.state.progress.outcomes().len(),
+            run: &mut self.state,
+            lane: &mut self.lanes[number],
+            purpose,
+            scorer: &self.session.scorer,
+            records: &self.session.records,
+            spool: self.spool.as_ref().map(WorkDir::path),
+            cancel: self.cancel,
+            listener: self.listener,
+            decided: HashSet::new(),
+            first_test: None,
+            latest_test: None,
+            is_through: false,
+        };
+        work(&mut *self.runners[number], &mut batch)
+    }
+
+    /// The runners with the best tests go first: with a lead if they have one, and else with their whole run.
+    fn run_lanes(&mut self) -> Result<()> {
+        let mut numbers = Vec::from_iter(0..self.lanes.len());
+        numbers.sort_by_cached_key(|&number| self.lanes[number].best_place(&self.state.progress));
+        let is_among_best = |number: &&usize| self.lanes[**number].best_place(&self.state.progress) < BEST_TESTS;
+        for number in Vec::from_iter(numbers.iter().filter(is_among_best).copied()) {
+            if self.lanes[number].neighbours.is_some() {
+                self.run_leads(number)?;
+            } else {
+                self.run_main(number)?;
+            }
         }
-        match progress.not_run() {
-            0 => Ending::Complete,
-            _ if progress.outcomes().is_empty() => Ending::Refused("the runner ran no test".to_owned()),
-            _ if options.budget.is_some() => Ending::Budget,
-            // The next test needs more earlier ones than there is room for.
-            _ if options.top.is_some() => Ending::Top,
-            left => Ending::Broken(format!("the runner ended without running {left} of its tests")),
+        for &number in &numbers {
+            self.run_main(number)?;
+        }
+        // Room was kept for the best tests, and the project's command turned out not to have them.
+        let RunState { progress, left_out, ending, .. } = &self.state;
+        if progress.outcomes().is_empty() && !left_out.is_empty() && progress.failed() == 0 && ending.is_none() {
+            self.state.left_out.clear();
+            let best = self.state.progress.upcoming_lanes().next();
+            if let Some(number) = best {
+                self.lanes[number].is_over = false;
+                self.run_counted(number, Purpose::Rest)?;
+            }
+        }
+        self.cancel.check()
+    }
+
+    fn is_at_limit(&mut self, number: usize) -> bool {
+        self.with_batch(number, Purpose::Rest, |_, batch| batch.should_stop())
+    }
+
+    fn run_leads(&mut self, number: usize) -> Result<()> {
+        for is_second in [false, true] {
+            if self.is_at_limit(number) || !self.lanes[number].suspects.is_empty() {
+                break;
+            }
+            let Some(lead) = self.choose_lead(number, is_second) else { break };
+            self.run_batch(number, Purpose::Lead(lead))?;
+            self.add_whole_change()?;
+        }
+        let (RunState { plan, progress, .. }, lane) = (&self.state, &mut self.lanes[number]);
+        if plan.options.max_failures.is_none_or(|most| progress.failed() < most) {
+            return Ok(());
+        }
+        // These failures would end the run, so they must not be owed to their place in the lead.
+        let failed = Vec::from_iter(lane.suspects.iter().map(String::as_str).filter(|id| lane.led.contains_key(*id)));
+        if let Some(neighbours) = lane.neighbours.filter(|_| !failed.is_empty()) {
+            let retry = Lead::behind_neighbours(&failed, neighbours, &plan.snapshot);
+            self.run_batch(number, Purpose::Retry(retry))?;
+        }
+        let lane = &mut self.lanes[number];
+        lane.has_failure |= !std::mem::take(&mut lane.suspects).is_empty();
+        Ok(())
+    }
+
+    fn choose_lead(&mut self, number: usize, is_second: bool) -> Option<Lead> {
+        let is_warm = self.runners[number].is_warm();
+        let (RunState { plan, progress, .. }, lane) = (&self.state, &self.lanes[number]);
+        if !plan.may_gain_from_a_lead(&self.session.records) || (plan.options.top.is_some() && (is_second || !is_warm))
+        {
+            return None;
+        }
+        let ranked = Vec::from_iter(progress.upcoming_in(number));
+        let mut unfit: HashSet<&str> = lane.led.keys().map(|id| TestId::new(id).without_case().as_str()).collect();
+        unfit.extend(ranked.iter().filter(|id| plan.order_dependent.contains(id)));
+        Candidates { ranked, unfit, records: &self.session.records, is_urgent: plan.is_urgent(), is_warm }
+            .lead(is_second)
+    }
+
+    /// Runs the tests whose outcomes count. That takes one batch, unless a test crashes or a limit has room left.
+    fn run_main(&mut self, number: usize) -> Result<()> {
+        self.add_whole_change()?;
+        if self.is_at_limit(number) || !self.has_room(number) {
+            return Ok(());
+        }
+        let mut purpose = Purpose::Main(self.files_within_limits(number));
+        loop {
+            let (crashes, started) = (self.state.crashed.len(), Instant::now());
+            let has_looked_everywhere = self.run_counted(number, purpose)?;
+            let (state, lane) = (&self.state, &self.lanes[number]);
+            let has_more = state.progress.not_run_ids_in(number).any(|id| !state.left_out.contains(id));
+            let has_crashed = state.crashed.len() > crashes && (has_more || !lane.has_collected_all);
+            let has_time = |budget| state.progress.elapsed() + started.elapsed() / 4 < budget;
+            let may_widen = !has_looked_everywhere && state.plan.options.budget.is_none_or(has_time);
+            if !(has_crashed || may_widen) || self.is_at_limit(number) || !self.has_room(number) {
+                break;
+            }
+            purpose = Purpose::Rest;
+        }
+        self.with_batch(number, Purpose::Rest, |_, batch| batch.name_unreported_tests());
+        self.lanes[number].is_over = true;
+        Ok(())
+    }
+
+    /// Whether any of the lane's tests is among the best that `--top` still has room for.
+    fn has_room(&self, number: usize) -> bool {
+        let RunState { plan, progress, left_out, .. } = &self.state;
+        let Some(top) = plan.options.top else { return true };
+        let room = top.saturating_sub(progress.outcomes().len());
+        let lanes = progress.upcoming().zip(progress.upcoming_lanes());
+        let open = lanes.filter(|(id, lane)| *lane == number || !left_out.contains(*id));
+        let best = Vec::from_iter(open.map(|(_, lane)| lane).take(room));
+        best.len() < room || best.contains(&number)
+    }
+
+    /// The files with the tests that a limit has room for. Looking at all the others could take the whole of a budget.
+    fn files_within_limits(&self, number: usize) -> Option<Vec<String>> {
+        let (RunState { plan, progress, is_ranked, .. }, lane) = (&self.state, &self.lanes[number]);
+        if let Some(only) = &lane.only {
+            return Some(lead::files_of(only.iter().map(String::as_str)));
+        } else if !is_ranked || plan.options.needs_whole_collection() {
+            return None;
+        }
+        let mut time_left = plan.options.budget.unwrap_or(Duration::MAX);
+        let fits = |id: &&str| {
+            let had_time = !time_left.is_zero();
+            time_left = time_left.saturating_sub(self.session.records.duration(id).unwrap_or(UNTIMED_TEST));
+            had_time
+        };
+        let best = progress.upcoming_in(number).take(plan.options.top.unwrap_or(usize::MAX)).take_while(fits);
+        let (files, all) = (lead::files_of(best), lead::files_of(progress.upcoming_in(number)));
+        (!files.is_empty() && files.len() < all.len()).then_some(files)
+    }
+
+    /// Runs a batch that is no lead. Returns whether it has looked for tests wherever the run may.
+    fn run_counted(&mut self, number: usize, purpose: Purpose) -> Result<bool> {
+        let ran = self.state.progress.outcomes().len();
+        let result = self.run_batch(number, purpose);
+        if self.runners[number].has_recorder() {
+            self.state.recorded_by_runner.push(ran..self.state.progress.outcomes().len());
+        }
+        result
+    }
+
+    fn run_batch(&mut self, number: usize, purpose: Purpose) -> Result<bool> {
+        self.show_warnings();
+        self.cancel.check()?;
+        tracing::debug!(?purpose, "starting a batch");
+        self.with_batch(number, purpose, |runner, batch| {
+            runner.run(batch)?;
+            let has_looked_everywhere = batch.files().is_none() || batch.lane.only.is_some();
+            if batch.is_through && has_looked_everywhere && batch.lead().is_none() {
+                batch.settle_what_never_ran();
+            }
+            tracing::debug!("the batch has ended");
+            Ok(has_looked_everywhere)
+        })
+    }
+
+    fn ending(&self) -> Ending {
+        let RunState { plan, progress, ending, left_out, was_stopped, subset, .. } = &self.state;
+        let options = &plan.options;
+        let is_unfinished = *was_stopped || !left_out.is_empty() || self.lanes.iter().any(|lane| !lane.is_over);
+        let has_tests_left = progress.not_run() > 0 || self.lanes.iter().any(|lane| !lane.has_collected_all);
+        let is_subset_done = subset.as_ref().filter(|_| !options.observes).is_some_and(|subset| {
+            progress.not_run() > 0 && progress.not_run_ids().all(|id| subset.left_out().contains(id))
+        });
+        let has_no_verdict = |lane: &&Lane| lane.verdict.is_none() && !lane.has_failure;
+        let unreported = self.lanes.iter().filter(has_no_verdict).flat_map(|it| progress.not_run_ids_in(it.number));
+        if let Some(ending) = ending {
+            ending.clone()
+        } else if options.max_failures.is_some_and(|most| progress.failed() >= most) && has_tests_left {
+            Ending::MaxFailures
+        } else if is_subset_done {
+            Ending::Confidence
+        } else if options.top.is_some_and(|top| progress.outcomes().len() >= top) && has_tests_left {
+            Ending::Top
+        } else if options.budget.is_some() && (is_unfinished || (has_tests_left && progress.failed() == 0)) {
+            Ending::Budget
+        } else if options.top.is_some() && has_tests_left {
+            Ending::Top
+        } else if options.confidence.is_some() && !left_out.is_empty() {
+            Ending::Confidence
+        } else if let left @ 1.. = unreported.count() {
+            Ending::Broken(format!("the runner ended without running {left} of its tests"))
+        } else {
+            Ending::Complete
         }
     }
 
-    /// What the confidence level chose and how the shards were dealt, over all the lanes.
-    fn shares(&mut self) -> (Option<Subset>, Option<ShardRun>) {
-        let assignments = self.lanes.iter_mut().filter_map(|lane| lane.assignment.take());
-        let (subsets, shards): (Vec<_>, Vec<_>) = assignments.map(|it| (it.subset, it.shard)).unzip();
-        (subsets.into_iter().flatten().reduce(Subset::join), shards.into_iter().flatten().reduce(shard::join))
+    fn is_success(&self, ending: &Ending) -> bool {
+        let is_as_asked = matches!(ending, Ending::Complete | Ending::Top | Ending::Budget | Ending::Confidence);
+        let has_verdict = *ending == Ending::Complete && self.lanes.iter().any(|lane| lane.verdict.is_some());
+        is_as_asked
+            && self.lanes.iter().all(Lane::has_passed)
+            && (has_verdict || !self.state.progress.outcomes().is_empty())
     }
 
     /// A run for one save starts on that save alone, since reading the whole change from git takes longer.
     fn add_whole_change(&mut self) -> Result<()> {
         let RunState { plan, progress, .. } = &mut self.state;
-        if std::mem::take(&mut plan.awaits_whole_change) {
+        if !self.cancel.is_cancelled() && std::mem::take(&mut plan.awaits_whole_change) {
             let change = self.session.change().inspect_err(|error| self.session.warn(error)).unwrap_or_default();
             plan.add_change(change, &self.session.scorer, self.cancel)?;
             progress.reorder(plan.ids());
+            self.session.store_recordings();
         }
         Ok(())
     }
 
     /// What is stored beside the outcomes. It also completes the subset of an observed run.
-    fn notes(&self, ending: &Ending, subset: Option<&mut Subset>, shard: Option<ShardRun>) -> RunNotes {
-        let RunState { plan, progress, .. } = &self.state;
+    fn notes(&mut self, ending: &Ending, is_success: bool) -> RunNotes {
+        let RunState { plan, progress, subset, shard, .. } = &mut self.state;
         // Files may have been saved while a cancelled run went on, so nobody knows what code it ran.
         if *ending == Ending::Cancelled || ending.error().is_some() {
             return RunNotes::default();
         }
         let mut notes = self.session.notes(plan, progress.outcomes().iter().map(|test| test.id()));
-        notes.passed_chunks.take_if(|_| *ending != Ending::Complete || progress.failed() > 0);
-        notes.shard = shard;
-        if let Some(subset) = subset.filter(|_| plan.options.observes) {
-            let tests = progress.outcomes().iter().map(|test| {
-                (
-                    test.id(),
-                    !subset.left_out().contains(test.id()),
-                    progress.has_failed(test.id()),
-                    test.duration.as_secs_f64(),
-                )
-            });
-            let tests = Vec::from_iter(tests);
-            notes.observation = Some(subset.observe(notes.shard.as_ref().map(|shard| shard.number), tests.into_iter()));
+        notes.passed_chunks.take_if(|_| *ending != Ending::Complete || !is_success || progress.failed() > 0);
+        notes.shard = shard.clone();
+        if let Some(subset) = subset.as_mut().filter(|_| plan.options.observes) {
+            let tests = Vec::from_iter(progress.outcomes().iter().map(|test| {
+                let id = test.id();
+                (id, !subset.left_out().contains(id), progress.has_failed(id), test.duration.as_secs_f64())
+            }));
+            notes.observation = Some(subset.observe(shard.as_ref().map(|shard| shard.number), tests.into_iter()));
         }
         notes
     }
 
-    fn keep_outcomes(&mut self, ending: &Ending, notes: RunNotes) {
-        let RunState { plan, progress, .. } = &self.state;
+    fn keep_outcomes(&mut self, ending: &Ending, is_success: bool) {
+        let notes = self.notes(ending, is_success);
+        let RunState { plan, progress, order_dependent, recorded_by_runner, .. } = &self.state;
         let has_broken_file = progress.failures().iter().any(|failure| TestId::new(failure.id()).name().is_empty());
-        if plan.options.only.is_none() && plan.options.shard.is_none() {
+        if plan.options.only.is_none() && plan.options.paths.is_none() && plan.options.shard.is_none() {
             for (id, is_excluded) in progress.excluded() {
                 // A file that could not be collected may be mended by an edit to any other.
                 if is_excluded && !has_broken_file {
@@ -262,10 +393,11 @@ impl Run<'_> {
             }
         }
         if let Some(spool) = self.spool.take() {
-            self.session.recordings.end(spool, progress.outcomes(), &self.state.recorded_by_runner, notes);
+            self.session.recordings.end(spool, progress.outcomes(), recorded_by_runner, notes);
         }
         // Whoever cancels a run is waiting to start the next. This one is stored once that is under way.
         if *ending != Ending::Cancelled {
+            self.session.remember_order_dependent(order_dependent);
             self.session.store_recordings();
         }
     }
@@ -274,5 +406,32 @@ impl Run<'_> {
         for warning in self.session.take_warnings() {
             (self.listener)(RunEvent::Warning(&warning), &self.state.progress);
         }
+    }
+}
+
+impl Batch<'_> {
+    /// The runner has been through all its tests, so whatever else the source or a lead has shown is none of them.
+    fn settle_what_never_ran(&mut self) {
+        let is_unrun = |id: &&str| self.run.left_out.contains(*id) || self.lane.promised.contains(*id);
+        let absent = self.run.progress.not_run_ids_in(self.lane.number).filter(|id| !is_unrun(id));
+        for id in Vec::from_iter(absent.map(str::to_owned)) {
+            self.run.progress.settle(&id);
+        }
+        self.lane.has_collected_all = true;
+        if !self.may_skip() {
+            self.lane.led.clear();
+            self.lane.suspects.clone().iter().for_each(|id| self.withdraw(id));
+        }
+    }
+
+    fn name_unreported_tests(&mut self) {
+        let waiting = self.run.progress.not_run_ids_in(self.lane.number);
+        let lost = Vec::from_iter(waiting.filter(|id| self.lane.promised.contains(*id)));
+        if lost.is_empty() || self.lane.is_over || self.reached_limit().is_some() || self.time_left().is_some() {
+            return;
+        }
+        let (named, others) = lost.split_at(lost.len().min(TESTS_NAMED));
+        let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
+        self.warn(&format!("the runner selected these tests, and never reported them: {}{others}", named.join(", ")));
     }
 }

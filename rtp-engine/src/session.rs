@@ -13,6 +13,7 @@ use rtp_core::{
 use rtp_trace::{Records, RunNotes};
 
 use crate::order::{self, Costs, OrderLimits};
+use crate::order_dependent::OrderDependent;
 use crate::recording::{self, Recordings};
 use crate::{Collection, Durations, Order, Plan, RunOptions, Runner, Share, UnclearedTests, unrelated};
 
@@ -35,6 +36,7 @@ pub struct Session {
     scorer_listener: Option<Box<ScorerListener>>,
     pub(crate) runners: Vec<Box<dyn Runner>>,
     pub(crate) left_out_languages: Vec<String>,
+    excluded_folders: Vec<String>,
     pub(crate) scorer: Box<dyn Scorer>,
     pub(crate) records: Records,
     pub(crate) recordings: Recordings,
@@ -68,6 +70,7 @@ impl Session {
             scorer_listener: None,
             runners: Vec::new(),
             left_out_languages: Vec::new(),
+            excluded_folders: Vec::new(),
             recordings: Recordings::default(),
             excluded: HashSet::new(),
             missing_change: None,
@@ -82,8 +85,8 @@ impl Session {
         self.with_further_runner(runner)
     }
 
-    /// Adds a runner for the tests that it [owns](Runner::owns). A run is one plan across all runners, whose batches
-    /// take turns. Of two that own a test, the later one runs it.
+    /// Adds a runner for the tests that it [owns](Runner::owns). A run is one plan across all runners, and the one with
+    /// the best test starts. Of two that own a test, the later one runs it.
     pub fn with_further_runner(mut self, runner: impl Runner + 'static) -> Self {
         self.runners.push(Box::new(runner));
         self
@@ -93,6 +96,12 @@ impl Session {
     #[doc(hidden)]
     pub fn with_left_out_languages(mut self, names: Vec<String>) -> Self {
         self.left_out_languages = names;
+        self
+    }
+
+    /// Leaves the tests in these folders out of every run, even where the project's command would take them.
+    pub fn with_excluded_folders(mut self, folders: Vec<String>) -> Self {
+        self.excluded_folders = folders;
         self
     }
 
@@ -202,7 +211,15 @@ impl Session {
 
     /// Lets the runner start its processes, so that they are ready by the time that the plan is.
     pub fn start_early(&mut self, options: &RunOptions) -> Result<()> {
-        self.runners.iter_mut().try_for_each(|runner| runner.start_early(options.workers.unwrap_or(1)))
+        let is_lead_likely = options.max_failures.is_some() && options.top.is_none() && !options.is_share();
+        for runner in &mut self.runners {
+            if is_lead_likely && runner.lead().is_some() {
+                runner.start_lead_early()?;
+            } else {
+                runner.start_early(options.workers.unwrap_or(1))?;
+            }
+        }
+        Ok(())
     }
 
     /// Ranks the tests for `change`. A budget counts from this call.
@@ -211,6 +228,8 @@ impl Session {
         let change = self.workspace.outline_change(change);
         change.warnings().iter().for_each(|warning| self.warn(warning));
         let mut plan = Plan::new(started, self.snapshot(cancel)?, options);
+        plan.order_dependent = OrderDependent::read(&self.state);
+        plan.excluded_folders.clone_from(&self.excluded_folders);
         if plan.options.shard.is_some() {
             plan.durations = Durations::read(&self.root)?;
         }
@@ -224,7 +243,7 @@ impl Session {
         Ok(plan)
     }
 
-    /// Like [`plan`](Self::plan), for the latest save. After the first batch, its ranking takes turns with that of the
+    /// Like [`plan`](Self::plan), for the latest save. After the first lead, its ranking takes turns with that of the
     /// whole [`change`](Self::change).
     pub fn plan_for_save(&mut self, save: Change, options: RunOptions, cancel: &Cancel) -> Result<Plan> {
         let has_save = !save.is_empty();
@@ -249,6 +268,7 @@ impl Session {
         let (cancel, ids) = (Cancel::new(), Vec::from_iter(collection.ids()));
         self.workspace.expect_tests(&ids);
         let plan = self.plan(change, options, &cancel)?;
+        let collection = &*collection.with_places_kept(&plan.order_dependent);
         let limits = OrderLimits {
             top: plan.options.top,
             budget: plan.options.budget,
@@ -286,7 +306,7 @@ impl Session {
         let mut fallbacks = Vec::from_iter(self.missing_change.clone());
         if let Some(problem) = self.records.problem() {
             fallbacks.push(format!("the recorded runs could not be read: {problem}"));
-        } else if options.budget.is_some() && !self.records.has_runs() {
+        } else if options.budget.is_some() && !options.expects_to_fit && !self.records.has_runs() {
             let state = self.state.path().display();
             fallbacks.push(format!("{state} has no recorded runs, so the budget was kept by the clock alone"));
         }
@@ -305,6 +325,14 @@ impl Session {
         }
         self.records = Records::open(self.state.path());
         Ok(ingested.covered())
+    }
+
+    pub(crate) fn remember_order_dependent(&mut self, ids: &[String]) {
+        if !ids.is_empty()
+            && let Err(error) = OrderDependent::add(&self.state, ids)
+        {
+            self.warn(format!("the tests that depend on their order were not noted: {error}"));
+        }
     }
 
     pub(crate) fn store_recordings(&mut self) {

@@ -81,10 +81,14 @@ impl Shard {
         let mut is_ours = vec![false; collection.tests.len()];
         let mut fingerprint = xxhash_rust::xxh3::Xxh3::new();
         snapshot.files().iter().for_each(|file| fingerprint.update(&file.hash().to_le_bytes()));
+        // A command may run many small parts, and those must not all begin with the same shard.
+        let first = units.first().and_then(|unit| unit.parts.first()).filter(|_| collection.is_part);
+        let turn = first.map_or(0, |part| (xxhash_rust::xxh3::xxh3_64(part.as_bytes()) % self.count as u64) as usize);
         // The longest unit that is left goes to the shard that has least.
         for unit in units {
             let Some(Reverse((load, number))) = loads.pop() else { break };
             loads.push(Reverse((load + unit.micros, number)));
+            let number = (number - 1 + turn) % self.count + 1;
             unit.tests.iter().for_each(|&test| is_ours[test] = number == self.number);
             unit.parts.iter().for_each(|part| fingerprint.update(format!("{number} {part}\n").as_bytes()));
         }
@@ -94,9 +98,10 @@ impl Shard {
     }
 }
 
-/// One note for the deals of two runners.
+/// One note for two deals, in whichever order they came.
 pub(crate) fn join(one: ShardRun, other: ShardRun) -> ShardRun {
-    let deal = format!("{:08x}", xxhash_rust::xxh3::xxh3_64(format!("{}{}", one.deal, other.deal).as_bytes()) >> 32);
+    let number = |run: &ShardRun| u32::from_str_radix(&run.deal, 16).unwrap_or_default();
+    let deal = format!("{:08x}", number(&one).wrapping_add(number(&other)));
     ShardRun { deal, tests: one.tests + other.tests, all_tests: one.all_tests + other.all_tests, ..one }
 }
 

@@ -1,6 +1,6 @@
 //! Narrows a whole collection to one run's share of it: a shard, a subset for a confidence level, or both.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
 
 use rtp_core::{Cancel, Result, Scorer, TestId};
@@ -27,47 +27,6 @@ pub struct Share {
     pub shard: Option<ShardRun>,
 }
 
-/// A [`Share`] by ids, which outlasts the collection that it was made from. A crash makes a run collect again.
-pub(crate) struct Assignment {
-    others: HashSet<String>,
-    places: HashMap<String, usize>,
-    pub subset: Option<Subset>,
-    pub shard: Option<ShardRun>,
-}
-
-impl Assignment {
-    pub fn new(share: Share, collection: &Collection) -> Self {
-        let others = collection.ids().zip(share.is_ours).filter(|(_, is_ours)| !is_ours).map(|(id, _)| id.to_owned());
-        let places = share.best_first.iter().map(|&test| collection.tests[test].id.clone()).zip(0..).collect();
-        Self { others: others.collect(), places, subset: share.subset, shard: share.shard }
-    }
-
-    /// Takes note of a later collection. Ids that hold a random number differ in it, and such cases of a function
-    /// were dealt together, so the new ids belong to the shard that had the old ones.
-    pub fn follow_renamed(&mut self, collection: &Collection) {
-        let function = |id: &str| TestId::new(id).without_case().as_str().to_owned();
-        let present: HashSet<&str> = collection.ids().collect();
-        let gone = self.others.iter().filter(|id| !present.contains(id.as_str()));
-        let renamed: HashSet<String> = gone.map(|id| function(id)).collect();
-        let was_ours = |id: &str| self.places.contains_key(id) || self.is_left_out(id);
-        let new = Vec::from_iter(collection.ids().filter(|id| renamed.contains(&function(id)) && !was_ours(id)));
-        self.others.extend(new.into_iter().map(str::to_owned));
-    }
-
-    fn is_left_out(&self, id: &str) -> bool {
-        self.subset.as_ref().is_some_and(|subset| subset.left_out().contains(id))
-    }
-
-    pub fn is_ours(&self, id: &str) -> bool {
-        !self.others.contains(id)
-    }
-
-    /// The place in the order of one of our tests, unless it is left out. One whose id is new comes last.
-    pub fn place(&self, id: &str) -> Option<usize> {
-        self.places.get(id).copied().or((!self.is_left_out(id)).then_some(usize::MAX))
-    }
-}
-
 impl Plan {
     pub(crate) fn share(
         &self,
@@ -85,15 +44,20 @@ impl Plan {
             };
         let confidence = options.confidence.or(options.observes.then_some(DEFAULT_CONFIDENCE));
         // Every shard ranks the whole suite, since a cut is calibrated for that.
-        let rankings = self.rankings_of(&ids, scorer, confidence.is_some(), cancel)?;
-        let mut best_first = self.take_turns(&ids, &rankings);
-        best_first.retain(|&test| is_ours[test]);
+        let mut ranked = ids.clone();
+        if collection.is_part && confidence.is_some() {
+            let here: HashSet<&str> = ids.iter().map(|id| TestId::new(id).without_case().as_str()).collect();
+            ranked.extend(self.ids().filter(|id| !here.contains(TestId::new(id).without_case().as_str())));
+        }
+        let rankings = self.rankings_of(&ranked, scorer, confidence.is_some(), cancel)?;
+        let mut best_first = self.take_turns(&ranked, &rankings);
+        best_first.retain(|&test| is_ours.get(test) == Some(&true) && self.is_asked(ids[test]));
+        best_first.retain(|&test| !collection.is_unread_file(test));
         let Some(confidence) = confidence else { return Ok(Share { is_ours, best_first, subset: None, shard }) };
 
         let mut is_chosen = vec![false; ids.len()];
-        for entry in
-            rankings.iter().flat_map(|ranking| ranking.entries()).filter(|entry| entry.is_needed_at(confidence))
-        {
+        let entries = rankings.iter().flat_map(|ranking| ranking.entries()).filter(|entry| entry.index() < ids.len());
+        for entry in entries.filter(|entry| entry.is_needed_at(confidence)) {
             is_chosen[entry.index()] = is_ours[entry.index()];
         }
         // A run in which no test ran is no success, so a shard always has its best one.

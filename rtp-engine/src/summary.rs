@@ -4,7 +4,7 @@ use std::path::Path;
 
 use rtp_trace::ShardRun;
 
-use crate::{JunitReport, Progress, Subset, UnclearedTests};
+use crate::{Progress, Subset, UnclearedTests};
 
 /// Why a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -60,6 +60,8 @@ impl Ending {
 pub struct Summary {
     pub(crate) progress: Progress,
     pub(crate) ending: Ending,
+    pub(crate) is_success: bool,
+    pub(crate) is_plain: bool,
     pub(crate) subset: Option<Subset>,
     pub(crate) shard: Option<ShardRun>,
     pub(crate) unrelated_files: Vec<String>,
@@ -112,17 +114,20 @@ impl Summary {
         &self.left_out_languages
     }
 
-    /// Whether at least one test ran, none failed, and the run ended as it was asked to.
+    /// With no limit, whether the project's own commands passed. Otherwise, whether at least one test ran, none
+    /// failed, and the run ended as it was asked to.
     pub fn is_success(&self) -> bool {
-        let is_as_asked = matches!(self.ending, Ending::Complete | Ending::Top | Ending::Budget | Ending::Confidence);
-        is_as_asked && self.progress.failed() == 0 && !self.progress.outcomes().is_empty()
+        self.is_success
+    }
+
+    /// Whether no limit chose, ordered or stopped the tests, so that the verdict is that of the project's own commands.
+    pub fn is_plain(&self) -> bool {
+        self.is_plain
     }
 
     /// Writes the run as JUnit XML. The tests that did not run are in it as skipped.
     pub fn write_junit(&self, path: &Path) -> std::io::Result<()> {
-        let mut report = JunitReport::default();
-        report.add_outcomes(&self.progress, |_| true);
-        report.add_left_out(&self.progress);
-        report.write(path, self.progress.elapsed())
+        path.parent().map_or(Ok(()), std::fs::create_dir_all)?;
+        std::fs::write(path, crate::junit::report(&self.progress))
     }
 }

@@ -54,13 +54,17 @@ impl Languages {
     }
 
     /// Every language that the project seems to have tests in, or else Python. The other languages are told by the
-    /// names of files alone, so a Python project pays nothing for them.
+    /// names of files and by manifests, so a Python project pays nothing for them.
     pub fn found_in(workspace: &mut Workspace) -> Result<Self> {
-        let paths = workspace.paths()?;
-        let others = Vec::from_iter(BUILT_IN.iter().filter(|it| (it.is_used_in)(&paths)).map(|it| it.name));
+        let owned = Vec::from_iter(workspace.paths()?.into_iter().map(str::to_owned));
+        let (paths, read) =
+            (Vec::from_iter(owned.iter().map(String::as_str)), |path: &str| workspace.read(path).ok()?);
+        let others = Vec::from_iter(BUILT_IN.iter().filter(|it| (it.is_used_in)(&paths, &read)).map(|it| it.name));
+        let has_settings = paths.iter().any(|path| matches!(*path, "pytest.ini" | "conftest.py" | "tests/conftest.py"));
         let may_have_python = paths.iter().any(|path| path.ends_with(".py"));
-        let has_python =
-            others.is_empty() || (may_have_python && !workspace.snapshot(&Cancel::new())?.suite().is_empty());
+        let has_python = others.is_empty()
+            || has_settings
+            || (may_have_python && !workspace.snapshot(&Cancel::new())?.suite().is_empty());
         Ok(Self { has_python, others, ..Self::default() })
     }
 

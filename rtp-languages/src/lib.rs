@@ -12,8 +12,6 @@
 )]
 
 mod choice;
-#[cfg(feature = "run")]
-mod events;
 #[cfg(feature = "go")]
 mod go;
 #[cfg(feature = "java")]
@@ -28,6 +26,8 @@ mod rust;
 mod sites;
 #[cfg(feature = "syntax")]
 mod syntax;
+#[cfg(feature = "run")]
+mod unsteered;
 
 pub use choice::Languages;
 pub use sites::{Site, SiteKind, Sites};
@@ -35,14 +35,18 @@ pub use sites::{Site, SiteKind, Sites};
 /// The names by which a user chooses among a language's runners.
 pub const RUNNERS: [&str; 7] = ["cargo", "nextest", "vitest", "jest", "node", "maven", "gradle"];
 
+type ReadFile<'a> = &'a dyn Fn(&str) -> Option<String>;
+
 /// A language that is built in.
 struct BuiltIn {
     name: &'static str,
     /// Other names that a user may call it by.
     aliases: &'static [&'static str],
     add_to: fn(rtp_core::Workspace) -> rtp_core::Workspace,
+    /// The programs by which a command of the user's is known to be for this language.
+    programs: &'static [&'static str],
     /// Whether a project with these files seems to have tests in it.
-    is_used_in: fn(&[&str]) -> bool,
+    is_used_in: fn(&[&str], ReadFile<'_>) -> bool,
     claims: fn(&str) -> bool,
     /// The places that may be mutated in a file, given its path and text.
     sites: fn(&str, &str) -> Option<Sites>,

@@ -25,6 +25,8 @@ pub struct Options {
     pub(crate) languages: Languages,
     pub(crate) python: Option<String>,
     pytest_arguments: Vec<String>,
+    command: Option<String>,
+    excluded_folders: Vec<String>,
     preload: bool,
     spawn: bool,
 }
@@ -47,6 +49,8 @@ impl Options {
             languages: Languages::default(),
             python: None,
             pytest_arguments: Vec::new(),
+            command: None,
+            excluded_folders: Vec::new(),
             preload: true,
             spawn: false,
         }
@@ -72,12 +76,22 @@ impl Options {
         Self { pytest_arguments: arguments, ..self }
     }
 
+    /// Runs the tests by this line for the shell, in the project's root, in place of the commands that rtp would find.
+    pub fn with_command(self, line: impl Into<String>) -> Self {
+        Self { command: Some(line.into()), ..self }
+    }
+
+    /// Neither ranks nor runs the tests in these folders.
+    pub fn with_excluded_folders(self, folders: Vec<String>) -> Self {
+        Self { excluded_folders: folders, ..self }
+    }
+
     /// Says whether the project may be imported ahead of a run, as it is by default.
     pub fn with_preload(self, preload: bool) -> Self {
         Self { preload, ..self }
     }
 
-    /// Starts a new interpreter for each batch even where the platform can fork.
+    /// Starts a new interpreter for each lead even where the platform can fork.
     pub fn with_spawn(self, spawn: bool) -> Self {
         Self { spawn, ..self }
     }
@@ -95,22 +109,22 @@ impl Options {
     pub(crate) fn session(&self) -> rtp_core::Result<Session> {
         let scorer = self.scorer.clone();
         let session = Session::new(&self.root, self.workspace(), move |workspace| scorer(workspace))?;
-        Ok(session.with_comparison(self.comparison.clone()))
+        Ok(session.with_comparison(self.comparison.clone()).with_excluded_folders(self.excluded_folders.clone()))
     }
 
     fn workspace(&self) -> Workspace {
-        self.languages.apply(Workspace::open(&self.root).with_cache(StateDir::locate(&self.root)))
+        let workspace = Workspace::open(&self.root).with_cache(StateDir::locate(&self.root));
+        self.languages.apply(workspace.with_excluded_folders(self.excluded_folders.clone()))
     }
 
     /// Gives `session` the runners of the languages, with `pytest` for Python.
     pub(crate) fn with_runners(&self, session: Session, pytest: Pytest) -> rtp_core::Result<Session> {
-        let session = if self.languages.has_python() { session.with_runner(pytest) } else { session };
-        self.languages
-            .add_runners(session, &Setup { arguments: self.pytest_arguments.clone(), ..Setup::new(&self.root) })
+        let (command, arguments) = (self.command.clone(), self.pytest_arguments.clone());
+        self.languages.add_runners(session, &Setup { command, arguments, ..Setup::new(&self.root) }, pytest, &[])
     }
 
     pub(crate) fn pytest(&self) -> Pytest {
-        let pytest = Pytest::new(&self.root).with_arguments(self.pytest_arguments.clone()).with_spawn(self.spawn);
+        let pytest = Pytest::new(&self.root).with_spawn(self.spawn);
         self.python.iter().fold(pytest, Pytest::with_python).for_editing(self.preload)
     }
 

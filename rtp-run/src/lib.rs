@@ -31,6 +31,7 @@ mod imports;
 #[doc(hidden)]
 pub mod junit;
 mod limits;
+mod process;
 mod pytest;
 mod report;
 mod runner;

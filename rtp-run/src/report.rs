@@ -154,7 +154,7 @@ impl Report {
     pub(crate) fn apply(&mut self, message: Message) {
         match message {
             Message::Imported { lines } => self.import_lines = lines,
-            Message::Collected { collection, broken } => {
+            Message::Collected { collection, broken, .. } => {
                 self.collected = collection.ids().map(str::to_owned).collect();
                 self.collection = collection;
                 self.broken = broken;

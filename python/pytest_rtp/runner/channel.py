@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import json
 import os
+import time
 from typing import Any, Dict
 
 Message = Dict[str, Any]
@@ -20,7 +21,40 @@ def printable(text: str) -> str:
     return text.encode("utf-8", "replace").decode("utf-8")
 
 
-class Channel:
+def wait_for(path: str, sleep: Any = time.sleep, exists: Any = os.path.exists) -> Message:
+    """Reads the JSON that rtp is about to put at `path`."""
+    pause = 0.0002
+    while not exists(path):
+        sleep(pause)
+        pause = min(pause * 1.2, 0.005)
+    with open(path, encoding="utf-8") as file:
+        message: Message = json.load(file)
+    return message
+
+
+class Sender:
+    def send(self, event: str, **fields: Any) -> None:
+        raise NotImplementedError
+
+
+class EventFile(Sender):
+    """For a process that is not rtp's own child. rtp reads the file as it grows."""
+
+    def __init__(self, folder: str) -> None:
+        self._file = os.open(os.path.join(folder, "events.jsonl"), _APPEND)
+        self._sender = os.getpid()
+        # Held here because tests replace these in their modules.
+        self._calls = (os.write, os.getpid, json.JSONEncoder(ensure_ascii=False).encode)
+
+    def send(self, event: str, **fields: Any) -> None:
+        write, getpid, encode = self._calls
+        if getpid() == self._sender:
+            line = encode({"event": event, **fields}) + "\n"
+            with contextlib.suppress(OSError):  # A test has closed every descriptor.
+                write(self._file, line.encode("utf-8", "replace"))
+
+
+class Channel(Sender):
     def __init__(self) -> None:
         self.input = os.dup(0)
         self.events = os.dup(1)

@@ -1,4 +1,4 @@
-"""The pytest plugin that both drivers build on: it runs one session and sends what happens."""
+"""The pytest plugin that every driver builds on: it follows one session and sends what happens."""
 
 from __future__ import annotations
 
@@ -12,13 +12,13 @@ import pytest
 from ..ids import project_id
 from ..recorder import Recorder
 from . import failures, processes
-from .channel import Channel, Message, printable
+from .channel import Message, Sender, printable
 
 if sys.platform != "win32":
     import resource
 
-# Options from the project's `addopts` that would take the session out of our hands.
-_OVERRIDES: dict[str, object] = {
+# For a session of rtp's own: options from `addopts` that would take it out of our hands.
+OWN_SESSION: dict[str, object] = {
     "numprocesses": 0,
     "dist": "no",
     "distload": False,
@@ -29,6 +29,9 @@ _OVERRIDES: dict[str, object] = {
     "trace": False,
     "continue_on_collection_errors": True,
     "randomly_reorganize": False,
+}
+# The installed plugin would rank the session a second time.
+_OVERRIDES: dict[str, object] = {
     "rtp": False,
     "rtp_record": False,
     "rtp_top": None,
@@ -41,7 +44,7 @@ _OVERRIDES: dict[str, object] = {
     "rtp_diff": None,
     "rtp_strict": False,
 }
-# Options that choose tests by earlier runs. Watch mode and mutants have to run them all.
+# Options that choose tests by earlier runs. Mutants have to run them all.
 HISTORY_OPTIONS = ("lf", "failedfirst", "newfirst", "stepwise", "testmon")
 _INTERRUPTED = 2
 
@@ -49,13 +52,11 @@ _INTERRUPTED = 2
 class Driver:
     """One pytest session. `request` is None for as long as the session waits for one."""
 
-    def __init__(self, channel: Channel, settings: Message) -> None:
+    def __init__(self, channel: Sender, settings: Message) -> None:
         self.channel = channel
         self.settings = settings
         self.request: Message | None = None
         self.overrides = dict(_OVERRIDES)
-        # What the overridden options were.
-        self.asked: dict[str, Any] = {}
         self._ids: dict[str, str] = {}
         self._result: Message = {}
         self._reaped = 0
@@ -72,13 +73,16 @@ class Driver:
         """Called last, with pytest's exit code."""
         raise NotImplementedError
 
+    def take_request(self, request: Message | None) -> None:
+        self.request = request
+
     def id_of(self, node: Any) -> str:
         return printable(project_id(node, self.settings["root"]))
 
     def run(self, request: Message | None, *plugins: object) -> NoReturn:
         """Runs pytest and ends the process, without waiting for threads that tests left running."""
         leave, exit_code = os._exit, 1
-        self.request = request
+        self.take_request(request)
         try:
             arguments = self.arguments()
             sys.argv[:] = ["pytest", *arguments]
@@ -102,7 +106,6 @@ class Driver:
     def override_options(self, options: Any) -> None:
         for name, value in self.overrides.items():
             if hasattr(options, name):
-                self.asked[name] = getattr(options, name)
                 setattr(options, name, value)
 
     def switch_off_coverage(self, early_config: Any, args: list[str]) -> None:

@@ -90,6 +90,8 @@ def describe_report(test_id: str, report: Any, config: Any, root: str) -> Messag
     """The event for a test's or a collector's report, with what the test printed."""
     message = getattr(getattr(report.longrepr, "reprcrash", None), "message", "")
     event = describe(test_id, report.longreprtext, root, str(config.invocation_params.dir), message)
+    if hasattr(report, "context"):  # It says which subtest this is.
+        event["details"] = f"{report.head_line}\n{event['details']}"
     shown = config.getoption("showcapture", "all")
     sections = [(name, text) for name, text in report.sections if shown in ("all", *name.split())]
     printed = "".join(f"\n--- {name}\n{text.rstrip()}" for name, text in sections)

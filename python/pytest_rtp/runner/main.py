@@ -57,9 +57,9 @@ def _carry_out(channel: Channel, settings: Message, request: Message) -> NoRetur
         from .scratch import ScratchDriver
 
         ScratchDriver(channel, settings).run(request)
-    from .batch import BatchDriver
+    from .lead import LeadDriver
 
-    BatchDriver(channel, settings).run(request)
+    LeadDriver(channel, settings).run(request)
 
 
 def main(bootstrap: str) -> NoReturn:
@@ -99,8 +99,8 @@ def main(bootstrap: str) -> NoReturn:
 
         serve_mutants(channel, settings, supervisor)  # It returns only if forking is not safe.
     elif forks:
-        from .pause import serve_batches
+        from .pause import serve_leads
 
-        serve_batches(channel, settings, supervisor, inputs)
+        serve_leads(channel, settings, supervisor, inputs)
     gc.enable()
     supervisor.serve_by_spawn([sys.executable, "-c", bootstrap, library])

@@ -1,6 +1,6 @@
-"""Stops pytest part-way through its start, and goes on from there for each batch.
+"""Stops pytest part-way through its start, and goes on from there for each lead.
 
-Both places come before pytest has shown any test to a plugin. So each batch is one whole session,
+Both places come before pytest has shown any test to a plugin. So each lead is one whole session,
 with one collection that is complete before its first test runs.
 """
 
@@ -20,9 +20,11 @@ import pytest
 from _pytest.runner import collect_one_node
 
 from . import processes
-from .batch import BatchDriver, folder_of, has_session_hooks
 from .channel import Channel, Message
+from .checkout import has_session_hooks
 from .inputs import Inputs
+from .lead import LeadDriver
+from .narrowing import folder_of
 from .supervisor import Supervisor
 
 # Collecting ahead stops after this much processor time, so that a large suite is soon ready too.
@@ -30,7 +32,7 @@ _PRELOAD_SECONDS = 2.0
 
 
 class _Pause:
-    def __init__(self, driver: BatchDriver, supervisor: Supervisor, inputs: Inputs | None) -> None:
+    def __init__(self, driver: LeadDriver, supervisor: Supervisor, inputs: Inputs | None) -> None:
         self._driver = driver
         self._supervisor = supervisor
         self._inputs = inputs
@@ -55,22 +57,22 @@ class _Pause:
         return self._freshness.outdated_file() if self._freshness else None
 
     def _wait_for_request(self, *, forks: bool) -> None:
-        """Returns in the process that is to run a batch."""
+        """Returns in the process that is to run a lead."""
         if self._freshness:
             self._freshness.close()
         random_state = random.getstate()
         serve = self._supervisor.serve_by_fork if forks else self._supervisor.serve_once
         request = serve(self._obstacle)
         if request is None:
-            _end_after_last_batch(has_own_exit_functions=self._is_preloading)
+            _end_after_last_lead(has_own_exit_functions=self._is_preloading)
         # A fork reseeds, which would undo a seed that the project has set.
         if random_state != self._first_random_state:
             random.setstate(random_state)
         if forks and self._is_preloading:
-            atexit._clear()  # The next batch still needs whatever these would remove.
+            atexit._clear()  # The next lead still needs whatever these would remove.
         if self._freshness:
             self._freshness.catch_up()
-        self._driver.request = request
+        self._driver.take_request(request)
         signal.pthread_sigmask(signal.SIG_UNBLOCK, [signal.SIGINT])
 
     @pytest.hookimpl(hookwrapper=True, tryfirst=True)
@@ -99,7 +101,6 @@ class _PauseInCollection(_Pause):
         capture = config.pluginmanager.getplugin("capturemanager")
         if capture and capture.is_globally_capturing():
             capture.read_global_capture()
-        self._driver.start_recording(config)
 
     def _collect_ahead(self, roots: list[Any]) -> None:
         deadline = time.process_time() + _PRELOAD_SECONDS
@@ -127,16 +128,16 @@ def _collectors(nodes: list[Any]) -> Iterator[Any]:
     return (node for node in nodes if isinstance(node, pytest.Collector))
 
 
-def _end_after_last_batch(*, has_own_exit_functions: bool) -> NoReturn:
+def _end_after_last_lead(*, has_own_exit_functions: bool) -> NoReturn:
     if has_own_exit_functions:
         atexit._run_exitfuncs()
     sys.stdout.flush()
     os._exit(0)
 
 
-def serve_batches(
+def serve_leads(
     channel: Channel, settings: Message, supervisor: Supervisor, inputs: Inputs | None
 ) -> NoReturn:
-    driver = BatchDriver(channel, settings)
+    driver = LeadDriver(channel, settings)
     kind = _PauseInCollection if settings["pause"] == "preloaded" else _Pause
     driver.run(None, kind(driver, supervisor, inputs))

@@ -20,7 +20,7 @@ from ..ids import portable_id
 from ..recorder import ImportTracer, trace_imports
 from . import failures, processes, swap
 from .channel import Channel, Message, printable
-from .events import HISTORY_OPTIONS, Driver
+from .events import HISTORY_OPTIONS, OWN_SESSION, Driver
 from .inputs import modules
 from .redirect import is_within
 from .supervisor import Supervisor
@@ -31,7 +31,7 @@ class ScratchDriver(Driver):
 
     def __init__(self, channel: Channel, settings: Message) -> None:
         super().__init__(channel, settings)
-        self.overrides.update(dict.fromkeys(HISTORY_OPTIONS, False))
+        self.overrides.update(OWN_SESSION, **dict.fromkeys(HISTORY_OPTIONS, False))
         self._broken: list[Message] = []
         self._import_tracer: ImportTracer | None = None
         self._collection_order = CollectionOrder()

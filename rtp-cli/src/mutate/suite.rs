@@ -73,7 +73,7 @@ impl SuiteArgs {
         let wrap = wrap_words(self.wrap.as_deref())?;
         let mut options = Options::default();
         options.languages =
-            languages::choose(&self.runners.runners(&self.arguments), &Settings::load(workspace)?, workspace)?;
+            languages::choose(&self.runners.runners(&self.arguments), &Settings::load(workspace)?, workspace, true)?;
         if options.languages.has_python() && options.languages.has_others() {
             return Err(Failure::input("Python's mutants are tried apart from the others; choose with `--language`"));
         }

@@ -80,13 +80,18 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let ids = args.tests.as_deref().map(read_ids).transpose()?;
     workspace.expect_tests(ids.iter().flatten());
 
+    let mut workspace = workspace.with_excluded_folders(settings.excluded_folders());
+    // A list of ids may be piped into pytest.
+    let prefers_python = matches!(args.format, Format::Ids);
     let (change, read) = std::thread::scope(|scope| {
         // Asking for the warnings here looks for syntax errors while the other thread reads the project.
         let change = scope.spawn(|| args.change.read(project, &settings).inspect(|it| _ = it.warnings()));
-        let read = languages::choose(&args.languages.runners(), &settings, &mut workspace).and_then(|languages| {
-            let mut workspace = languages.apply(workspace);
-            Ok((prepare(&mut workspace, &mut scorer)?, workspace))
-        });
+        let read = languages::choose(&args.languages.runners(), &settings, &mut workspace, prefers_python).and_then(
+            |languages| {
+                let mut workspace = languages.apply(workspace);
+                Ok((prepare(&mut workspace, &mut scorer)?, workspace))
+            },
+        );
         (change.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
     });
     let (change, (snapshot, workspace)) = (change?, read?);

@@ -3,21 +3,20 @@
 use rtp::{Change, RunEvent, Summary};
 use serde_json::{Value, json};
 
-use crate::output;
+use crate::{Failure, output};
 
 const FORMAT_VERSION: u32 = 1;
 
-fn print(event: &Value) {
-    // The exit code still tells how the run went.
-    let _ = output::print(&format!("{event}\n"));
+fn print(event: &Value) -> Result<(), Failure> {
+    output::print(&format!("{event}\n"))
 }
 
-pub fn start(change: &Change) {
+pub fn start(change: &Change) -> Result<(), Failure> {
     let files = Vec::from_iter(change.files().iter().map(|file| file.path()));
-    print(&json!({ "event": "start", "version": FORMAT_VERSION, "change": change.description(), "files": files }));
+    print(&json!({ "event": "start", "version": FORMAT_VERSION, "change": change.description(), "files": files }))
 }
 
-pub fn event(event: &RunEvent<'_>) {
+pub fn event(event: &RunEvent<'_>) -> Result<(), Failure> {
     print(&match event {
         RunEvent::Failed(failure) => json!({
             "event": "failure",
@@ -32,14 +31,17 @@ pub fn event(event: &RunEvent<'_>) {
             "id": test.id(),
             "outcome": test.outcome().name(),
             "seconds": test.duration().as_secs_f64(),
+            "cached": test.is_cached(),
         }),
         RunEvent::Output(text) => json!({ "event": "output", "text": text }),
         RunEvent::Warning(text) => json!({ "event": "warning", "text": text }),
-        _ => return,
-    });
+        RunEvent::Command(line) => json!({ "event": "command", "line": line }),
+        RunEvent::Withdrawn(id) => json!({ "event": "withdrawn", "id": id }),
+        _ => return Ok(()),
+    })
 }
 
-pub fn summary(summary: &Summary, exit_code: u8) {
+pub fn summary(summary: &Summary, exit_code: u8) -> Result<(), Failure> {
     let progress = summary.progress();
     print(&json!({
         "event": "summary",
@@ -49,6 +51,7 @@ pub fn summary(summary: &Summary, exit_code: u8) {
         "passed": progress.passed(),
         "failed": progress.failed(),
         "skipped": progress.skipped(),
+        "cached": progress.cached(),
         "not_run": progress.not_run(),
         "not_run_is_exact": progress.is_count_exact(),
         "not_run_ids": Vec::from_iter(progress.not_run_ids()),
@@ -60,5 +63,5 @@ pub fn summary(summary: &Summary, exit_code: u8) {
         "left_out_languages": summary.left_out_languages(),
         "seconds": progress.elapsed().as_secs_f64(),
         "exit_code": exit_code,
-    }));
+    }))
 }

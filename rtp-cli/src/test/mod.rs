@@ -1,13 +1,14 @@
 //! `rtp test`.
 
 mod json;
+mod paths;
 
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueHint;
-use clap::builder::PossibleValuesParser;
-use rtp::{Comparison, Ending, Progress, Pytest, RunEvent, RunOptions, Summary};
+use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
+use rtp::{Comparison, Ending, Progress, Pytest, RunEvent, RunOptions, Runners, Summary};
 
 use crate::change::{ChangeArgs, summary};
 use crate::failure::Failure;
@@ -23,6 +24,9 @@ const REASONS_SHOWN: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
+    /// Run only the tests in these files and folders
+    #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
+    paths: Vec<String>,
     /// How to rank [default: auto]
     #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(rtp::SCORERS))]
     scorer: Option<String>,
@@ -33,6 +37,9 @@ pub struct Args {
     /// A unified diff whose new side is the files on disk; `-` reads standard input
     #[arg(long, value_name = "FILE", conflicts_with = "base", value_hint = ValueHint::FilePath)]
     diff: Option<PathBuf>,
+    /// The shell command that runs the tests, such as 'make test' [default: found from the project's files]
+    #[arg(long, value_name = "LINE", value_parser = NonEmptyStringValueParser::new())]
+    command: Option<String>,
     /// An interpreter that has pytest [default: the project's environment]
     #[arg(long, value_name = "PYTHON", value_hint = ValueHint::CommandName)]
     python: Option<String>,
@@ -48,7 +55,7 @@ pub struct Args {
     /// Exit with 3 if rtp had to do without something, such as recorded runs for a budget
     #[arg(long)]
     strict: bool,
-    /// Start a new interpreter for each batch, as on Windows
+    /// Start a new interpreter for each lead, as on Windows
     #[arg(long)]
     no_fork: bool,
     /// Further arguments for the runner, such as pytest or `cargo test`
@@ -74,20 +81,30 @@ enum Format {
     Json,
 }
 
-/// Unless `--repo` has named the project, pytest starts in the current folder, as it would by itself.
+/// Unless `--repo` has named the project, the command is looked for from the current folder.
 pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Failure> {
     let mut pytest = Pytest::new(project.root()).with_spawn(args.no_fork);
     pytest = args.python.into_iter().fold(pytest, Pytest::with_python);
-    pytest = std::env::current_dir().into_iter().filter(|_| !is_named).fold(pytest, Pytest::with_folder);
-    let mut session =
-        rtp::session_with(project.root(), args.scorer.as_deref(), pytest, &args.runners.runners(&args.arguments))?;
+    let folder = if is_named { String::new() } else { paths::current_folder(project.root()) };
+    let paths = args.paths.iter().map(|path| paths::in_project(path, &folder, project.root()));
+    let runners = Runners {
+        command: args.command,
+        paths: paths.collect::<Result<_, _>>()?,
+        folder,
+        is_interactive: args.format == Format::Text,
+        ..args.runners.runners(&args.arguments)
+    };
+    let mut session = rtp::session_with(project.root(), args.scorer.as_deref(), pytest, &runners)?;
     session = session.with_scorer_listener(progress::listener());
     if let Some(base) = args.base {
         session = session.with_comparison(Comparison::new().base(base));
     }
     let options = args.limits.options().with_coverage(args.record).with_reasons(true).with_observing(args.observe);
     let options = args.share.confidence.into_iter().fold(options, RunOptions::with_confidence);
-    let options = args.share.shard.into_iter().fold(options, RunOptions::with_shard);
+    let mut options = args.share.shard.into_iter().fold(options, RunOptions::with_shard);
+    if !runners.paths.is_empty() {
+        options = options.with_paths(runners.paths);
+    }
     session.start_early(&options)?;
 
     let change = match args.diff {
@@ -99,14 +116,17 @@ pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Fa
     let mut screen = (args.format == Format::Text).then(|| Screen::new(cancel.clone()));
     match &screen {
         Some(_) => output::note(summary(&change)),
-        None => json::start(&change),
+        None => json::start(&change)?,
     }
+    let mut written = Ok(());
     let summary = session.plan(change, options, &cancel).and_then(|plan| {
         session.run(plan, &cancel, |event, progress| match &mut screen {
             Some(screen) => show(screen, event, progress),
-            None => json::event(&event),
+            None if written.is_ok() => written = json::event(&event).inspect_err(|_| cancel.cancel()),
+            None => {}
         })
     });
+    written?;
     let summary = match summary {
         Err(rtp::Error::Cancelled) => return Ok(ExitCode::from(interrupt::EXIT_CODE)),
         other => other?,
@@ -120,21 +140,24 @@ pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Fa
         code = if code == 0 { 3 } else { code };
     }
     match &mut screen {
-        Some(screen) => screen.summary(&summary),
-        None => json::summary(&summary, code),
+        Some(screen) => {
+            screen.list_failures(summary.progress());
+            screen.summary(&summary);
+        }
+        None => json::summary(&summary, code)?,
     }
     Ok(ExitCode::from(code))
 }
 
 fn exit_code(summary: &Summary, is_strict: bool) -> u8 {
     match summary.ending() {
+        _ if summary.is_success() && is_strict && !summary.fallbacks().is_empty() => 3,
+        _ if summary.is_success() => 0,
         Ending::Cancelled => interrupt::EXIT_CODE,
         Ending::Aborted(_) => 1,
         _ if summary.progress().failed() > 0 => 1,
         Ending::Broken(_) => 3,
-        _ if !summary.is_success() => 2,
-        _ if is_strict && !summary.fallbacks().is_empty() => 3,
-        _ => 0,
+        _ => 2,
     }
 }
 
@@ -149,6 +172,7 @@ fn show(screen: &mut Screen, event: RunEvent<'_>, progress: &Progress) {
             }
             screen.print(RED, "FAILED", &format!("{text}\n{}\n", failure.details()));
         }
+        RunEvent::Command(line) => screen.note(&format!("running `{line}`")),
         RunEvent::Output(text) => screen.output(text),
         RunEvent::Warning(warning) => screen.warn(warning),
         _ => {}

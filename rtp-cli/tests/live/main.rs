@@ -3,6 +3,7 @@
 mod changes;
 #[path = "../../../rtp-run/tests/common/mod.rs"]
 mod common;
+mod differential;
 mod examples;
 mod freshness;
 #[cfg(all(feature = "rust", feature = "javascript", feature = "go", feature = "java"))]

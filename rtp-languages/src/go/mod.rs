@@ -1,11 +1,7 @@
 //! Go: tests, examples and fuzz targets under `go test`. A test's subtests count as a part of it.
 
-#[cfg(feature = "run")]
-mod arguments;
 mod outline;
 mod packages;
-#[cfg(feature = "run")]
-mod results;
 #[cfg(feature = "run")]
 mod run;
 
@@ -24,7 +20,8 @@ pub(crate) const BUILT_IN: BuiltIn = BuiltIn {
     name: NAME,
     aliases: &[],
     add_to: |workspace| workspace.with_language(Go),
-    is_used_in: |files| paths::has_project(files, &["go.mod"], is_test_file),
+    programs: &["go", "gotestsum"],
+    is_used_in: |files, _| paths::has_project(files, &["go.mod"], is_test_file),
     claims: |path| Go.claims(path),
     sites: |_, text| MUTATION.find(&GRAMMAR, text),
     #[cfg(feature = "run")]

@@ -21,10 +21,11 @@ pub(crate) const BUILT_IN: BuiltIn = BuiltIn {
     name: NAME,
     aliases: &[],
     add_to: |workspace| workspace.with_language(Java),
+    programs: &["mvn", "mvnw", "gradle", "gradlew"],
     // Ant's and Maven 1's projects can be ranked, though not run.
-    is_used_in: |files| {
+    is_used_in: |files, _| {
         let manifests = [&MANIFESTS[..], &["build.xml", "project.xml"]].concat();
-        paths::has_project(files, &manifests, |path| Java.claims(path) && is_in_test_sources(path))
+        paths::has_project(files, &manifests, |path| is_for_the_jvm(path) && is_in_test_sources(path))
     },
     claims: |path| Java.claims(path),
     sites: |_, text| MUTATION.find(&GRAMMAR, text),
@@ -48,6 +49,11 @@ const MUTATION: Rules = Rules {
     null: Some("null"),
     is_excluded: |visit| visit.kind == "annotation" || visit.name() == Some("serialVersionUID"),
 };
+
+/// The build runs the tests of these other languages too, although rtp cannot rank them.
+fn is_for_the_jvm(path: &str) -> bool {
+    [".java", ".kt", ".groovy", ".scala"].iter().any(|extension| path.ends_with(extension))
+}
 
 /// Whether a folder of tests has the file, before any `main` does: a package of the product may be called `test`.
 fn is_in_test_sources(path: &str) -> bool {

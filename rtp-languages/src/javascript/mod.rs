@@ -26,7 +26,14 @@ pub(crate) const BUILT_IN: BuiltIn = BuiltIn {
     name: NAME,
     aliases: &["typescript"],
     add_to: |workspace| workspace.with_language(JavaScript),
-    is_used_in: |files| paths::has_project(files, &["package.json"], is_named_for_tests),
+    programs: &["npm", "npx", "pnpm", "yarn", "bun", "node", "jest", "vitest"],
+    is_used_in: |files, read| {
+        let has_script = |path: &&str| {
+            let is_manifest = paths::split(path).1 == "package.json" && !paths::is_aside(paths::folder_of(path));
+            is_manifest && read(path).is_some_and(|text| packages::has_test_script(&packages::parse(text)))
+        };
+        paths::has_project(files, &["package.json"], is_named_for_tests) || files.iter().any(has_script)
+    },
     claims: |path| JavaScript.claims(path),
     sites: |path, text| MUTATION.find(&grammar_for(path), text),
     #[cfg(feature = "run")]

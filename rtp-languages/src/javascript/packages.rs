@@ -16,6 +16,11 @@ pub(super) fn parse(mut text: String) -> Value {
     json_strip_comments::strip(&mut text).ok().and_then(|()| serde_json::from_str(&text).ok()).unwrap_or_default()
 }
 
+/// Whether a manifest has a script `test` other than the placeholder that `npm init` writes.
+pub(super) fn has_test_script(manifest: &Value) -> bool {
+    manifest["scripts"]["test"].as_str().is_some_and(|script| !script.contains("no test specified"))
+}
+
 impl Packages {
     pub fn read(files: &[&str], read: &dyn Fn(&str) -> Option<String>) -> Self {
         let manifest = |folder: &str| Some((folder.to_owned(), parse(read(&join(folder, "package.json"))?)));

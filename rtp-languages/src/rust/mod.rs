@@ -23,7 +23,8 @@ pub(crate) const BUILT_IN: BuiltIn = BuiltIn {
     name: NAME,
     aliases: &[],
     add_to: |workspace| workspace.with_language(Rust),
-    is_used_in: |files| paths::has_project(files, &["Cargo.toml"], |path| Rust.claims(path)),
+    programs: &["cargo"],
+    is_used_in: |files, _| paths::has_project(files, &["Cargo.toml"], |path| Rust.claims(path)),
     claims: |path| Rust.claims(path),
     sites: |_, text| MUTATION.find(&GRAMMAR, text),
     #[cfg(feature = "run")]

@@ -53,6 +53,9 @@ impl<'a> RunReport<'a> {
                 };
                 self.diagnostics.withdraw(|topic, _| matches!(topic, Topic::Failure(failed) if is_over(failed)));
             }
+            RunEvent::Withdrawn(id) => {
+                self.diagnostics.withdraw(|topic, _| matches!(topic, Topic::Failure(failed) if failed == id));
+            }
             RunEvent::Progress if self.last_tick.elapsed() >= TICK => {
                 self.last_tick = Instant::now();
                 self.work.iter().for_each(|work| work.report(&counts(progress, "to go")));

@@ -113,7 +113,7 @@ impl Gaps {
             return Ok(());
         }
         // Old records would not know of a test that was added or removed since.
-        let plan = tester.session.plan(change.clone(), limits.with_coverage(true), &work.cancel)?;
+        let plan = tester.session.plan(change.clone(), limits.with_coverage(true).expecting_to_fit(), &work.cancel)?;
         let (summary, _) = run::follow(tester, plan, work)?;
         let (failed, left) = (summary.progress().failed(), summary.progress().not_run());
         if let Some(reason) = summary.ending().error() {

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use rtp_core::{Cancel, Snapshot};
-use rtp_engine::{Ending, Plan, RunEvent, RunOptions, Summary};
+use rtp_engine::{Plan, RunEvent, RunOptions, Summary};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
@@ -177,6 +177,7 @@ impl RunTests {
         let budget = self.budget_seconds.map(|it| it.0).or(self.confidence.is_none().then_some(USUAL_BUDGET));
         let options = budget.into_iter().fold(options, RunOptions::with_budget);
         Ok((self.confidence.into_iter().fold(options, RunOptions::with_confidence))
+            .expecting_to_fit()
             .with_max_failures(self.max_failures.map_or(1, NonZeroUsize::get))
             .with_timeout(self.timeout_seconds.map_or(USUAL_TIMEOUT, |it| it.0)))
     }
@@ -205,7 +206,7 @@ impl RunResult {
     /// `not_asked` counts the suite's test functions that a run of chosen tests was not to take.
     fn new(summary: &Summary, not_asked: Option<usize>, warnings: Vec<String>, snapshot: &Snapshot) -> Self {
         let (progress, ending) = (summary.progress(), summary.ending());
-        let is_whole = *ending == Ending::Complete && not_asked.is_none() && summary.left_out_languages().is_empty();
+        let is_whole = summary.is_plain() && not_asked.is_none() && summary.left_out_languages().is_empty();
         let status = match summary.is_success() {
             true if is_whole => Status::Passed,
             true => Status::PassedSoFar,

@@ -153,7 +153,11 @@ fn update_failing(failing: &mut Vec<String>, event: &RunEvent<'_>) -> Vec<String
             failing.push(failure.id().to_owned());
             Vec::new()
         }
-        RunEvent::Finished(test) => {
+        RunEvent::Withdrawn(id) => {
+            failing.retain(|known| known != id);
+            Vec::new()
+        }
+        RunEvent::Finished(test) | RunEvent::Led(test) => {
             // A file that could not be collected is mended once any of its tests has run.
             let is_over = |id: &mut String| {
                 let is_same = id == test.id();

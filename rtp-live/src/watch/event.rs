@@ -30,7 +30,7 @@ pub enum WatchEvent<'a> {
     },
     /// A test or file that had failed when it last ran has passed.
     Fixed(&'a str),
-    /// What a test printed, if pytest was told not to capture that.
+    /// A piece of what the project's own command prints.
     Output(&'a str),
     /// A run has ended, in whatever way. One of the next three follows.
     Summary(&'a Summary),

@@ -83,7 +83,7 @@ impl Watcher<'_> {
                 let (id, message, details) = (failure.id(), failure.message(), failure.details());
                 show(WatchEvent::Failed { id, message, details, progress });
             }
-            RunEvent::Finished(_) => fixed.iter().for_each(|id| show(WatchEvent::Fixed(id))),
+            RunEvent::Finished(_) | RunEvent::Led(_) => fixed.iter().for_each(|id| show(WatchEvent::Fixed(id))),
             RunEvent::ColdStart(reason) => show(WatchEvent::ColdStart(reason)),
             RunEvent::Output(text) => show(WatchEvent::Output(text)),
             RunEvent::Warning(warning) => show(WatchEvent::Warning(warning)),

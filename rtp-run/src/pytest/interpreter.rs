@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{BufRead, BufReader, Read, Seek, SeekFrom, Write};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::{Child, Command, Stdio};
 use std::sync::mpsc::{Receiver, channel};
 use std::time::Duration;
@@ -10,6 +10,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::messages::{Message, Settings};
+use crate::environment::Cache;
 use crate::error::At;
 use crate::tool::KEY_VARIABLE;
 use crate::{Error, Result};
@@ -22,6 +23,28 @@ const MARK: &[u8] = b"rtp-runner ";
 /// An interpreter that was dismissed has this long to tear its session down and leave.
 const TIME_TO_LEAVE: Duration = Duration::from_secs(4);
 const OUTPUT_KEPT: u64 = 4096;
+
+/// The name under which the project's own pytest loads our hook.
+pub(super) const HOOK_PLUGIN: &str = "rtp_hook";
+
+/// A folder in the user's cache that has the Python files, where they are compiled once and not for every run.
+///
+/// It also declares the hook as a plugin. So any pytest that has the folder on its path loads the hook, and one
+/// that lacks it, as behind a script which sets `PYTHONPATH` anew, misses nothing.
+pub(super) fn library(spare: &Path) -> Result<PathBuf> {
+    let write = |library: &Path| {
+        let about = library.join(format!("{HOOK_PLUGIN}-1.dist-info"));
+        let entry_points = format!("[pytest11]\n{HOOK_PLUGIN} = rtp_pytest.runner.entry\n");
+        fs::create_dir_all(&about)
+            .and_then(|()| fs::write(about.join("METADATA"), format!("Name: {HOOK_PLUGIN}\nVersion: 1\n")))
+            .and_then(|()| fs::write(about.join("entry_points.txt"), entry_points))
+            .at(&about)?;
+        write_python_files(library)
+    };
+    let texts: Vec<&str> = rtp_pytest_files::FILES.iter().map(|(_, text)| *text).collect();
+    let cached = Cache::new(None).and_then(|cache| cache.entry("runners", "pytest", &texts, write));
+    cached.or_else(|_| write(spare).map(|()| spare.to_owned()))
+}
 
 /// Writes the Python files that an interpreter needs into the folder `library`.
 pub(crate) fn write_python_files(library: &Path) -> Result<()> {

@@ -2,8 +2,9 @@
 
 use std::collections::HashMap;
 use std::path::PathBuf;
+use std::time::Duration;
 
-use rtp_engine::{Collection, Failure};
+use rtp_engine::{Collection, Failure, Outcome};
 use serde::{Deserialize, Serialize};
 
 /// How far an interpreter goes before it waits for a request.
@@ -39,7 +40,7 @@ pub(crate) struct Settings<'a> {
 }
 
 #[derive(Debug, Deserialize)]
-#[serde(tag = "event", rename_all = "lowercase")]
+#[serde(tag = "event", rename_all = "snake_case")]
 pub(crate) enum Message {
     /// The interpreter is waiting for a request. One that cannot fork is not reusable, and serves only one.
     Ready {
@@ -65,9 +66,6 @@ pub(crate) enum Message {
     /// The session has loaded its first `conftest.py` files, and is about to collect.
     Configured {
         has_session_hooks: bool,
-        needs_one_session: bool,
-        /// Where `--junitxml` is to go, once the batches' files are joined.
-        junit: Option<PathBuf>,
     },
     /// The file that is being collected, if one is.
     Collecting {
@@ -77,13 +75,31 @@ pub(crate) enum Message {
         collection: Collection,
         #[serde(default)]
         broken: Vec<BrokenFile>,
+        /// The name of the answer that a hook waits for.
+        reply: Option<String>,
     },
     Started {
         id: String,
     },
     Failed(FailureReport),
     Result(TestReport),
-    Output {
+    /// The hook has woken up in the project's own pytest, and waits for its request.
+    Waiting {
+        reply: String,
+        #[serde(flatten)]
+        start: Start,
+    },
+    /// Ctrl-C or `pytest.exit` has ended the session, at this place.
+    Interrupted {
+        reason: String,
+        stack: FailureReport,
+    },
+    /// The session has ended at its limit on failures, or else because its time was up.
+    Stopped {
+        for_failures: bool,
+    },
+    /// A check of the plain run was not made.
+    LeftOut {
         text: String,
     },
     Warning {
@@ -107,6 +123,16 @@ pub(crate) enum Message {
         status: i32,
         output: String,
     },
+}
+
+/// How pytest is started.
+#[derive(Debug, Deserialize)]
+pub(crate) struct Start {
+    pub python: PathBuf,
+    pub folder: PathBuf,
+    pub arguments: Vec<String>,
+    /// Its whole environment, unless that is ours.
+    pub variables: Option<HashMap<String, String>>,
 }
 
 /// A file that could not be collected.
@@ -144,6 +170,22 @@ pub(crate) struct TestReport {
     pub spawned: bool,
 }
 
+impl TestReport {
+    pub fn duration(&self) -> Duration {
+        Duration::try_from_secs_f64(self.seconds).unwrap_or_default()
+    }
+}
+
+impl From<TestStatus> for Outcome {
+    fn from(status: TestStatus) -> Self {
+        match status {
+            TestStatus::Passed => Self::Passed,
+            TestStatus::Failed => Self::Failed,
+            TestStatus::Skipped => Self::Skipped,
+        }
+    }
+}
+
 #[derive(Debug, Deserialize)]
 pub(crate) struct FailureReport {
     pub id: String,
@@ -166,19 +208,6 @@ impl From<FailureReport> for Failure {
 pub(crate) struct Finished {
     /// pytest's exit code.
     pub status: i32,
-    /// What plugins wrote at the end of the session.
-    pub summary: String,
-    /// Why the session was interrupted, by Ctrl-C or by `pytest.exit`, and where it was then.
-    pub interrupted: Option<String>,
-    pub stack: Option<FailureReport>,
-    pub broken_conftest: Option<String>,
-    /// Whether this worker left the batch to the first one.
-    pub surplus: bool,
-    /// How many workers the project's own options ask for. The session has run nothing.
-    pub wants_workers: Option<usize>,
-    /// Whether pytest-cov has left data for the closing session.
-    pub coverage: bool,
-    pub session_fixture_seconds: f64,
 }
 
 /// pytest's exit codes.

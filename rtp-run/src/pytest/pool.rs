@@ -1,4 +1,4 @@
-//! Keeps interpreters ready for a checkout's batches, and replaces those that an edit has outdated.
+//! Keeps interpreters ready for a checkout's leads, and replaces those that an edit has outdated.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::path::{Path, PathBuf};
@@ -8,12 +8,10 @@ use std::time::Duration;
 
 use serde_json::Value;
 
-use super::bytecode;
-use super::interpreter::{Interpreter, write_python_files};
-use super::messages::{Message, Pause, Settings};
-use super::setup::{Notice, Setup};
+use super::interpreter::Interpreter;
+use super::messages::{Message, Pause, Settings, Start};
+use super::setup::{Notice, PytestSetup};
 use crate::Result;
-use crate::environment::{Cache, locate_python};
 use crate::workdir::{WorkDir, new_work_dir};
 
 /// Names an interpreter for as long as the pool lives.
@@ -40,8 +38,8 @@ enum State {
 }
 
 pub(super) struct Pool {
-    setup: Setup,
-    pub python: PathBuf,
+    setup: PytestSetup,
+    start: Start,
     library: PathBuf,
     members: BTreeMap<Key, Member>,
     last_key: Key,
@@ -49,7 +47,9 @@ pub(super) struct Pool {
     receiver: Receiver<(Key, Message)>,
     /// Whether the project acts when a session starts or ends. It is unknown until one has started.
     pub has_session_hooks: Option<bool>,
-    pub needs_one_session: bool,
+    /// Whether the interpreter or pytest's options allow no lead.
+    pub has_refused: bool,
+    folders_made: u64,
     /// The test files that are worth collecting ahead, best first.
     pub best_files: Vec<String>,
     /// A test file that was edited will be again, so it is not collected ahead.
@@ -61,22 +61,19 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub fn new(setup: &Setup) -> Result<Self> {
+    pub fn new(setup: &PytestSetup, start: Start, library: &Path) -> Result<Self> {
         let (folder, (sender, receiver)) = (new_work_dir()?, channel());
-        // In the user's cache, Python compiles the files once and not for every run.
-        let texts: Vec<&str> = rtp_pytest_files::FILES.iter().map(|(_, text)| *text).collect();
-        let library = Cache::new(None).and_then(|cache| cache.entry("runners", "pytest", &texts, write_python_files));
-        let library = library.or_else(|_| write_python_files(folder.path()).map(|()| folder.path().to_owned()))?;
         Ok(Self {
-            python: locate_python(&setup.root, setup.python.as_deref())?,
             setup: setup.clone(),
-            library,
+            start,
+            library: library.to_owned(),
             members: BTreeMap::new(),
             last_key: 0,
             sender,
             receiver,
             has_session_hooks: None,
-            needs_one_session: false,
+            has_refused: false,
+            folders_made: 0,
             best_files: Vec::new(),
             edited: BTreeSet::new(),
             why_not_preloaded: None,
@@ -84,9 +81,10 @@ impl Pool {
         })
     }
 
-    /// A folder for files that should last no longer than the pool.
-    pub fn folder(&self) -> &Path {
-        self.folder.path()
+    /// The path for a new folder, which lasts no longer than the pool.
+    pub fn new_folder(&mut self) -> PathBuf {
+        self.folders_made += 1;
+        self.folder.path().join(format!("lead-{}", self.folders_made))
     }
 
     fn idle(&self, pause: Pause) -> impl Iterator<Item = (Key, &Member)> {
@@ -94,25 +92,27 @@ impl Pool {
         self.members.iter().filter(is_idle).map(|(key, member)| (*key, member))
     }
 
-    /// Starts interpreters until `count` that have imported nothing of the project are there.
-    pub fn keep_configured(&mut self, count: usize) -> Result<()> {
+    /// Starts an interpreter that imports nothing of the project, unless there is one.
+    pub fn keep_configured(&mut self) -> Result<()> {
         let is_usable = |member: &&Member| match member.state {
             State::Idle => true,
             State::Busy | State::Abandoned => member.is_reusable == Some(true),
             State::Dismissed { .. } => false,
         };
-        let there = self.members.values().filter(|member| member.pause == Pause::Configured).filter(is_usable).count();
-        (there..count).try_for_each(|_| self.launch(Pause::Configured).map(drop))
+        if !self.members.values().filter(is_usable).any(|member| member.pause == Pause::Configured) {
+            self.launch(Pause::Configured)?;
+        }
+        Ok(())
     }
 
     /// Starts an interpreter that imports the project, unless there is one or it could disturb a running session.
-    pub fn keep_preloaded(&mut self) {
+    pub fn keep_preloaded(&mut self, is_running: bool) {
         let is_there =
             |member: &Member| member.pause == Pause::Preloaded && !matches!(member.state, State::Dismissed { .. });
-        let is_quiet = self.members.values().all(|member| member.state == State::Idle);
+        let is_quiet = !is_running && self.members.values().all(|member| member.state == State::Idle);
         let is_safe = self.has_session_hooks.is_some_and(|has_hooks| !has_hooks || is_quiet);
-        if self.setup.preloads && is_safe && !self.needs_one_session && !self.members.values().any(is_there) {
-            // Whatever stops it from starting is reported when a batch needs an interpreter.
+        if self.setup.preloads && is_safe && !self.has_refused && !self.members.values().any(is_there) {
+            // Whatever stops it from starting is reported by the plain run.
             let _ = self.launch(Pause::Preloaded);
         }
     }
@@ -129,22 +129,25 @@ impl Pool {
             // Nobody listens once the pool is gone.
             let _ = sender.send((key, message));
         };
-        let Setup { root, folder, arguments, is_live, forks, .. } = &self.setup;
+        let (PytestSetup { general, is_live, forks, .. }, start) = (&self.setup, &self.start);
         let preload: Vec<&str> =
             self.best_files.iter().filter(|file| !self.edited.contains(*file)).map(String::as_str).collect();
         let settings = Settings {
-            root: root.to_string_lossy().into_owned(),
+            root: general.root.to_string_lossy().into_owned(),
             pause,
             fork: *forks,
-            arguments,
+            arguments: &start.arguments,
             live: *is_live,
             preload: if pause == Pause::Preloaded { &preload } else { &[] },
             swappable: &[],
             origin: None,
             scratch: None,
         };
-        let mut python = Command::new(&self.python);
-        python.current_dir(folder);
+        let mut python = Command::new(&start.python);
+        python.current_dir(&start.folder);
+        if let Some(variables) = &start.variables {
+            python.env_clear().envs(variables);
+        }
         if *is_live {
             // Outdated bytecode is looked for beside its source.
             python.env_remove("PYTHONPYCACHEPREFIX");
@@ -156,7 +159,7 @@ impl Pool {
 
     /// The name is short because tests put sockets, whose paths are limited, inside it.
     fn home(&self, key: Key) -> PathBuf {
-        self.folder().join(key.to_string())
+        self.folder.path().join(key.to_string())
     }
 
     /// The preloaded interpreter, if it is the one to use.
@@ -209,6 +212,16 @@ impl Pool {
         }
     }
 
+    /// Ends every session that has begun, so that the plain run overlaps with none.
+    pub fn make_way(&mut self) {
+        if self.has_session_hooks != Some(false) {
+            for key in Vec::from_iter(self.idle(Pause::Preloaded).map(|(key, _)| key)) {
+                self.dismiss(key, true);
+            }
+        }
+        self.wait_for_earlier_sessions();
+    }
+
     /// Waits until every earlier session has ended, since tests may share a port or a database.
     pub fn wait_for_earlier_sessions(&mut self) {
         let is_ending =
@@ -229,7 +242,7 @@ impl Pool {
             }
             Message::Declined { path } => {
                 if member.pause == Pause::Preloaded {
-                    let path = path.strip_prefix(&self.setup.root).unwrap_or(path).display();
+                    let path = path.strip_prefix(&self.setup.general.root).unwrap_or(path).display();
                     self.why_not_preloaded = Some(format!("what the import took from {path} has changed"));
                 }
                 self.dismiss(key, false);
@@ -245,7 +258,7 @@ impl Pool {
     }
 
     pub fn files_changed(&mut self, paths: &[String], are_edits: bool) {
-        paths.iter().for_each(|path| bytecode::remove_for(&self.setup.root.join(path)));
+        self.has_refused = false;
         let not_python = paths.iter().find(|path| !path.ends_with(".py"));
         if are_edits && not_python.is_none() {
             return self.edited.extend(paths.iter().cloned());

@@ -17,7 +17,8 @@ pub(super) fn describe(
     root: &Path,
     snapshot: &Snapshot,
 ) -> Failure {
-    let details = cut(if details.trim().is_empty() { message } else { details }, LONGEST_DETAILS);
+    let details = if details.trim().is_empty() { message } else { details };
+    let details = cut(&anstream::adapter::strip_str(details).to_string(), LONGEST_DETAILS);
     let beside_test = TestId::new(id).path().rsplit_once('/').map_or("", |(folder, _)| folder);
     let find = |written: &str| {
         let inside = |start: &str| super::relative_to(root, &root.join(start).join(written));

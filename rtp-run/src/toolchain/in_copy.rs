@@ -1,19 +1,21 @@
 //! Answers a [`Request`] in a scratch copy with the [`Tool`]s of its languages.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashMap;
 use std::fmt;
 use std::path::Path;
 use std::sync::Arc;
+use std::time::Duration;
 
 use rtp_core::{Cancel, Snapshot, TestId, Workspace};
-use rtp_engine::Outcome;
+use rtp_engine::{Collection, Order, Outcome};
 
-use super::job::{Aftermath, Caller, Job, News};
-use super::{InCopy, Part, Setup, Tool};
+use super::job::{self, Aftermath, Caller, Job};
+use super::{Exit, InCopy, Setup, Tool};
 use crate::workdir::{WorkDir, new_work_dir};
 use crate::{End, Error, Report, Request, Result, RunnerOptions, Scratch, Status, TestResult};
 
-const GROWTH: usize = 8;
+/// How many of the best tests lead a run that stops at its first failure.
+const TESTS_IN_A_LEAD: usize = 16;
 
 /// Some languages, and how their tests are run.
 pub trait Toolchains: Send + Sync + std::panic::RefUnwindSafe + fmt::Debug {
@@ -34,40 +36,60 @@ pub(crate) struct Suite {
 struct Gatherer<'a> {
     options: &'a RunnerOptions,
     request: &'a Request<'a>,
-    /// The tests that were asked for, unless that is all.
-    wanted: Option<HashSet<&'a str>>,
-    results: Vec<TestResult>,
-    /// The tests that have passed or been skipped.
-    seen: HashSet<String>,
-    broken: Vec<(String, String)>,
+    /// The place of each test that was asked for, and of its file, unless that is all.
+    places: Option<HashMap<&'a str, usize>>,
+    results: indexmap::IndexMap<String, TestResult>,
+    /// The first line of each failure, by the id of its test or file.
+    messages: indexmap::IndexMap<String, String>,
     expected: usize,
     has_failed: bool,
 }
 
 impl Caller for Gatherer<'_> {
-    fn tell(&mut self, news: News<'_>) {
-        match news {
-            // It came along with another test, and has now had its own turn.
-            News::Finished(id, _, _, None) if !self.seen.insert(id.to_owned()) => {}
-            News::Finished(id, outcome, duration, failure) => {
+    fn report(&mut self, report: job::Report<'_>) {
+        match report {
+            job::Report::Failed(failure) => {
+                self.has_failed |= self.places.as_ref().is_none_or(|places| places.contains_key(failure.id()));
+                self.messages.entry(failure.id().to_owned()).or_insert(first_line(failure.message()).to_owned());
+            }
+            job::Report::Finished(id, outcome, duration) => {
                 let status = match outcome {
                     Outcome::Passed => Status::Passed,
                     Outcome::Skipped => Status::Skipped,
                     _ => Status::Failed,
                 };
-                self.has_failed |= failure.is_some() && self.wanted.as_ref().is_none_or(|wanted| wanted.contains(id));
-                let message = failure.as_ref().map_or("", |failure| first_line(failure.message()));
-                self.results.push(TestResult::new(id, status, duration, message));
+                let message = self.messages.get(id).map_or("", String::as_str);
+                if self.results.get(id).is_none_or(|earlier| earlier.status() != Status::Failed) {
+                    self.results.insert(id.to_owned(), TestResult::new(id, status, duration, message));
+                }
                 self.options.report_progress(self.results.len(), self.expected.max(self.results.len()));
             }
-            News::Broken(failure) => {
-                self.broken.push((failure.id().to_owned(), first_line(failure.message()).to_owned()))
-            }
-            News::Started(_) | News::Absent(_) | News::Warning(_) | News::LeftOut(_) => {}
+            _ => {}
         }
     }
 
-    fn is_cancelled(&mut self) -> bool {
+    fn order(&mut self, collection: &Collection) -> Result<Order> {
+        let ids = Vec::from_iter(collection.ids());
+        // The source may spell a test otherwise than its outcome does, so such a list is taken by whole files.
+        let key = |test: usize| if collection.is_from_source() { TestId::new(ids[test]).path() } else { ids[test] };
+        let place = |test: usize| self.places.as_ref().map_or(Some(0), |places| places.get(key(test)).copied());
+        let (mut tests, others): (Vec<usize>, Vec<usize>) = (0..ids.len()).partition(|&test| place(test).is_some());
+        if self.request.fail_fast {
+            tests.sort_by_cached_key(|&test| place(test));
+        }
+        self.expected += tests.len();
+        Ok(Order::of(tests).with_not_asked(others))
+    }
+
+    fn may_skip(&self) -> bool {
+        self.places.is_some()
+    }
+
+    fn should_stop(&mut self) -> bool {
+        self.failures_left() == Some(0)
+    }
+
+    fn is_cancelled(&self) -> bool {
         self.options.is_cancelled()
     }
 
@@ -109,88 +131,76 @@ impl Suite {
 
     pub fn run(&mut self, request: &Request<'_>, options: &RunnerOptions) -> Result<Report> {
         let snapshot = snapshot_of(&mut self.workspace)?;
-        let mut gatherer = Gatherer {
-            options,
-            request,
-            wanted: request.tests.map(|tests| tests.iter().copied().collect()),
-            results: Vec::new(),
-            seen: HashSet::new(),
-            broken: Vec::new(),
-            expected: 0,
-            has_failed: false,
-        };
-        let (mut listed, mut aftermath) = (Vec::new(), Aftermath::default());
+        let places = request.tests.map(|tests| {
+            let from_last = tests.iter().enumerate().rev();
+            from_last.flat_map(|(place, &id)| [(id, place), (TestId::new(id).path(), place)]).collect()
+        });
+        let (results, messages) = Default::default();
+        let mut gatherer = Gatherer { options, request, places, results, messages, expected: 0, has_failed: false };
+        let (mut end, mut output, mut running) = (End::Finished, String::new(), None);
+        let (mut elapsed, mut peak_memory) = (Duration::ZERO, 0);
         for tool in &mut self.tools {
-            let (ids, of_tool) = run_tool(&mut **tool, &mut gatherer, &snapshot, &self.setup)?;
-            listed.extend(ids);
-            let (testing, peak_memory) =
-                (aftermath.testing + of_tool.testing, aftermath.peak_memory.max(of_tool.peak_memory));
-            let compile_error = aftermath.compile_error.or(of_tool.compile_error.clone());
-            aftermath = Aftermath { testing, peak_memory, compile_error, ..of_tool };
-            if aftermath.death.is_some() || aftermath.is_unbuildable || gatherer.failures_left() == Some(0) {
+            let (exit, aftermath) = run_tool(&mut **tool, &mut gatherer, &snapshot, &self.setup)?;
+            elapsed += aftermath.testing;
+            peak_memory = peak_memory.max(aftermath.peak_memory);
+            running = aftermath.running.keys().next().cloned();
+            (end, output) = ending(exit, aftermath, !gatherer.messages.is_empty());
+            if end != End::Finished || gatherer.should_stop() {
                 break;
             }
         }
-        Ok(report(gatherer, listed, aftermath))
+        let running = running.filter(|_| end != End::Finished);
+        let mut report = report(gatherer, end, running, &snapshot);
+        (report.output, report.elapsed, report.peak_memory) = (output, elapsed, peak_memory);
+        Ok(report)
     }
 }
 
-/// Returns the tests that the tool was to run, in its own order.
 fn run_tool(
     tool: &mut dyn Tool,
     gatherer: &mut Gatherer<'_>,
     snapshot: &Snapshot,
     setup: &Setup,
-) -> Result<(Vec<String>, Aftermath)> {
-    let (request, style) = (gatherer.request, tool.style());
-    let mut job = Job::new(gatherer, snapshot.clone(), setup, request.limits);
-    let mut listed = tool.list(None, &mut job)?;
-    let aftermath = job.end();
-    if aftermath.is_unbuildable {
-        return Ok((Vec::new(), aftermath));
+) -> Result<(Exit, Aftermath)> {
+    let request = gatherer.request;
+    let asked = request.tests.unwrap_or_default().iter().map(|id| TestId::new(id).without_case());
+    let own = indexmap::IndexSet::<String>::from_iter(asked.filter(|id| tool.owns(*id)).map(|id| id.to_string()));
+    if request.fail_fast && tool.lead().is_some() && own.len() > TESTS_IN_A_LEAD {
+        let mut job = Job::new(gatherer, snapshot.clone(), setup, request.limits, true);
+        tool.run_lead(&Vec::from_iter(own.into_iter().take(TESTS_IN_A_LEAD)), &mut job)?;
+        let aftermath = job.end();
+        if gatherer.has_failed || aftermath.compile_error.is_some() || aftermath.broken_limit.is_some() {
+            tool.finish();
+            return Ok((Exit::default(), aftermath));
+        }
     }
-    // A runner that cannot list its tests runs whole files, since the request may name cases that no filter can.
-    let key = |id: &'_ str| if style.is_from_source { TestId::new(id).path().to_owned() } else { id.to_owned() };
-    let places: Option<HashMap<String, usize>> =
-        request.tests.map(|tests| tests.iter().enumerate().rev().map(|(place, id)| (key(id), place)).collect());
-    let place = |id: &str| places.as_ref().map_or(Some(0), |places| places.get(&key(id)).copied());
-    listed.retain(|id| place(id).is_some());
-    let mut queue = Vec::from_iter(listed.iter().map(String::as_str));
-    if request.fail_fast {
-        queue.sort_by_cached_key(|id| place(id));
-    }
-    gatherer.expected += queue.len();
-
-    let mut job = Job::new(gatherer, snapshot.clone(), setup, request.limits);
-    let (mut rest, mut size) = (&queue[..], if request.fail_fast { style.first_call } else { usize::MAX });
-    while !rest.is_empty() && !job.should_stop() {
-        let last = key(rest[size.min(rest.len()) - 1]);
-        let count = rest.iter().rposition(|id| key(id) == last).map_or(rest.len(), |at| at + 1);
-        tool.run(&Part::group(&rest[..count], |_| style.is_from_source), &mut job)?;
-        (rest, size) = (&rest[count..], size.saturating_mul(GROWTH));
-    }
-    let ran = job.end();
-    let compile_error = aftermath.compile_error.or(ran.compile_error.clone());
-    Ok((if style.is_from_source { Vec::new() } else { listed }, Aftermath { compile_error, ..ran }))
+    let mut job = Job::new(gatherer, snapshot.clone(), setup, request.limits, false);
+    let exit = tool.run(&mut job);
+    tool.finish();
+    Ok((exit?, job.end()))
 }
 
-fn report(gatherer: Gatherer<'_>, listed: Vec<String>, aftermath: Aftermath) -> Report {
-    let Gatherer { mut results, broken, .. } = gatherer;
-    // Tests that run side by side end in any order, and a dataset must not depend on that.
-    let places: HashMap<&str, usize> = listed.iter().map(String::as_str).zip(0..).collect();
-    results.sort_by_cached_key(|test| {
-        places.get(test.id()).copied().ok_or_else(|| TestId::new(test.id()).path().to_owned())
-    });
-    let mut seen = HashSet::new();
-    let ids = results.iter().map(TestResult::id).chain(aftermath.running.iter().map(String::as_str));
-    // Without a crash, a listed test that has no result does not exist.
-    let unfinished = listed.iter().map(String::as_str).filter(|_| aftermath.death.is_some());
-    let collected = Vec::from_iter(ids.chain(unfinished).filter(|id| seen.insert(*id)).map(str::to_owned));
-    let (end, output) = match (aftermath.compile_error, aftermath.death) {
+/// How a tool's run ended, and what tells why. A step of the command that is no test does not kill a mutant.
+fn ending(exit: Exit, aftermath: Aftermath, has_failure: bool) -> (End, String) {
+    let has_failed = exit.status.is_some_and(|status| !status.success()) && !aftermath.was_stopped;
+    let is_explained = aftermath.running.is_empty() && (has_failure || aftermath.is_through);
+    match (aftermath.compile_error, aftermath.broken_limit) {
         (Some(error), _) => (End::NotCompiled(first_line(error.message()).to_owned()), error.details().to_owned()),
-        (None, death) => death.unwrap_or((End::Finished, String::new())),
-    };
-    let mut report = Report::of_tools(end, collected, broken, results, aftermath.running.into_iter().next());
-    (report.output, report.elapsed, report.peak_memory) = (output, aftermath.testing, aftermath.peak_memory);
-    report
+        (None, Some(end)) => (end, exit.output),
+        (None, None) if has_failed && !is_explained => (End::Crashed("crashed".to_owned()), exit.output),
+        (None, None) => (End::Finished, String::new()),
+    }
+}
+
+fn report(gatherer: Gatherer<'_>, end: End, running: Option<String>, snapshot: &Snapshot) -> Report {
+    let Gatherer { results, mut messages, .. } = gatherer;
+    messages.retain(|id, _| !results.contains_key(id));
+    // Tests that run side by side end in any order, and a dataset must not depend on that.
+    let places: HashMap<&str, usize> = snapshot.suite().tests().map(|test| test.id()).zip(0..).collect();
+    let mut results = Vec::from_iter(results.into_values());
+    results.sort_by_cached_key(|test| {
+        (places.get(TestId::new(test.id()).without_case().as_str()).copied(), test.id().to_owned())
+    });
+    let collected = Vec::from_iter(results.iter().map(|test| test.id().to_owned()).chain(running.clone()));
+    Report::of_tools(end, collected, messages.into_iter().collect(), results, running)
 }

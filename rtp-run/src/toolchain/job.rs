@@ -1,48 +1,78 @@
-//! What a [`Tool`](super::Tool) works with during one call: it starts commands here, and reports here.
+//! What a [`Tool`](super::Tool) works with during one call: it starts commands here, asks here, and reports here.
 
-use std::path::Path;
+use std::collections::HashSet;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use rtp_core::Snapshot;
-use rtp_engine::{Failure, Outcome};
+use indexmap::IndexMap;
+use rtp_core::{Snapshot, TestId};
+use rtp_engine::{Collection, Failure, Order, Outcome};
 
-use super::process::{Exit, Line, Process, resident_memory};
+use super::process::{Exit, Line, Process};
+use super::{Hook, Setup};
 use crate::{End, Error, Limits, Result};
 
 const MEMORY_CHECKS: Duration = Duration::from_millis(250);
 
 /// What a tool reports.
-pub(super) enum News<'a> {
+pub(crate) enum Report<'a> {
     Started(&'a str),
-    Finished(&'a str, Outcome, Duration, Option<Failure>),
-    /// A file or package whose tests cannot run, or that failed outside any test.
-    Broken(Failure),
-    /// A listed test that the runner turned out not to have.
+    /// A test has failed, or a file or package has outside any test.
+    Failed(Failure),
+    Finished(&'a str, Outcome, Duration),
+    Cached(&'a str, Outcome),
+    Subtest(&'a str, Outcome, Duration, Option<Failure>),
+    Label(&'a str, Vec<String>),
     Absent(&'a str),
+    Output(&'a str),
     Warning(&'a str),
     LeftOut(&'a str),
 }
 
 /// Whoever the tool works for.
-pub(super) trait Caller {
-    fn tell(&mut self, news: News<'_>);
-    fn is_cancelled(&mut self) -> bool;
+pub(crate) trait Caller {
+    fn report(&mut self, report: Report<'_>);
+    fn order(&mut self, collection: &Collection) -> Result<Order>;
+    fn may_skip(&self) -> bool;
+    fn should_stop(&mut self) -> bool;
+    fn is_cancelled(&self) -> bool;
     fn failures_left(&self) -> Option<usize>;
     fn workers(&self) -> Option<usize>;
 }
 
+/// Where a list of tests comes from.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Listing {
+    /// The runner has listed each test that it will run. One that it then never reports is named in a warning.
+    Exact,
+    /// These are the tests that the source shows in the files which the runner selected. It may have others, or lack
+    /// some. A file in which the source shows none is listed by its path. A file goes to one shard whole.
+    FromSource,
+}
+
+/// What is to run of the tests that a runner has selected. Whatever it does not name runs.
+#[derive(Debug, Default)]
+pub struct Choice {
+    /// The listed tests that are to run, best first.
+    pub order: Vec<String>,
+    /// The listed tests that must not run.
+    pub skipped: HashSet<String>,
+    /// The files that are no part of this run, as when they are another shard's. No test in them may run, listed or not.
+    pub other_files: HashSet<String>,
+}
+
 /// What became of a call, apart from its tests.
 #[derive(Default)]
-pub(super) struct Aftermath {
-    /// The first compile error.
+pub(crate) struct Aftermath {
     pub compile_error: Option<Failure>,
-    /// Whether the runner gives up on all tests after that error.
-    pub is_unbuildable: bool,
-    /// How the runner ended before its time, and what it printed last.
-    pub death: Option<(End, String)>,
-    /// The tests that had started and not ended.
-    pub running: Vec<String>,
+    /// The limit for which the command was ended. A time-out is owed to the first of `running`.
+    pub broken_limit: Option<End>,
+    /// The tests that had started and not ended, and since when.
+    pub running: IndexMap<String, Instant>,
+    pub has_outcomes: bool,
+    pub is_through: bool,
+    /// Whether the tool was told to stop before the command had ended.
+    pub was_stopped: bool,
     /// The time in which tests ran, which leaves out building.
     pub testing: Duration,
     pub peak_memory: u64,
@@ -52,9 +82,9 @@ pub(super) struct Aftermath {
 pub struct Job<'a> {
     caller: &'a mut dyn Caller,
     snapshot: Snapshot,
-    root: &'a Path,
+    setup: &'a Setup,
     limits: Limits,
-    is_in_copy: bool,
+    is_lead: bool,
     aftermath: Aftermath,
     /// When the running command began its tests, and when one of them last started or ended.
     clock: Option<(Instant, Instant)>,
@@ -63,21 +93,18 @@ pub struct Job<'a> {
 }
 
 impl<'a> Job<'a> {
-    pub(super) fn new(caller: &'a mut dyn Caller, snapshot: Snapshot, setup: &'a super::Setup, limits: Limits) -> Self {
-        Self {
-            caller,
-            snapshot,
-            root: &setup.root,
-            limits,
-            is_in_copy: setup.copy.is_some(),
-            aftermath: Aftermath::default(),
-            clock: None,
-            last_memory_check: Instant::now(),
-            printed: 0,
-        }
+    pub(crate) fn new(
+        caller: &'a mut dyn Caller,
+        snapshot: Snapshot,
+        setup: &'a Setup,
+        limits: Limits,
+        is_lead: bool,
+    ) -> Self {
+        let (aftermath, last_memory_check) = (Aftermath::default(), Instant::now());
+        Self { caller, snapshot, setup, limits, is_lead, aftermath, clock: None, last_memory_check, printed: 0 }
     }
 
-    pub(super) fn end(mut self) -> Aftermath {
+    pub(crate) fn end(mut self) -> Aftermath {
         self.stop_clock();
         self.aftermath
     }
@@ -97,125 +124,208 @@ impl<'a> Job<'a> {
         self.caller.failures_left()
     }
 
-    /// Whether the tool should start no further command.
-    pub fn should_stop(&self) -> bool {
-        self.failures_left() == Some(0) || self.aftermath.death.is_some() || self.aftermath.is_unbuildable
+    /// Whether [`choose`](Self::choose) may leave a test out. If not, a tool that cannot order need not ask.
+    pub fn may_skip(&self) -> bool {
+        self.caller.may_skip()
+    }
+
+    /// Whether no further test should start. A hook is told by a file. A tool without one may
+    /// [interrupt](Process::interrupt) its command.
+    pub fn should_stop(&mut self) -> bool {
+        let should_stop = self.caller.should_stop();
+        self.aftermath.was_stopped |= should_stop;
+        should_stop
+    }
+
+    /// Asks what is to run of the tests that the runner has selected, given in its own order. A command with several
+    /// runners or binaries may ask once for each. It is not for a lead, whose tests are given.
+    pub fn choose(&mut self, ids: &[String], listing: Listing) -> Result<Choice> {
+        let collection = if listing == Listing::Exact { Collection::of(ids) } else { Collection::from_source(ids) };
+        let order = self.order(&collection.into_part())?;
+        // The others are spares, for a runner that can look at the clock before each test.
+        let sure = order.tests().iter().zip(order.time_needed()).filter(|(_, needed)| needed.is_zero());
+        let chosen: indexmap::IndexSet<&String> = sure.map(|(&test, _)| &ids[test]).collect();
+        let not_asked: HashSet<usize> = order.not_asked().iter().copied().collect();
+        let file_of = |test: usize| TestId::new(&ids[test]).path();
+        let our_files: HashSet<&str> = (0..ids.len()).filter(|test| !not_asked.contains(test)).map(file_of).collect();
+        let other_files = not_asked.iter().map(|&test| file_of(test)).filter(|path| !our_files.contains(path));
+        Ok(Choice {
+            skipped: ids.iter().filter(|id| !chosen.contains(id)).cloned().collect(),
+            order: chosen.into_iter().cloned().collect(),
+            other_files: other_files.map(str::to_owned).collect(),
+        })
+    }
+
+    pub(crate) fn order(&mut self, collection: &Collection) -> Result<Order> {
+        self.caller.order(collection)
     }
 
     /// Starts a command. No limit on time or memory applies to it before its [tests begin](Self::tests_began).
     pub fn start(&mut self, command: Command) -> Result<Process> {
         self.stop_clock();
-        Process::start(command, self.is_in_copy)
+        let is_interactive = self.setup.is_interactive && !self.is_lead;
+        let mut process = Process::start(command, is_interactive, !self.is_lead)?;
+        if self.setup.copy.is_some() {
+            process.own_all_processes();
+        }
+        Ok(process)
     }
 
-    /// Runs a command to its end, and returns all its lines.
+    /// Starts the plain run's command during a lead, for a hook that makes it wait until the lead is over.
+    pub fn start_ahead(&mut self, mut command: Command, hook: &Hook) -> Result<Process> {
+        hook.announce_to(&mut command);
+        Process::start(command, self.setup.is_interactive, true)?.with_hook(hook)
+    }
+
+    /// Starts a command in which `hook` may wake up.
+    pub fn start_with_hook(&mut self, mut command: Command, hook: &Hook) -> Result<Process> {
+        hook.announce_to(&mut command);
+        self.start(command)?.with_hook(hook)
+    }
+
+    /// Runs a command of rtp's own to its end, unseen by the user, and returns all its lines.
     pub fn output(&mut self, command: Command) -> Result<(Vec<String>, Exit)> {
-        let (mut process, mut lines) = (self.start(command)?, Vec::new());
+        let (mut process, mut lines) = (Process::start(command, false, false)?, Vec::new());
         while let Some(Line::Output(line) | Line::Event(line)) = process.next_line(self)? {
             lines.push(line);
         }
         Ok((lines, process.finish()))
     }
 
-    /// Reports that the command is done with building, and runs the project's code.
+    /// Reports that the runner is at work on the project's tests. From now on, if no test is known to be running, the
+    /// time-out applies to the time since the last such sign of life.
     pub fn tests_began(&mut self) {
         let now = Instant::now();
         self.clock = Some((self.clock.map_or(now, |(began, _)| began), now));
     }
 
-    /// Reports that the command has gone back to building.
+    /// Reports that the command has gone back to building, or on to a step that is no test.
     pub fn stop_clock(&mut self) {
         self.aftermath.testing += self.clock.take().map_or(Duration::ZERO, |(began, _)| began.elapsed());
     }
 
-    /// Reports that a test has started.
+    /// Reports that a test has started. If it never ends, it gets the blame for a time-out, or if no other is running,
+    /// for a crash.
     pub fn started(&mut self, id: &str) {
         self.tests_began();
-        self.aftermath.running.push(id.to_owned());
-        self.caller.tell(News::Started(id));
+        self.aftermath.running.insert(id.to_owned(), Instant::now());
+        self.caller.report(Report::Started(id));
     }
 
-    /// Reports that a test is over, where its outcome will be known only later.
+    /// Reports that a test is paused or over, where its outcome will be known only later.
     pub fn stopped_running(&mut self, id: &str) {
         self.tests_began();
-        self.aftermath.running.retain(|running| running != id);
+        self.aftermath.running.shift_remove(id);
     }
 
-    /// Reports a test that did not fail.
+    /// Reports that a test has ended. Do not report one that is skipped because rtp said so.
     pub fn finished(&mut self, id: &str, outcome: Outcome, duration: Duration) {
-        self.stopped_running(id);
-        self.caller.tell(News::Finished(id, outcome, duration, None));
+        if !self.has_timed_out(id) {
+            self.stopped_running(id);
+            self.aftermath.has_outcomes = true;
+            self.caller.report(Report::Finished(id, outcome, duration));
+        }
     }
 
-    /// Reports a test that failed.
+    /// Reports that a test has ended with a failure.
     pub fn failed(&mut self, failure: Failure, duration: Duration) {
         let id = failure.id().to_owned();
-        self.stopped_running(&id);
-        self.caller.tell(News::Finished(&id, Outcome::Failed, duration, Some(failure)));
+        self.broken(failure);
+        self.finished(&id, Outcome::Failed, duration);
+    }
+
+    /// Reports a failure of a file or outside any test, or of a test that has not ended yet.
+    pub fn broken(&mut self, failure: Failure) {
+        if !self.has_timed_out(failure.id()) {
+            self.caller.report(Report::Failed(failure));
+        }
+    }
+
+    /// What a runner says of a test that it was interrupted in is owed to the interruption.
+    fn has_timed_out(&self, id: &str) -> bool {
+        self.aftermath.broken_limit.is_some() && self.aftermath.running.contains_key(id)
+    }
+
+    /// Reports a file that does not compile.
+    pub fn not_compiled(&mut self, failure: Failure) {
+        self.aftermath.compile_error.get_or_insert_with(|| failure.clone());
+        self.broken(failure);
+    }
+
+    /// Reports a test whose outcome the runner has taken from its own cache.
+    pub fn cached(&mut self, id: &str, outcome: Outcome) {
+        self.aftermath.running.shift_remove(id);
+        self.aftermath.has_outcomes = true;
+        self.caller.report(Report::Cached(id, outcome));
+    }
+
+    /// Reports a part of a test under an id of its own, such as `a_test.go::TestSum/empty`. Only `--junit` lists it.
+    pub fn subtest(&mut self, id: &str, outcome: Outcome, duration: Duration, failure: Option<Failure>) {
+        self.caller.report(Report::Subtest(id, outcome, duration, failure));
+    }
+
+    /// Gives the names of a test's groups and its own, for `--junit`, where cutting its id at `::` would not.
+    pub fn label(&mut self, id: &str, names: Vec<String>) {
+        self.caller.report(Report::Label(id, names));
     }
 
     /// The account of a failure, with the places that `details` names. Paths in it may be relative to `folder`.
     pub fn failure(&self, id: &str, message: &str, details: &str, folder: &str) -> Failure {
-        super::failures::describe(id, message, details, folder, self.root, &self.snapshot)
-    }
-
-    /// Reports a file whose tests cannot run, or that failed outside any test.
-    pub fn broken(&mut self, failure: Failure) {
-        self.caller.tell(News::Broken(failure));
-    }
-
-    /// Reports a file that does not compile. `stops_all` says that the runner then runs no test at all.
-    pub fn not_compiled(&mut self, failure: Failure, stops_all: bool) {
-        self.aftermath.compile_error.get_or_insert_with(|| failure.clone());
-        self.aftermath.is_unbuildable |= stops_all;
-        self.broken(failure);
+        super::failures::describe(id, message, details, folder, &self.setup.root, &self.snapshot)
     }
 
     /// Reports that the runner has no such test, or that the user's arguments deselect it.
     pub fn absent(&mut self, id: &str) {
-        self.caller.tell(News::Absent(id));
+        self.caller.report(Report::Absent(id));
     }
 
-    /// Reports that the runner ended before it had accounted for its tests.
-    pub fn died(&mut self, exit: &Exit) {
-        let (_, output) = self.aftermath.death.get_or_insert((End::Crashed("crashed".to_owned()), String::new()));
-        output.clone_from(&exit.output);
+    /// Reports that the runner has been through all its tests. After a command that failed, the tests of the source
+    /// that have no outcome would otherwise count as not run.
+    pub fn went_through_all(&mut self) {
+        self.aftermath.is_through = true;
     }
 
-    /// Whether the last command crashed, or was stopped for breaking a limit.
-    pub fn has_died(&self) -> bool {
-        self.aftermath.death.is_some()
+    /// Shows the user text in place of a command's own output. A lead shows none.
+    pub fn print(&mut self, text: &str) {
+        if !self.is_lead {
+            self.echo(text);
+        }
     }
 
     /// Reports something that was skipped or worked around.
     pub fn warn(&mut self, warning: &str) {
-        self.caller.tell(News::Warning(warning));
+        self.caller.report(Report::Warning(warning));
     }
 
-    /// Reports a check that the plain runner would make, and that this run does not. The summary names it.
+    /// Reports a check of the plain run that a limited one does not make. The summary names it, and `--strict` fails.
     pub fn left_out(&mut self, what: &str) {
-        self.caller.tell(News::LeftOut(what));
+        self.caller.report(Report::LeftOut(what));
     }
 
-    pub(super) fn printed(&mut self, bytes: usize) {
+    /// The plain run's command may have started before a lead, so this is shown at any time.
+    pub(super) fn echo(&mut self, text: &str) {
+        self.caller.report(Report::Output(text));
+    }
+
+    pub(super) fn count_output(&mut self, bytes: usize) {
         self.printed += bytes as u64;
     }
 
-    pub(super) fn stopped_at_limit(&mut self, end: End) {
-        self.aftermath.death = Some((end, String::new()));
+    pub(super) fn check_cancelled(&self) -> Result<()> {
+        if self.caller.is_cancelled() { Err(Error::Cancelled) } else { Ok(()) }
     }
 
-    /// The limit that the command, whose process group is `group`, has broken.
-    pub(super) fn check_limits(&mut self, group: u32) -> Result<Option<End>> {
-        if self.caller.is_cancelled() {
-            return Err(Error::Cancelled);
-        }
-        let Some((began, last_news)) = self.clock else { return Ok(None) };
-        if self.is_in_copy && self.last_memory_check.elapsed() > MEMORY_CHECKS {
+    /// The limit that the command has broken, if it has.
+    pub(super) fn broken_limit(&mut self, memory: impl FnOnce() -> u64) -> Option<End> {
+        let (began, last_news) = self.clock?;
+        if self.setup.copy.is_some() && self.last_memory_check.elapsed() > MEMORY_CHECKS {
             self.last_memory_check = Instant::now();
-            self.aftermath.peak_memory = self.aftermath.peak_memory.max(resident_memory(group));
+            self.aftermath.peak_memory = self.aftermath.peak_memory.max(memory());
         }
-        let testing = self.aftermath.testing + began.elapsed();
-        Ok(self.limits.broken_by(testing, last_news.elapsed(), self.aftermath.peak_memory, self.printed))
+        let oldest = self.aftermath.running.first();
+        let (testing, waited) = (self.aftermath.testing + began.elapsed(), oldest.map_or(last_news, |(_, at)| *at));
+        let end = self.limits.broken_by(testing, waited.elapsed(), self.aftermath.peak_memory, self.printed)?;
+        self.aftermath.broken_limit = Some(end.clone());
+        Some(end)
     }
 }

@@ -1,0 +1,66 @@
+"""What a lead and the plain run share: both report a session in the user's own checkout."""
+
+from __future__ import annotations
+
+import os
+import traceback
+from typing import Any
+
+import pytest
+
+from ..collection import CollectionOrder
+from ..cutoff import is_installed
+from . import failures
+from .channel import Message, Sender, printable
+from .comparison import Comparison
+from .events import Driver
+from .narrowing import Narrowing
+
+
+def has_session_hooks(config: Any) -> bool:
+    """Whether the project acts when a session starts or ends, so that two must never overlap."""
+    hook = config.hook
+    hooks = (hook.pytest_sessionstart, hook.pytest_sessionfinish, hook.pytest_unconfigure)
+    functions = (each.function for caller in hooks for each in caller.get_hookimpls())
+    return not all(map(is_installed, functions))
+
+
+class CheckoutDriver(Driver):
+    def __init__(self, channel: Sender, settings: Message) -> None:
+        super().__init__(channel, settings)
+        self.collection_order = CollectionOrder()
+        self.narrowing = Narrowing(settings["root"])
+        self._comparison = Comparison()
+
+    def register_helpers(self, config: Any) -> None:
+        config.pluginmanager.register(self.collection_order)
+        config.pluginmanager.register(self.narrowing)
+        if self.settings["live"]:
+            config.pluginmanager.register(self._comparison)
+
+    @pytest.hookimpl(specname="pytest_collectreport", tryfirst=True)
+    def pytest_before_first_file(self, report: Any) -> None:
+        if self.request is not None and not report.nodeid:
+            self.channel.send("configured", has_session_hooks=has_session_hooks(self.config))
+
+    def report_failure(self, test_id: str, report: Any) -> None:
+        event = failures.describe_report(test_id, report, self.config, self.settings["root"])
+        self.channel.send("failed", comparison=self._comparison.take(), **event)
+
+    def report_broken_conftest(self, outcome: Any) -> None:
+        """`outcome` is that of the hook which loads the first `conftest.py` files."""
+        error = outcome.excinfo and outcome.excinfo[1]
+        if type(error).__name__ != "ConftestImportFailure" or self.request is None:
+            return
+        cause = getattr(error, "cause", None) or error.excinfo[1]
+        text = "".join(traceback.format_exception(type(cause), cause, cause.__traceback__))
+        root = self.settings["root"]
+        path = os.path.relpath(str(error.path), root).replace(os.sep, "/")
+        self.channel.send("failed", **failures.describe(path, text, root, root))
+
+    @pytest.hookimpl(tryfirst=True)
+    def pytest_keyboard_interrupt(self, excinfo: Any) -> None:
+        error, root = excinfo.value, self.settings["root"]
+        stack = failures.describe("", "".join(traceback.format_tb(error.__traceback__)), root, root)
+        reason = printable(getattr(error, "msg", "") or str(error))
+        self.channel.send("interrupted", reason=reason, stack=stack)

@@ -1,0 +1,87 @@
+//! The contract between the engine and a test runner.
+
+use rtp_core::{Result, TestId};
+
+use crate::{Batch, Failure, Neighbours, TestOutcome};
+
+/// Runs tests with one test framework.
+pub trait Runner: Send {
+    /// Runs one batch as one whole session of the framework:
+    ///
+    /// 1. It finds the tests in [`Batch::files`], as if the user had named those files.
+    /// 2. It gives them to [`Batch::order`], and deselects all that are not in the answer.
+    /// 3. It runs the others in that order and reports each, until [`Batch::should_stop`].
+    ///
+    /// A test that fails, hangs or crashes is reported, and is no error. A further batch runs the tests after a crash.
+    fn run(&mut self, batch: &mut Batch<'_>) -> Result<()>;
+
+    /// Whether this runner is the one for a test or a file, in a session that has several.
+    fn owns(&self, id: TestId<'_>) -> bool {
+        let _ = id;
+        true
+    }
+
+    /// `None` if its tests may run in any order. Otherwise a run with no limit keeps the framework's own order, and
+    /// may begin with a [lead](Batch::lead), whose failures are tried again behind these neighbours.
+    fn lead(&self) -> Option<Neighbours> {
+        None
+    }
+
+    /// Called before the tests are ranked, so that up to `workers` processes can start meanwhile.
+    fn start_early(&mut self, workers: usize) -> Result<()> {
+        let _ = workers;
+        Ok(())
+    }
+
+    /// Called in place of [`start_early`](Self::start_early) for a run that is likely to begin with a lead.
+    #[doc(hidden)]
+    fn start_lead_early(&mut self) -> Result<()> {
+        self.start_early(1)
+    }
+
+    /// Whether it may write to [`Batch::spool`]. If not, the engine records its outcomes whatever other runners write.
+    #[doc(hidden)]
+    fn has_recorder(&self) -> bool {
+        true
+    }
+
+    /// Whether a lead would start at next to no cost.
+    fn is_warm(&mut self) -> bool {
+        false
+    }
+
+    /// Notes that these files of the project were saved. `are_edits` says that each was there before and still is.
+    fn files_changed(&mut self, paths: &[String], are_edits: bool) {
+        let _ = (paths, are_edits);
+    }
+
+    /// Called after a run's last batch. [`Batch::ending`] tells how the run went.
+    fn finish(&mut self, batch: &mut Batch<'_>) -> Result<()> {
+        let _ = batch;
+        Ok(())
+    }
+}
+
+/// What happens in a run. The listener gets each with the run's [`Progress`](crate::Progress).
+#[derive(Debug)]
+#[non_exhaustive]
+pub enum RunEvent<'a> {
+    /// A test has started, or some time has passed.
+    Progress,
+    /// The project's own test command starts. This is its line, as the user would type it.
+    Command(&'a str),
+    /// A test has failed, or a file could not be collected. It comes at once, before the test's teardown.
+    Failed(&'a Failure),
+    /// The failure of this test or file was in a lead, and no longer counts: it has passed in its own place.
+    Withdrawn(&'a str),
+    /// A test has ended in a lead. It counts only once it has [finished](Self::Finished).
+    Led(&'a TestOutcome),
+    /// A test has ended.
+    Finished(&'a TestOutcome),
+    /// The runner could not use a process that it had kept warm, for this reason.
+    ColdStart(&'a str),
+    /// A piece of what the project's command prints, which need not be a whole line.
+    Output(&'a str),
+    /// Something was skipped or worked around.
+    Warning(&'a str),
+}
