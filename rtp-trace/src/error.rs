@@ -77,6 +77,7 @@ impl Error {
 pub(crate) enum DbError {
     Sqlite(rusqlite::Error),
     Blob(postcard::Error),
+    Io(io::Error),
     Newer { found: u32, known: u32 },
 }
 
@@ -92,11 +93,18 @@ impl From<postcard::Error> for DbError {
     }
 }
 
+impl From<io::Error> for DbError {
+    fn from(error: io::Error) -> Self {
+        Self::Io(error)
+    }
+}
+
 impl DbError {
     pub(crate) fn at(self, path: &Path) -> Error {
         let path = path.to_owned();
         match self {
             Self::Newer { found, known } => Error::NewerFormat { path, found, known },
+            Self::Io(source) => Error::Io { path, source },
             Self::Blob(error) => Error::Damaged { path, cause: error.to_string() },
             Self::Sqlite(error) => {
                 let cause = error.to_string();

@@ -34,6 +34,7 @@ mod merge;
 mod not_run;
 mod notes;
 mod probe;
+mod reading;
 mod records;
 mod report;
 mod schema;

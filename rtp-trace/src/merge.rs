@@ -9,6 +9,7 @@ use rustc_hash::FxHashMap;
 
 use crate::error::DbError;
 use crate::notes::{self, ShardRun};
+use crate::reading::Reading;
 use crate::{Error, Store, schema, store};
 
 /// What [`Store::merge`] did.
@@ -45,7 +46,7 @@ impl Store {
     #[doc(hidden)]
     pub fn merge(&mut self, state_dirs: &[PathBuf]) -> Result<Merged, Error> {
         let paths = Vec::from_iter(state_dirs.iter().map(|folder| folder.join(schema::FILE_NAME)));
-        let others = paths.iter().map(|path| schema::open_existing(path)).collect::<Result<Vec<_>, _>>()?;
+        let others = paths.iter().map(|path| Reading::of_existing(path)).collect::<Result<Vec<_>, _>>()?;
         let own = self.path.canonicalize().ok();
         let is_own = |path: &Path| own.is_some() && path.canonicalize().ok() == own;
         let here = |error: DbError| error.at(&self.path);
@@ -54,7 +55,7 @@ impl Store {
         let db = store::begin(&mut connection).map_err(here)?;
         let (mut merged, unchanged) = (Merged::default(), db.total_changes());
         for (path, other) in paths.iter().zip(&others) {
-            let source = if is_own(path) { &db } else { other };
+            let source: &Connection = if is_own(path) { &db } else { other };
             merged.shards.extend(latest_shard_runs(source).map_err(|error| error.at(path))?);
             if !is_own(path) {
                 merged.tests += merge_store(&db, other).map_err(|error| error.at(path))?;

@@ -13,6 +13,7 @@ use xxhash_rust::xxh3::Xxh3;
 use crate::error::DbError;
 use crate::findings::Findings;
 use crate::history::{History, Match, MatchKind};
+use crate::reading::Reading;
 use crate::{LinesNotRun, evidence, not_run, schema};
 
 /// A ranking waits this long for a run that is being written, and then does without.
@@ -209,10 +210,7 @@ impl Records {
         let attempt = || {
             let Ok(metadata) = path.metadata() else { return Ok(None) };
             // For writing where that is allowed, so that a killed writer's journal is rolled back.
-            let flags = OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_NO_MUTEX;
-            let db = Connection::open_with_flags(path, flags)?;
-            db.busy_timeout(LOCK_WAIT)?;
-            db.execute_batch("BEGIN")?;
+            let db = Reading::open(path, OpenFlags::SQLITE_OPEN_READ_WRITE, LOCK_WAIT)?;
             if !schema::is_created(&db)? {
                 return Ok(None);
             }

@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::error::DbError;
 use crate::history::History;
 use crate::notes::{self, Observation};
+use crate::reading::Reading;
 use crate::{Error, schema};
 
 const SLOWEST_NAMED: usize = 10;
@@ -62,7 +63,8 @@ impl RunsReport {
     /// Reads the store in a state folder.
     pub fn read(state_dir: &Path) -> Result<Self, Error> {
         let path = state_dir.join(schema::FILE_NAME);
-        Self::of(&schema::open_existing(&path)?).map_err(|error| error.at(&path))
+        let db = Reading::of_existing(&path)?;
+        Self::of(&db).map_err(|error| error.at(&path))
     }
 
     fn of(db: &Connection) -> Result<Self, DbError> {

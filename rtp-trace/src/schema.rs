@@ -4,12 +4,9 @@
 //! recording of a test gets a fresh record number. A later recording only moves the test's row to
 //! a new number; the old one stays in the index, unreachable, until its row is next rewritten.
 
-use std::path::Path;
-
-use rusqlite::{Connection, OpenFlags};
+use rusqlite::Connection;
 use serde::{Deserialize, Serialize};
 
-use crate::Error;
 use crate::error::DbError;
 
 pub(crate) const FILE_NAME: &str = "runs.sqlite";
@@ -80,19 +77,6 @@ CREATE TABLE IF NOT EXISTS entries (
     UNIQUE (kind, ran_at, json)
 );
 ";
-
-/// Opens a store that is only read, and reads it as it is at one moment.
-pub(crate) fn open_existing(path: &Path) -> Result<Connection, Error> {
-    if !path.is_file() {
-        return Err(Error::Missing { path: path.to_owned() });
-    }
-    let open = || -> Result<_, DbError> {
-        let db = Connection::open_with_flags(path, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
-        db.execute_batch("BEGIN")?;
-        Ok(db)
-    };
-    open().map_err(|error| error.at(path))
-}
 
 pub(crate) fn has_table(db: &Connection, name: &str) -> Result<bool, DbError> {
     Ok(db.prepare("SELECT 1 FROM sqlite_schema WHERE name = ?")?.exists([name])?)

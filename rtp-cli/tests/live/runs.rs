@@ -74,3 +74,43 @@ fn what_changed_since_the_last_green_run_goes_first() {
     repo.edit("shop/cart.py", "prices, 0", "prices, 0.0");
     assert!(first().starts_with("tests/test_cart.py"));
 }
+
+/// Commits nothing or one change, and dies in the middle of a write that has already reached the disk.
+const KILLED_WRITER: &str = "
+import os, sqlite3, sys
+db = sqlite3.connect('.rtp/runs.sqlite', isolation_level=None)
+db.executescript('PRAGMA journal_mode = ' + sys.argv[1] + '''; PRAGMA cache_size = 1; UPDATE tests SET seconds = 100;
+    BEGIN; DELETE FROM tests; DELETE FROM units; CREATE TABLE filler AS SELECT zeroblob(1000000)''')
+os._exit(9)";
+
+#[test]
+fn a_store_whose_writer_was_killed_is_reported_ranked_by_and_merged() {
+    let repo = Repo::shop("");
+    repo.test("--record").expect(0, "");
+    repo.edit("shop/tax.py", "amount * 2", "2 * amount");
+    let (state, other) = (repo.root.join(".rtp"), repo.beside("other"));
+    for (mode, journal) in [("DELETE", "runs.sqlite-journal"), ("WAL", "runs.sqlite-wal")] {
+        let kill_writer = || {
+            repo.python(&["-c", KILLED_WRITER, mode]).expect(9, "");
+            assert!(state.join(journal).exists());
+        };
+        let is_whole = || has(&repo.run("runs", "report").expect(0, "").stdout, &["3 recorded tests took", "100"]);
+        kill_writer();
+        is_whole();
+        kill_writer();
+        has(&repo.run("rank", "--scorer coverage").expect(0, "").stdout, &["ran shop/tax.py:2"]);
+
+        kill_writer();
+        fs::rename(&state, &other).unwrap();
+        let source = || ["runs.sqlite", journal].map(|name| fs::read(other.join(name)).unwrap());
+        let before = source();
+        has(&repo.run("runs", "merge ../other").expect(0, "").stdout, &["3 records updated"]);
+        assert!(source() == before, "a source is only read");
+        is_whole();
+
+        kill_writer();
+        has(&repo.run("runs", "merge . ../other").expect(0, "").stdout, &["0 records updated"]);
+        is_whole();
+        fs::remove_dir_all(&other).unwrap();
+    }
+}
