@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use crate::{PATIENCE, Repo, examples, has, wait_for};
 
 pub struct Editor {
-    server: Child,
+    pub server: Child,
     messages: Receiver<Value>,
     /// What arrived while another message was waited for.
     pub backlog: Vec<Value>,
@@ -71,7 +71,7 @@ impl Editor {
         self.write(json!({ "jsonrpc": "2.0", "method": method, "params": params }));
     }
 
-    fn send(&mut self, method: &str, params: Value) -> u32 {
+    pub fn send(&mut self, method: &str, params: Value) -> u32 {
         self.requests += 1;
         self.write(json!({ "jsonrpc": "2.0", "id": self.requests, "method": method, "params": params }));
         self.requests

@@ -9,6 +9,7 @@ mod freshness;
 #[cfg(all(feature = "rust", feature = "javascript", feature = "go", feature = "java"))]
 mod languages;
 mod lsp;
+mod lsp_endings;
 mod lsp_runs;
 mod plugins;
 #[path = "../shared/ran.rs"]

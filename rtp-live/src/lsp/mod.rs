@@ -11,10 +11,13 @@ mod places;
 mod ranking;
 mod run_report;
 mod runs;
+mod transport;
 mod worker;
 
 use std::path::Path;
 use std::sync::Arc;
+use std::thread::{self, JoinHandle};
+use std::time::{Duration, Instant};
 
 use crossbeam_channel::{Sender, unbounded};
 use lsp_server::{Connection, ErrorCode, Message, Notification, Request, RequestId, Response};
@@ -39,34 +42,61 @@ use places::Root;
 use runs::{RunQueue, Runs, Task};
 use worker::Worker;
 
+/// How long an ending server waits for tests to be torn down, or for an interpreter that does not answer.
+const TEARDOWN_WAIT: Duration = Duration::from_secs(3);
+/// How long it then waits for the editor to take its last messages.
+const WRITING_WAIT: Duration = Duration::from_secs(1);
+
 /// Serves the Language Server Protocol on standard input and output, until the editor ends it.
 ///
 /// `options` is given the folder that the editor has open, if it names one.
+/// Threads that are stuck when the editor leaves are not waited for, so end the process after this call.
 pub fn serve_lsp(options: impl FnOnce(Option<&Path>) -> rtp_core::Result<Options>) -> Result<()> {
-    let (connection, threads) = Connection::stdio();
-    let broken = |error: &dyn std::fmt::Display| Error::Protocol(error.to_string());
-    let (id, params) = connection.initialize_start().map_err(|error| broken(&error))?;
+    let (connection, writer) = transport::stdio();
+    let served = initialize_and_serve(&connection, options);
+    drop(connection);
+    join_within(WRITING_WAIT, [writer]);
+    served
+}
+
+fn initialize_and_serve(
+    connection: &Connection,
+    options: impl FnOnce(Option<&Path>) -> rtp_core::Result<Options>,
+) -> Result<()> {
+    let (id, params) = connection.initialize_start().map_err(|error| Error::Protocol(error.to_string()))?;
     let named =
         ["/workspaceFolders/0/uri", "/rootUri"].iter().find_map(|at| params.pointer(at)?.as_str()?.parse().ok());
     let folder = named.as_ref().and_then(places::path_of);
     let client = Client::new(connection.sender.clone(), Abilities::of(&params));
 
-    let served = match options(folder.as_deref()).and_then(|options| Ok((options.session()?, options))) {
+    match options(folder.as_deref()).and_then(|options| Ok((options.session()?, options))) {
         Ok((session, options)) => {
             let root = Root::new(options.root.clone(), folder.as_deref());
             client.respond(Response::new_ok(id, capabilities(&root)));
-            serve(&connection, client, session, options, root)
+            serve(connection, client, session, options, root)
         }
         Err(error) => {
             client.respond(Response::new_err(id, ErrorCode::RequestFailed as i32, error.to_string()));
-            drop(client);
             // The editor has the reason, and ends the server when it has read it.
             connection.receiver.iter().for_each(drop);
             Err(error.into())
         }
-    };
-    drop(connection);
-    threads.join().map_err(|error| broken(&error)).and(served)
+    }
+}
+
+/// Waits for threads to end, and leaves behind those that take too long.
+fn join_within(limit: Duration, threads: impl IntoIterator<Item = JoinHandle<()>>) {
+    let deadline = Instant::now() + limit;
+    for handle in threads {
+        while !handle.is_finished() && Instant::now() < deadline {
+            thread::sleep(Duration::from_millis(5));
+        }
+        if handle.is_finished()
+            && let Err(panic) = handle.join()
+        {
+            std::panic::resume_unwind(panic);
+        }
+    }
 }
 
 fn capabilities(root: &Root) -> Value {
@@ -114,22 +144,21 @@ fn serve(connection: &Connection, client: Client, session: Session, options: Opt
     let mut reader = Reader { client, jobs, pending: Pending::default(), stale: Vec::new(), shutdown: Cancel::new() };
     let worker = Worker::new(session, &runs, RunQueue::new(tasks, &runs), reader.pending.clone());
     let shutdown = reader.shutdown.clone();
-    std::thread::scope(|scope| {
-        scope.spawn(|| worker.serve(&job_queue, &shutdown));
-        scope.spawn(|| runs.serve(&task_queue));
-        for message in &connection.receiver {
-            match message {
-                Message::Request(request) => reader.request(request),
-                Message::Notification(notification) if notification.method == Exit::METHOD => break,
-                // The protocol has no way to refuse a notification.
-                Message::Notification(notification) => drop(reader.notification(notification)),
-                Message::Response(_) => {}
-            }
+    let threads =
+        [thread::spawn(move || worker.serve(&job_queue, &shutdown)), thread::spawn(move || runs.serve(&task_queue))];
+    for message in &connection.receiver {
+        match message {
+            Message::Request(request) => reader.request(request),
+            Message::Notification(notification) if notification.method == Exit::METHOD => break,
+            // The protocol has no way to refuse a notification.
+            Message::Notification(notification) => drop(reader.notification(notification)),
+            Message::Response(_) => {}
         }
-        let was_shut_down = shutdown.is_cancelled();
-        reader.stop();
-        if was_shut_down { Ok(()) } else { Err(Error::Protocol("it ended without a shutdown request".to_owned())) }
-    })
+    }
+    let was_shut_down = reader.shutdown.is_cancelled();
+    reader.stop();
+    join_within(TEARDOWN_WAIT, threads);
+    if was_shut_down { Ok(()) } else { Err(Error::Protocol("it ended without a shutdown request".to_owned())) }
 }
 
 struct Reader {
