@@ -96,9 +96,12 @@ struct ModelArgs {
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running the tests")]
 struct GuardArgs {
-    /// Refuse an edit after which a test no longer kills a mutant
-    #[arg(long)]
+    /// Refuse an edit after which a test no longer kills a mutant [default]
+    #[arg(long, overrides_with = "no_keep_mutants")]
     keep_mutants: bool,
+    /// Accept such an edit, which is faster but may weaken the tests
+    #[arg(long, overrides_with = "keep_mutants")]
+    no_keep_mutants: bool,
     /// An interpreter that has pytest
     #[arg(long, value_name = "PYTHON", value_hint = ValueHint::CommandName)]
     python: Option<String>,
@@ -206,7 +209,7 @@ fn options(args: &Args, settings: &Settings) -> Result<Options, Failure> {
     });
     options.seed = args.traces.seed.unwrap_or(options.seed);
     options.depth = args.model.depth.unwrap_or(options.depth);
-    options.keep_mutants = args.guards.keep_mutants;
+    options.keep_mutants = !args.guards.no_keep_mutants;
     options.count_mutants = args.report;
     options.python.clone_from(&args.guards.python);
     options.wrap = wrap_words(args.guards.wrap.as_deref())?;

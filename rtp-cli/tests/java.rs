@@ -94,3 +94,51 @@ fn refined_tests_compile_and_pass_under_junit() {
     let five = ["-cp", &console, "org.junit.platform.console.ConsoleLauncher", "-c", "optician.Customer_ESTest"];
     assert_has(&succeed(root, "java", &five), &["5 tests successful"]);
 }
+
+#[test]
+#[cfg(feature = "java")]
+#[ignore = "needs a JDK, and Debian's junit4, junit5 and libjacoco-java"]
+fn a_junit_test_keeps_the_mutants_that_it_killed() {
+    let copy = optician();
+    let root = copy.root();
+    // The recorded name is too short to show where a name is cut. Some mutants of the loop never end.
+    let source = "package optician;
+public class NamedEntity {
+    private String name;
+    public void setName(String name) { this.name = name; }
+    public String getName() {
+        boolean isDone = false;
+        while (!isDone) { isDone = name != null; }
+        return name.substring(0, Math.min(name.length(), 12));
+    }
+}";
+    let test = r#"package optician;
+public class NamedEntity_ESTest {
+  @org.junit.Test
+  public void test0() {
+      NamedEntity namedEntity0 = new NamedEntity();
+      namedEntity0.setName("q]Zk7#w@Tj#0x+vR");
+      String string0 = namedEntity0.getName();
+      assertEquals("q]Zk7#w@Tj#0", string0);
+  }
+}"#;
+    let source_path = "src/optician/NamedEntity.java";
+    fs::write(root.join(source_path), source).unwrap();
+    fs::write(root.join(ENTITY), test.replace("optician;", "optician;\nimport static org.junit.Assert.*;")).unwrap();
+    succeed(root, "javac", &["-d", "classes", source_path]);
+    let refine = |flags: &[&str]| rtp(root, &[&["refine", "--classpath", CLASSPATH, ENTITY], flags].concat());
+
+    let weakened = r#"setName("Mira Holt")"#;
+    assert_has(&refine(&["--no-keep-mutants"]), &[weakened]);
+    let printed = refine(&[]);
+    assert_has(
+        &printed,
+        &["no longer kills the mutant at src/optician/NamedEntity.java:8", "NamedEntity namedEntity ="],
+    );
+    assert!(!printed.contains(weakened), "{printed}");
+
+    fs::remove_file(root.join(source_path)).unwrap();
+    let printed = refine(&[]);
+    assert_has(&printed, &["optician.NamedEntity has no source file in the project", "NamedEntity namedEntity ="]);
+    assert!(!printed.contains(weakened), "{printed}");
+}

@@ -18,6 +18,8 @@ pub(crate) struct Baseline {
     /// Why nothing can be checked against it, as the end of "it ...".
     pub unusable: Option<String>,
     pub killed: BTreeSet<usize>,
+    /// Why some of the code that it runs has no mutants, so that other data might weaken it unseen.
+    pub unmutated: Option<String>,
     /// The mutants that every version is tried against, because one version let them live.
     pub watched: BTreeSet<usize>,
 }
@@ -194,7 +196,11 @@ impl Checker {
     /// Finds the mutants of the covered code, and which of them each test kills.
     pub fn find_mutants(&mut self, original: &Parsed) -> Result<()> {
         let covered = self.covered();
-        self.mutants = self.guard.as_mut().map(|guard| guard.mutants(&covered)).transpose()?.flatten();
+        let Some(guard) = &mut self.guard else { return Ok(()) };
+        self.mutants = Some(guard.mutants(&covered)?);
+        for baseline in &mut self.baselines {
+            baseline.unmutated = guard.unmutated(&baseline.alone.branches);
+        }
         let mut pairs = Vec::new();
         for (test, Baseline { alone, unusable, .. }) in self.baselines.iter().enumerate() {
             let mutants =

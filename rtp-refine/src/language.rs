@@ -160,9 +160,12 @@ pub(crate) trait Guard {
     /// Runs a whole version of the file as its user would, and gives the outcome of each of `file.tests`.
     fn run_file(&mut self, text: &str, file: &TestFile) -> Result<Vec<Outcome>>;
 
-    /// The mutants of the code that these branches are in, or `None` if the language has no mutants.
-    fn mutants(&mut self, _branches: &BTreeSet<Branch>) -> Result<Option<Vec<MutantSite>>> {
-        Ok(None)
+    /// The mutants of the code that these branches are in.
+    fn mutants(&mut self, branches: &BTreeSet<Branch>) -> Result<Vec<MutantSite>>;
+
+    /// Why [`mutants`](Self::mutants) could make none of some of the code that these branches are in, if so.
+    fn unmutated(&self, _branches: &BTreeSet<Branch>) -> Option<String> {
+        None
     }
 }
 
@@ -208,4 +211,10 @@ pub(crate) struct MutantSite {
     pub description: String,
     /// A test that covers none of these cannot notice it.
     pub branches: BTreeSet<Branch>,
+}
+
+impl MutantSite {
+    pub fn new(mutant: &rtp_mutate::Mutant, branches: BTreeSet<Branch>) -> Self {
+        Self { description: format!("{}:{} ({})", mutant.path(), mutant.line(), mutant.operator()), branches }
+    }
 }

@@ -2,7 +2,7 @@
 //!
 //! A [`Refiner`] gives the tests of a pytest or JUnit file recorded data, names and comments. It
 //! **runs** every edit in a scratch copy, and drops one that changes a test's outcome or loses an
-//! assertion or a branch. No model is needed; one can be given as a [`Chat`].
+//! assertion, a branch or a killed mutant. No model is needed; one can be given as a [`Chat`].
 //!
 //! ```no_run
 //! use std::path::Path;

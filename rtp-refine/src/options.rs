@@ -42,7 +42,7 @@ pub struct Options {
     pub depth: usize,
     /// Seeds the choice of examples, the model and Pynguin.
     pub seed: u64,
-    /// Refuses an edit after which a test no longer kills a mutant.
+    /// Refuses an edit after which a test no longer kills a mutant. On by default.
     pub keep_mutants: bool,
     /// Counts the killed mutants before and after, even if they need not be kept.
     pub count_mutants: bool,
@@ -76,7 +76,7 @@ impl Default for Options {
             pick: None,
             depth: 1,
             seed: 0,
-            keep_mutants: false,
+            keep_mutants: true,
             count_mutants: false,
             python: None,
             classpath: None,

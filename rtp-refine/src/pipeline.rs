@@ -128,12 +128,6 @@ impl<'a> Refiner<'a> {
         if self.options.keep_mutants || self.options.count_mutants {
             (self.progress)("finding the mutants that they kill");
             job.checker.find_mutants(&job.original)?;
-            if self.options.keep_mutants && job.checker.mutants.is_none() && total > 0 {
-                return Err(Error::Input {
-                    path: source.path,
-                    reason: "mutants can be kept in pytest files only".to_owned(),
-                });
-            }
         }
         let mut pending = Vec::new();
         for (test, baseline) in job.checker.baselines.iter().enumerate() {
@@ -204,6 +198,11 @@ impl<'a> Refiner<'a> {
     ) -> Result<()> {
         let mut with_data = Vec::new();
         for &test in tests {
+            let unmutated = job.checker.baselines[test].unmutated.as_ref().filter(|_| self.options.keep_mutants);
+            if let Some(reason) = unmutated {
+                job.logs[test].refuse(format!("kept its data: mutants cannot be checked, since {reason}"));
+                continue;
+            }
             match rejections[test] {
                 Some(reason) => job.logs[test].refuse(format!("kept its data: with other data {reason}")),
                 None if job.has_checkable_data(test) => with_data.push(test),

@@ -57,9 +57,9 @@ fn an_expected_value_follows_only_its_own_input_and_never_turns_around() {
 }
 
 #[test]
-fn keep_mutants_looks_on_for_a_value_that_kills_them() {
+fn a_value_that_lets_a_mutant_live_is_passed_over_unless_that_is_turned_off() {
     let tests = "import parcels\n\ndef test_0():\n    assert parcels.label('x#y$z%w') == 'X#Y$Z'\n";
-    let (ran, refined) = Project::new(PARCELS, tests).refine(&["--report"]);
+    let (ran, refined) = Project::new(PARCELS, tests).refine(&["--report", "--keep-mutants", "--no-keep-mutants"]);
     assert_has(&refined, &["label('oslo') == 'OSLO'"]);
     let kept = |report: &str| {
         let line = report.lines().find_map(|line| line.strip_prefix("killed mutants kept")).unwrap();
@@ -67,9 +67,17 @@ fn keep_mutants_looks_on_for_a_value_that_kills_them() {
     };
     assert!(!kept(&ran.stdout), "{}", ran.stdout);
 
-    let (ran, refined) = Project::new(PARCELS, tests).refine(&["--report", "--keep-mutants"]);
+    let (ran, refined) = Project::new(PARCELS, tests).refine(&["--report"]);
     assert_has(&refined, &["label('rotterdam') == 'ROTTE'"]);
     assert!(kept(&ran.stdout), "{}", ran.stdout);
+}
+
+#[test]
+fn a_killed_mutant_of_a_module_s_constant_is_kept() {
+    let library = PARCELS.replace("SEEN = []", "SEEN = []\nWIDTH = 5").replace("[:5]", "[:WIDTH]");
+    let tests = "import parcels\n\ndef test_0():\n    assert parcels.label('x#y$z%w') == 'X#Y$Z'\n";
+    let (_, refined) = Project::new(&library, tests).refine(&[]);
+    assert_has(&refined, &["label('rotterdam') == 'ROTTE'"]);
 }
 
 #[test]

@@ -1,13 +1,17 @@
 //! Runs trials of a JUnit file: each becomes one more method of the class, so that a batch is compiled once.
 
+use std::collections::{BTreeMap, BTreeSet};
 use std::ops::RangeInclusive;
-use std::time::Duration;
+use std::path::PathBuf;
+use std::time::{Duration, Instant};
 
 use rtp_core::Cancel;
+use rtp_mutate::Mutant;
 use rtp_run::junit::{self, Junit, Ran};
 
 use super::file::Head;
-use crate::language::{Guard, Language, Observation, Outcome, Setup, Test, TestFile, Trial};
+use super::mutants::{Replacement, Sources};
+use crate::language::{Branch, Guard, Language, MutantSite, Observation, Outcome, Setup, Test, TestFile, Trial};
 use crate::literal::Literal;
 use crate::source::Parsed;
 use crate::{Error, Result};
@@ -21,7 +25,15 @@ pub(super) struct JunitGuard {
     /// The name and text of the base class that EvoSuite writes beside a file, which a build may not have compiled.
     scaffolding: Option<(String, String)>,
     test_timeout: Duration,
+    /// The longest that a test took with no mutant, the loading of JUnit included.
+    slowest: Duration,
     cancel: Cancel,
+    root: PathBuf,
+    /// The branches that tests have run in each top-level class.
+    classes: BTreeMap<String, BTreeSet<Branch>>,
+    /// The classes that have no mutants, each with the reason.
+    unmutated: BTreeMap<String, &'static str>,
+    mutants: Vec<Mutant>,
 }
 
 /// A trial as a method with a name of its own.
@@ -49,17 +61,22 @@ impl JunitGuard {
             file_name,
             scaffolding: bytes.and_then(|bytes| rtp_core::decode(&bytes)).map(|text| (scaffolding, text)),
             test_timeout: setup.options.patience,
+            slowest: Duration::ZERO,
             cancel: setup.options.cancel.clone(),
+            root: setup.root.to_owned(),
+            classes: BTreeMap::new(),
+            unmutated: BTreeMap::new(),
+            mutants: Vec::new(),
         };
 
-        if let Some((line, message)) = guard.compile(setup.text)?.first() {
+        if let Some((line, message)) = guard.compile(setup.text, None)?.first() {
             let place = if *line == 0 { String::new() } else { format!(" line {line}") };
             return Err(refuse(format!("it does not compile on this classpath:{place} {message}")));
         }
         // If JaCoCo sees nothing, no edit could lose a branch, and the check would be empty.
         let mut problem = None;
         for test in &setup.file.tests {
-            let observation = guard.observe(test, &setup.text[test.name.clone()])?;
+            let observation = guard.observe(test, &setup.text[test.name.clone()], false)?;
             if !observation.branches.is_empty() {
                 return Ok(guard);
             } else if let Outcome::Broken(reason) = observation.outcome {
@@ -69,20 +86,41 @@ impl JunitGuard {
         Err(refuse(problem.unwrap_or_else(|| NO_BRANCHES.to_owned())))
     }
 
-    /// The errors, each with its line or 0.
-    fn compile(&mut self, text: &str) -> Result<Vec<(usize, String)>> {
+    /// The errors, each with its line or 0. The classes of a `replacement` hide those on the classpath.
+    fn compile(&mut self, text: &str, replacement: Option<&Replacement>) -> Result<Vec<(usize, String)>> {
         let mut files = vec![(self.file_name.as_str(), text)];
         files.extend(self.scaffolding.iter().map(|(name, text)| (name.as_str(), text.as_str())));
+        files.extend(replacement.map(|file| (file.name.as_str(), file.text.as_str())));
         let errors = self.junit.compile(&files, &|| self.cancel.is_cancelled())?;
         let one_line =
             |(line, message): (usize, String)| (line, message.split_whitespace().collect::<Vec<_>>().join(" "));
         Ok(errors.unwrap_or_else(|fate| vec![(0, format!("compiling {fate}"))]).into_iter().map(one_line).collect())
     }
 
-    fn observe(&mut self, test: &Test, method: &str) -> Result<Observation> {
+    fn compiles_with(&mut self, replacement: &Replacement) -> Result<bool> {
+        let text = self.original.text.clone();
+        Ok(self.compile(&text, Some(replacement))?.is_empty())
+    }
+
+    fn observe(&mut self, test: &Test, method: &str, is_mutated: bool) -> Result<Observation> {
         let dot = if self.package.is_empty() { "" } else { "." };
         let class = format!("{}{dot}{}", self.package, test.classes.join("$"));
-        Ok(match self.junit.run(&class, method, self.test_timeout, &|| self.cancel.is_cancelled())? {
+        // Many mutants make a loop endless, and the full time-out for each would add up to hours.
+        let for_mutant = Duration::from_secs(1) + 3 * self.slowest;
+        let patience = if is_mutated { for_mutant.min(self.test_timeout) } else { self.test_timeout };
+        let started = Instant::now();
+        let ran = self.junit.run(&class, method, patience, &|| self.cancel.is_cancelled())?;
+        if !is_mutated && let Ok(ran) = &ran {
+            self.slowest = self.slowest.max(started.elapsed());
+            for (class, probes) in &ran.probes {
+                let top_level = class.split_once('$').map_or(class.as_str(), |(outer, _)| outer);
+                self.classes
+                    .entry(top_level.to_owned())
+                    .or_default()
+                    .extend(probes.iter().map(|probe| branch(class, *probe)));
+            }
+        }
+        Ok(match ran {
             Ok(Ran { unstarted: Some(error), .. }) => broken(format!("cannot be started: {error}")),
             Ok(ran) => observation(ran),
             Err(fate) => broken(fate),
@@ -113,10 +151,15 @@ impl JunitGuard {
         (text + &self.original.text[done..], lines)
     }
 
-    fn try_together(&mut self, mut methods: Vec<Method>, observed: &mut [Observation]) -> Result<()> {
+    fn try_together(
+        &mut self,
+        mut methods: Vec<Method>,
+        mutant: Option<&Replacement>,
+        observed: &mut [Observation],
+    ) -> Result<()> {
         while !methods.is_empty() {
             let (text, lines) = self.assemble(&methods);
-            let errors = self.compile(&text)?;
+            let errors = self.compile(&text, mutant)?;
             let Some((_, first)) = errors.first() else { break };
             let (before, mut lines) = (methods.len(), lines.iter());
             methods.retain(|method| {
@@ -126,12 +169,16 @@ impl JunitGuard {
             });
             if methods.len() == before {
                 // The errors point at none of them, so halving finds the one to blame.
-                self.try_together(methods.split_off(before / 2), observed)?;
+                self.try_together(methods.split_off(before / 2), mutant, observed)?;
             }
         }
-        for method in methods {
+        for method in &methods {
             let test = self.original.file.tests[method.test].clone();
-            observed[method.trial] = self.observe(&test, &method.name)?;
+            observed[method.trial] = self.observe(&test, &method.name, mutant.is_some())?;
+            if mutant.is_some() && matches!(observed[method.trial].outcome, Outcome::Broken(_)) {
+                // The JVM may be gone. Compiling starts another, so the next test gets no extra time for that.
+                self.compile(&self.assemble(&methods).0, mutant)?;
+            }
         }
         Ok(())
     }
@@ -141,7 +188,8 @@ const NO_BRANCHES: &str = "JaCoCo sees its tests run none of the project's code.
     classpath as a folder, use a JaCoCo as new as the JDK, and turn off EvoSuite's `separateClassLoader`";
 
 impl Guard for JunitGuard {
-    fn run(&mut self, trials: &[Trial], _mutant: Option<usize>) -> Result<Vec<Observation>> {
+    fn run(&mut self, trials: &[Trial], mutant: Option<usize>) -> Result<Vec<Observation>> {
+        let mutant = mutant.map(|index| Replacement::with(&self.mutants[index]));
         let mut observed = vec![Observation::default(); trials.len()];
         let mut methods = Vec::new();
         for (index, trial) in trials.iter().enumerate() {
@@ -151,20 +199,59 @@ impl Guard for JunitGuard {
             }
         }
         methods.sort_by_key(|method| method.test);
-        self.try_together(methods, &mut observed)?;
+        self.try_together(methods, mutant.as_ref(), &mut observed)?;
         Ok(observed)
     }
 
     fn run_file(&mut self, text: &str, file: &TestFile) -> Result<Vec<Outcome>> {
-        if let Some((_, message)) = self.compile(text)?.first() {
+        if let Some((_, message)) = self.compile(text, None)?.first() {
             return Ok(vec![Outcome::Broken(format!("does not compile: {message}")); file.tests.len()]);
         }
-        file.tests.iter().map(|test| Ok(self.observe(test, &text[test.name.clone()])?.outcome)).collect()
+        file.tests.iter().map(|test| Ok(self.observe(test, &text[test.name.clone()], false)?.outcome)).collect()
+    }
+
+    /// JaCoCo's probes have no lines, so a test faces every mutant of a file that it runs any of.
+    fn mutants(&mut self, branches: &BTreeSet<Branch>) -> Result<Vec<MutantSite>> {
+        let (sources, mut sites) = (Sources::of(&self.root)?, Vec::new());
+        let mut classes = self.classes.clone();
+        classes.retain(|_, in_class| !in_class.is_disjoint(branches));
+        for (class, in_class) in classes {
+            let files = sources.of_class(&class);
+            if files.is_empty() {
+                self.unmutated.insert(class.clone(), "has no source file in the project");
+            }
+            for file in files.iter().filter(|file| !file.is_test_code) {
+                let Some(mutants) = file.mutants() else {
+                    self.unmutated.insert(class.clone(), "is Java, which this build cannot mutate");
+                    continue;
+                };
+                if !self.compiles_with(&Replacement::new(&file.path, file.text.clone()))? {
+                    self.unmutated.insert(class.clone(), "does not compile on this classpath");
+                    continue;
+                }
+                for mutant in mutants {
+                    if self.compiles_with(&Replacement::with(&mutant))? {
+                        sites.push(MutantSite::new(&mutant, in_class.clone()));
+                        self.mutants.push(mutant);
+                    }
+                }
+            }
+        }
+        Ok(sites)
+    }
+
+    fn unmutated(&self, branches: &BTreeSet<Branch>) -> Option<String> {
+        let (class, reason) = self.unmutated.iter().find(|(class, _)| !self.classes[*class].is_disjoint(branches))?;
+        Some(format!("{class} {reason}"))
     }
 }
 
 fn broken(reason: String) -> Observation {
     Observation { outcome: Outcome::Broken(reason), ..Observation::default() }
+}
+
+fn branch(class: &str, probe: u32) -> Branch {
+    xxhash_rust::xxh3::xxh3_64_with_seed(class.as_bytes(), probe.into())
 }
 
 fn observation(ran: Ran) -> Observation {
@@ -185,9 +272,7 @@ fn observation(ran: Ran) -> Observation {
             "skipped" => Outcome::Skipped,
             error => Outcome::Failed(error.rsplit('.').next().unwrap_or(error).to_owned()),
         },
-        branches: probes
-            .map(|(class, probe)| xxhash_rust::xxh3::xxh3_64_with_seed(class.as_bytes(), probe.into()))
-            .collect(),
+        branches: probes.map(|(class, probe)| branch(class, probe)).collect(),
         limits: ran.numbers.iter().filter_map(|number| number.parse().ok()).collect(),
         seen: ran.seen.into_iter().map(seen).collect(),
         reached: 0,

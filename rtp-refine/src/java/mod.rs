@@ -4,6 +4,7 @@ mod body;
 mod file;
 mod guard;
 mod literals;
+mod mutants;
 #[cfg(test)]
 mod tests;
 

@@ -201,7 +201,7 @@ impl Guard for Pytest {
         Ok(vec![Outcome::Broken(problem); file.tests.len()])
     }
 
-    fn mutants(&mut self, branches: &BTreeSet<Branch>) -> Result<Option<Vec<MutantSite>>> {
+    fn mutants(&mut self, branches: &BTreeSet<Branch>) -> Result<Vec<MutantSite>> {
         let mut covered: BTreeMap<&str, BTreeMap<u32, BTreeSet<Branch>>> = BTreeMap::new();
         for ((path, _, to), branch) in &self.branches {
             if let Ok(line) = u32::try_from(*to)
@@ -212,20 +212,25 @@ impl Guard for Pytest {
                 covered.entry(path).or_default().entry(line).or_default().insert(*branch);
             }
         }
+        // A constant or a default argument is set on import, and any test that runs its file may depend on it.
+        for (path, lines) in &mut covered {
+            let in_file: BTreeSet<Branch> = lines.values().flatten().copied().collect();
+            for line in self.imported.get(*path).into_iter().flatten() {
+                lines.insert(*line, in_file.clone());
+            }
+        }
         let mut sites = Vec::new();
         for (path, lines) in &covered {
             let Ok(bytes) = fs::read(self.original.root().join(path)) else { continue };
             let ranges: Vec<_> = lines.keys().map(|line| *line..line + 1).collect();
             for mutant in Mutant::in_file(path, bytes, &ranges, &all_operators()) {
-                let description = format!("{path}:{} ({})", mutant.line(), mutant.operator());
-                sites
-                    .push(MutantSite { description, branches: lines.get(&mutant.line()).cloned().unwrap_or_default() });
+                sites.push(MutantSite::new(&mutant, lines.get(&mutant.line()).cloned().unwrap_or_default()));
                 self.mutants.push(mutant);
             }
         }
         self.runner.scratch().reset()?;
         self.runner.collect(&covered.keys().copied().collect::<Vec<_>>())?;
-        Ok(Some(sites))
+        Ok(sites)
     }
 }
 
