@@ -122,6 +122,12 @@ impl Batch<'_> {
         }
     }
 
+    /// Whether this is a lead that tries failures again behind their neighbours.
+    #[doc(hidden)]
+    pub fn is_retry(&self) -> bool {
+        matches!(self.purpose, Purpose::Retry(_))
+    }
+
     /// The project as it was ranked.
     pub fn snapshot(&self) -> &Snapshot {
         &self.run.plan.snapshot

@@ -38,6 +38,9 @@ pub(crate) trait Caller {
     fn is_cancelled(&self) -> bool;
     fn failures_left(&self) -> Option<usize>;
     fn workers(&self) -> Option<usize>;
+    fn is_retry(&self) -> bool {
+        false
+    }
 }
 
 /// Where a list of tests comes from.
@@ -122,6 +125,12 @@ impl<'a> Job<'a> {
     /// How many more failures end the run, if it has a limit on them.
     pub fn failures_left(&self) -> Option<usize> {
         self.caller.failures_left()
+    }
+
+    /// Whether this lead tries failures again. Its tests are their earlier neighbours in the source, to which a runner
+    /// with another order must add its own.
+    pub fn is_retry(&self) -> bool {
+        self.caller.is_retry()
     }
 
     /// Whether [`choose`](Self::choose) may leave a test out. If not, a tool that cannot order need not ask.

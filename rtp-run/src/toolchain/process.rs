@@ -104,6 +104,11 @@ impl Process {
         self.supervised.interrupt();
     }
 
+    /// Whether it was interrupted, also for a time-out. The failures that it reports from then on are owed to that.
+    pub fn was_interrupted(&self) -> bool {
+        self.supervised.was_interrupted()
+    }
+
     /// Waits for the next line. `None` once the command has ended, which it is made to do if it breaks a limit.
     pub fn next_line(&mut self, job: &mut Job<'_>) -> Result<Option<Line>> {
         loop {

@@ -174,4 +174,8 @@ impl Caller for Batch<'_> {
     fn workers(&self) -> Option<usize> {
         Batch::workers(self)
     }
+
+    fn is_retry(&self) -> bool {
+        Batch::is_retry(self)
+    }
 }
