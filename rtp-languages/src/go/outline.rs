@@ -116,8 +116,11 @@ fn function_role(visit: Visit<'_, '_>, name: &str) -> Option<DefinitionRole> {
     let parameters = visit.text_in(visit.node, "parameters").unwrap_or_default().trim_end_matches([')', ' ']);
     let takes = |class: &str| parameters.strip_suffix(class).is_some_and(|start| start.ends_with(['.', '*']));
     // An example without its output is only compiled.
-    let has_output =
-        || ["// output:", "// unordered output:"].iter().any(|start| visit.text().to_lowercase().contains(start));
+    let has_output = || {
+        let text = visit.text().to_lowercase();
+        let mut comments = ["//", "/*"].into_iter().flat_map(|start| text.split(start).skip(1)).map(str::trim_start);
+        comments.any(|comment| comment.starts_with("output:") || comment.starts_with("unordered output:"))
+    };
     let is_test = (is_named(name, "Test") && takes("T"))
         || (is_named(name, "Fuzz") && takes("F"))
         || (is_named(name, "Example") && has_output());

@@ -6,6 +6,7 @@ use rtp_core::{Definition, DefinitionRole, SourceFile, Sources};
 
 use crate::paths::{self, folder_of, inside, join};
 
+#[derive(Clone)]
 pub(super) struct Packages {
     /// The path of each module, by its folder.
     pub modules: BTreeMap<String, String>,
@@ -47,7 +48,8 @@ impl Packages {
         self.files.get(folder).map_or(&[], Vec::as_slice)
     }
 
-    fn imported(&self, path: &str) -> Option<String> {
+    /// The folder of the package with this import path.
+    pub fn imported(&self, path: &str) -> Option<String> {
         let within = |(folder, module): (&String, &String)| {
             let rest = if module == path { "" } else { inside(module, path)? };
             Some((module.len(), join(folder, rest)))

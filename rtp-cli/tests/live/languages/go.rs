@@ -118,16 +118,18 @@ fn go_test() {
         "money/main_test.go",
         "package money\nimport (\"os\"; \"testing\")\nfunc TestMain(*testing.M) { os.Exit(1) }\n",
     );
-    assert_eq!(failed_ids(&repo.events("")), ["go.mod"]);
+    assert_eq!(failed_ids(&repo.events("")), ["money"]);
     repo.git("clean -qf money");
 
-    // A panic ends the binary, and the later tests still run.
+    // A panic ends its package's binary, as it does in the plain run.
     repo.edit("money/money.go", "return amount * 2", "panic(\"no rate\")");
-    let events = repo.events("");
-    assert_eq!((failed_ids(&events), sorted_outcomes(&events).len()), (vec!["tax/tax_test.go::TestDoubles"], 6));
+    assert_eq!(failed_ids(&repo.events("")), ["tax/tax_test.go::TestDoubles"]);
     repo.git("checkout -q .");
     repo.edit("cart/cart.go", "sum += price", "sum = price + 1");
-    has(&repo.test("").expect(1, "").stdout, &["--- FAIL: TestTable/two"]);
+    let screen = repo.test("--junit ../report.xml").expect(1, "").stdout;
+    has(&screen, &["\n    --- FAIL: TestTable/two", "\nFAIL\texample.org/shop/cart", "\nok  \texample.org/shop/tax"]);
+    assert!(!screen.contains("=== RUN") && !screen.contains("\"Action\""), "{screen}");
+    has(&repo.read("../report.xml"), &["TestTable/one", "TestTable/two"]);
     repo.git("checkout -q .");
     let edit = "_ = \"a\" + \"b\"[1:]\n\treturn amount * 2";
     mutates(

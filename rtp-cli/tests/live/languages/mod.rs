@@ -3,6 +3,7 @@
 //! Those that need more than Rust are ignored by default. `.ci/run` installs their tools and runs them.
 
 mod go;
+mod go_commands;
 mod java;
 mod javascript;
 mod mixed;
