@@ -26,24 +26,17 @@ pub(super) struct Package {
     /// The library first.
     pub targets: Vec<Target>,
     pub has_doctests: bool,
-    /// The folder of the project whose `cargo test` runs its tests, if there is one.
-    pub tested_from: Option<String>,
-}
-
-/// A folder that Cargo is called in.
-#[derive(Clone, Debug)]
-pub(super) struct CargoProject {
-    pub folder: String,
-    /// Whether it is a workspace that names no default members, so that all of them are tested.
-    pub is_whole_workspace: bool,
-    /// The members that `default-members` leaves out.
-    pub other_members: Vec<String>,
+    /// The folder of the project that it is a member of, if there is one.
+    pub workspace: Option<String>,
+    /// Whether `cargo test` in that folder takes it.
+    pub is_default_member: bool,
 }
 
 #[derive(Clone, Debug, Default)]
 pub(super) struct Packages {
     by_folder: BTreeMap<String, Package>,
-    pub projects: Vec<CargoProject>,
+    /// The folders of the outermost manifests, but for samples. A package by itself counts as a workspace.
+    pub workspaces: Vec<String>,
     pub warnings: Vec<Warning>,
 }
 
@@ -61,21 +54,16 @@ impl Packages {
                 found.warnings.extend(is_ours.then(|| Warning::new(&path, format!("not read: {}", error.message()))));
                 Table::from_iter([("package".to_owned(), Value::Table(Table::new()))])
             });
-            let mut project = found.projects.iter().position(|project| inside(&project.folder, &path).is_some());
+            let mut project = found.workspaces.iter().position(|workspace| inside(workspace, &path).is_some());
             if project.is_none() && !paths::is_aside(folder) {
-                let is_whole_workspace =
-                    manifest.get("workspace").is_some_and(|it| it.get("default-members").is_none());
-                found.projects.push(CargoProject {
-                    folder: folder.to_owned(),
-                    is_whole_workspace,
-                    other_members: Vec::new(),
-                });
+                found.workspaces.push(folder.to_owned());
                 tops.push(manifest.clone());
                 project = Some(tops.len() - 1);
             }
             if let Some(mut package) = Package::read(folder, &manifest, files) {
-                let is_tested = project.is_some_and(|at| found.projects[at].takes(&package, &manifest, &tops[at]));
-                package.tested_from = project.filter(|_| is_tested).map(|at| found.projects[at].folder.clone());
+                if let Some(at) = project {
+                    package.join(&found.workspaces[at], &tops[at], &manifest);
+                }
                 found.by_folder.insert(folder.to_owned(), package);
             }
         }
@@ -90,6 +78,15 @@ impl Packages {
         paths::folders_around(path).find_map(|folder| self.by_folder.get(folder))
     }
 
+    /// The folder of the manifest that Cargo would find from `path`.
+    pub fn manifest_around(&self, path: &str) -> Option<&str> {
+        let known = |folder: &str| {
+            let package = self.by_folder.get(folder).map(|package| &package.folder);
+            package.or(self.workspaces.iter().find(|workspace| *workspace == folder))
+        };
+        paths::folders_around(path).find_map(known).map(String::as_str)
+    }
+
     pub fn path_in_package<'a>(&self, path: &'a str) -> &'a str {
         self.around(path).and_then(|package| inside(&package.folder, path)).unwrap_or(path)
     }
@@ -99,31 +96,31 @@ impl Packages {
         let Some(package) = self.around(path) else { return self.by_folder.is_empty() };
         let is_beside = |target: &Target| target.root == path || inside(paths::folder_of(&target.root), path).is_some();
         let is_tested = |target: &&Target| target.is_tested || matches!(target.kind, "lib" | "bin" | "test");
-        package.tested_from.is_some() && package.targets.iter().filter(is_tested).any(is_beside)
-    }
-}
-
-impl CargoProject {
-    /// Whether its tests include those of `package`. `top` is the project's own manifest.
-    fn takes(&mut self, package: &Package, manifest: &Table, top: &Table) -> bool {
-        let folder = inside(&self.folder, &package.folder).unwrap_or_default();
-        let Some(workspace) = top.get("workspace") else { return folder.is_empty() };
-        let lists = |key: &str| {
-            let patterns = workspace.get(key)?.as_array()?.iter().filter_map(Value::as_str);
-            let glob = |pattern| globset::GlobBuilder::new(&join("", pattern)).literal_separator(true).build().ok();
-            Some(patterns.filter_map(glob).any(|glob| glob.compile_matcher().is_match(folder)))
-        };
-        // A package that a member depends on by its path is a member too, so any that does not stand apart counts.
-        let stands_apart =
-            manifest.contains_key("workspace") || paths::is_aside(folder) || lists("exclude") == Some(true);
-        let is_member = folder.is_empty() || lists("members") == Some(true) || !stands_apart;
-        let is_tested = lists("default-members").unwrap_or(is_member);
-        self.other_members.extend((is_member && !is_tested).then(|| package.name.clone()));
-        is_tested
+        package.workspace.is_some() && package.targets.iter().filter(is_tested).any(is_beside)
     }
 }
 
 impl Package {
+    /// Notes whether it is a member of the project in the folder `project`, whose manifest is `top`.
+    fn join(&mut self, project: &str, top: &Table, manifest: &Table) {
+        let folder = inside(project, &self.folder).unwrap_or_default();
+        let lists = |key: &str| {
+            let patterns = top.get("workspace")?.get(key)?.as_array()?.iter().filter_map(Value::as_str);
+            let glob = |pattern| globset::GlobBuilder::new(&join("", pattern)).literal_separator(true).build().ok();
+            Some(patterns.filter_map(glob).any(|glob| glob.compile_matcher().is_match(folder)))
+        };
+        // A package that a member depends on by its path is a member too, so any that does not stand apart counts.
+        let stands_apart = !top.contains_key("workspace")
+            || manifest.contains_key("workspace")
+            || paths::is_aside(folder)
+            || lists("exclude") == Some(true);
+        if folder.is_empty() || lists("members") == Some(true) || !stands_apart {
+            self.is_default_member =
+                lists("default-members").unwrap_or(folder.is_empty() || !top.contains_key("package"));
+            self.workspace = Some(project.to_owned());
+        }
+    }
+
     fn read(folder: &str, manifest: &Table, files: &[&str]) -> Option<Self> {
         let package = manifest.get("package")?;
         let name = package.get("name").and_then(Value::as_str).unwrap_or_default();
@@ -169,6 +166,13 @@ impl Package {
         }
         let has_doctests =
             targets.first().is_some_and(|it| it.kind == "lib") && flag(library, "doctest") != Some(false);
-        Some(Self { folder: folder.to_owned(), name: name.to_owned(), targets, has_doctests, tested_from: None })
+        Some(Self {
+            folder: folder.to_owned(),
+            name: name.to_owned(),
+            targets,
+            has_doctests,
+            workspace: None,
+            is_default_member: false,
+        })
     }
 }

@@ -8,6 +8,7 @@ mod java;
 mod javascript;
 mod mixed;
 mod rust;
+mod rust_commands;
 
 use serde_json::Value;
 

@@ -9,6 +9,7 @@ Cargo.lock
 --- Cargo.toml
 [workspace]
 members = ["money"]
+default-members = [".", "money"]
 
 [package]
 name = "shop"
@@ -85,23 +86,25 @@ include!("parts/hidden.in");
 #[test]
 fn unseen() {}"#;
 
-fn sample(words: &'static str) -> Sample {
+const TESTS: [&str; 10] = [
+    "money/src/lib.rs::tests::same_name",
+    "src/cart.rs::tests::empty",
+    "src/cart.rs::tests::many (skipped)",
+    "src/cart.rs::tests::overflows",
+    "src/cart.rs::tests::two",
+    "src/cart.rs::total::{doc}",
+    "src/lib.rs::tests::same_name",
+    "tests/tax.rs::doubles",
+    "tests/tax.rs::noisy",
+    "tests/tax.rs::unseen",
+];
+
+fn sample(words: &'static str, tests: &'static [&'static str]) -> Sample {
     Sample {
         files: SHOP.to_owned(),
         words,
         program: "cargo",
-        tests: &[
-            "money/src/lib.rs::tests::same_name",
-            "src/cart.rs::tests::empty",
-            "src/cart.rs::tests::many (skipped)",
-            "src/cart.rs::tests::overflows",
-            "src/cart.rs::tests::two",
-            "src/cart.rs::total::{doc}",
-            "src/lib.rs::tests::same_name",
-            "tests/tax.rs::doubles",
-            "tests/tax.rs::noisy",
-            "tests/tax.rs::unseen",
-        ],
+        tests,
         fault: ["money/src/lib.rs", "amount * 2", "amount * 3"],
         noticer: ("tests/tax.rs::doubles", 3),
         typo: ["src/cart.rs", ".sum()", ".summ()"],
@@ -111,15 +114,18 @@ fn sample(words: &'static str) -> Sample {
 
 #[test]
 fn cargo_test() {
-    let sample = sample("");
+    // Of tests that run side by side, libtest does not tell which one has crashed.
+    let sample = sample("-- --no-fail-fast -- --test-threads=1", &TESTS);
     sample.check(&Repo::new(&sample.files));
 }
 
 #[test]
 #[ignore = "needs cargo-nextest"]
 fn nextest() {
-    let sample = sample("--runner nextest");
-    sample.check(&Repo::new(&sample.files));
+    // nextest runs no doctests, and its list has no ignored tests to deal to a shard.
+    let tests = Vec::from_iter(TESTS.into_iter().filter(|id| !id.contains("{doc}") && !id.contains("many")));
+    let sample = sample("--runner nextest -- --no-fail-fast -- --skip many", tests.leak());
+    sample.check(&Repo::new(&sample.files.replace("#[ignore = \"slow\"]", "")));
 }
 
 #[test]
@@ -130,7 +136,7 @@ fn arguments_choose_targets_and_tests() {
     assert_eq!(sorted_outcomes(&repo.events("-- --lib cart -- --ignored")), ["src/cart.rs::tests::many"]);
     let rest = sorted_outcomes(&repo.events("-- --test tax -- --skip noisy --test-threads 1"));
     assert_eq!(rest, ["tests/tax.rs::doubles", "tests/tax.rs::unseen"]);
-    has(&repo.test("-- --no-such-flag").expect(2, "").stdout, &["--no-such-flag"]);
+    has(&repo.test("-- --no-such-flag").expect(1, "").stdout, &["--no-such-flag"]);
 }
 
 #[test]
@@ -143,7 +149,7 @@ fn a_module_that_two_targets_share_has_a_case_for_each() {
     ));
     let cases = ["[money/tests/it.rs::shared] (failed)", "[tests/it.rs::shared]"];
     assert_eq!(
-        sorted_outcomes(&repo.events("-- --test it")),
+        sorted_outcomes(&repo.events("-- --test it --no-fail-fast")),
         cases.map(|case| format!("tests/parts/shared.rs::named{case}"))
     );
 }
@@ -177,7 +183,8 @@ fn a_mutant_that_does_not_compile_is_neither_killed_nor_survived() {
 
 #[test]
 fn a_study_writes_a_dataset_that_eval_ranks() {
-    let repo = Repo::new(SHOP);
+    // In a copy the members' tests run although `cargo test` would take only the root's.
+    let repo = Repo::new(&SHOP.replace("default-members", "# default-members"));
     repo.edit("money/src/lib.rs", "amount * 2", "amount + amount + 1");
     repo.edit("tests/tax.rs", "levy(2), 4", "levy(2), 5");
     repo.commit();
@@ -196,7 +203,7 @@ fn a_study_writes_a_dataset_that_eval_ranks() {
 #[test]
 fn watch_mode_and_the_language_server_run_them() {
     let repo = Repo::new(SHOP);
-    let watch = repo.watch(&["--", "--tests"]);
+    let watch = repo.watch(&["--", "--tests", "--no-fail-fast"]);
     watch.ends("done 8 passed, 1 skipped");
     repo.edit("money/src/lib.rs", "amount * 2", "amount * 3");
     has(&watch.ends("done 7 passed, 1 failed"), &["FAILED tests/tax.rs::doubles", "left: 6"]);

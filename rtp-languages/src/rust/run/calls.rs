@@ -56,10 +56,19 @@ pub(super) enum Purpose {
 }
 
 impl Calls<'_> {
+    /// Whether the binaries after one that failed still run. A study needs every test's word on a mutant.
+    pub fn goes_past_failures(&self, job: &Job<'_>) -> bool {
+        let is_study = self.cargo.setup.copy.is_some() && job.failures_left().is_none();
+        is_study || self.cargo.arguments.has(&["--no-fail-fast"])
+    }
+
     fn command(&self, call: &Call, job: &Job<'_>) -> Result<Command> {
         let mut command = self.cargo.command(&["test"])?;
         // The messages say which target each binary is of, and the compiler's errors stay as they are.
         command.args(["--message-format=json-render-diagnostics", "--config", "term.quiet=false"]);
+        if self.goes_past_failures(job) && !self.cargo.arguments.has(&["--no-fail-fast"]) {
+            command.arg("--no-fail-fast");
+        }
         let replaced = [call.targets.as_ref().map(|_| Kind::Target), call.filters.as_ref().map(|_| Kind::Filter)];
         command.args(call.targets.iter().flatten());
         command.args(self.cargo.arguments.words_without(&Vec::from_iter(replaced.into_iter().flatten())));

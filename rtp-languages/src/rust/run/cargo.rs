@@ -101,6 +101,14 @@ impl Cargo {
         }
     }
 
+    /// Whether it starts at a workspace's root, and neither the user nor the manifest has chosen members.
+    pub fn has_no_chosen_members(&self) -> bool {
+        let manifest = std::fs::read_to_string(self.setup.root.join(&self.folder).join("Cargo.toml"));
+        let manifest = manifest.ok().and_then(|text| text.parse::<toml::Table>().ok()).unwrap_or_default();
+        manifest.get("workspace").is_some_and(|workspace| workspace.get("default-members").is_none())
+            && !self.arguments.has(&["-p", "--package", "--workspace", "--all", "--manifest-path"])
+    }
+
     pub fn owns(&self, id: TestId<'_>) -> bool {
         let is_taken = |package: &Package| self.taken.contains(&package.folder);
         id.path().ends_with(".rs") && self.packages.around(id.path()).is_some_and(is_taken)

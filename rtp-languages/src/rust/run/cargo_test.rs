@@ -2,6 +2,7 @@
 //! since the binaries of one call all get the same filters.
 
 use std::collections::{HashMap, HashSet};
+use std::process::ExitStatus;
 
 use indexmap::{IndexMap, IndexSet};
 use rtp_core::TestId;
@@ -83,9 +84,9 @@ impl CargoTest {
         parts.extend(self.doctest_parts(&calls.doctests, &choice.skipped));
         calls.unwanted = choice.skipped;
 
-        let (mut exit, mut is_through) = (Exit { status: Some(Default::default()), ..Exit::default() }, true);
+        let (mut exit, mut is_through) = (Exit { status: Some(ExitStatus::default()), ..Exit::default() }, true);
         for part in parts {
-            if job.should_stop() || !(exit.is_success() || arguments.has(&["--no-fail-fast"])) {
+            if job.should_stop() || !(exit.is_success() || calls.goes_past_failures(job)) {
                 return Ok((exit, false));
             }
             let (own_exit, is_whole) = calls.run(&part, job)?;
@@ -180,6 +181,20 @@ impl CargoTest {
     }
 }
 
+/// The listed cases of the test functions of a lead. In a retry also those that libtest starts before one in its file.
+fn in_lead(listed: &Listed, functions: &[String], is_retry: bool) -> Vec<String> {
+    let functions: HashSet<&str> = functions.iter().map(String::as_str).collect();
+    let (mut chosen, mut files) = (Vec::new(), HashSet::new());
+    for (_, id) in listed.values().flatten().rev() {
+        let test = TestId::new(id);
+        if functions.contains(test.without_case().as_str()) || (is_retry && files.contains(test.path())) {
+            files.insert(test.path());
+            chosen.push(id.clone());
+        }
+    }
+    chosen
+}
+
 fn listing(targets: Vec<String>) -> Call {
     Call { targets: Some(targets), further: vec!["--list".to_owned()], ..Call::default() }
 }
@@ -229,8 +244,7 @@ impl Tool for CargoTest {
                 break;
             }
             let Some(listed) = list(IndexSet::from([selection]), &calls, job)? else { break };
-            let is_wanted = |id: &&String| tests.iter().any(|test| test == TestId::new(id).without_case().as_str());
-            let chosen = Vec::from_iter(listed.values().flatten().map(|(_, id)| id).filter(is_wanted).cloned());
+            let chosen = in_lead(&listed, tests, job.is_retry());
             for part in self.parts(&listed, &chosen, job) {
                 if !calls.run(&part, job)?.0.is_success() {
                     return Ok(());

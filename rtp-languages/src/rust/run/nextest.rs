@@ -1,10 +1,10 @@
 //! `cargo nextest run`. It gives each test a process of its own, so the best can go first in the one run.
 
-use std::collections::{HashMap, HashSet};
-use std::process::Command;
+use std::collections::HashMap;
+use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
-use indexmap::IndexMap;
+use indexmap::{IndexMap, IndexSet};
 use rtp_core::{DOCTEST_NAME, Snapshot, TestId};
 use rtp_engine::Outcome;
 use rtp_run::toolchain::{Exit, Hook, Job, Line, Listing, Tool, find_program};
@@ -114,7 +114,10 @@ impl Nextest {
             command.args(job.workers().map(|threads| format!("--test-threads={threads}")));
         }
         if !arguments.has(&["--fail-fast", "--ff", "--no-fail-fast", "--nff", "--max-fail", "--no-run"]) {
-            command.args(job.failures_left().map(|most| format!("--max-fail={most}")));
+            match job.failures_left() {
+                Some(most) => command.arg(format!("--max-fail={most}")),
+                None => command.args(self.cargo.setup.copy.as_ref().map(|_| "--no-fail-fast")),
+            };
         }
         command.args(words);
         Ok(command)
@@ -123,8 +126,8 @@ impl Nextest {
     fn read(&self, command: Command, names: &Names, job: &mut Job<'_>) -> Result<Exit> {
         let (mut process, snapshot) = (job.start(command)?.with_echo(false), job.snapshot());
         let (mut errors, mut is_built, mut is_cut_short) = (CompileErrors::default(), false, false);
-        // The kind of each binary, and the tests that have started and not ended. nextest also starts those that it skips.
-        let (mut kinds, mut open) = (HashMap::new(), HashSet::new());
+        // nextest also starts the tests that it skips, and may never end them. So a start is not reported.
+        let (mut kinds, mut open) = (HashMap::new(), IndexSet::new());
         while let Some(Line::Output(line)) = process.next_line(job)? {
             let event = serde_json::from_str::<Value>(&line).ok().filter(|event| event["type"].is_string());
             let Some(event) = event else {
@@ -142,12 +145,13 @@ impl Nextest {
             let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();
             if event["type"] == "suite" {
                 let [package, binary, kind] = ["crate", "test_binary", "kind"].map(|key| text(&event["nextest"][key]));
-                kinds.entry(format!("{package}::{binary}")).or_insert_with(indexmap::IndexSet::new).insert(kind);
+                kinds.entry(format!("{package}::{binary}")).or_insert_with(IndexSet::new).insert(kind);
                 continue;
             }
             let name = text(&event["name"]);
             let Some(id) = self.id_of_event(&name, &kinds, names, &snapshot) else { continue };
             let duration = Duration::try_from_secs_f64(event["exec_time"].as_f64().unwrap_or(0.0)).unwrap_or_default();
+            open.shift_remove(&id);
             match event["event"].as_str().unwrap_or_default() {
                 "started" => {
                     job.tests_began();
@@ -155,6 +159,8 @@ impl Nextest {
                 }
                 "ok" => job.finished(&id, Outcome::Passed, duration),
                 "ignored" => job.finished(&id, Outcome::Skipped, duration),
+                // It was running, and so may be the one that has timed out.
+                "failed" if process.was_interrupted() => job.started(&id),
                 "failed" => {
                     let details = ["reason", "stdout"].map(|key| text(&event[key])).join("\n");
                     job.failed(job.failure(&id, message_of(&details), &details, self.cargo.workspace()), duration);
@@ -170,6 +176,7 @@ impl Nextest {
         exit.output = Vec::from_iter(exit.output.lines().filter(|line| !line.starts_with("{\"type\""))).join("\n");
         errors.finish(&exit, &self.cargo, job);
         if is_built && !is_cut_short && exit.status.is_some() {
+            open.iter().for_each(|id| job.finished(id, Outcome::Skipped, Duration::ZERO));
             job.went_through_all();
         }
         Ok(exit)
@@ -179,7 +186,7 @@ impl Nextest {
     fn id_of_event(
         &self,
         name: &str,
-        kinds: &HashMap<String, indexmap::IndexSet<String>>,
+        kinds: &HashMap<String, IndexSet<String>>,
         names: &Names,
         snapshot: &Snapshot,
     ) -> Option<String> {
@@ -234,7 +241,7 @@ impl Tool for Nextest {
         let names = Names::new(&self.cargo.setup, &job.snapshot());
         let (best, Some(words)) = self.choose(&names, job)? else {
             job.went_through_all();
-            return Ok(Exit { status: Some(Default::default()), ..Exit::default() });
+            return Ok(Exit { status: Some(ExitStatus::default()), ..Exit::default() });
         };
         let settings = Hook::new(&[("nextest.toml", &priorities(&best, &names))])?;
         self.read(self.command(&settings, &words, job)?, &names, job)
