@@ -62,7 +62,7 @@ impl Sample {
         self.a_typo_and_a_crash_are_failures(repo);
         let mut without_tools = repo.rtp("test");
         without_tools.args(self.words.split_whitespace()).env("PATH", repo.beside("tmp"));
-        ran::finish(&mut without_tools).expect(3, &format!("`{}` is not on PATH", self.program));
+        has(&ran::finish(&mut without_tools).expect(3, "").stdout, &[&format!("`{}` is not on PATH", self.program)]);
     }
 
     fn runs_every_test_once_and_changes_no_file(&self, repo: &Repo) {
