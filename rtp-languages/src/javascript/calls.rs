@@ -30,9 +30,11 @@ pub(super) fn of<'a>(visit: Visit<'_, 'a>) -> Option<Call<'a>> {
         callee = inner.filter(|_| names.len() < 2)?;
     }
     // As in `test.describe` and `test.beforeEach`. `it.test` is more likely a regular expression's.
-    let name = match (visit.text_of(callee), &names[..]) {
-        (name, []) => name,
-        ("test", &[name]) => name,
+    let (name, is_wrapped) = match (visit.text_of(callee), &names[..]) {
+        (name, []) => (name, false),
+        ("test", &[name]) if [&TESTS[..], &GROUPS, &HOOKS].concat().contains(&name) => (name, false),
+        // A library may add kinds of test, such as `it.effect`.
+        (name @ ("it" | "test"), [_]) => (name, true),
         _ => return None,
     };
     // A project may have variants of its own, such as `const testOrSkip = isWindows ? test.skip : test`.
@@ -50,7 +52,7 @@ pub(super) fn of<'a>(visit: Visit<'_, 'a>) -> Option<Call<'a>> {
     }
     let is_exact = TESTS.contains(&name) || GROUPS.contains(&name);
     let has_its_shape = if is_exact { has_body || is_text } else { has_body && is_text && name.contains("Skip") };
-    if !has_its_shape {
+    if !has_its_shape || (is_wrapped && !(has_body && is_text)) {
         None
     } else if GROUPS.iter().any(is_variant_of) {
         Some(Call::Group(title(visit, first)))

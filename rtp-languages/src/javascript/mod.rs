@@ -1,4 +1,4 @@
-//! JavaScript and TypeScript, with JSX: tests under Vitest, Jest and `node:test`, and Mocha's for ranking alone.
+//! JavaScript and TypeScript, with JSX: Vitest, Jest and `node:test` are steered, and any other runner just runs.
 
 mod calls;
 mod imports;
@@ -117,7 +117,8 @@ impl Language for JavaScript {
     fn discover(&self, project: &Project<'_>) -> Box<dyn Discovery> {
         let read = |path: &str| {
             let text = project.read(path)?;
-            if packages::parse(text.clone()).is_null() && !paths::is_aside(paths::folder_of(path)) {
+            let is_broken = path.ends_with(".json") && packages::parse(text.clone()).is_null();
+            if is_broken && !paths::is_aside(paths::folder_of(path)) {
                 project.warn(Warning::new(path, "not read: it is not JSON, so some imports may not be followed"));
             }
             Some(text)

@@ -25,6 +25,11 @@ impl<'a> Title<'a> {
         Self(parts)
     }
 
+    /// Whether no part of it is left to run time.
+    pub fn is_fixed(&self) -> bool {
+        self.0.len() == 1
+    }
+
     pub fn matches(&self, title: &str) -> bool {
         title.starts_with(self.0[0]) && (self.0.len() > 1 || title.len() == self.0[0].len()) && self.ends(title)
     }

@@ -1,22 +1,123 @@
-//! The project's own test command.
+//! Runs a package's own test command, with a hook that wakes in Jest, Vitest and `node --test`.
 
+mod command;
 mod in_copy;
+mod names;
+mod skipping;
+mod steering;
 
-use rtp_run::Result;
-use rtp_run::toolchain::{Setup, Tool};
+use std::path::{Path, PathBuf};
+use std::process::Command;
 
-use super::{BUILT_IN, NAME};
-use crate::running::{Files, projects_from};
-use crate::unsteered::Unsteered;
+use rtp_core::TestId;
+use rtp_run::toolchain::{Exit, Hook, Job, Setup, Tool, find_program};
+use rtp_run::{Error, Result};
+
+use super::NAME;
+use super::packages::Packages;
+use crate::paths::inside;
+use crate::running::Files;
+use command::TestCommand;
+use steering::Steering;
+
+/// The runners neither transform what is in a `node_modules`, nor measure its coverage.
+const SCRIPTS_FOLDER: &str = "node_modules/rtp";
+const SCRIPTS: [(&str, &str); 7] = [
+    ("node_modules/rtp/hook.cjs", include_str!("../../../reporters/hook.cjs")),
+    ("node_modules/rtp/channel.cjs", include_str!("../../../reporters/channel.cjs")),
+    ("node_modules/rtp/jest.cjs", include_str!("../../../reporters/jest.cjs")),
+    ("node_modules/rtp/node-test.cjs", include_str!("../../../reporters/node-test.cjs")),
+    ("node_modules/rtp/vitest.cjs", include_str!("../../../reporters/vitest.cjs")),
+    ("node_modules/rtp/vitest-setup.mjs", include_str!("../../../reporters/vitest-setup.mjs")),
+    ("node_modules/rtp/bin/node", include_str!("../../../reporters/node.sh")),
+];
 
 pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool>>> {
-    let all = crate::paths::all_folders(files.paths.iter().copied());
-    let projects = Vec::from_iter(
-        all.into_iter().filter(|folder| files.read(&crate::paths::join(folder, "package.json")).is_some()),
-    );
-    let tool = |folder: &str| -> Box<dyn Tool> {
-        let (setup, folder) = (setup.clone(), folder.to_owned());
-        Box::new(Unsteered { setup, folder, language: NAME, claims: BUILT_IN.claims, words: &["npm", "test"] })
+    let packages = Packages::read(&files.paths, &|path| files.read(path));
+    let commands = command::find(setup, files, &packages);
+    in_copy::link_packages(setup, packages.by_folder.keys())?;
+    let tool = |command: &TestCommand| -> Box<dyn Tool> {
+        let others = commands.iter().map(|other| other.folder.clone()).filter(|other| *other != command.folder);
+        let inner = others.filter(|other| inside(&command.folder, other).is_some()).collect();
+        Box::new(Package { setup: setup.clone(), command: command.clone(), inner })
     };
-    Ok(projects_from(&setup.folder, &projects).into_iter().take(1).map(tool).collect())
+    Ok(commands.iter().map(tool).collect())
+}
+
+/// A package, or a workspace, with its test command.
+struct Package {
+    setup: Setup,
+    command: TestCommand,
+    /// The folders inside it that have commands of their own.
+    inner: Vec<String>,
+}
+
+impl Package {
+    fn plain_command(&self) -> Result<Command> {
+        if let Some(named) = self.setup.named_command() {
+            return Ok(named);
+        }
+        let TestCommand { folder, words, .. } = &self.command;
+        let mut command = self.setup.command(find_program(&words[0], NAME)?, folder);
+        command.args(&words[1..]);
+        Ok(command)
+    }
+}
+
+impl Tool for Package {
+    fn owns(&self, id: TestId<'_>) -> bool {
+        let is_in = |folder: &String| inside(folder, id.path()).is_some();
+        super::stem_of(id.path()).is_some() && is_in(&self.command.folder) && !self.inner.iter().any(is_in)
+    }
+
+    fn command_line(&self) -> String {
+        self.setup.line(&self.command.words, &self.command.folder)
+    }
+
+    fn check(&self) -> Result<()> {
+        let Some(manager) = self.command.words.first() else { return Ok(()) };
+        if manager != "bun" {
+            find_program("node", NAME)?;
+        }
+        find_program(manager, NAME)?;
+        let Some(runner) = self.command.runner else { return Ok(()) };
+        let has_it =
+            |folder: &Path| folder.join("node_modules").join(runner).is_dir() || folder.join(".pnp.cjs").is_file();
+        if self.setup.root.join(&self.command.folder).ancestors().any(has_it) {
+            return Ok(());
+        }
+        Err(Error::no_toolchain(NAME, format!("`{runner}` is not in node_modules; install the project's packages")))
+    }
+
+    fn run(&mut self, job: &mut Job<'_>) -> Result<Exit> {
+        let (hook, mut command) = (Hook::new(&SCRIPTS)?, self.plain_command()?);
+        load_hook(&mut command, &hook.path().join(SCRIPTS_FOLDER))?;
+        if self.setup.copy.is_some() {
+            // pnpm would take the lent packages for an installation that is out of date, and replace them.
+            command.env("pnpm_config_verify_deps_before_run", "false");
+        }
+        let process = job.start_with_hook(command, &hook)?;
+        Steering::new(&self.setup, &self.command.folder, &hook, job.snapshot()).follow(process, job)
+    }
+}
+
+/// Makes every Node.js process of `command` load the hook, after whatever the user has it load.
+fn load_hook(command: &mut Command, scripts: &Path) -> Result<()> {
+    let scripts: PathBuf = dunce::canonicalize(scripts).map_err(Error::at(scripts))?;
+    let path = scripts.join("hook.cjs").display().to_string();
+    let option = format!("--require=\"{}\"", path.replace('\\', r"\\").replace('"', "\\\""));
+    let mut options = std::env::var_os("NODE_OPTIONS").unwrap_or_default();
+    options.push(format!(" {option}"));
+    command.env("NODE_OPTIONS", options).env("RTP_NODE_OPTION", option);
+    #[cfg(unix)]
+    {
+        use std::os::unix::fs::PermissionsExt;
+        let shim = scripts.join("bin/node");
+        std::fs::set_permissions(&shim, std::fs::Permissions::from_mode(0o755)).map_err(Error::at(&shim))?;
+        let path = std::env::var_os("PATH").unwrap_or_default();
+        if let Ok(path) = std::env::join_paths([scripts.join("bin")].into_iter().chain(std::env::split_paths(&path))) {
+            command.env("PATH", path);
+        }
+    }
+    Ok(())
 }

@@ -1,11 +1,16 @@
-use std::path::Path;
+//! Jest, Vitest and `node:test`, from the packages that `npm ci` has installed for the hook's own checks.
+
+mod commands;
+mod seeded;
+mod steering;
+
+use std::path::{Path, PathBuf};
 
 use super::{Sample, mutates};
-use crate::{Repo, has, ran};
+use crate::differential::{Comparison, compare_with};
+use crate::{Repo, has};
 
 const SHOP: &str = r#"
---- .gitignore
-node_modules
 --- package.json
 { "type": "TYPE", "scripts": { "test": "npm run unit", "unit": "CURRENCY=EUR SCRIPT" } }
 --- src/money.js
@@ -32,9 +37,7 @@ IMPORT
 it("doubles", () => {
   assert.equal(levy(2), 4);
 });
-it("is there", () => assert.ok(!process.argv.join().includes("--passWithNoTests")));
-const unseen = it;
-unseen("is not in the source", () => {});
+it("is there", () => assert.doesNotMatch(`${process.argv} ${process.execArgv} ${process.env.NODE_OPTIONS}`, /hook/));
 --- test/post.test.js
 HEADER
 it("stamps", () => assert.ok(true));"#;
@@ -67,7 +70,6 @@ fn sample(script: &str, header: &str, crash: &'static str) -> Sample {
             "test/cart.test.js::Cart::waits (skipped)",
             "test/post.test.js::stamps",
             "test/tax.test.js::doubles",
-            "test/tax.test.js::is not in the source",
             "test/tax.test.js::is there",
         ],
         fault: ["src/money.js", "amount * 2", "amount * 3"],
@@ -77,16 +79,51 @@ fn sample(script: &str, header: &str, crash: &'static str) -> Sample {
     }
 }
 
-/// The sample, with the runners that `npm ci` has installed for the reporters' own checks.
+fn installed() -> PathBuf {
+    let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../rtp-languages/reporters/node_modules");
+    std::env::var_os("RTP_TEST_NODE_MODULES").map_or(beside, PathBuf::from)
+}
+
+/// A repository with the runners installed. In `files`, `LOG(text)` adds a line to the log, and a line `NODE` or
+/// `VITEST` imports that runner's functions.
+fn project(files: &str) -> Repo {
+    let log = r#"((text) => require("node:fs").appendFileSync(process.env.OUTSIDE + "/log", text + "\n"))("#;
+    let files = format!("\n--- .gitignore\nnode_modules{files}")
+        .replace("LOG(", &format!("void {log}"))
+        .replace("\nNODE\n", "\nconst { describe, it } = require('node:test');\n")
+        .replace("\nVITEST\n", "\nimport { describe, expect, it } from 'vitest';\n");
+    let repo = Repo::new(&files);
+    // The runners keep their caches here, so the folder itself is the project's own.
+    std::fs::create_dir(repo.root.join("node_modules")).unwrap();
+    for entry in std::fs::read_dir(installed()).unwrap().map(Result::unwrap) {
+        let name = entry.file_name().into_string().unwrap();
+        if name == ".bin" || !name.starts_with('.') {
+            #[cfg(unix)]
+            let link = std::os::unix::fs::symlink;
+            #[cfg(not(unix))]
+            let link = std::os::windows::fs::symlink_dir;
+            link(entry.path(), repo.root.join("node_modules").join(name)).unwrap();
+        }
+    }
+    repo
+}
+
+/// A `PATH` that has pnpm, and Node.js 24 if that is wanted.
+fn search_path(wants_node_24: bool) -> String {
+    let node = wants_node_24.then(|| std::env::var_os("RTP_TEST_NODE24").expect("set RTP_TEST_NODE24").into());
+    let folders = node.into_iter().chain([installed().join(".bin")]);
+    let rest = std::env::var_os("PATH").unwrap();
+    std::env::join_paths(folders.chain(std::env::split_paths(&rest))).unwrap().into_string().unwrap()
+}
+
+/// Checks that `rtp test WORDS` does what the shell line `plain` does.
+#[track_caller]
+fn same(files: &str, folder: &str, plain: &str, words: &[&str]) -> Comparison {
+    compare_with(|| project(files), folder, plain, words, &[("PATH", &search_path(false))])
+}
+
 fn check(sample: &Sample) -> Repo {
-    let repo = Repo::new(&sample.files);
-    let installed = std::env::var_os("RTP_TEST_NODE_MODULES").map(Into::into);
-    let installed =
-        installed.unwrap_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("../rtp-languages/reporters/node_modules"));
-    #[cfg(unix)]
-    std::os::unix::fs::symlink(installed, repo.root.join("node_modules")).unwrap();
-    #[cfg(not(unix))]
-    std::os::windows::fs::symlink_dir(installed, repo.root.join("node_modules")).unwrap();
+    let repo = project(&sample.files);
     sample.check(&repo);
     mutates(&repo, ["src/money.js", "amount * 2", "amount + amount"], "1 mutant: 1 killed");
     repo
@@ -96,17 +133,17 @@ fn check(sample: &Sample) -> Repo {
 #[ignore = "needs Node.js and Vitest"]
 fn vitest() {
     let header = "import assert from 'node:assert'; import { describe, it } from 'vitest';";
-    let repo = check(&sample("vitest run --coverage", header, "process.exit(7); it(\"stamps\""));
+    let repo = check(&sample("vitest", header, "process.exit(7); it(\"stamps\""));
     // The runner's own settings decide what a test file is.
     repo.save("vitest.config.js", "export default { test: { include: ['src/*.check.js', 'test/post*'] } };");
     repo.save("src/odd.check.js", "import { it } from 'vitest'; it('is odd', () => {});");
-    has(&repo.test("").expect(0, "").stdout, &["coverage is neither measured", "done 2 passed"]);
+    has(&repo.test("").expect(0, "").stdout, &["done 2 passed"]);
 }
 
 #[test]
 #[ignore = "needs Node.js and Jest"]
 fn jest() {
-    check(&sample("jest --runInBand", "const assert = require('node:assert');", "process.exit(7); it(\"stamps\""));
+    check(&sample("jest --runInBand", "const assert = require('node:assert');", "throw 7; it(\"stamps\""));
 }
 
 #[test]
@@ -114,37 +151,4 @@ fn jest() {
 fn node_test() {
     let header = "import assert from 'node:assert'; import { describe, it } from 'node:test';";
     check(&sample("node --test", header, "process.exit(7); it(\"stamps\""));
-}
-
-#[test]
-fn mocha_is_ranked_and_a_run_says_that_it_cannot_be() {
-    let repo = Repo::new(&sample("mocha", "const assert = require('assert');", "").files);
-    repo.edit("src/money.js", "* 2", "* 3");
-    let ids = ran::finish(repo.rtp("rank").args(["--format", "ids"])).expect(0, "").stdout;
-    assert!(ids.starts_with("test/tax.test.js::doubles\n"), "{ids}");
-    repo.test("").expect(3, "rtp runs Vitest, Jest and node:test");
-}
-
-#[test]
-#[ignore = "needs Node.js"]
-fn the_script_is_followed_or_what_is_left_of_it_is_named() {
-    let files = r#"
---- .gitignore
-dist
---- package.json
-{ "scripts": { "test": "export DB=${RTP_UNSET:-test} && npm run unit -- dist/*.js && node --test e2e",
-  "unit": "URL=db/$DB node --test --test-timeout 5000 test/a.js" } }
---- test/a.js
-require("node:test")("has its database", () => require("node:assert").equal(process.env.URL, "db/test"));
---- dist/built.js
-require("node:test")("is ignored by git", () => {});"#;
-    let repo = Repo::new(files);
-    has(&repo.test("--strict").expect(3, "").stdout, &["also runs `node --test e2e`", "done 2 passed"]);
-    repo.edit("package.json", "5000", "300");
-    repo.edit("dist/built.js", "() => {}", "() => new Promise((done) => setTimeout(done, 20000))");
-    has(&repo.test("").expect(1, "").stdout, &["FAILED dist/built.js"]);
-
-    repo.edit("package.json", "URL=db/$DB", "dotenv -e .env.test --");
-    repo.test("").expect(3, "uses `dotenv`, which rtp cannot follow");
-    has(&ran::finish(repo.rtp("test").args(["--runner", "node"]).env("URL", "db/test")).stdout, &["done 1 passed"]);
 }

@@ -1,0 +1,245 @@
+//! Answers the hook's questions during one run of a command, and passes its reports on.
+
+use std::collections::{BTreeSet, HashMap, HashSet};
+use std::path::Path;
+use std::time::Duration;
+
+use rtp_core::{Snapshot, TestCase, TestId};
+use rtp_engine::Outcome;
+use rtp_run::Result;
+use rtp_run::toolchain::{Exit, Hook, Job, Line, Listing, Process, Setup};
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use super::names::{Names, tests_in};
+use super::skipping;
+
+/// What the hook says. `reporters/channel.cjs` sends it.
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+struct Event {
+    event: String,
+    /// Set if it waits for an answer.
+    reply: Option<String>,
+    runner: String,
+    pid: u32,
+    /// The files that the runner has selected, and the tests in them that the project's filter of names has not.
+    files: Vec<String>,
+    deselected: HashSet<String>,
+    file: Option<String>,
+    /// The titles of a test's groups, and its own.
+    names: Vec<String>,
+    line: Option<u32>,
+    /// `passed`, `failed` or `skipped`.
+    outcome: String,
+    seconds: f64,
+    message: String,
+    details: String,
+}
+
+/// A test that has started and not ended.
+struct Running {
+    path: String,
+    titles: Vec<String>,
+    id: String,
+}
+
+pub(super) struct Steering<'a> {
+    setup: &'a Setup,
+    /// Where the command runs.
+    folder: &'a str,
+    hook: &'a Hook,
+    snapshot: Snapshot,
+    names: Names,
+    running: Vec<Running>,
+    /// The tests of the source that were not skipped, and that no outcome has been given to.
+    unreported: HashSet<String>,
+    /// The processes in which the hook has woken, each with whether its tests are over.
+    runners: HashMap<u32, bool>,
+    /// The other runners that the command has started.
+    unsteered: BTreeSet<String>,
+}
+
+impl<'a> Steering<'a> {
+    pub fn new(setup: &'a Setup, folder: &'a str, hook: &'a Hook, snapshot: Snapshot) -> Self {
+        let (names, running, unreported, runners, unsteered) = Default::default();
+        Self { setup, folder, hook, snapshot, names, running, unreported, runners, unsteered }
+    }
+
+    pub fn follow(mut self, mut process: Process, job: &mut Job<'_>) -> Result<Exit> {
+        while let Some(line) = process.next_line(job)? {
+            let Line::Event(line) = line else { continue };
+            let Ok(event) = serde_json::from_str::<Event>(&line) else { continue };
+            let Some(reply) = &event.reply else {
+                self.report(&event, job);
+                continue;
+            };
+            let answer = match &*event.event {
+                "titles" => self.titles(&event),
+                "choose" => {
+                    if self.runners.is_empty() {
+                        process.own_later_processes();
+                    }
+                    self.plan(&event, job)?
+                }
+                // The hook only waits until its failure has been counted.
+                _ => Value::Null,
+            };
+            self.hook.answer(reply, &answer)?;
+        }
+        let exit = process.finish();
+        // If nothing was steered, the session says so itself.
+        for runner in self.unsteered.iter().filter(|_| !self.runners.is_empty()) {
+            if job.may_skip() {
+                job.left_out(&format!("rtp cannot steer {runner}, so its tests ran whatever the limits"));
+            } else {
+                job.warn(&format!("rtp cannot steer {runner}, so its tests are in the verdict and not in the counts"));
+            }
+        }
+        if !self.runners.is_empty() && self.are_all_done() && !job.should_stop() {
+            self.unreported.iter().for_each(|id| job.absent(id));
+            // A failure may have kept a script from starting its next runner.
+            if exit.is_success() || self.setup.copy.is_some() {
+                job.went_through_all();
+            }
+        }
+        Ok(exit)
+    }
+
+    fn are_all_done(&self) -> bool {
+        self.runners.values().all(|is_done| *is_done)
+    }
+
+    /// A file as ids spell it.
+    fn path_of(&self, file: &str) -> String {
+        self.setup.relative(Path::new(file)).unwrap_or_else(|| file.to_owned())
+    }
+
+    /// The tests that the hook can hold to the project's own filter of names.
+    fn titles(&self, event: &Event) -> Value {
+        let tests = event.files.iter().flat_map(|file| tests_in(&self.snapshot, &self.path_of(file)));
+        let fixed = tests.filter(|test| skipping::is_fixed(test));
+        fixed.map(|test| json!({ "id": test.id(), "titles": skipping::titles(test) })).collect()
+    }
+
+    /// Which of a runner's files run, in what order, and which tests in them.
+    fn plan(&mut self, event: &Event, job: &mut Job<'_>) -> Result<Value> {
+        self.runners.insert(event.pid, false);
+        self.warn_of_another_runner(&event.runner, job);
+        // A file may be in several of the runner's projects.
+        let files =
+            indexmap::IndexMap::<String, &String>::from_iter(event.files.iter().map(|it| (self.path_of(it), it)));
+        let selected = |path: &str| {
+            Vec::from_iter(tests_in(&self.snapshot, path).iter().filter(|test| !event.deselected.contains(test.id())))
+        };
+        let mut ids = Vec::new();
+        for path in files.keys() {
+            let tests = selected(path);
+            if tests.is_empty() {
+                ids.push(path.clone());
+            }
+            ids.extend(tests.iter().map(|test| test.id().to_owned()));
+        }
+        let choice = job.choose(&ids, Listing::FromSource)?;
+        self.unreported.extend(choice.order.iter().chain(&event.deselected).cloned());
+
+        let best_first = choice.order.iter().map(|id| TestId::new(id).path()).chain(files.keys().map(String::as_str));
+        let (mut to_run, mut patterns) = (Vec::new(), Map::new());
+        for path in indexmap::IndexSet::<&str>::from_iter(best_first) {
+            let Some(&file) = files.get(path) else { continue };
+            if choice.other_files.contains(path) || choice.skipped.contains(path) {
+                continue;
+            }
+            let (skipped, kept): (Vec<&TestCase>, Vec<&TestCase>) =
+                selected(path).into_iter().partition(|test| choice.skipped.contains(test.id()));
+            if !skipped.is_empty() {
+                let is_all = self.snapshot.file(path).is_some_and(|it| skipping::shows_all_tests(it, &self.snapshot));
+                if is_all && kept.is_empty() {
+                    continue;
+                }
+                patterns.insert(file.clone(), skipping::pattern(&kept, &skipped, is_all).into());
+            }
+            to_run.push(file);
+        }
+        Ok(json!({
+            "name": event.reply,
+            "isPartial": !choice.skipped.is_empty(),
+            "files": to_run,
+            "patterns": patterns,
+            "countsFailures": job.failures_left().is_some(),
+            "workers": job.workers(),
+        }))
+    }
+
+    fn warn_of_another_runner(&self, runner: &str, job: &mut Job<'_>) {
+        let chosen = ["vitest", "jest", "node"].into_iter().find(|name| self.setup.prefers(name));
+        if let Some(chosen) = chosen.filter(|_| !self.setup.prefers(runner)) {
+            job.warn(&format!("the project's command starts {runner}, not {chosen}; `--command` names another"));
+        }
+    }
+
+    fn report(&mut self, event: &Event, job: &mut Job<'_>) {
+        let manifest = || crate::paths::join(self.folder, "package.json");
+        let path = event.file.as_deref().map_or_else(manifest, |file| self.path_of(file));
+        let duration = Duration::try_from_secs_f64(event.seconds).unwrap_or_default();
+        match &*event.event {
+            "start" => {
+                let id = self.names.next_id(&path, &event.names, event.line, &self.snapshot);
+                // The time-out is for a subtest, and not for all of them together.
+                for parent in self.running.iter().filter(|it| it.path == path && event.names.starts_with(&it.titles)) {
+                    job.stopped_running(&parent.id);
+                }
+                job.started(&id);
+                self.running.push(Running { path, titles: event.names.clone(), id });
+            }
+            "end" => self.stop_running(&path, &event.names, job),
+            "test" => {
+                self.stop_running(&path, &event.names, job);
+                let id = self.id_of(&path, event, job);
+                match &*event.outcome {
+                    "failed" => job.failed(job.failure(&id, &event.message, &event.details, self.folder), duration),
+                    "passed" => job.finished(&id, Outcome::Passed, duration),
+                    _ => job.finished(&id, Outcome::Skipped, duration),
+                }
+            }
+            "broken" => {
+                // The runner outlives the process of a file, so this is no crash of the command.
+                let mut message = event.message.clone();
+                for test in self.running.extract_if(.., |test| test.path == path) {
+                    job.stopped_running(&test.id);
+                    message = format!("{} (in `{}`)", event.message, test.titles.join(" > "));
+                }
+                let failure = job.failure(&path, &message, &event.details, self.folder);
+                if event.details.contains("error TS") { job.not_compiled(failure) } else { job.broken(failure) }
+            }
+            "unsteered" => {
+                self.unsteered.insert(event.runner.clone());
+            }
+            "floor" => job.left_out("coverage is not held to its floor, since only some of the tests ran"),
+            "done" => {
+                self.runners.insert(event.pid, true);
+                if self.are_all_done() {
+                    self.running.drain(..).for_each(|test| job.stopped_running(&test.id));
+                    job.stop_clock();
+                }
+            }
+            _ => job.tests_began(),
+        }
+    }
+
+    fn stop_running(&mut self, path: &str, titles: &[String], job: &mut Job<'_>) {
+        if let Some(at) = self.running.iter().position(|test| test.path == path && test.titles == titles) {
+            job.stopped_running(&self.running.remove(at).id);
+        }
+    }
+
+    /// The id of a test that has ended. A file that is a plain script has no titles.
+    fn id_of(&mut self, path: &str, event: &Event, job: &mut Job<'_>) -> String {
+        let (function, id) = self.names.take_id(path, &event.names, event.line, &self.snapshot);
+        self.unreported.remove(&function);
+        if event.names.iter().any(|title| title.contains("::") || title.contains('[')) {
+            job.label(&id, event.names.clone());
+        }
+        id
+    }
+}
