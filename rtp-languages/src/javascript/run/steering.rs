@@ -71,7 +71,10 @@ impl<'a> Steering<'a> {
             let Line::Event(line) = line else { continue };
             let Ok(event) = serde_json::from_str::<Event>(&line) else { continue };
             let Some(reply) = &event.reply else {
-                self.report(&event, job);
+                // What a runner says once it has been interrupted is owed to that.
+                if !process.was_interrupted() {
+                    self.report(&event, job);
+                }
                 continue;
             };
             let answer = match &*event.event {
