@@ -27,9 +27,8 @@ pub fn session_with(root: &Path, scorer: Option<&str>, pytest: Pytest, runners: 
     let mut workspace = workspace.with_excluded_folders(settings.excluded_folders());
     let languages = settings.languages(runners, &mut workspace, false)?;
     let comparison = settings.base().into_iter().fold(Comparison::new(), Comparison::base);
-    let session = Session::new(root, languages.apply(workspace), scorer_maker(root, scorer))?
-        .with_comparison(comparison)
-        .with_excluded_folders(settings.excluded_folders());
+    let session =
+        Session::new(root, languages.apply(workspace), scorer_maker(root, scorer))?.with_comparison(comparison);
     let (command, folder) = match (&runners.command, settings.command()) {
         (None, Some(line)) => (Some(line.to_owned()), String::new()),
         (named, _) => (named.clone(), runners.folder.clone()),

@@ -166,12 +166,9 @@ impl Settings {
         self.command.as_deref()
     }
 
-    /// The folders whose tests are neither ranked nor run, as ids spell them.
+    /// The folders whose tests are neither ranked nor run.
     pub fn excluded_folders(&self) -> Vec<String> {
-        let names = |folder: &String| {
-            Vec::from_iter(folder.split(['/', '\\']).filter(|name| !matches!(*name, "" | "."))).join("/")
-        };
-        self.exclude.iter().map(names).filter(|folder| !folder.is_empty()).collect()
+        self.exclude.clone()
     }
 
     /// The name of the scorer to use.

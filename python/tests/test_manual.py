@@ -14,6 +14,7 @@ import pytest
 ROOT = Path(__file__).parents[2]
 PAGES = [
     ROOT / "README.md",
+    ROOT / "CHANGELOG.md",
     ROOT / "CONTRIBUTING.md",
     ROOT / "fuzz/README.md",
     ROOT / "datasets/README.md",
@@ -45,12 +46,13 @@ def transcript(page: Path) -> list[tuple[str, str]]:
 def without_times(output: str) -> str:
     """Masks what depends on the clock: durations, and the progress that a slow run prints."""
     output = re.sub(r"^(so far |rtp: \d+ of \d+ \w+, .* left).*\n", "", output, flags=re.MULTILINE)
-    return re.sub(r"\d+\.\d+ s\b", "TIME", output)
+    return re.sub(r"\d+\.\d+ ?s\b", "TIME", output)
 
 
 def new_users_environment() -> dict[str, str]:
     """It has rtp and pytest, no other plugin, and commits whose hashes are always the same."""
     inherited = ("PYTEST_", "RTP_", "GIT_", "COV_", "COVERAGE_", "CONDA_", "UV_", "VIRTUAL_ENV")
+    inherited += ("COLUMNS", "PY_COLORS", "FORCE_COLOR")
     env = {key: value for key, value in os.environ.items() if not key.startswith(inherited)}
     folders = [os.path.dirname(binary()), os.path.dirname(sys.executable), env["PATH"]]
     env["PATH"] = os.pathsep.join(folders)

@@ -13,6 +13,7 @@ pytestmark = pytest.mark.skipif(sys.platform == "win32", reason="the recipes are
 BLOCKS = BLOCK.findall(read(ROOT / "docs/guides/ci.md"))
 GITHUB, GITLAB = (yaml.safe_load(text) for language, text in BLOCKS if language == "yaml")
 STORE = ".rtp/runs.sqlite"
+PLUGIN = {"PYTEST_ADDOPTS": "-p pytest_cov"}
 
 
 class Service:
@@ -42,7 +43,7 @@ class Service:
         done = subprocess.run(
             ["bash", "-ec", command],
             cwd=folder,
-            env={**new_users_environment(), "PYTHONDONTWRITEBYTECODE": "1", **variables},
+            env={**new_users_environment(), "PYTHONDONTWRITEBYTECODE": "1", **PLUGIN, **variables},
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,
             encoding="utf-8",
@@ -54,7 +55,8 @@ class Service:
 
 def github_job(service, job, event, shard):
     codes = []
-    variables = {"SHARD": str(shard), "GITHUB_STEP_SUMMARY": str(service.summary)}
+    variables = {**job.get("env", {}), "SHARD": str(shard)}
+    variables["GITHUB_STEP_SUMMARY"] = str(service.summary)
     for step in job["steps"]:
         action, inputs = step.get("uses", "").partition("@")[0], step.get("with", {})
         if step.get("if", "always()") not in ("always()", f"github.event_name == '{event}'"):
@@ -63,7 +65,8 @@ def github_job(service, job, event, shard):
             folder = service.check_out(inputs.get("fetch-depth", 1))
         elif action == "actions/upload-artifact":
             (service.artifacts / f"shard-{shard}").mkdir(parents=True, exist_ok=True)
-            shutil.copy(folder / inputs["path"], service.artifacts / f"shard-{shard}")
+            for path in inputs["path"].splitlines():
+                shutil.copy(folder / path, service.artifacts / f"shard-{shard}")
         elif action == "actions/download-artifact":
             shutil.move(service.artifacts, folder / inputs["path"])
         elif action == "actions/cache/save":
@@ -85,6 +88,7 @@ def gitlab(service, base):
     def job(description, folder, **variables):
         commands = [*description["script"], *description.get("after_script", ())]
         variables["CI_MERGE_REQUEST_DIFF_BASE_SHA"] = base
+        variables["COVERAGE_FILE"] = GITLAB["variables"]["COVERAGE_FILE"]
         return max(service.run(command, folder, **variables) for command in commands)
 
     codes, total = [], GITLAB["test"]["parallel"]
@@ -100,10 +104,26 @@ def gitlab(service, base):
     return sorted(codes), code
 
 
+def set_floor(shop, percent, unrun=""):
+    settings = f"relative_files = true\nsource = .\n[coverage:report]\nfail_under = {percent}\n"
+    shop.write("tox.ini", "[coverage:run]\n" + settings)
+    shop.commit(unrun=unrun)
+
+
+@pytest.mark.parametrize("pipeline", [github, gitlab])
+def test_the_joined_coverage_is_held_to_the_floor(shop, pipeline):
+    service = Service(shop)
+    set_floor(shop, 90, unrun="x = 1\n" * 100)
+    assert pipeline(service, "") == ([0, 0, 0], 2)
+    assert "less than fail-under=90" in service.output
+
+
 @pytest.mark.parametrize("pipeline", [github, gitlab])
 def test_main_records_and_a_request_that_breaks_a_test_fails_in_one_shard(shop, pipeline):
     service = Service(shop)
+    set_floor(shop, 90)
     assert pipeline(service, "") == ([0, 0, 0], 0)
+    assert "coverage floor of 90% was not checked" in service.output
 
     base = subprocess.check_output(["git", "rev-parse", "HEAD"], cwd=shop.root, text=True).strip()
     shop.git("checkout", "-qb", "request")

@@ -4,6 +4,7 @@ use std::collections::HashSet;
 use std::path::Path;
 use std::time::{Duration, Instant};
 
+use rtp_core::schedule::Keep;
 use rtp_core::{Cancel, Scorer, Snapshot, TestId};
 use rtp_trace::{Records, ShardRun};
 
@@ -146,6 +147,12 @@ impl Batch<'_> {
     /// How many processes may run tests at once. `None` leaves that to the framework's own settings.
     pub fn workers(&self) -> Option<usize> {
         self.run.plan.options.workers
+    }
+
+    /// Which tests the user wants kept together.
+    #[doc(hidden)]
+    pub fn keep(&self) -> Option<Keep> {
+        self.lane.keep
     }
 
     /// The tests and files that ended their process in an earlier batch. The runner must pass over those files.

@@ -105,7 +105,9 @@ impl Batch<'_> {
             }
         }
         // A command may run the same tests again, as under another interpreter.
-        if !matches!(self.purpose, Purpose::Rest) {
+        if matches!(self.purpose, Purpose::Rest) {
+            ours = waiting;
+        } else {
             done.into_iter().filter(|test| !chosen.contains(test)).for_each(|test| order.push(test));
         }
         if self.lane.neighbours.is_some() && !self.run.is_ranked {
@@ -215,8 +217,7 @@ impl Order {
     /// These tests, in this order.
     #[doc(hidden)]
     pub fn of(tests: Vec<usize>) -> Self {
-        let (time_needed, units) = (vec![Duration::ZERO; tests.len()], vec![0; tests.len()]);
-        Self { tests, time_needed, units, not_asked: Vec::new() }
+        Self { time_needed: vec![Duration::ZERO; tests.len()], tests, not_asked: Vec::new() }
     }
 
     /// The same, where these other tests are [no part of the run](Self::not_asked).
@@ -228,6 +229,5 @@ impl Order {
     fn push(&mut self, test: usize) {
         self.tests.push(test);
         self.time_needed.push(Duration::ZERO);
-        self.units.push(0);
     }
 }

@@ -63,7 +63,7 @@ impl Lane {
 
     /// The command's word counts where there is one, since a project may put up with a failed test.
     pub fn has_passed(&self) -> bool {
-        self.verdict.unwrap_or(!self.has_failure && self.suspects.is_empty())
+        self.verdict.unwrap_or(!self.has_failure) && self.suspects.is_empty()
     }
 
     /// The place of its best waiting test among those of all the lanes.

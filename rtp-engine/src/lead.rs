@@ -9,7 +9,8 @@ use indexmap::IndexSet;
 use rtp_core::{Snapshot, TestId};
 use rtp_trace::Records;
 
-/// How many of the best test functions a lead is drawn from, and in at most how many files.
+/// How many of the best test functions a lead is drawn from, and in at most how many files. The first
+/// has no more than a fifth of the suite's files.
 const FIRST: (usize, usize) = (32, 4);
 /// In a warm process, loading the test files is most of the wait.
 const FIRST_WHEN_WARM: (usize, usize) = (32, 1);
@@ -59,6 +60,8 @@ pub(crate) struct Candidates<'a> {
     pub records: &'a Records,
     /// Whether the time to the first failure is what counts.
     pub is_urgent: bool,
+    /// Whether the run follows a save. A runner for those keeps a process ready, so any suite gains.
+    pub is_for_save: bool,
     pub is_warm: bool,
 }
 
@@ -68,14 +71,17 @@ impl Candidates<'_> {
         let allowance = if self.is_urgent { WHEN_URGENT } else { IN_A_WHOLE_RUN };
         let suite = recorded_time(&self.ranked, self.records);
         let is_short = suite.is_some_and(|time| time < allowance.shortest_suite);
-        if (is_short && !self.is_warm) || (is_second && !self.is_urgent) {
+        if (is_short && !self.is_for_save) || (is_second && !self.is_urgent) {
             return None;
         }
-        let (mut most_tests, most_files) = match (is_second, self.is_warm) {
+        let (mut most_tests, mut most_files) = match (is_second, self.is_warm) {
             (true, _) => SECOND,
             (false, true) => FIRST_WHEN_WARM,
             (false, false) => FIRST,
         };
+        if !is_second {
+            most_files = most_files.min(files_of(self.ranked.iter().copied()).len().div_ceil(5));
+        }
         if suite.is_none() && !self.is_urgent {
             most_tests = most_tests.min(self.ranked.len() / 10);
         }

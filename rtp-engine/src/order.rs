@@ -11,9 +11,9 @@ use crate::Collection;
 
 /// A spare test that takes more than this share of the budget waits for the cheaper ones.
 const SMALL_SHARE_OF_BUDGET: f64 = 0.05;
-/// Workers each set up a fixture of their own, unless that costs more than this share of its tests' time.
-const SHARE_WORTH_ONE_WORKER: f64 = 0.2;
-/// A fixture that was never timed stays in one worker if no more than this many tests use it.
+/// Shards each set up a fixture of their own, unless that costs more than this share of its tests' time.
+const SHARE_WORTH_ONE_SHARD: f64 = 0.2;
+/// A fixture that was never timed stays in one shard if no more than this many tests use it.
 const UNTIMED_FIXTURE_USERS: usize = 200;
 
 /// Which of a [`Collection`]'s tests to run, and in what order.
@@ -21,7 +21,6 @@ const UNTIMED_FIXTURE_USERS: usize = 200;
 pub struct Order {
     pub(crate) tests: Vec<usize>,
     pub(crate) time_needed: Vec<Duration>,
-    pub(crate) units: Vec<usize>,
     pub(crate) not_asked: Vec<usize>,
 }
 
@@ -34,11 +33,6 @@ impl Order {
     /// For each of those, how much of the budget must be left for it to start. The first that lacks it ends the batch.
     pub fn time_needed(&self) -> &[Duration] {
         &self.time_needed
-    }
-
-    /// For each of those, a number that it shares with the tests that must run in the same process.
-    pub fn units(&self) -> &[usize] {
-        &self.units
     }
 
     /// The indices of the tests that are no part of the run, such as another shard's. No limit has left those out.
@@ -148,8 +142,7 @@ pub(crate) fn order(
             time_needed.push(cost);
         }
     }
-    let units = if workers > 1 { units(collection, &tests, costs, limits.keep) } else { vec![0; tests.len()] };
-    Ok(Order { tests, time_needed, units, not_asked: Vec::new() })
+    Ok(Order { tests, time_needed, not_asked: Vec::new() })
 }
 
 /// For each test, how many barriers stand at or before it.
@@ -207,7 +200,7 @@ pub(crate) fn units(collection: &Collection, tests: &[usize], costs: &Costs, kee
     }
     for (users, cost) in users.iter().zip(&costs.fixtures) {
         let time: Duration = users.iter().filter_map(|&test| costs.tests[test]).sum();
-        if cost.map_or(users.len() <= UNTIMED_FIXTURE_USERS, |cost| cost > time.mul_f64(SHARE_WORTH_ONE_WORKER)) {
+        if cost.map_or(users.len() <= UNTIMED_FIXTURE_USERS, |cost| cost > time.mul_f64(SHARE_WORTH_ONE_SHARD)) {
             users.windows(2).for_each(|pair| joined.join(pair[0], pair[1]));
         }
     }

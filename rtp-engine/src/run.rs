@@ -206,7 +206,10 @@ impl<'a> Run<'a> {
         let failed = Vec::from_iter(lane.suspects.iter().map(String::as_str).filter(|id| lane.led.contains_key(*id)));
         if let Some(neighbours) = lane.neighbours.filter(|_| !failed.is_empty()) {
             let retry = Lead::behind_neighbours(&failed, neighbours, &plan.snapshot);
-            self.run_batch(number, Purpose::Retry(retry))?;
+            let was_in_place = lane.led.len() == 1 && retry.tests == failed;
+            if !was_in_place {
+                self.run_batch(number, Purpose::Retry(retry))?;
+            }
         }
         let lane = &mut self.lanes[number];
         lane.has_failure |= !std::mem::take(&mut lane.suspects).is_empty();
@@ -223,8 +226,8 @@ impl<'a> Run<'a> {
         let ranked = Vec::from_iter(progress.upcoming_in(number));
         let mut unfit: HashSet<&str> = lane.led.keys().map(|id| TestId::new(id).without_case().as_str()).collect();
         unfit.extend(ranked.iter().filter(|id| plan.order_dependent.contains(id)));
-        Candidates { ranked, unfit, records: &self.session.records, is_urgent: plan.is_urgent(), is_warm }
-            .lead(is_second)
+        let (records, is_urgent, is_for_save) = (&self.session.records, plan.is_urgent(), plan.is_for_save);
+        Candidates { ranked, unfit, records, is_urgent, is_for_save, is_warm }.lead(is_second)
     }
 
     /// Runs the tests whose outcomes count. That takes one batch, unless a test crashes or a limit has room left.

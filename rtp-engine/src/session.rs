@@ -36,7 +36,6 @@ pub struct Session {
     scorer_listener: Option<Box<ScorerListener>>,
     pub(crate) runners: Vec<Box<dyn Runner>>,
     pub(crate) left_out_languages: Vec<String>,
-    excluded_folders: Vec<String>,
     pub(crate) scorer: Box<dyn Scorer>,
     pub(crate) records: Records,
     pub(crate) recordings: Recordings,
@@ -70,7 +69,6 @@ impl Session {
             scorer_listener: None,
             runners: Vec::new(),
             left_out_languages: Vec::new(),
-            excluded_folders: Vec::new(),
             recordings: Recordings::default(),
             excluded: HashSet::new(),
             missing_change: None,
@@ -96,12 +94,6 @@ impl Session {
     #[doc(hidden)]
     pub fn with_left_out_languages(mut self, names: Vec<String>) -> Self {
         self.left_out_languages = names;
-        self
-    }
-
-    /// Leaves the tests in these folders out of every run, even where the project's command would take them.
-    pub fn with_excluded_folders(mut self, folders: Vec<String>) -> Self {
-        self.excluded_folders = folders;
         self
     }
 
@@ -229,7 +221,7 @@ impl Session {
         change.warnings().iter().for_each(|warning| self.warn(warning));
         let mut plan = Plan::new(started, self.snapshot(cancel)?, options);
         plan.order_dependent = OrderDependent::read(&self.state);
-        plan.excluded_folders.clone_from(&self.excluded_folders);
+        plan.excluded_folders = self.workspace.excluded_folders().map(str::to_owned).collect();
         if plan.options.shard.is_some() {
             plan.durations = Durations::read(&self.root)?;
         }

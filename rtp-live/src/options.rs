@@ -109,7 +109,7 @@ impl Options {
     pub(crate) fn session(&self) -> rtp_core::Result<Session> {
         let scorer = self.scorer.clone();
         let session = Session::new(&self.root, self.workspace(), move |workspace| scorer(workspace))?;
-        Ok(session.with_comparison(self.comparison.clone()).with_excluded_folders(self.excluded_folders.clone()))
+        Ok(session.with_comparison(self.comparison.clone()))
     }
 
     fn workspace(&self) -> Workspace {

@@ -73,7 +73,7 @@ fn session(root: &Path, collections: Sender<Vec<String>>) -> Session {
 }
 
 #[test]
-fn the_best_file_runs_by_itself_first_and_every_outcome_is_recorded() {
+fn the_best_test_runs_first_and_every_outcome_is_recorded() {
     let ((folder, change), (sender, collections), cancel) = (broken_shop(), channel(), Cancel::new());
     let mut session = session(folder.path(), sender);
     let change = session.workspace().outline_change(change);
@@ -89,7 +89,7 @@ fn the_best_file_runs_by_itself_first_and_every_outcome_is_recorded() {
     assert_eq!(failures, [("tax.toy::gross".to_owned(), 0, true)]);
     assert_eq!((summary.ending(), summary.progress().passed(), summary.is_success()), (&Ending::Complete, 2, false));
     let collections = Vec::from_iter(collections.try_iter());
-    assert_eq!(collections, [&["tax.toy::gross"][..], &["cart.toy::total", "post.toy::stamp", "tax.toy::gross"]]);
+    assert_eq!(collections, [["cart.toy::total", "post.toy::stamp", "tax.toy::gross"]]);
     let records = Records::open(StateDir::locate(folder.path()).path());
     assert_eq!(records.duration("post.toy::stamp"), Some(Duration::from_millis(7)));
 }

@@ -13,8 +13,25 @@ from ..cutoff import is_installed
 from . import failures
 from .channel import Message, Sender, printable
 from .comparison import Comparison
-from .events import Driver
+from .events import HISTORY_OPTIONS, Driver
 from .narrowing import Narrowing
+
+# They ask for a debugger or for no test, choose tests from the whole collection, or change files
+# that a later session would then find changed.
+_OPTIONS_FOR_ONE_SESSION = (
+    *HISTORY_OPTIONS,
+    *("usepdb", "trace", "collectonly", "setuponly", "setupplan", "help", "version", "markers"),
+    *("showfixtures", "show_fixtures_per_test", "cacheshow", "stepwise_skip", "splits"),
+    *("store_durations", "test-group-count", "update_snapshots", "snapshot_update"),
+    *("inline_snapshot", "force_regen", "regen_all", "allure_report_dir"),
+    *("benchmark_save", "benchmark_autosave"),
+)
+
+
+def needs_one_whole_session(options: Any) -> bool:
+    """Whether pytest's options allow neither a lead nor a session with only some of the files."""
+    is_sharded = getattr(options, "num_shards", 1) > 1
+    return is_sharded or any(getattr(options, name, None) for name in _OPTIONS_FOR_ONE_SESSION)
 
 
 def has_session_hooks(config: Any) -> bool:

@@ -13,21 +13,11 @@ from ..collection import describe
 from ..cutoff import Cutoff
 from . import failures
 from .channel import Channel, Message, wait_for
-from .checkout import CheckoutDriver
-from .events import HISTORY_OPTIONS, OWN_SESSION
+from .checkout import CheckoutDriver, needs_one_whole_session
+from .events import OWN_SESSION
 
 # Importing makes many objects and little garbage, so until the first test we seldom look for it.
 _IMPORT_THRESHOLD = 100_000
-# With any of these there is no lead. They ask for a debugger or for no test, choose tests from
-# the whole collection, or change files that the plain run would then find changed.
-_OPTIONS_WITHOUT_LEAD = (
-    *HISTORY_OPTIONS,
-    *("usepdb", "trace", "collectonly", "setuponly", "setupplan", "help", "version", "markers"),
-    *("showfixtures", "show_fixtures_per_test", "cacheshow", "stepwise_skip", "splits"),
-    *("store_durations", "test-group-count", "shard_id", "update_snapshots", "snapshot_update"),
-    *("inline_snapshot", "force_regen", "regen_all", "alluredir", "allure_report_dir"),
-    *("benchmark_save", "benchmark_autosave"),
-)
 
 
 class LeadDriver(CheckoutDriver):
@@ -62,7 +52,7 @@ class LeadDriver(CheckoutDriver):
         gc.set_threshold(_IMPORT_THRESHOLD)
         gc.enable()
         known = early_config.known_args_namespace
-        if any(getattr(known, name, None) for name in _OPTIONS_WITHOUT_LEAD):
+        if needs_one_whole_session(known):
             self.channel.send("refused", reason="an option rules out a lead")
             raise SystemExit(0)
         self.override_options(known)

@@ -20,7 +20,7 @@ from ..collection import describe
 from ..cutoff import Cutoff, lift_coverage_floor, report_as_skipped, spare_snapshots, writes_junit
 from ..recorder import trace_imports
 from .channel import EventFile, Message, wait_for
-from .checkout import CheckoutDriver
+from .checkout import CheckoutDriver, needs_one_whole_session
 
 _FOLDER = "RTP_HOOK"
 # What the controller was told, for its workers.
@@ -61,16 +61,22 @@ class PlainDriver(CheckoutDriver):
         self._is_worker = is_worker
         self._is_controller = False
         self._cutoff = Cutoff(in_xdist_worker=is_worker)
-        self._cutoff.is_part = request["files"] is not None or bool(request["crashing_files"])
         access, stop_file = os.access, os.path.join(self._folder, "stop")
         self._cutoff.is_told_to_stop = lambda: access(stop_file, os.F_OK)
+        if request["crashing_files"]:
+            # A report of only the tests after a crash would look like that of a whole, green run.
+            self.overrides["xmlpath"] = None
         self._collected: dict[int, str] = {}
         self._decision: Message = {}
 
     def begin(self, config: Any, args: list[str]) -> None:
         settings, known = self.settings, config.known_args_namespace
         self.override_options(known)
-        if settings["workers"] and not self._is_worker:
+        # A JUnit report lists the tests that were left out, so it needs them collected.
+        if needs_one_whole_session(known) or getattr(known, "xmlpath", None):
+            settings["files"] = None
+        self._cutoff.is_part = settings["files"] is not None or bool(settings["crashing_files"])
+        if settings["workers"]:
             self._use_workers(config, args)
         config.pluginmanager.register(self, "rtp-plain-run")
         config.pluginmanager.register(self._cutoff)
@@ -86,8 +92,11 @@ class PlainDriver(CheckoutDriver):
     def _use_workers(self, config: Any, args: list[str]) -> None:
         count, known = self.settings["workers"], config.known_args_namespace
         if hasattr(known, "numprocesses"):
-            known.numprocesses = count if count > 1 else 0
-            args.append(f"--numprocesses={known.numprocesses}")
+            if count > 1 and known.dist == "no":
+                args.append(f"--dist={self.settings['distribution']}")
+            if not self._is_worker:
+                known.numprocesses = count if count > 1 else 0
+                args.append(f"--numprocesses={known.numprocesses}")
             # Cases that come from a set must mean the same in every worker.
             if count > 1:
                 os.environ.setdefault("PYTHONHASHSEED", str(random.SystemRandom().getrandbits(32)))
@@ -140,7 +149,7 @@ class PlainDriver(CheckoutDriver):
             self.channel.send("collected", collection={"tests": tests})
             return {}
         collection = describe(self.config, items, self.collection_order, self.id_of)
-        collection["scope"] = self.narrowing.scope
+        collection.update(scope=self.narrowing.scope, is_whole_suite=self.settings["files"] is None)
         self.channel.send("collected", collection=collection, reply=f"{self._name}-order")
         answer = wait_for(os.path.join(self._folder, f"{self._name}-order"))
         return {**answer, "ids": [item.nodeid for item in items]}
@@ -162,7 +171,11 @@ class PlainDriver(CheckoutDriver):
 
     @pytest.hookimpl(hookwrapper=True, trylast=True)
     def pytest_runtestloop(self) -> Generator[None, Any, None]:
-        yield
+        outcome = yield
+        # Unlike the project's own `-x`, a stop that is owed to rtp must cost no snapshot.
+        is_interrupted = outcome.excinfo and outcome.excinfo[0] is KeyboardInterrupt
+        if is_interrupted or (self.settings["failures_left"] and outcome.excinfo):
+            spare_snapshots(self.config)
         if self._is_controller:
             self._decision = decision = agreement.published(self._agreement) or {}
             is_cut = len(decision.get("tests", ())) < len(decision.get("ids", ()))

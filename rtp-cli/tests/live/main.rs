@@ -3,6 +3,7 @@
 mod changes;
 #[path = "../../../rtp-run/tests/common/mod.rs"]
 mod common;
+#[cfg(unix)]
 mod differential;
 mod examples;
 mod freshness;
@@ -11,6 +12,8 @@ mod languages;
 mod lsp;
 mod lsp_endings;
 mod lsp_runs;
+#[cfg(unix)]
+mod own_command;
 mod plugins;
 #[path = "../shared/ran.rs"]
 mod ran;

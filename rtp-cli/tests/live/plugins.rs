@@ -70,13 +70,13 @@ fn assert_rows_remain(repo: &Repo) {
 fn django_keeps_its_real_database_under_rtp_test() {
     let repo = django_shop();
     repo.edit("shop/tax.py", "amount * 2", "2 * amount");
-    // With `-x`, an untimed session fixture does not keep the run from being cut into batches.
-    for words in ["-x", "", "-j 2", "-j 2 -x"] {
+    // With `-x`, a lead has test databases of its own.
+    for words in ["-x", "", "-j 2 -- -p xdist.plugin"] {
         let _ = fs::remove_dir_all(repo.root.join(".rtp"));
         has(&repo.test(words).expect(0, "").stdout, &["done 5 passed in"]);
         assert_rows_remain(&repo);
         let order = repo.take_log();
-        assert!(words.contains("-j") || order == ["rolling back", "flushing"], "{order:?}");
+        assert!(words.contains("-j") || order.ends_with(&["rolling back".into(), "flushing".into()]), "{order:?}");
     }
 }
 
@@ -93,7 +93,7 @@ fn django_keeps_its_real_database_under_watch_mode() {
         texts.reverse();
         let screen = watch.ends("done 5 passed in");
         assert_rows_remain(&repo);
-        assert_eq!(repo.take_log(), ["rolling back", "flushing"]);
+        assert!(repo.take_log().chunks(2).all(|session| session == ["rolling back", "flushing"]));
         std::thread::sleep(std::time::Duration::from_secs(1));
         !screen.contains("importing anew")
     });
@@ -148,7 +148,6 @@ fn no_limit_of_rtp_test_loses_a_snapshot_or_takes_one_for_unused() {
     let (repo, written) = shop_with_snapshots();
     for (limit, trouble, code) in [
         ("", "", 0),
-        ("-j 2", "", 0),
         ("--top 3", "", 0),
         ("--budget 1ms", "", 0),
         ("--budget 4s", "time.sleep(4)", 0),
@@ -159,26 +158,25 @@ fn no_limit_of_rtp_test_loses_a_snapshot_or_takes_one_for_unused() {
         for arguments in ["", "--snapshot-update"] {
             let _ = fs::remove_dir_all(repo.root.join(".rtp"));
             let ran = repo.test(&format!("{limit} -- {arguments}")).expect(code, "");
-            assert!(!ran.stdout.contains("FAILED pytest"), "{limit}: {}", ran.stdout);
+            assert!(!ran.stdout.contains("FAILED python"), "{limit}: {}", ran.stdout);
             assert_eq!(snapshots(&repo), written, "{limit} {arguments}");
         }
     }
 }
 
 #[test]
-fn a_batch_with_some_cases_of_a_test_does_not_take_the_others_snapshots_for_unused() {
-    let (repo, _) = shop_with_snapshots();
-    has(
-        &repo.test("-v -x").expect(0, "number=2").expect(0, "obsolete snapshots were not").stdout,
-        &["done 74 passed in"],
-    );
+fn a_lead_with_some_cases_of_a_test_does_not_take_the_others_snapshots_for_unused() {
+    let (repo, written) = shop_with_snapshots();
+    has(&repo.test("-v -x").expect(0, "Lead(").stdout, &["done 74 passed in"]);
+    assert_eq!(snapshots(&repo), written);
+    repo.test("--top 3").expect(0, "obsolete snapshots were not");
 }
 
 #[test]
 fn a_whole_run_still_prunes_a_snapshot_that_is_obsolete() {
     let (repo, _) = shop_with_snapshots();
     repo.edit("tests/test_tax.py", "def test_title", "def former_title");
-    has(&repo.test("-j 2 -- --snapshot-update").expect(0, "needs one session").stdout, &["1 unused snapshot deleted"]);
+    has(&repo.test("-x -- --snapshot-update").expect(0, "").stdout, &["1 unused snapshot deleted"]);
     assert!(!snapshots(&repo)[0].contains("test_title"));
 }
 
@@ -248,26 +246,28 @@ fn a_full_run_leaves_the_coverage_total_and_junit_cases_of_plain_pytest() {
     };
     repo.python(&["-m", "pytest"]).expect(0, "");
     let plain = take_reports();
-    for words in ["", "-j 2", "--no-fork", "--record"] {
-        let ran = repo.test(&format!("-v {words}")).expect(0, "number=2");
+    for words in ["-x", "-x --no-fork", "--record"] {
+        let _ = fs::remove_dir_all(repo.root.join(".rtp"));
+        let ran = repo.test(words).expect(0, "");
         has(&ran.stdout, &["Required test coverage of 80% reached", "done 5 passed, 1 skipped in"]);
         assert_eq!(take_reports(), plain, "{words}");
     }
 
     let ran = repo.test("-- --cov-fail-under=100").expect(1, "");
-    has(&ran.stdout, &["FAILED pytest", "Required test coverage of 100% not reached"]);
+    has(&ran.stdout, &["although no test did", "Required test coverage of 100% not reached"]);
     take_reports();
-    repo.test("--top 1").expect(0, "coverage was neither reported nor held to its floor");
+    has(&repo.test("--top 1").expect(0, "").stdout, &["the coverage floor of 80% was not checked"]);
     has(&fs::read_to_string(repo.beside("junit.xml")).unwrap(), &["rtp left this test out"]);
-    assert!(!repo.beside("coverage.json").exists());
 }
 
 #[test]
 fn a_crash_loses_no_junit_case() {
     let repo =
         Repo::shop("\n--- tests/test_crash.py\nimport os\ndef test_before(): pass\ndef test_crash(): os._exit(1)");
-    repo.test("--base HEAD -- --junitxml ../junit.xml").expect(1, "");
-    has(&fs::read_to_string(repo.beside("junit.xml")).unwrap(), &[r#"errors="1" failures="0" skipped="0" tests="5""#]);
+    repo.test("--base HEAD --junit ../ours.xml -- --junitxml ../junit.xml").expect(1, "");
+    has(&fs::read_to_string(repo.beside("ours.xml")).unwrap(), &[r#"errors="1" failures="0" skipped="0" tests="5""#]);
+    // Plain pytest leaves none either, and one with only the later tests would look green.
+    assert!(!repo.beside("junit.xml").exists());
 }
 
 #[test]
@@ -290,16 +290,16 @@ from shop.tax import levy
 def test_levy(): assert levy(2) == 4",
     );
     repo.edit("shop/tax.py", "amount * 2", "2 * amount");
-    let events = repo.events("");
-    let expected =
-        ["tests/test_account.py::test_migrate", "tests/test_account.py::test_login", "tests/test_tax.py::test_levy"];
-    assert_eq!(outcomes(&events)[..3], expected.map(|id| (id, "passed")));
+    let events = repo.events("--top 2");
+    let expected = ["tests/test_account.py::test_login", "tests/test_tax.py::test_levy"];
+    assert_eq!(outcomes(&events), expected.map(|id| (id, "passed")));
+    assert_eq!(outcomes(&repo.events("-x"))[0], ("tests/test_account.py::test_migrate", "passed"));
 }
 
 #[test]
 fn pytest_randomly_stays_loaded() {
     let repo = Repo::shop("\n--- pytest.ini\n[pytest]\naddopts = -p pytest_randomly --randomly-seed=7");
     repo.edit("shop/tax.py", "* 2", "* 3");
-    assert_eq!(outcomes(&repo.events(""))[0], ("tests/test_tax.py::test_levy", "failed"));
+    assert_eq!(outcomes(&repo.events("-x"))[0], ("tests/test_tax.py::test_levy", "failed"));
     repo.watch(&[]).ends("done 2 passed, 1 failed in");
 }

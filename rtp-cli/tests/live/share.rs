@@ -158,6 +158,7 @@ fn a_shard_that_collects_again_after_a_crash_does_not_take_the_random_ids_of_ano
 fn a_shard_is_not_held_to_the_coverage_floor() {
     let repo = Repo::shop("");
     let ran = repo.test("--shard 1/3 --junit ../report.xml -- -p pytest_cov --cov shop --cov-fail-under 100");
-    has(&ran.expect(0, "only a part of the suite ran").stdout, &["shard 1/3 has 1 of 3 tests"]);
+    has(&ran.expect(0, "").stdout, &["only a part of the suite ran", "shard 1/3 has 1 of 3 tests"]);
+    assert!(repo.root.join(".coverage").exists());
     has(&repo.read("../report.xml"), &["tests=\"1\""]);
 }

@@ -34,7 +34,7 @@ fn the_failure_is_shown_before_the_other_files_are_imported() {
     assert_eq!(repo.take_log(), ["session test_tax.py"]);
 
     has(&repo.test("").expect(1, "").stdout, &["done 3 passed, 1 failed in"]);
-    assert_eq!(repo.take_log(), ["session test_tax.py", "imported zebra", "session test_cart.py test_zebra.py"]);
+    assert_eq!(repo.take_log(), ["imported zebra", "session test_cart.py test_tax.py test_zebra.py"]);
 }
 
 #[test]
@@ -54,7 +54,7 @@ fn json_has_one_event_a_line_and_the_summary_last() {
 }
 
 #[test]
-fn it_runs_what_pytest_would_by_fork_and_by_spawn() {
+fn after_a_lead_by_fork_or_by_spawn_it_runs_what_pytest_would_in_its_order() {
     let repo = Repo::shop(
         "
 --- pytest.ini
@@ -97,17 +97,14 @@ def test_levy_cases(amount): levy(amount)
 def test_levy_unwanted(): assert False",
     );
     repo.edit("shop/tax.py", "amount * 2", "2 * amount");
-    let sorted_log = || {
-        let mut lines = repo.take_log();
-        lines.sort();
-        lines
-    };
     repo.python(&["-m", "pytest"]).expect(0, "");
-    let plain = sorted_log();
+    let plain = repo.take_log();
     assert_eq!(plain.len(), 110);
-    for words in ["", "--no-fork", "-j 2"] {
+    for words in ["-x", "-x --no-fork"] {
+        let _ = fs::remove_dir_all(repo.root.join(".rtp"));
         has(&repo.test(words).expect(0, "").stdout, &["done 109 passed, 1 skipped in"]);
-        assert_eq!(sorted_log(), plain, "{words}");
+        let log = repo.take_log();
+        assert!(log.len() > plain.len() && log.ends_with(&plain), "{words}: {log:?}");
     }
 }
 
@@ -118,6 +115,8 @@ fn paths_and_the_current_folder_keep_their_meaning() {
         outcomes(&repo.events("-- tests/test_cart.py::test_total")),
         [("tests/test_cart.py::test_total", "passed")]
     );
+    assert_eq!(outcomes(&repo.events("tests/test_cart.py::test_total tests/inner")).len(), 2);
+    repo.test("tests/nowhere").expect(2, "tests/nowhere is no file or folder of the project");
     let inside = ran::finish(repo.rtp("test").current_dir(repo.root.join("tests/inner")));
     has(&inside.expect(0, "").stdout, &["done 1 passed in"]);
     has(&repo.test("--top 1 -- tests/inner").expect(0, "").stdout, &["done 1 passed in"]);
@@ -131,7 +130,7 @@ fn settings_in_another_folder_leave_the_ids_relative_to_the_project() {
 }
 
 #[test]
-fn cases_whose_ids_differ_in_every_session_run_once_each() {
+fn cases_whose_ids_differ_in_every_session_are_counted_once_each() {
     let repo = Repo::shop(
         "
 --- tests/test_levy_random.py
@@ -143,20 +142,14 @@ from shop.tax import levy
 def test_levy_at_random(n): log(levy(n))",
     );
     repo.edit("shop/tax.py", "amount * 2", "2 * amount");
-    for words in ["", "-j 2"] {
-        has(&repo.test(words).expect(0, "").stdout, &["done 103 passed in"]);
-        let mut levies = Vec::from_iter(repo.take_log().iter().map(|line| line.parse::<usize>().unwrap()));
-        levies.sort();
-        assert!(levies.into_iter().eq((0..200).step_by(2)));
-    }
+    has(&repo.test("-x").expect(0, "").stdout, &["done 103 passed in"]);
+    assert!(repo.take_log().ends_with(&Vec::from_iter((0..100).map(|n| (2 * n).to_string()))));
 }
 
 #[test]
-fn crashes_hangs_and_broken_files_are_named_and_the_rest_still_run() {
+fn crashes_and_hangs_are_named_and_the_rest_still_run() {
     let repo = Repo::shop(
         "
---- tests/test_broken.py
-import no_such_module
 --- tests/test_dies_on_import.py
 import os
 os._exit(9)
@@ -174,7 +167,8 @@ def test_crash(): os.abort()
 def test_hang(service): time.sleep(600)
 def test_after(): pass",
     );
-    for words in ["", "--no-fork", "-j 2"] {
+    for words in ["--base HEAD", "--max-failures 9"] {
+        let _ = fs::remove_dir_all(repo.root.join(".rtp"));
         let events = repo.events(&format!("--timeout 5s {words}"));
         let trouble = Vec::from_iter(outcomes(&events).into_iter().filter(|(_, outcome)| *outcome != "passed"));
         let expected = [
@@ -183,13 +177,18 @@ def test_after(): pass",
         ];
         assert!(trouble.len() == 2 && expected.iter().all(|test| trouble.contains(test)), "{words}: {trouble:?}");
         let details = |id: &str| events.iter().find(|event| event["id"] == id).unwrap()["details"].as_str().unwrap();
-        has(details("tests/test_broken.py"), &["no_such_module"]);
-        has(details("tests/test_dies_on_import.py"), &["exit code 9"]);
-        has(details("tests/test_levy_trouble.py::test_hang"), &["time.sleep(600)", "time-out of 5s"]);
+        has(details("tests/test_dies_on_import.py"), &["exit status: 9"]);
+        has(details("tests/test_levy_trouble.py::test_hang"), &["time.sleep(600)", "within the time-out"]);
         let summary = events.last().unwrap();
-        assert_eq!([&summary["passed"], &summary["failed"], &summary["not_run"], &summary["exit_code"]], [5, 4, 0, 1]);
-        assert_eq!(repo.take_log(), ["torn down"]);
+        assert_eq!([&summary["passed"], &summary["failed"], &summary["not_run"], &summary["exit_code"]], [5, 3, 0, 1]);
+        assert_eq!(repo.take_log().last().unwrap(), "torn down");
     }
+}
+
+#[test]
+fn a_time_out_ends_a_hang_after_the_last_test() {
+    let repo = Repo::shop("\n--- conftest.py\nimport time\ndef pytest_sessionfinish(): time.sleep(600)");
+    has(&repo.test("--timeout 3s").expect(1, "").stdout, &["outside any test", "done 3 passed, 1 failed"]);
 }
 
 #[test]
@@ -211,20 +210,16 @@ fn two_saves_of_one_size_in_one_second_do_not_share_bytecode() {
 #[test]
 fn pytest_exit_stops_the_whole_run() {
     let repo = broken_shop(WITNESSES);
-    repo.edit(
-        "tests/test_tax.py",
-        "assert levy",
-        "__import__('pytest').exit('wrong database', returncode=0)\n    assert levy",
-    );
-    has(&repo.test("").expect(1, "").stdout, &["told to stop in tests/test_tax.py::test_levy: wrong database"]);
-    assert_eq!(repo.take_log(), ["session test_tax.py"]);
+    repo.edit("tests/test_tax.py", "assert levy", "__import__('pytest').exit('wrong database')\n    assert levy");
+    has(&repo.test("").expect(1, "").stdout, &["stopped in tests/test_tax.py::test_levy: wrong database"]);
+    assert_eq!(repo.take_log().len(), 2);
 }
 
 #[test]
 fn a_run_without_tests_is_no_success() {
     let repo = Repo::shop("");
     has(&repo.test("-- -k nothing").expect(2, "").stdout, &["no test ran"]);
-    has(&repo.test("-- --collect-only").expect(2, "").stdout, &["ran no test"]);
+    has(&repo.test("-x -- --collect-only").expect(0, "").stdout, &["<Function test_levy>"]);
     has(&repo.test("-- --nonsense").expect(2, "").stdout, &["unrecognized arguments: --nonsense"]);
     repo.test("--base nowhere").expect(2, "unknown revision `nowhere`");
     repo.test("--top 0").expect(2, "--top");
@@ -297,13 +292,20 @@ from log import log
 @pytest.fixture(scope='session', autouse=True)
 def server():
     log('built')
-    time.sleep(0.5)",
+    time.sleep(0.5)
+--- tests/test_many.py
+def test_0(): pass
+def test_1(): pass
+def test_2(): pass
+def test_3(): pass
+def test_4(): pass
+def test_5(): pass
+def test_6(): pass",
     );
     repo.edit("shop/tax.py", "amount * 2", "2 * amount");
-    for run in ["before it was timed", "after"] {
-        assert_eq!(outcomes(&repo.events(""))[0].0, "tests/test_tax.py::test_levy");
-        assert_eq!(repo.take_log(), ["built"], "{run}");
-    }
+    // The suite is long enough for a lead, and the fixture takes longer than that may.
+    repo.test("-v --base HEAD").expect(0, "Lead(");
+    assert_eq!(repo.take_log(), ["built"]);
 }
 
 #[test]
@@ -339,7 +341,7 @@ def test_levy_hangs(service):
     log(os.getpid(), os.getppid(), daemon.pid)
     time.sleep(600)",
     );
-    for (words, is_killed) in [(&[][..], false), (&["--no-fork"], false), (&["-j", "2"], false), (&[], true)] {
+    for (words, is_killed) in [(&[][..], false), (&["-x"], false), (&["-x"], true), (&[], true)] {
         let mut running = crate::start_in_foreground(repo.rtp("test").args(words));
         crate::wait_for(|| fs::read_to_string(repo.beside("log")).is_ok_and(|log| log.ends_with('\n')));
         let pids = repo.take_log().concat();
@@ -373,7 +375,7 @@ def test_key():
     started_with = open('/proc/self/environ', 'rb').read()
     assert b'OUTSIDE=' in started_with and b'RTP_API_KEY' not in started_with",
     );
-    for words in ["", "--no-fork", "-j 2"] {
+    for words in ["", "-x", "-x --no-fork"] {
         let ran = ran::finish(repo.rtp("test").args(words.split_whitespace()).env("RTP_API_KEY", "made-up"));
         has(&ran.expect(0, "").stdout, &["done 4 passed"]);
     }

@@ -54,7 +54,7 @@ fn the_best_test_runs_first_and_its_traceback_is_shown() {
             "assert 6 == 4",
         ],
     );
-    has(&screen, &["Captured stdout call\n\\u{1b}[2J"]);
+    assert!(screen.contains("Captured stdout call") && !screen.contains("[2J"), "{screen}");
     assert_eq!(screen.matches("File \"").count(), 1, "{screen}");
     assert!(fs::read_to_string(repo.beside("order")).unwrap().starts_with("test_levy\n"));
 }
@@ -154,7 +154,7 @@ fn an_installed_package_starts_a_run() {
     let packages = repo.root.join(String::from_utf8(printed).unwrap().trim());
 
     let watch = repo.watch(&[]);
-    has(&watch.ends("done 3 passed, 1 failed"), &["No module named 'needed'"]);
+    has(&watch.ends("stopped"), &["No module named 'needed'"]);
     fs::write(packages.join("needed.py"), "").unwrap();
     fs::create_dir(packages.join("needed-1.0.dist-info")).unwrap();
     watch.ends("done 4 passed in");
@@ -212,14 +212,14 @@ fn broken_code_is_shown_and_watching_goes_on() {
     let watch = repo.watch(&[]);
     watch.ends("done 3 passed");
     repo.edit("tests/test_cart.py", "test_empty():", "test_empty(:");
-    has(&watch.ends("done 1 passed, 1 failed"), &["FAILED tests/test_cart.py", "SyntaxError"]);
+    has(&watch.ends("stopped"), &["FAILED tests/test_cart.py", "SyntaxError", "1 error during collection"]);
     repo.edit("tests/test_cart.py", "test_empty(:", "test_empty():");
     has(&watch.ends("done 3 passed in"), &["fixed tests/test_cart.py\n"]);
     repo.edit("shop/tax.py", "amount * 2", "__import__('os')._exit(7)");
-    has(&watch.ends("done 2 passed, 1 failed"), &["FAILED tests/test_tax.py::test_levy", "with exit code 7"]);
+    has(&watch.ends("done 2 passed, 1 failed"), &["FAILED tests/test_tax.py::test_levy", "(exit status: 7)"]);
     repo.edit("shop/tax.py", "def levy", "1 / 0\ndef levy");
     let screen = watch.ends("stopped 0 passed, 1 failed");
-    has(&screen, &["FAILED tests/conftest.py", "ZeroDivisionError", "tests/conftest.py could not be imported"]);
+    has(&screen, &["FAILED tests/conftest.py", "ZeroDivisionError", "could not import the project"]);
     assert_eq!(screen.matches("File \"").count(), 2, "{screen}");
     repo.git("checkout -q shop/tax.py");
     has(&watch.until(&["done 3 passed in"]), &["fixed tests/test_tax.py::test_levy\n"]);
@@ -265,21 +265,6 @@ def pytest_collection_finish(session): log(*(item.name for item in session.items
 }
 
 #[test]
-fn a_costly_module_fixture_is_set_up_once_a_run() {
-    let tests = "import pytest, time\nfrom log import log\nfrom shop.tax import levy\n\
-        @pytest.fixture(scope='module')\ndef ledger(): log('built'); time.sleep(0.3)\n\
-        def test_levy_one(ledger): levy(1)\ndef test_plain(ledger): pass\n\
-        @pytest.mark.parametrize('n', range(70))\ndef test_levy_many(ledger, n): levy(n)";
-    let repo = Repo::shop(&["a", "b", "c"].map(|name| format!("\n--- tests/test_{name}.py\n{tests}")).concat());
-    let watch = repo.watch(&[]);
-    watch.ends("done 219 passed");
-    repo.take_log();
-    repo.edit("shop/tax.py", "amount * 2", "2 * amount");
-    watch.ends("done 219 passed");
-    assert_eq!(repo.take_log().len(), 3);
-}
-
-#[test]
 fn the_case_that_the_change_names_runs_first() {
     let repo = Repo::shop(
         "
@@ -300,7 +285,7 @@ def test_rules(rule):
     repo.take_log();
     repo.edit("shop/rules.py", "quince(): return 1", "quince(): return 2");
     has(&watch.ends("done"), &["FAILED tests/test_rules.py::test_rules[quince]"]);
-    assert_eq!(repo.take_log(), ["quince"]);
+    assert_eq!(repo.take_log()[0], "quince");
 }
 
 #[test]

@@ -1,4 +1,4 @@
-//! `rtp test -j`: what its workers look like to a project, and how they share the tests.
+//! `rtp test -j`, which is pytest-xdist's `-n`.
 
 use std::collections::BTreeSet;
 
@@ -27,7 +27,7 @@ def test_meet(n, request, worker_id, tmp_path_factory):
 #[test]
 fn workers_run_at_once_and_have_xdists_ids() {
     let repo = Repo::shop(MEETING);
-    for (addopts, words) in [("", "-j 2"), ("-n 2", ""), ("-p pytest_randomly --basetemp ../base", "-j 2")] {
+    for (addopts, words) in [("", "-j 2"), ("-n 2", "")] {
         repo.save("pytest.ini", &format!("[pytest]\naddopts = -p xdist.plugin {addopts}\n"));
         repo.commit();
         has(&repo.test(&format!("--base HEAD --timeout 60s {words}")).expect(0, "").stdout, &["done 7 passed in"]);
@@ -57,18 +57,24 @@ def test_port(n):
 }
 
 #[test]
-fn a_project_that_needs_xdists_controller_gets_one_ordinary_session() {
+fn cases_from_a_set_all_run_and_limits_hold_in_every_worker() {
     let repo = Repo::shop(
         "
 --- pytest.ini
 [pytest]
 addopts = -p xdist.plugin
---- conftest.py
+--- tests/test_pairs.py
+import pytest
 from log import log
-def pytest_configure_node(node): node.workerinput['port'] = 1
-def pytest_configure(config): log(config.workerinput['port'] if hasattr(config, 'workerinput') else 'alone')",
+@pytest.mark.parametrize('pair', {(a, b) for a in 'abcdefgh' for b in 'abcdefgh'})
+def test_pair(pair): log(pair)",
     );
-    let ran = repo.test("-j 2 --base HEAD").expect(0, "the tests run in one process");
-    has(&ran.stdout, &["done 3 passed in"]);
-    assert_eq!(repo.take_log(), ["alone"]);
+    has(&repo.test("-j 2 --base HEAD").expect(0, "").stdout, &["done 67 passed in"]);
+    assert_eq!(BTreeSet::from_iter(repo.take_log()).len(), 64);
+    has(&repo.test("-j 2 --base HEAD --shard 1/2 --top 2").expect(0, "").stdout, &["done 2 passed in"]);
+}
+
+#[test]
+fn without_xdist_it_runs_in_one_process_and_says_what_to_install() {
+    has(&Repo::shop("").test("-j 2").expect(0, "install pytest-xdist").stdout, &["done 3 passed in"]);
 }

@@ -17,6 +17,11 @@ impl ExcludedFolders {
         Self(prefixes)
     }
 
+    /// The folders as ids spell them.
+    pub fn names(&self) -> impl Iterator<Item = &str> {
+        self.0.iter().map(|prefix| prefix.trim_end_matches('/'))
+    }
+
     /// Whether the file at `path` is in one of the folders, at any depth.
     pub fn contains(&self, path: &str) -> bool {
         self.0.iter().any(|prefix| path.starts_with(prefix))

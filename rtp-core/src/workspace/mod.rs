@@ -110,6 +110,11 @@ impl Workspace {
         self
     }
 
+    /// The folders that it [leaves out](Self::with_excluded_folders), as ids spell them.
+    pub fn excluded_folders(&self) -> impl Iterator<Item = &str> {
+        self.excluded.names()
+    }
+
     /// Adds a language, in place of any with the same name. Its tests follow those of the earlier languages,
     /// and a file that several claim belongs to the one that was added last.
     pub fn with_language(self, language: impl Language + 'static) -> Self {

@@ -4,6 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
+use rtp_core::schedule::Keep;
 use rtp_engine::{Batch, Ending, Failure};
 use serde_json::{Value, json};
 
@@ -87,6 +88,11 @@ impl PlainRun {
             "spool": batch.spool().map(|(folder, _)| folder.to_string_lossy()),
             "coverage": batch.spool().is_some_and(|(_, has_coverage)| has_coverage),
             "workers": batch.workers(),
+            "distribution": match batch.keep() {
+                Some(Keep::Module) => "loadfile",
+                Some(_) => "loadscope",
+                None => "loadgroup",
+            },
             "failures_left": batch.failures_left(),
         });
         let deadline = batch.time_left().and_then(|left| Instant::now().checked_add(left));

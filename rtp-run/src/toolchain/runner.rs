@@ -95,11 +95,11 @@ pub(crate) fn conclude(batch: &mut Batch<'_>, line: &str, exit: &Exit, aftermath
         }
     };
     if broken_limit.is_some() {
-        let Some((id, since)) = running.first() else {
-            let message = "it stood still for longer than the time-out, outside any test";
-            return batch.failed(account(line, message));
-        };
-        return blame(id, "it did not end within the time-out", Outcome::TimedOut, since.elapsed());
+        if let Some((id, since)) = running.first() {
+            blame(id, "it did not end within the time-out", Outcome::TimedOut, since.elapsed());
+        }
+        let message = "it stood still for longer than the time-out, outside any test";
+        return batch.command_ended(Some(account(line, message)));
     }
     // A runner that was told to stop says nothing of the suite by its exit code.
     let Some(status) = exit.status.filter(|_| !was_stopped) else { return };
