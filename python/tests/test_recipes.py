@@ -135,7 +135,7 @@ def test_main_records_and_a_request_that_breaks_a_test_fails_in_one_shard(shop, 
         shop.git("merge", "-q", "--no-ff", "-m", "Merge", "request")
     service.output = ""
     assert pipeline(service, base) == ([0, 0, 1], 0)
-    assert "ran shop.py:" in service.output, "the cache was not used"
+    assert "ran a rare branch of discount" in service.output, "the cache was not used"
     assert "warning" not in service.output and "needs every test, since" not in service.output
     report = read(service.summary) if pipeline is github else service.output
     assert "5 recorded tests" in report and "0.95" in report

@@ -87,6 +87,7 @@ impl Screen {
         let progress = summary.progress();
         if std::mem::take(&mut self.shows_output) {
             self.end_line();
+            self.status.set_message("");
             self.status.reset();
         }
         summary.fallbacks().iter().for_each(|fallback| self.print(YELLOW, "fallback", fallback));
@@ -148,7 +149,7 @@ impl Screen {
         if !std::mem::replace(&mut self.shows_output, true) {
             self.status.finish_and_clear();
         }
-        self.write(text);
+        self.write(&with_only_colours(text));
         self.is_mid_line = !text.ends_with('\n');
     }
 
@@ -171,6 +172,21 @@ impl Screen {
         }
         self.last_printed = Instant::now();
     }
+}
+
+/// Another program's text without the escape codes that could do more to a terminal than colour it.
+fn with_only_colours(text: &str) -> String {
+    let mut kept = String::new();
+    for (number, piece) in text.split('\x1b').enumerate() {
+        let end =
+            piece.strip_prefix('[').map(|rest| rest.trim_start_matches(|it: char| it.is_ascii_digit() || it == ';'));
+        let piece = if number == 0 { piece.to_owned() } else { format!("\x1b{piece}") };
+        let colour =
+            end.and_then(|end| end.strip_prefix('m')).filter(|_| number > 0).map_or(0, |it| piece.len() - it.len());
+        kept.push_str(&piece[..colour]);
+        kept.extend(anstream::adapter::strip_str(&piece[colour..]));
+    }
+    kept
 }
 
 fn visible_lines(text: &str) -> String {
