@@ -167,3 +167,8 @@ fn relative_to(root: &Path, path: &Path) -> Option<String> {
 pub fn find_program(program: &str, language: &str) -> Result<PathBuf> {
     which::which(program).map_err(|_| Error::no_toolchain(language, format!("`{program}` is not on PATH")))
 }
+
+/// A folder in the user's cache for a hook that must be built. `make` fills it, unless that was done for `key` before.
+pub fn cached_folder(name: &str, key: &[&str], make: impl FnOnce(&Path) -> Result<()>) -> Result<PathBuf> {
+    crate::environment::Cache::new(None)?.entry("runners", name, key, make)
+}
