@@ -36,7 +36,7 @@ impl Classes {
     }
 
     /// The files that may hold the class `name` of `package`.
-    pub fn files_of<'a>(&'a self, package: &str, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+    fn files_of<'a>(&'a self, package: &str, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
         let end = self.files.get(name).map(|_| format!("/{}", package.replace('.', "/"))).unwrap_or_default();
         let is_in_package = move |path: &&String| end == "/" || format!("/{}", folder_of(path)).ends_with(&end);
         self.files.get(name).into_iter().flatten().filter(is_in_package).map(String::as_str)

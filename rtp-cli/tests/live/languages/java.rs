@@ -133,7 +133,7 @@ fn check(build: &str, program: &'static str) {
         typo: ["src/main/java/shop/Money.java", "amount * 2", "amont * 2"],
         crash: (
             ["src/test/java/shop/PostTest.java", "assertTrue(true)", "System.exit(7)"],
-            "src/test/java/shop/PostTest.java",
+            "src/test/java/shop/PostTest.java::PostTest::testStamps",
         ),
     };
     let repo = Repo::new(&sample.files);

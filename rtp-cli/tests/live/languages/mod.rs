@@ -5,6 +5,7 @@
 mod go;
 mod go_commands;
 mod java;
+mod java_commands;
 mod javascript;
 mod mixed;
 mod rust;

@@ -1,19 +1,168 @@
-//! The project's own test command.
+//! Starts `mvn test` or `gradle test`, with an agent in its JVMs that reports, orders and skips JUnit's tests.
 
+mod agent;
+mod choice;
+mod events;
+mod ids;
+mod output;
+mod reports;
+
+use std::collections::BTreeSet;
+use std::path::PathBuf;
+use std::process::Command;
+use std::time::SystemTime;
+
+use rtp_core::TestId;
 use rtp_run::Result;
-use rtp_run::toolchain::{Setup, Tool};
+use rtp_run::toolchain::{Exit, Job, Line, Setup, Tool, find_program};
 
-use super::{BUILT_IN, NAME};
+use super::{MANIFESTS, MAVEN, NAME, project_folders};
+use crate::paths::{self, folders_around, inside, join};
 use crate::running::{Files, projects_from};
-use crate::unsteered::Unsteered;
+use events::Follower;
+use ids::Ids;
+use output::Output;
+
+/// What a build that tries failed tests again has among its settings.
+const RETRIES: [&str; 3] = ["rerunFailingTestsCount", "test-retry", "testRetry"];
+const COVERAGE_FLOORS: [&str; 3] = ["<goal>check</goal>", "CoverageVerification", "kover"];
 
 pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool>>> {
-    let all = crate::paths::all_folders(files.paths.iter().copied());
-    let projects =
-        Vec::from_iter(all.into_iter().filter(|folder| files.read(&crate::paths::join(folder, "pom.xml")).is_some()));
-    let tool = |folder: &str| -> Box<dyn Tool> {
-        let (setup, folder) = (setup.clone(), folder.to_owned());
-        Box::new(Unsteered { setup, folder, language: NAME, claims: BUILT_IN.claims, words: &["mvn", "test"] })
-    };
-    Ok(projects_from(&setup.folder, &projects).into_iter().take(1).map(tool).collect())
+    let projects = project_folders(&files.paths, &|path| files.read(path));
+    let mut tools: Vec<Box<dyn Tool>> = Vec::new();
+    for project in projects_from(&setup.folder, &projects) {
+        let found = Vec::from_iter(MANIFESTS.into_iter().filter(|name| files.read(&join(project, name)).is_some()));
+        let is_maven = found.contains(&MAVEN) && !(setup.prefers("gradle") && found.len() > 1);
+        let manifests = if is_maven { &MANIFESTS[..1] } else { &MANIFESTS[1..] };
+        let manifests_in = |folder: &str| Vec::from_iter(manifests.iter().map(|name| join(folder, name)));
+        let is_module = |folder: &&str| manifests_in(folder).iter().any(|path| files.read(path).is_some());
+        let here = join(&setup.folder, MAVEN);
+        let folder = folders_around(&here).filter(|folder| inside(project, folder).is_some()).find(is_module);
+        let own = files.paths.iter().filter(|path| inside(project, path).is_some());
+        let folders = paths::all_folders(own.copied()).into_iter().chain([project]);
+        let folders =
+            BTreeSet::from_iter(folders.filter(|folder| *folder == project || inside(project, folder).is_some()));
+        let texts = folders.iter().flat_map(|folder| manifests_in(folder)).filter_map(|path| files.read(&path));
+        tools.push(Box::new(Build {
+            setup: setup.clone(),
+            project: project.to_owned(),
+            folder: folder.unwrap_or(project).to_owned(),
+            manifest: join(project, manifests.iter().find(|name| found.contains(name)).unwrap_or(&MAVEN)),
+            modules: folders.iter().map(|&folder| folder.to_owned()).collect(),
+            settings: texts.chain(setup.arguments.clone()).chain(setup.command.clone()).collect(),
+        }));
+    }
+    Ok(tools)
+}
+
+/// One project, with all its modules.
+struct Build {
+    setup: Setup,
+    /// Its outermost folder.
+    project: String,
+    /// Where the command starts: in the module in which the user stands, or else in the outermost.
+    folder: String,
+    manifest: String,
+    /// The folders that may be modules.
+    modules: Vec<String>,
+    /// The text of its manifests, and the user's arguments.
+    settings: String,
+}
+
+impl Build {
+    fn is_maven(&self) -> bool {
+        paths::split(&self.manifest).1 == MAVEN
+    }
+
+    /// The project's own wrapper as it is reached from the command's folder, or else the installed tool.
+    fn program(&self) -> String {
+        let (installed, wrapper) = match (self.is_maven(), cfg!(windows)) {
+            (true, false) => ("mvn", "mvnw"),
+            (true, true) => ("mvn", "mvnw.cmd"),
+            (false, false) => ("gradle", "gradlew"),
+            (false, true) => ("gradle", "gradlew.bat"),
+        };
+        let here = join(&self.folder, wrapper);
+        match folders_around(&here).position(|folder| self.setup.root.join(folder).join(wrapper).is_file()) {
+            Some(0) => format!("./{wrapper}"),
+            Some(levels) => format!("{}{wrapper}", "../".repeat(levels)),
+            None => installed.to_owned(),
+        }
+    }
+
+    fn path_of_program(&self) -> Result<PathBuf> {
+        let program = self.program();
+        if program.contains('/') {
+            Ok(self.setup.root.join(join(&self.folder, &program)))
+        } else {
+            find_program(&program, NAME)
+        }
+    }
+
+    fn command(&self) -> Result<Command> {
+        if let Some(command) = self.setup.named_command() {
+            return Ok(command);
+        }
+        let mut command = self.setup.command(self.path_of_program()?, &self.folder);
+        if self.setup.copy.is_some() && !self.is_maven() {
+            // A daemon would run a mutant outside its sandbox and its limits.
+            command.arg("--no-daemon");
+        }
+        command.arg("test").args(&self.setup.arguments);
+        Ok(command)
+    }
+
+    fn mentions(&self, words: &[&str]) -> bool {
+        words.iter().any(|word| self.settings.contains(word))
+    }
+}
+
+impl Tool for Build {
+    fn owns(&self, id: TestId<'_>) -> bool {
+        (id.path().ends_with(".java") && inside(&self.project, id.path()).is_some()) || id.path() == self.manifest
+    }
+
+    fn command_line(&self) -> String {
+        self.setup.line(&[&[self.program(), "test".to_owned()], &self.setup.arguments[..]].concat(), &self.folder)
+    }
+
+    fn check(&self) -> Result<()> {
+        if self.setup.command.is_some() { Ok(()) } else { self.path_of_program().map(drop) }
+    }
+
+    fn run(&mut self, job: &mut Job<'_>) -> Result<Exit> {
+        // In a copy, a test task must run even if it is up to date, as it does for a part.
+        let hook = agent::hook(job.may_skip() || self.setup.copy.is_some())?;
+        let mut command = self.command()?;
+        if let Err(error) = agent::add_to(&mut command) {
+            job.warn(&format!("rtp could not build its Java agent, so it only reads the reports: {error}"));
+        } else if job.may_skip() && self.mentions(&COVERAGE_FLOORS) {
+            job.left_out("the build's coverage floor is not judged for a part of the tests");
+        }
+        let ids = Ids::new(job.snapshot(), &self.project, &self.manifest);
+        let mut follower = Follower::new(&self.setup, ids, self.mentions(&RETRIES));
+        let (start, mut output) = (SystemTime::now(), Output::default());
+        let mut process = job.start_with_hook(command, &hook)?;
+        while let Some(line) = process.next_line(job)? {
+            match line {
+                Line::Event(event) => {
+                    process.own_later_processes();
+                    follower.take(&event, &hook, job)?;
+                }
+                Line::Output(line) => output.take(&line, &self.setup),
+            }
+        }
+        let (exit, is_steered) = (process.finish(), follower.has_heard());
+        let reports_of = |module: &String| reports::written_since(start, &self.setup.root, module, &output.restored);
+        follower.finish(self.modules.iter().flat_map(reports_of).collect(), job);
+        if !exit.is_success() {
+            output.report_compile_error(&self.folder, job);
+        } else if !output.up_to_date.is_empty() {
+            job.warn(&format!("Gradle did not run {}, which is up to date", output.up_to_date.join(", ")));
+            job.went_through_all();
+        } else if is_steered {
+            job.went_through_all();
+        }
+        Ok(exit)
+    }
 }

@@ -1,0 +1,156 @@
+//! Follows what the agent says during one run of the build, and reports it.
+
+use std::collections::HashSet;
+use std::path::Path;
+use std::time::Duration;
+
+use indexmap::IndexMap;
+use rtp_core::TestId;
+use rtp_engine::Outcome;
+use rtp_run::Result;
+use rtp_run::toolchain::{Hook, Job, Setup};
+use serde::Deserialize;
+
+use super::choice::Chosen;
+use super::ids::Ids;
+
+#[derive(Debug, Default, Deserialize)]
+#[serde(default)]
+pub(super) struct Event {
+    /// The build has selected `classes`. JUnit has `collected` tests, is `alive`, lets one `start`, has the outcome of
+    /// a `test`, or is `done` with those that it collected.
+    pub event: String,
+    /// The JVM's working folder.
+    pub module: String,
+    /// A class and a method, or else the selected classes.
+    pub names: Vec<String>,
+    pub is_whole: bool,
+    pub tests: Vec<[String; 2]>,
+    /// `passed`, `failed` or `skipped`.
+    pub outcome: String,
+    pub seconds: f64,
+    /// A stack trace.
+    pub details: String,
+    pub reply: Option<String>,
+}
+
+pub(super) struct Follower<'a> {
+    setup: &'a Setup,
+    ids: Ids,
+    chosen: Chosen,
+    /// The files whose tests the agent has seen.
+    files: HashSet<String>,
+    /// How many collections of tests JUnit has begun, and not ended.
+    unfinished: usize,
+    /// If the build tries a failed test again, the failures that no pass has made good yet.
+    in_doubt: Option<IndexMap<String, Event>>,
+}
+
+impl<'a> Follower<'a> {
+    pub fn new(setup: &'a Setup, ids: Ids, tries_again: bool) -> Self {
+        let (chosen, files) = Default::default();
+        Self { setup, ids, chosen, files, unfinished: 0, in_doubt: tries_again.then(IndexMap::new) }
+    }
+
+    pub fn take(&mut self, line: &str, hook: &Hook, job: &mut Job<'_>) -> Result<()> {
+        let Ok(mut event) = serde_json::from_str::<Event>(line) else { return Ok(()) };
+        let (reply, mut answer) = (event.reply.take(), Vec::new());
+        let module = self.setup.relative(Path::new(&event.module)).unwrap_or_default();
+        match (&*event.event, &event.names[..]) {
+            ("classes", classes) => {
+                let files = Vec::from_iter(classes.iter().map(|class| self.ids.file(class, &module)));
+                self.chosen.add(&files, event.is_whole, &self.ids, job)?;
+                answer = self.chosen.ahead(&files);
+            }
+            ("collected", _) => {
+                let files = Vec::from_iter(event.tests.iter().map(|[class, _]| self.ids.file(class, &module)));
+                self.chosen.add(&files, false, &self.ids, job)?;
+                self.files.extend(files.into_iter().map(str::to_owned));
+                let tests = event.tests.iter().map(|[class, method]| self.ids.test(class, method, &module));
+                answer = self.chosen.skipped_among(&Vec::from_iter(tests));
+                self.unfinished += 1;
+                job.tests_began();
+            }
+            ("start", [class, method]) => job.started(&self.ids.test(class, method, &module)),
+            ("test", [class, method]) => {
+                let id = self.ids.test(class, method, &module);
+                self.files.insert(TestId::new(&id).path().to_owned());
+                self.ended(id, event, job);
+            }
+            ("done", _) => {
+                self.unfinished = self.unfinished.saturating_sub(1);
+                if self.unfinished == 0 {
+                    job.stop_clock();
+                }
+            }
+            _ => job.tests_began(),
+        }
+        reply.map_or(Ok(()), |reply| hook.answer(&reply, &answer.into()))
+    }
+
+    /// Whether the agent has seen any test.
+    pub fn has_heard(&self) -> bool {
+        !self.files.is_empty()
+    }
+
+    fn ended(&mut self, id: String, event: Event, job: &mut Job<'_>) {
+        if let Some(in_doubt) = &mut self.in_doubt {
+            if event.outcome == "failed" {
+                job.stopped_running(&id);
+                in_doubt.insert(id, event);
+                return;
+            }
+            in_doubt.shift_remove(&id);
+        }
+        self.report(&id, &event, job);
+    }
+
+    /// Reports what is left once the build has ended. `reports` are the tests in the XML reports that it wrote.
+    pub fn finish(mut self, reports: Vec<Event>, job: &mut Job<'_>) {
+        for (id, event) in self.in_doubt.take().unwrap_or_default() {
+            self.report(&id, &event, job);
+        }
+        for event in reports {
+            let [class, method] = &event.names[..] else { continue };
+            let path = self.ids.file(class, &event.module);
+            // A report may name a class by its display name, and must not count it a second time.
+            let may_be_known = self.files.contains(path) || (path == self.ids.manifest && !self.files.is_empty());
+            if !may_be_known {
+                if job.may_skip() {
+                    job.warn("rtp could not steer some of Java's tests, so they ran whatever the limits");
+                }
+                self.report(&self.ids.test(class, method, &event.module), &event, job);
+            }
+        }
+        if self.unfinished == 0 && !job.should_stop() {
+            for id in self.chosen.not_found() {
+                job.absent(id);
+            }
+        }
+    }
+
+    fn report(&self, id: &str, event: &Event, job: &mut Job<'_>) {
+        let duration = Duration::try_from_secs_f64(event.seconds).unwrap_or_default();
+        let is_test = !TestId::new(id).name().is_empty();
+        if event.outcome == "failed" {
+            let details = without_framework(&event.details);
+            let message = details.split("\n\tat ").next().unwrap_or_default();
+            let failure = job.failure(id, message, &details, &self.setup.folder);
+            if is_test {
+                job.failed(failure, duration);
+            } else {
+                job.broken(failure);
+            }
+        } else if is_test {
+            job.finished(id, if event.outcome == "passed" { Outcome::Passed } else { Outcome::Skipped }, duration);
+        }
+    }
+}
+
+/// A stack trace without the frames of JUnit, the build tool, the platform and the agent.
+fn without_framework(trace: &str) -> String {
+    let others =
+        ["org.junit.", "junit.", "java.base/", "org.apache.maven.", "org.gradle.", "worker.org.", "jdk.", "rtp_hook."];
+    let is_other = |frame: &str| others.iter().any(|start| frame.trim_start_matches("app//").starts_with(start));
+    Vec::from_iter(trace.lines().filter(|line| !line.trim_start().strip_prefix("at ").is_some_and(is_other))).join("\n")
+}
