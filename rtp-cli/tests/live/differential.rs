@@ -78,6 +78,8 @@ fn files_in(root: &Path) -> BTreeMap<String, Option<String>> {
                 waiting.extend((!is_among(&CACHES[..5])).then(|| entry.path()));
             } else if name.split('/').any(|part| part == "tmp") {
                 // Such files have a process's number in their names.
+            } else if name.ends_with("-jvmRun1.dump") {
+                // Surefire leaves this in some runs and not in others, with the time in its name.
             } else if is_among(&UNSTEADY) {
                 files.insert(name, None);
             } else if !is_among(&CACHES) {
