@@ -2,7 +2,7 @@
 
     python benches/compare/full_run.py PROJECT --python ENV/bin/python --base HEAD~5 [--jobs 2]
 
-The change is the work since --base, so that the run is ranked and cut into batches. With --jobs it
+The change is the work since --base, so that the run may have a lead. With --jobs it
 compares `rtp test -j` with `pytest -n`, which needs pytest-xdist. rtp has no recorded run in the
 first round, and the durations of the earlier rounds after it. Prints one JSON object a round.
 """

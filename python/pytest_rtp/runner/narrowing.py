@@ -27,7 +27,7 @@ class Narrowing:
         self.request: Message | None = None
         # The files and folders that pytest's own arguments confine it to.
         self.scope: list[str] | None = None
-        # The wanted files and the folders that lead to them.
+        # The wanted files, and the folders that lead to them or to a `conftest.py`.
         self._wanted_paths: set[Path] | None = None
 
     def pytest_sessionstart(self, session: Any) -> None:
@@ -42,7 +42,9 @@ class Narrowing:
         self.scope = [_relative(folder_of(node) or node.path, root) for node in report.result]
         files = self.request["files"]
         wanted = None if files is None else {root / file for file in files}
-        folders = {folder for path in wanted or () for folder in path.parents}
+        # Any `conftest.py` may set something up for all tests, or keep some from running.
+        needed = [*(wanted or ()), *(root / file for file in self.request["conftests"])]
+        folders = {folder for path in needed for folder in path.parents}
         unwanted = {root / file for file in self.request["crashing_files"]}
         collect_inside = session.genitems
 

@@ -82,6 +82,19 @@ fn a_failure_in_the_lead_ends_a_run_only_if_it_fails_behind_its_neighbours() {
 }
 
 #[test]
+fn a_lead_has_the_set_up_of_every_conftest() {
+    let more = "
+--- tests/database/conftest.py
+import os
+os.environ['DB'] = 'scratch.db'
+--- tests/test_levy_stored.py
+import os
+from shop.tax import levy
+def test_levy_stored(): open(os.environ.get('DB', 'dev.db'), 'w').write(str(levy(1)))";
+    assert!(compare(|| edited_shop(more), "", &pytest(), &["-x"]).passes);
+}
+
+#[test]
 fn the_verdict_is_the_exit_code() {
     for (more, passes) in [
         (LEAK_CHECK, false),

@@ -205,7 +205,8 @@ test("a long answer is cut and says so, and what tests print stays data", async 
   assert.ok(JSON.stringify(short).length <= 6000 && short.failures.length < 40);
   assert.deepEqual([short.failed, /`failures` has only its first/.test(short.cut)], [40, true]);
   const long = await shop.call("run_tests", { ...args, max_failures: 1, max_tokens: 20000 });
-  assert.deepEqual([long.cut, long.failures[0].details.split(message).length], [undefined, 201]);
+  const printed = long.failures[0].details.split("Captured stdout")[1];
+  assert.deepEqual([long.cut, printed.split(message).length], [undefined, 201]);
 });
 
 test("bad arguments are refused with their cause", async (t) => {

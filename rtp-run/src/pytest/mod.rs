@@ -230,6 +230,11 @@ impl Runner for Pytest {
     }
 }
 
+fn conftests(snapshot: &Snapshot) -> Vec<&str> {
+    let paths = snapshot.files().iter().map(|file| file.path());
+    paths.filter(|path| path.rsplit('/').next() == Some("conftest.py")).collect()
+}
+
 fn has_order_marks(snapshot: &Snapshot) -> bool {
     ORDER_MARKS.iter().any(|mark| {
         let mut uses = snapshot.files_mentioning(mark).into_iter().flat_map(|file| file.references(mark));

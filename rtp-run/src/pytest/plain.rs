@@ -83,6 +83,7 @@ impl PlainRun {
             "root": setup.general.root.to_string_lossy(),
             "live": setup.is_live,
             "files": batch.files(),
+        "conftests": super::conftests(batch.snapshot()),
             "crashing_files": Vec::from_iter(batch.crashed()),
             "needs_answer": batch.needs_whole_collection(),
             "spool": batch.spool().map(|(folder, _)| folder.to_string_lossy()),
