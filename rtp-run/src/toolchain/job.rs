@@ -41,6 +41,9 @@ pub(crate) trait Caller {
     fn is_retry(&self) -> bool {
         false
     }
+    fn files(&self) -> Option<&[String]> {
+        None
+    }
 }
 
 /// Where a list of tests comes from.
@@ -131,6 +134,12 @@ impl<'a> Job<'a> {
     /// with another order must add its own.
     pub fn is_retry(&self) -> bool {
         self.caller.is_retry()
+    }
+
+    /// The files and folders whose tests a limited call has room for. A tool need not build or list any others, since
+    /// it is called again if there is room left.
+    pub fn files(&self) -> Option<Vec<String>> {
+        self.caller.files().map(<[String]>::to_vec)
     }
 
     /// Whether [`choose`](Self::choose) may leave a test out. If not, a tool that cannot order need not ask.

@@ -178,4 +178,8 @@ impl Caller for Batch<'_> {
     fn is_retry(&self) -> bool {
         Batch::is_retry(self)
     }
+
+    fn files(&self) -> Option<&[String]> {
+        Batch::files(self)
+    }
 }
