@@ -145,6 +145,14 @@ fn a_limit_leaves_a_library_alone_that_is_not_to_be_tested() {
 }
 
 #[test]
+fn a_limit_builds_only_the_targets_that_it_has_room_for() {
+    let repo = Repo::new(&format!("{PROJECT}\n--- tests/other.rs\n#[test]\nfn other() {{ no_such_function() }}"));
+    repo.edit("src/lib.rs", "\"writes\"", "\"stores\"");
+    assert_eq!(outcomes(&repo.events("--top 1")), [("src/lib.rs::a_writes", "passed")]);
+    assert_eq!(failed_ids(&repo.events("")), ["tests/other.rs"]);
+}
+
+#[test]
 fn a_build_script_that_fails_is_a_failure() {
     let repo = one_file("--- build.rs\nfn main() { panic!(\"no compiler\") }", "#[test]\nfn passes() {}");
     assert_eq!(failed_ids(&repo.events("")), ["Cargo.toml"]);

@@ -1,6 +1,6 @@
 //! Rebuilds from the events of `go test -json` what `go test` prints without that flag.
 
-use indexmap::IndexMap;
+use std::collections::HashMap;
 
 /// Output beyond this is dropped, for each test and for the package.
 const MOST_OUTPUT: usize = 1 << 20;
@@ -8,8 +8,9 @@ const MOST_OUTPUT: usize = 1 << 20;
 /// What one package has printed, less that of the tests that passed.
 #[derive(Default)]
 pub(super) struct Transcript {
-    /// The output of each test and subtest that is running or has failed, in the order in which they started.
-    tests: IndexMap<String, String>,
+    /// The output of each test and subtest that is running or has failed, and how many had started before it.
+    tests: HashMap<String, (usize, String)>,
+    started: usize,
     /// The accounts of the tests that have failed, and what was printed outside any test.
     settled: String,
     /// The package's own last line, which is Go's verdict on it.
@@ -22,22 +23,30 @@ impl Transcript {
         if test.is_empty() {
             let earlier = std::mem::replace(&mut self.last_line, text.to_owned());
             append(&mut self.settled, &earlier);
-        } else if !["=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME "].iter().any(|start| text.starts_with(start)) {
-            append(self.tests.entry(test.to_owned()).or_default(), text);
-        } else {
-            self.tests.entry(test.to_owned()).or_default();
+            return;
+        }
+        self.started += usize::from(text.starts_with("=== RUN "));
+        let (_, output) = self.tests.entry(test.to_owned()).or_insert((self.started, String::new()));
+        if !["=== RUN ", "=== PAUSE ", "=== CONT ", "=== NAME "].iter().any(|start| text.starts_with(start)) {
+            append(output, text);
         }
     }
 
     pub fn forget(&mut self, test: &str) {
-        self.tests.shift_remove(test);
+        self.tests.remove(test);
+    }
+
+    fn in_order(&self, is_wanted: impl Fn(&str) -> bool) -> impl Iterator<Item = (&str, &str)> {
+        let mut tests = Vec::from_iter(self.tests.iter().filter(|(name, _)| is_wanted(name)));
+        tests.sort_unstable_by_key(|(_, (place, _))| *place);
+        tests.into_iter().map(|(name, (_, output))| (name.as_str(), output.as_str()))
     }
 
     /// The account of a test that failed or never ended, with those of its subtests.
     pub fn account_of(&self, test: &str) -> String {
         let mut account = String::new();
         let mut parents: Vec<&str> = Vec::new();
-        for (name, output) in self.tests.iter().filter(|(name, _)| is_part_of(name, test)) {
+        for (name, output) in self.in_order(|name| is_part_of(name, test)) {
             // A subtest's own name may have slashes, so they do not tell its depth.
             parents.retain(|parent| is_part_of(name, parent));
             let heading = format!("--- FAIL: {name} (");
@@ -62,7 +71,7 @@ impl Transcript {
 
     /// All that Go shows of a package that failed.
     pub fn whole(&self) -> String {
-        let unfinished = self.tests.values().map(String::as_str);
+        let unfinished = self.in_order(|_| true).map(|(_, output)| output);
         [self.settled.as_str()].into_iter().chain(unfinished).chain([self.last_line.as_str()]).collect()
     }
 }

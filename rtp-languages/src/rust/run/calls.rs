@@ -56,10 +56,11 @@ pub(super) enum Purpose {
 }
 
 impl Calls<'_> {
-    /// Whether the binaries after one that failed still run. A study needs every test's word on a mutant.
+    /// Whether the binaries after one that failed still run. A limit has chosen their tests, and a study needs every
+    /// test's word on a mutant.
     pub fn goes_past_failures(&self, job: &Job<'_>) -> bool {
-        let is_study = self.cargo.setup.copy.is_some() && job.failures_left().is_none();
-        is_study || self.cargo.arguments.has(&["--no-fail-fast"])
+        let wants_all = (job.may_skip() || self.cargo.setup.copy.is_some()) && job.failures_left() != Some(1);
+        wants_all || self.cargo.arguments.has(&["--no-fail-fast"])
     }
 
     fn command(&self, call: &Call, job: &Job<'_>) -> Result<Command> {

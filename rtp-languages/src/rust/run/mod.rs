@@ -11,6 +11,7 @@ mod lints;
 mod names;
 mod nextest;
 mod output;
+mod parts;
 
 use rtp_run::Result;
 use rtp_run::toolchain::{Setup, Tool, find_program};

@@ -116,6 +116,7 @@ impl Nextest {
         if !arguments.has(&["--fail-fast", "--ff", "--no-fail-fast", "--nff", "--max-fail", "--no-run"]) {
             match job.failures_left() {
                 Some(most) => command.arg(format!("--max-fail={most}")),
+                // A study needs every test's word on a mutant.
                 None => command.args(self.cargo.setup.copy.as_ref().map(|_| "--no-fail-fast")),
             };
         }
