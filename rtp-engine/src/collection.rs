@@ -74,10 +74,10 @@ impl Collection {
         Self { tests: ids.iter().map(test).collect(), is_from_source: true, ..Self::default() }
     }
 
-    /// The same tests, as one of several parts that a command runs.
+    /// The same tests, as one of several parts that a command runs, of the whole suite or only of the batch's files.
     #[doc(hidden)]
-    pub fn into_part(self) -> Self {
-        Self { is_part: true, is_whole_suite: true, ..self }
+    pub fn into_part(self, is_whole_suite: bool) -> Self {
+        Self { is_part: true, is_whole_suite, ..self }
     }
 
     /// Whether it was [read from the source](Self::from_source).

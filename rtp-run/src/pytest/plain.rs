@@ -154,8 +154,11 @@ impl PlainRun {
                     }
                 }
                 Message::Collected { collection, reply, .. } => {
-                    let order =
-                        job.order(&if setup.general.command.is_some() { collection.into_part() } else { collection })?;
+                    let order = job.order(&if setup.general.command.is_some() {
+                        collection.into_part(true)
+                    } else {
+                        collection
+                    })?;
                     let answer = json!({
                         "tests": order.tests(),
                         "not_asked": order.not_asked(),

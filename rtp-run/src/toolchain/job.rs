@@ -77,6 +77,7 @@ pub(crate) struct Aftermath {
     pub running: IndexMap<String, Instant>,
     pub has_outcomes: bool,
     pub is_through: bool,
+    pub has_kept_to_files: bool,
     /// Whether the tool was told to stop before the command had ended.
     pub was_stopped: bool,
     /// The time in which tests ran, which leaves out building.
@@ -142,6 +143,11 @@ impl<'a> Job<'a> {
         self.caller.files().map(<[String]>::to_vec)
     }
 
+    /// Reports, before [`choose`](Self::choose), that the tool has looked for tests only where [`files`](Self::files) says.
+    pub fn kept_to_files(&mut self) {
+        self.aftermath.has_kept_to_files = true;
+    }
+
     /// Whether [`choose`](Self::choose) may leave a test out. If not, a tool that cannot order need not ask.
     pub fn may_skip(&self) -> bool {
         self.caller.may_skip()
@@ -159,7 +165,7 @@ impl<'a> Job<'a> {
     /// runners or binaries may ask once for each. It is not for a lead, whose tests are given.
     pub fn choose(&mut self, ids: &[String], listing: Listing) -> Result<Choice> {
         let collection = if listing == Listing::Exact { Collection::of(ids) } else { Collection::from_source(ids) };
-        let order = self.order(&collection.into_part())?;
+        let order = self.order(&collection.into_part(!self.aftermath.has_kept_to_files))?;
         // The others are spares, for a runner that can look at the clock before each test.
         let sure = order.tests().iter().zip(order.time_needed()).filter(|(_, needed)| needed.is_zero());
         let chosen: indexmap::IndexSet<&String> = sure.map(|(&test, _)| &ids[test]).collect();

@@ -42,11 +42,12 @@ impl Calls<'_> {
     /// Returns how it ended, and whether it has been through all its tests.
     pub fn run_with_limits(mut self, job: &mut Job<'_>) -> Result<(Exit, bool)> {
         let (arguments, snapshot, files) = (&self.cargo.arguments, job.snapshot(), job.files());
-        let few = files.as_ref().and_then(|files| self.selections_with(files));
+        let few = files.as_ref().filter(|_| !arguments.has(&["--doc"])).and_then(|files| self.selections_with(files));
         let is_all_listed = few.is_none();
         let listed = if arguments.has(&["--doc"]) {
             Some(Listed::new())
         } else if let Some(few) = few {
+            job.kept_to_files();
             self.list(few, job)?
         } else {
             let targets = self.own_targets().into_iter().chain(["--no-run".to_owned()]).collect();
