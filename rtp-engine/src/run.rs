@@ -206,7 +206,8 @@ impl<'a> Run<'a> {
         let failed = Vec::from_iter(lane.suspects.iter().map(String::as_str).filter(|id| lane.led.contains_key(*id)));
         if let Some(neighbours) = lane.neighbours.filter(|_| !failed.is_empty()) {
             let retry = Lead::behind_neighbours(&failed, neighbours, &plan.snapshot);
-            let was_in_place = lane.led.len() == 1 && retry.tests == failed;
+            let is_first_in_source = lane.led.len() == 1 && retry.tests == failed;
+            let was_in_place = is_first_in_source && self.runners[number].follows_the_source();
             if !was_in_place {
                 self.run_batch(number, Purpose::Retry(retry))?;
             }

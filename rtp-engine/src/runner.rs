@@ -27,6 +27,12 @@ pub trait Runner: Send {
         None
     }
 
+    /// Whether it runs neighbours in the order of the source, so that the first of them can depend on no other.
+    #[doc(hidden)]
+    fn follows_the_source(&self) -> bool {
+        true
+    }
+
     /// Called before the tests are ranked, so that up to `workers` processes can start meanwhile.
     fn start_early(&mut self, workers: usize) -> Result<()> {
         let _ = workers;

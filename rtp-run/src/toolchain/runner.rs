@@ -45,6 +45,10 @@ impl Runner for ToolRunner {
         self.tool.lead()
     }
 
+    fn follows_the_source(&self) -> bool {
+        false
+    }
+
     fn has_recorder(&self) -> bool {
         false
     }

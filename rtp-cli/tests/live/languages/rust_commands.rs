@@ -103,6 +103,7 @@ fn one_file(manifest: &str, source: &str) -> Repo {
 fn the_folder_decides_the_members_and_a_test_may_need_an_earlier_one() {
     let at_root = compare(with_broken_member, "", "cargo test", &["-x"]);
     assert!(at_root.passes && at_root.log.len() == 2 && at_root.log.iter().all(|line| line.contains("yes")));
+    assert!(at_root.events.iter().any(|event| event["event"] == "failure"), "there was no lead");
     let in_member = compare(with_broken_member, "docs/src", "cargo test", &[]);
     assert_eq!(sorted_outcomes(&in_member.events), ["docs/src/lib.rs::renders (failed)"]);
 }
