@@ -122,10 +122,9 @@ fn cargo_test() {
 #[test]
 #[ignore = "needs cargo-nextest"]
 fn nextest() {
-    // nextest runs no doctests, and its list has no ignored tests to deal to a shard.
-    let tests = Vec::from_iter(TESTS.into_iter().filter(|id| !id.contains("{doc}") && !id.contains("many")));
-    let sample = sample("--runner nextest -- --no-fail-fast -- --skip many", tests.leak());
-    sample.check(&Repo::new(&sample.files.replace("#[ignore = \"slow\"]", "")));
+    let without_doctests = Vec::from_iter(TESTS.into_iter().filter(|id| !id.contains("{doc}")));
+    let sample = sample("--runner nextest -- --no-fail-fast", without_doctests.leak());
+    sample.check(&Repo::new(&sample.files));
 }
 
 #[test]

@@ -103,9 +103,26 @@ fn one_file(manifest: &str, source: &str) -> Repo {
 fn the_folder_decides_the_members_and_a_test_may_need_an_earlier_one() {
     let at_root = compare(with_broken_member, "", "cargo test", &["-x"]);
     assert!(at_root.passes && at_root.log.len() == 2 && at_root.log.iter().all(|line| line.contains("yes")));
-    assert!(at_root.events.iter().any(|event| event["event"] == "failure"), "there was no lead");
     let in_member = compare(with_broken_member, "docs/src", "cargo test", &[]);
     assert_eq!(sorted_outcomes(&in_member.events), ["docs/src/lib.rs::renders (failed)"]);
+}
+
+#[test]
+fn a_failure_in_a_lead_is_tried_again_in_libtests_order() {
+    // These rank above `a_writes`, and so keep it out of the lead.
+    let others = String::from_iter((0..40).map(|number| format!("\n#[test]\nfn z_{number}() {{}}")));
+    let repo = Repo::new(PROJECT);
+    repo.edit("src/lib.rs", "missing\");\n}", &format!("missing key\");\n}}{others}"));
+    let screen = repo.test("-x").expect(0, "passes in its own place").stdout;
+    has(&screen, &["FAILED src/lib.rs::b_reads", "done 42 passed"]);
+}
+
+#[test]
+fn a_stack_overflow_is_blamed_on_its_test_while_another_runs() {
+    let source = "#[test]\nfn deep() { fn f(n: u64) -> u64 { f(n + 1) + 1 } f(0); }\n\
+        #[test]\nfn slow() { std::thread::sleep(std::time::Duration::from_secs(1)) }";
+    let events = one_file("", source).events("-j 2");
+    assert_eq!(sorted_outcomes(&events), ["src/lib.rs::deep (crashed)", "src/lib.rs::slow"]);
 }
 
 #[test]

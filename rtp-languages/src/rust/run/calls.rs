@@ -174,7 +174,13 @@ impl Calls<'_> {
         }
         let asked = self.cargo.arguments.values(&["--test-threads"]).next_back().and_then(|it| it.parse().ok());
         let threads = asked.or(job.workers()).unwrap_or_else(libtest::default_threads);
-        let tests = Vec::from_iter(section.groups.iter().flat_map(|group| group.tests(listed, threads)));
+        let mut tests = Vec::from_iter(section.groups.iter().flat_map(|group| group.tests(listed, threads)));
+        // Of the tests that were running when the binary died, its last words may name one, as for a stack overflow.
+        let last_words = section.last_words();
+        let is_named = |name: &str| last_words.contains(&format!("thread '{name}' "));
+        if tests.iter().any(|test| test.outcome.is_none() && is_named(test.name)) {
+            tests.retain(|test| test.outcome.is_some() || is_named(test.name));
+        }
         let mut doctests = IndexMap::new();
         if section.binary.is_none() && self.doctests.is_empty() {
             doctests = doctests::ids(tests.iter().map(|test| test.name), self.cargo, &snapshot);

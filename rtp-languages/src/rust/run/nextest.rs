@@ -33,6 +33,7 @@ pub(super) struct Nextest {
 struct Listed {
     binary: String,
     name: String,
+    is_ignored: bool,
 }
 
 impl Nextest {
@@ -61,9 +62,13 @@ impl Nextest {
         for (binary, suite) in suites {
             let target = ["package-name", "kind", "binary-name"].map(|key| suite[key].as_str().unwrap_or_default());
             let cases = suite["testcases"].as_object().into_iter().flatten();
-            for (name, _) in cases.filter(|(_, case)| case["filter-match"]["status"] == "matches") {
+            for (name, case) in cases {
+                let is_ignored = case["filter-match"]["reason"] == "ignored" && case["ignored"] == true;
+                if case["filter-match"]["status"] != "matches" && !is_ignored {
+                    continue;
+                }
                 let Some(id) = self.id(target, name, names, &snapshot) else { return Ok((None, exit)) };
-                tests.insert(id, Listed { binary: binary.clone(), name: name.clone() });
+                tests.insert(id, Listed { binary: binary.clone(), name: name.clone(), is_ignored });
             }
         }
         Ok((Some(tests), exit))
@@ -86,12 +91,16 @@ impl Nextest {
             return Ok((Vec::new(), unchanged));
         };
         let choice = job.choose(&Vec::from_iter(tests.keys().cloned()), Listing::Exact)?;
+        for id in choice.order.iter().filter(|id| tests[*id].is_ignored) {
+            job.finished(id, Outcome::Skipped, Duration::ZERO);
+        }
+        job.stop_clock();
         if choice.skipped.is_empty() {
             return Ok((choice.order, unchanged));
         }
         // The list is nextest's own and has applied the user's sets, so these are all its tests but the skipped.
         let mut by_binary: IndexMap<&str, Vec<String>> = IndexMap::new();
-        for test in choice.order.iter().filter_map(|id| tests.get(id)) {
+        for test in choice.order.iter().map(|id| &tests[id]).filter(|test| !test.is_ignored) {
             by_binary.entry(&test.binary).or_default().push(format!("test(={})", escaped(&test.name)));
         }
         let mut words = Vec::new();
@@ -127,6 +136,8 @@ impl Nextest {
     fn read(&self, command: Command, names: &Names, job: &mut Job<'_>) -> Result<Exit> {
         let (mut process, snapshot) = (job.start(command)?.with_echo(false), job.snapshot());
         let (mut errors, mut is_built, mut is_cut_short) = (CompileErrors::default(), false, false);
+        // Under a limit the list has given the ignored tests, since nextest names them whatever its filters say.
+        let reports_ignored = !job.may_skip();
         // nextest also starts the tests that it skips, and may never end them. So a start is not reported.
         let (mut kinds, mut open) = (HashMap::new(), IndexSet::new());
         while let Some(Line::Output(line)) = process.next_line(job)? {
@@ -159,7 +170,7 @@ impl Nextest {
                     open.insert(id);
                 }
                 "ok" => job.finished(&id, Outcome::Passed, duration),
-                "ignored" => job.finished(&id, Outcome::Skipped, duration),
+                "ignored" if reports_ignored => job.finished(&id, Outcome::Skipped, duration),
                 // It was running, and so may be the one that has timed out.
                 "failed" if process.was_interrupted() => job.started(&id),
                 "failed" => {
@@ -177,7 +188,9 @@ impl Nextest {
         exit.output = Vec::from_iter(exit.output.lines().filter(|line| !line.starts_with("{\"type\""))).join("\n");
         errors.finish(&exit, &self.cargo, job);
         if is_built && !is_cut_short && exit.status.is_some() {
-            open.iter().for_each(|id| job.finished(id, Outcome::Skipped, Duration::ZERO));
+            for id in open.iter().filter(|_| reports_ignored) {
+                job.finished(id, Outcome::Skipped, Duration::ZERO);
+            }
             job.went_through_all();
         }
         Ok(exit)

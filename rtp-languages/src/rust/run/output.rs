@@ -1,6 +1,6 @@
 //! Cuts the output of one `cargo test` into its build, its binaries and its doctests.
 
-use std::collections::VecDeque;
+use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
@@ -98,6 +98,8 @@ struct Profile {
 pub(super) struct Output {
     /// The binaries that were built and have not started.
     pub waiting: Vec<Binary>,
+    /// The names of all that was built.
+    crates: HashSet<String>,
     is_built: bool,
     pub current: Option<Section>,
 }
@@ -107,14 +109,11 @@ impl Output {
         if !self.is_built {
             return self.read_of_build(line, names, setup);
         }
-        // A test may run Cargo too. Only our binaries have these names, and the doctests come after them all.
+        // A test may run Cargo too. Only our binaries and crates have these names.
         let running = line.trim_start().strip_prefix("Running ");
         let next = running.and_then(|rest| self.waiting.iter().position(|binary| rest.contains(&binary.file_name)));
-        let is_in_tests = |section: &Section| {
-            !section.has_failed && section.main().is_none() && section.groups.last().is_some_and(|it| !it.has_total())
-        };
-        let may_be_doctests = self.waiting.is_empty() && !self.current.as_ref().is_some_and(is_in_tests);
-        if next.is_some() || (may_be_doctests && line.starts_with("   Doc-tests ")) {
+        let documented = line.strip_prefix("   Doc-tests ").filter(|_| self.waiting.is_empty());
+        if next.is_some() || documented.is_some_and(|name| self.crates.contains(&name.replace('-', "_"))) {
             let binary = next.map(|at| self.waiting.remove(at));
             return Meaning::Heading(self.current.replace(Section::new(binary)));
         }
@@ -155,6 +154,7 @@ impl Output {
             return Meaning::Building;
         };
         self.is_built = reason == "build-finished" && success;
+        self.crates.insert(built.name.replace('-', "_"));
         if let Some(file_name) = executable.as_deref().and_then(Path::file_name).filter(|_| profile.test) {
             let root = setup.relative(&built.src_path);
             // Two targets may have one root.
