@@ -27,18 +27,11 @@ impl Names {
         spelled(&name, self.times.get(&name).unwrap_or(&0) + 1)
     }
 
-    /// The ids of a test's function and of the test itself, which no other then gets.
-    pub fn take_id(
-        &mut self,
-        path: &str,
-        titles: &[String],
-        line: Option<u32>,
-        snapshot: &Snapshot,
-    ) -> (String, String) {
+    /// The id of a test that has ended, which no other then gets.
+    pub fn take_id(&mut self, path: &str, titles: &[String], line: Option<u32>, snapshot: &Snapshot) -> String {
         let name = function_and_case(path, titles, line, snapshot);
         let times = self.times.entry(name.clone()).and_modify(|times| *times += 1).or_insert(1);
-        let id = spelled(&name, *times);
-        (name.0, id)
+        spelled(&name, *times)
     }
 }
 

@@ -52,8 +52,6 @@ pub(super) struct Steering<'a> {
     snapshot: Snapshot,
     names: Names,
     running: Vec<Running>,
-    /// The tests of the source that were not skipped, and that no outcome has been given to.
-    unreported: HashSet<String>,
     /// The processes in which the hook has woken, each with whether its tests are over.
     runners: HashMap<u32, bool>,
     /// The other runners that the command has started.
@@ -62,8 +60,8 @@ pub(super) struct Steering<'a> {
 
 impl<'a> Steering<'a> {
     pub fn new(setup: &'a Setup, folder: &'a str, hook: &'a Hook, snapshot: Snapshot) -> Self {
-        let (names, running, unreported, runners, unsteered) = Default::default();
-        Self { setup, folder, hook, snapshot, names, running, unreported, runners, unsteered }
+        let (names, running, runners, unsteered) = Default::default();
+        Self { setup, folder, hook, snapshot, names, running, runners, unsteered }
     }
 
     pub fn follow(mut self, mut process: Process, job: &mut Job<'_>) -> Result<Exit> {
@@ -100,11 +98,7 @@ impl<'a> Steering<'a> {
             }
         }
         if !self.runners.is_empty() && self.are_all_done() && !job.should_stop() {
-            self.unreported.iter().for_each(|id| job.absent(id));
-            // A failure may have kept a script from starting its next runner.
-            if exit.is_success() || self.setup.copy.is_some() {
-                job.went_through_all();
-            }
+            job.went_through_all();
         }
         Ok(exit)
     }
@@ -144,7 +138,6 @@ impl<'a> Steering<'a> {
             ids.extend(tests.iter().map(|test| test.id().to_owned()));
         }
         let choice = job.choose(&ids, Listing::FromSource)?;
-        self.unreported.extend(choice.order.iter().chain(&event.deselected).cloned());
 
         let best_first = choice.order.iter().map(|id| TestId::new(id).path()).chain(files.keys().map(String::as_str));
         let (mut to_run, mut patterns) = (Vec::new(), Map::new());
@@ -238,8 +231,7 @@ impl<'a> Steering<'a> {
 
     /// The id of a test that has ended. A file that is a plain script has no titles.
     fn id_of(&mut self, path: &str, event: &Event, job: &mut Job<'_>) -> String {
-        let (function, id) = self.names.take_id(path, &event.names, event.line, &self.snapshot);
-        self.unreported.remove(&function);
+        let id = self.names.take_id(path, &event.names, event.line, &self.snapshot);
         if event.names.iter().any(|title| title.contains("::") || title.contains('[')) {
             job.label(&id, event.names.clone());
         }
