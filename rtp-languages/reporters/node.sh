@@ -11,4 +11,10 @@ case "$NODE_OPTIONS" in
 *"$RTP_NODE_OPTION"*) ;;
 *) export NODE_OPTIONS="$NODE_OPTIONS $RTP_NODE_OPTION" ;;
 esac
+# Node's permission model would refuse to load the hook, and end the process.
+case " $* $NODE_OPTIONS " in
+*" --permission "* | *" --experimental-permission "*)
+    NODE_OPTIONS="${NODE_OPTIONS%%"$RTP_NODE_OPTION"*}${NODE_OPTIONS#*"$RTP_NODE_OPTION"}"
+    ;;
+esac
 exec node "$@"

@@ -109,8 +109,9 @@ fn load_hook(command: &mut Command, scripts: &Path) -> Result<()> {
     let mut options = std::env::var_os("NODE_OPTIONS").unwrap_or_default();
     options.push(format!(" {option}"));
     command.env("NODE_OPTIONS", options).env("RTP_NODE_OPTION", option);
+    // Bun stands in for Node.js only if it finds none.
     #[cfg(unix)]
-    {
+    if find_program("node", NAME).is_ok() {
         use std::os::unix::fs::PermissionsExt;
         let shim = scripts.join("bin/node");
         std::fs::set_permissions(&shim, std::fs::Permissions::from_mode(0o755)).map_err(Error::at(&shim))?;

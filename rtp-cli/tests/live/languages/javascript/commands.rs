@@ -52,6 +52,20 @@ it("adds", () => require("node:assert").equal(require("./built.js")(1, 2), 3));"
 }
 
 #[test]
+#[ignore = "needs Node.js"]
+fn a_process_that_may_not_load_the_hook_runs_without_it() {
+    let files = r#"
+--- package.json
+{ "scripts": { "test": "sh test.sh" } }
+--- test.sh
+flag=$(node --help | grep -oE -e '--(experimental-)?permission' | head -1)
+node "$flag" --allow-fs-read="$PWD" check.js
+--- check.js
+require("node:assert").ok(process.permission);"#;
+    assert!(same(files, "", "npm test", &[]).passes);
+}
+
+#[test]
 #[ignore = "needs Node.js and Vitest"]
 fn vitest_gets_the_scripts_own_words_and_settings() {
     for scripts in [
