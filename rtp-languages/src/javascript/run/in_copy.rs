@@ -6,6 +6,9 @@ use std::path::Path;
 use rtp_run::toolchain::Setup;
 use rtp_run::{Error, Result};
 
+/// What the package managers need to start a program. Other names with a dot in front are caches.
+const NEEDED: [&str; 5] = [".bin", ".bun", ".pnpm", ".store", ".yarn-state.yml"];
+
 /// Links each package by itself, so that one of the workspace leads to its copy, and caches are written in the copy.
 pub(super) fn link_packages<'a>(setup: &Setup, folders: impl Iterator<Item = &'a String>) -> Result<()> {
     let Some(copy) = &setup.copy else { return Ok(()) };
@@ -22,7 +25,7 @@ fn link_entries(from: &Path, to: &Path, origin: &Path, root: &Path) -> Result<()
         let (name, link) = (entry.file_name().to_string_lossy().into_owned(), to.join(entry.file_name()));
         if name.starts_with('@') {
             link_entries(&entry.path(), &link, origin, root)?;
-        } else if (name == ".bin" || !name.starts_with('.')) && link.symlink_metadata().is_err() {
+        } else if (NEEDED.contains(&&*name) || !name.starts_with('.')) && link.symlink_metadata().is_err() {
             let Ok(real) = entry.path().canonicalize() else { continue };
             let of_workspace =
                 real.strip_prefix(origin).ok().filter(|path| path.iter().all(|name| name != "node_modules"));

@@ -1,8 +1,10 @@
 //! Projects whose command does more than start a runner, each held to what that command does.
 
+use std::process::Command;
+
 use super::{project, same, search_path};
 use crate::differential::{Comparison, compare_with};
-use crate::{has, outcomes, ran};
+use crate::{Repo, has, outcomes, ran};
 
 #[track_caller]
 fn gives(comparison: &Comparison, passes: bool, log: &[&str]) {
@@ -205,6 +207,37 @@ fn pnpm_decides_which_members_are_tested() {
     assert!(matches!(Vec::from_iter(warnings)[..], [only] if only.to_string().contains("cannot steer mocha")));
     gives(&same(&filtered, "packages/cli/test", "pnpm test", &[]), true, &["cli"]);
     gives(&same(&workspace("pnpm", "", r#""e2e": "node --test""#), "", "pnpm -r test", &[]), true, &MEMBERS);
+}
+
+#[test]
+#[ignore = "needs Node.js and pnpm"]
+fn mutants_are_tested_with_the_programs_that_pnpm_has_installed() {
+    let repo = Repo::new(
+        r#"
+--- .gitignore
+node_modules
+pnpm-lock.yaml
+--- package.json
+{ "scripts": { "test": "pnpm -r test" } }
+--- pnpm-workspace.yaml
+packages: [shop]
+--- tool/package.json
+{ "name": "tool", "version": "1.0.0", "bin": "cli.js" }
+--- tool/cli.js
+#!/usr/bin/env node
+--- shop/package.json
+{ "name": "shop", "scripts": { "test": "tool && node --test" }, "devDependencies": { "tool": "file:../tool" } }
+--- shop/levy.js
+exports.levy = (amount) => amount * 2;
+--- shop/levy.test.js
+require("node:test")("doubles", () => require("node:assert").equal(require("./levy.js").levy(2), 4));"#,
+    );
+    let (mut install, path) = (Command::new("pnpm"), search_path(false));
+    install.args(["install", "--offline", "--store-dir"]).arg(repo.beside("store"));
+    ran::finish(install.current_dir(&repo.root).env("PATH", &path)).expect(0, "");
+    repo.edit("shop/levy.js", "amount * 2", "amount + amount");
+    let ran = ran::finish(repo.rtp("mutate").args(["--operators", "basic", "--control-runs", "1"]).env("PATH", &path));
+    has(&format!("{}{}", ran.stdout, ran.stderr), &["1 mutant: 1 killed"]);
 }
 
 #[test]
