@@ -65,11 +65,9 @@ async function steer(load, config) {
   );
   wrap(Object.getPrototypeOf(scheduler), "scheduleTests", (schedule) =>
     /** @this {any} */
-    async function (/** @type {Test[]} */ tests, /** @type {any} */ watcher) {
+    function (/** @type {Test[]} */ tests, /** @type {any} */ watcher) {
       const reporter = attempt(() => prepare(this, tests, watcher));
-      const results = await schedule.call(this, reporter?.tests ?? tests, watcher);
-      send({ event: "done" });
-      return results;
+      return schedule.call(this, reporter?.tests ?? tests, watcher);
     },
   );
 }
@@ -140,7 +138,7 @@ class Reporter {
   /** @param {Test} test */
   onTestFileStart(test) {
     this.config.testNamePattern = patternFor?.(test.path);
-    send({ event: "alive" });
+    send({ event: "open", file: test.path });
   }
 
   /**
@@ -183,6 +181,7 @@ class Reporter {
     if (result.testExecError) {
       send({ event: "broken", file, ...account([result.failureMessage ?? result.testExecError.message]) });
     }
+    send({ event: "close", file });
     if (result.testExecError || result.numFailingTests > 0) {
       settle(this.plan);
     }
@@ -190,6 +189,10 @@ class Reporter {
       this.isStopped = true;
       waiveFloor(this.config);
     }
+  }
+
+  onRunComplete() {
+    send({ event: "done" });
   }
 
   getLastError() {}

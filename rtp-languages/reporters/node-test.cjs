@@ -170,7 +170,7 @@ function waiveFloor({ config }) {
 function watchFile(test, file, plan) {
   let [printed, hasTests] = ["", false];
   before(test, "run", () => {
-    send({ event: "alive" });
+    send({ event: "open", file });
     if (isStopped()) {
       skip(test);
       waiveFloor(test.root);
@@ -183,6 +183,7 @@ function watchFile(test, file, plan) {
     }
   });
   before(test, "postRun", () => {
+    send({ event: "close", file });
     if (test.error && test.error.failureType !== "subtestsFailed") {
       send({ event: "broken", file, ...account(test.error, printed) });
       settle(plan);

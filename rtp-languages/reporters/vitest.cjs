@@ -164,8 +164,9 @@ class Reporter {
     }
   }
 
-  onTestModuleQueued() {
-    send({ event: "alive" });
+  /** @param {TestModule} module */
+  onTestModuleQueued(module) {
+    send({ event: "open", file: module.moduleId });
   }
 
   /** @param {TestCase} test */
@@ -201,6 +202,7 @@ class Reporter {
     if (errors.length > 0) {
       send({ event: "broken", file: module.moduleId, ...account(errors) });
     }
+    send({ event: "close", file: module.moduleId });
     this.stopIfAsked(errors.length > 0);
   }
 

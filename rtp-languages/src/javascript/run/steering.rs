@@ -52,6 +52,8 @@ pub(super) struct Steering<'a> {
     snapshot: Snapshot,
     names: Names,
     running: Vec<Running>,
+    /// The files that a runner is at work on.
+    open_files: HashSet<String>,
     /// The processes in which the hook has woken, each with whether its tests are over.
     runners: HashMap<u32, bool>,
     /// The other runners that the command has started.
@@ -60,8 +62,8 @@ pub(super) struct Steering<'a> {
 
 impl<'a> Steering<'a> {
     pub fn new(setup: &'a Setup, folder: &'a str, hook: &'a Hook, snapshot: Snapshot) -> Self {
-        let (names, running, runners, unsteered) = Default::default();
-        Self { setup, folder, hook, snapshot, names, running, runners, unsteered }
+        let (names, running, open_files, runners, unsteered) = Default::default();
+        Self { setup, folder, hook, snapshot, names, running, open_files, runners, unsteered }
     }
 
     pub fn follow(mut self, mut process: Process, job: &mut Job<'_>) -> Result<Exit> {
@@ -178,7 +180,16 @@ impl<'a> Steering<'a> {
         let manifest = || crate::paths::join(self.folder, "package.json");
         let path = event.file.as_deref().map_or_else(manifest, |file| self.path_of(file));
         let duration = Duration::try_from_secs_f64(event.seconds).unwrap_or_default();
+        if self.open_files.contains(&path) {
+            job.stopped_running(&path);
+        }
         match &*event.event {
+            "open" => {
+                self.open_files.insert(path.clone());
+            }
+            "close" => {
+                self.open_files.remove(&path);
+            }
             "start" => {
                 let id = self.names.next_id(&path, &event.names, event.line, &self.snapshot);
                 // The time-out is for a subtest, and not for all of them together.
@@ -186,7 +197,7 @@ impl<'a> Steering<'a> {
                     job.stopped_running(&parent.id);
                 }
                 job.started(&id);
-                self.running.push(Running { path, titles: event.names.clone(), id });
+                self.running.push(Running { path: path.clone(), titles: event.names.clone(), id });
             }
             "end" => self.stop_running(&path, &event.names, job),
             "test" => {
@@ -216,10 +227,15 @@ impl<'a> Steering<'a> {
                 self.runners.insert(event.pid, true);
                 if self.are_all_done() {
                     self.running.drain(..).for_each(|test| job.stopped_running(&test.id));
+                    self.open_files.drain().for_each(|file| job.stopped_running(&file));
                     job.stop_clock();
                 }
             }
-            _ => job.tests_began(),
+            _ => {}
+        }
+        // Between its tests, a file takes the blame for a hang. So it does where a hang keeps Vitest from naming the test.
+        if self.open_files.contains(&path) && !self.running.iter().any(|test| test.path == path) {
+            job.started(&path);
         }
     }
 

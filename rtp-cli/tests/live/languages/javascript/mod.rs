@@ -143,7 +143,7 @@ fn vitest() {
 #[test]
 #[ignore = "needs Node.js and Jest"]
 fn jest() {
-    check(&sample("jest --runInBand", "const assert = require('node:assert');", "throw 7; it(\"stamps\""));
+    check(&sample("jest --runInBand", "const assert = require('node:assert');", "process.exit(7); it(\"stamps\""));
 }
 
 #[test]

@@ -1,5 +1,6 @@
 //! What the hook does inside a runner: it orders files, skips by name, stops, and leaves snapshots alone.
 
+use super::super::failed_ids;
 use super::{project, search_path};
 use crate::{Repo, common, has, outcomes, ran};
 
@@ -162,7 +163,7 @@ it.inShop("a parcel costs 7", ({ grams }) => expect(postage(grams)).toBe(7));"#;
 }
 
 #[test]
-#[ignore = "needs Node.js and Jest"]
+#[ignore = "needs Node.js, Jest and Vitest"]
 fn a_test_that_hangs_is_named_and_the_others_still_run() {
     let files = r#"
 --- package.json
@@ -173,10 +174,11 @@ it("hangs", () => { for (;;); });
 --- b.test.js
 HEADER
 it("ends", () => {});"#;
-    for (script, header) in [RUNNERS[0], RUNNERS[2]] {
-        let events = project(&files.replace("SCRIPT", script).replace("HEADER", header)).events("--timeout 8s -j 1");
-        let mut ran = outcomes(&events);
-        ran.sort();
-        assert_eq!(ran, [("a.test.js::hangs", "timed-out"), ("b.test.js::ends", "passed")], "{script}");
+    for (script, header) in RUNNERS {
+        let events = project(&files.replace("SCRIPT", script).replace("HEADER", header)).events("--timeout 6s -j 1");
+        // Vitest may not have sent the name of the test before it hangs.
+        let blamed = failed_ids(&events);
+        assert!(blamed == ["a.test.js::hangs"] || (header == "VITEST" && blamed == ["a.test.js"]), "{events:#?}");
+        assert!(outcomes(&events).contains(&("b.test.js::ends", "passed")), "{events:#?}");
     }
 }
