@@ -81,8 +81,10 @@ impl Batch<'_> {
         self.note_collection(collection, &ours);
 
         let id_of = |test: usize| collection.tests[test].id.as_str();
-        let (waiting, done): (Vec<usize>, Vec<usize>) =
-            ours.iter().partition(|&&test| self.run.progress.is_waiting(id_of(test)));
+        // A list from the source still has the tests of a file that has ended the runner's process.
+        let is_waiting =
+            |id: &str| self.run.progress.is_waiting(id) && !self.run.crashed.contains(TestId::new(id).path());
+        let (waiting, done): (Vec<usize>, Vec<usize>) = ours.iter().partition(|&&test| is_waiting(id_of(test)));
         let mut order = if self.should_stop() {
             Order::default()
         } else if self.lane.neighbours.is_some() && !self.run.is_ranked {
