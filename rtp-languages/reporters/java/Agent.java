@@ -1,8 +1,10 @@
 package rtp_hook;
 
 import java.io.File;
+import java.io.IOException;
 import java.lang.instrument.ClassFileTransformer;
 import java.lang.instrument.Instrumentation;
+import java.nio.file.Files;
 import java.security.ProtectionDomain;
 import java.util.Arrays;
 
@@ -16,7 +18,6 @@ public final class Agent implements ClassFileTransformer {
     /** The folder that is shared with rtp. */
     static File folder;
 
-    static final String INIT_SCRIPT = "part.init.gradle";
     static final String COMMAND = System.getProperty("sun.java.command", "");
     static final boolean IS_GRADLE_WORKER = COMMAND.contains("Gradle Test Executor");
 
@@ -29,18 +30,27 @@ public final class Agent implements ClassFileTransformer {
         folder = new File(path);
         Reflection.instrumentation = instrumentation;
         instrumentation.addTransformer(new Agent());
-        boolean isMaven = System.getProperty("maven.multiModuleProjectDirectory") != null;
-        if (isMaven && isPart()) {
+        if (System.getProperty("maven.multiModuleProjectDirectory") != null) {
+            Call.attempt(Agent::setMavensProperties);
+        }
+    }
+
+    private static void setMavensProperties() throws IOException {
+        if (isPart()) {
             // A part of the suite may leave a module without tests, and cannot meet a coverage floor.
             System.setProperty("failIfNoTests", "false");
             System.setProperty("surefire.failIfNoSpecifiedTests", "false");
             System.setProperty("jacoco.haltOnFailure", "false");
         }
+        File forks = new File(folder, "forks.txt");
+        if (forks.exists()) {
+            System.setProperty("forkCount", Files.readAllLines(forks.toPath()).get(0));
+        }
     }
 
     /** Whether rtp may leave tests out. */
     static boolean isPart() {
-        return new File(folder, INIT_SCRIPT).exists();
+        return new File(folder, "part.init.gradle").exists();
     }
 
     /** How the methods start that are routed, by name and descriptor. */
@@ -99,7 +109,7 @@ public final class Agent implements ClassFileTransformer {
                 Call.attempt(() -> Children.hideAgent(call));
                 return call.proceed();
             case "GradleMain":
-                Call.attempt(() -> Children.addInitScript(call));
+                Call.attempt(() -> Children.addInitScripts(call));
                 return call.proceed();
             case "DefaultForkConfiguration":
                 return Children.addToSurefiresLine(call.proceed());

@@ -13,11 +13,12 @@ final class Children {
     private static volatile boolean isOnSurefiresLine;
 
     /** `GradleMain.main(arguments)`. This reaches a Gradle that `make test` starts, as rtp's own command line would not. */
-    static void addInitScript(Call main) {
-        if (Agent.isPart()) {
-            Stream<String> ours = Stream.of("--init-script", new File(Agent.folder, Agent.INIT_SCRIPT).getPath());
-            main.arguments[0] = Stream.concat(ours, Arrays.stream((String[]) main.arguments[0])).toArray(String[]::new);
-        }
+    static void addInitScripts(Call main) {
+        File jar = new File(System.getenv(AGENT).replace("\"", "").substring("-javaagent:".length()));
+        Stream<File> files = Stream.of(jar.getParentFile(), Agent.folder).flatMap(folder -> Arrays.stream(folder.listFiles()));
+        Stream<File> scripts = files.filter(file -> file.getName().endsWith(".gradle"));
+        Stream<String> ours = scripts.flatMap(file -> Stream.of("--init-script", file.getPath()));
+        main.arguments[0] = Stream.concat(ours, Arrays.stream((String[]) main.arguments[0])).toArray(String[]::new);
     }
 
     /** Surefire's `argLine`. A fork that got the variable would say so, and Surefire would keep that in a file. */

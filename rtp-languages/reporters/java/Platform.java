@@ -166,8 +166,9 @@ final class Platform {
                 method = (String) get(step, "getLegacyReportingName");
             } else if (hasSource(step, "MethodSource")) {
                 Object parameters = get(source, "getMethodParameterTypes");
-                String simple = parameters == null ? "" : parameters.toString().replaceAll("\\w+[.$]", "");
-                method = get(source, "getMethodName") + "(" + simple + ")";
+                // The brackets of an array would be taken for those of a case.
+                String types = parameters == null ? "" : parameters.toString().replace('[', '*');
+                method = get(source, "getMethodName") + "(" + types + ")";
             } else if (isTest(step)) {
                 method = (String) get(step, "getLegacyReportingName");
             }

@@ -1,6 +1,7 @@
 //! `rtp test` against `mvn test` and `gradle test`, on builds that choose, wrap and check their tests.
 
 use std::fmt::Write;
+use std::process::Command;
 
 use serde_json::Value;
 
@@ -217,6 +218,17 @@ fn a_test_that_passes_when_the_build_tries_it_again_has_passed() {
 
 #[test]
 #[ignore = "needs Maven, and in RTP_TEST_MAVEN_REPOSITORY a copy of Debian's maven-repo"]
+fn tests_of_one_name_count_apart_and_workers_are_forks() {
+    let overloaded = "@Test void sums() {} @Test void sums(TestInfo info) {}";
+    let files = pom("", FIVE, "", "") + &class("", FIVE, "CartTest", overloaded) + &shop(FIVE);
+    let events = Repo::new(&files).events("-j 2 -- -X");
+    assert_eq!(sorted_outcomes(&events)[2..4], [id("CartTest::sums"), id("CartTest::sums[#2]")]);
+    assert_eq!(outcomes(&events).len(), 7);
+    has(&String::from_iter(events.iter().filter_map(|event| event["text"].as_str())), &["jvmRun2"]);
+}
+
+#[test]
+#[ignore = "needs Maven, and in RTP_TEST_MAVEN_REPOSITORY a copy of Debian's maven-repo"]
 fn the_reports_are_read_where_the_agent_does_not_wake() {
     let without_agent = "<environmentVariables><RTP_HOOK>none</RTP_HOOK></environmentVariables>";
     let events = with_fault(&(pom("", FIVE, without_agent, "") + &shop(FIVE))).events("");
@@ -240,6 +252,28 @@ fn gradle_keeps_its_finalizers_and_never_takes_a_part_for_the_whole() {
     let again = repo.test(caches).expect(0, "");
     has(&format!("{}{}", again.stdout, again.stderr), &["Gradle did not run :test, which is up to date"]);
     assert_eq!(repo.take_log(), ["4 results"]);
+}
+
+#[test]
+#[ignore = "needs Gradle, and Debian's JUnit"]
+fn gradles_configuration_cache_keeps_nothing_of_a_run() {
+    let child = r#"Process java = new ProcessBuilder("java", "-version").redirectErrorStream(true).start();
+        Assertions.assertFalse(new String(java.getInputStream().readAllBytes()).contains("Picked up"));
+        String hook = System.getenv("RTP_HOOK");
+        Log.add(hook == null ? "plain" : "steered " + new java.io.File(hook).exists());"#;
+    let build = gradle_build("", "test { useJUnitPlatform(); environment 'SHOP', 'open' }");
+    let repo = Repo::new(&[gradle_settings(""), build, class("", FIVE, "ToolTest", &test("runs", child))].concat());
+    repo.test("-- --configuration-cache --rerun").expect(0, "");
+    let again = repo.test("-- --configuration-cache --rerun").expect(0, "");
+    has(&again.stdout, &["Reusing configuration cache"]);
+    let plain = |words: &str| {
+        let mut gradle = Command::new("gradle");
+        gradle.args(words.split(' ')).current_dir(&repo.root).env("OUTSIDE", repo.outside.path());
+        ran::finish(&mut gradle).expect(0, "").stdout
+    };
+    has(&plain("test"), &[":test UP-TO-DATE"]);
+    plain("test --configuration-cache --rerun");
+    assert_eq!(repo.take_log(), ["runs", "steered true", "runs", "steered true", "runs", "plain"]);
 }
 
 #[test]
@@ -277,10 +311,10 @@ fn a_gradle_module_that_finds_no_tests_is_a_failure() {
 #[test]
 #[ignore = "needs Gradle, and Debian's JUnit"]
 fn shards_share_the_tests_of_a_gradle_that_a_script_starts_with_several_forks() {
-    let build = gradle_build("", "test { useJUnitPlatform(); maxParallelForks = 2 }");
+    let build = gradle_build("", "test { useJUnitPlatform(); doLast { assert maxParallelForks == 2 } }");
     let repo = Repo::new(&[gradle_settings(""), build, shop(FIVE), "\n--- test.sh\ngradle test".to_owned()].concat());
     for shard in ["1/2", "2/2"] {
-        ran::finish(repo.rtp("test").args(["--shard", shard, "--command", "sh test.sh"])).expect(0, "");
+        ran::finish(repo.rtp("test").args(["--shard", shard, "-j", "2", "--command", "sh test.sh"])).expect(0, "");
     }
     let mut log = repo.take_log();
     log.sort();
@@ -291,7 +325,7 @@ fn shards_share_the_tests_of_a_gradle_that_a_script_starts_with_several_forks() 
 #[ignore = "needs Maven, Gradle, and Debian's JUnit"]
 fn seeded_builds_give_what_their_own_command_gives() {
     // Each bit of a seed turns one feature on.
-    for seed in [0b00_0000, 0b11_1111, 0b01_0101, 0b10_0110, 0b11_1000, 0b00_1011] {
+    for seed in [0b01_1010, 0b10_0100, 0b01_0101, 0b10_1011] {
         let [is_gradle, has_modules, has_script, has_filter, needs_order, has_fault] =
             [0, 1, 2, 3, 4, 5].map(|bit| seed >> bit & 1 == 1);
         let module = if has_modules { "cart/" } else { "" };

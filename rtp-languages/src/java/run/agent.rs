@@ -27,20 +27,30 @@ const SOURCES: [(&str, &str); 10] = [
     source!("Reflection.java"),
     source!("Run.java"),
 ];
-const INIT_SCRIPT: (&str, &str) = source!("part.init.gradle");
+/// It lies beside the jar, because a new path on each run would defeat Gradle's configuration cache.
+const SCRIPT: (&str, &str) = source!("hook.init.gradle");
+const SCRIPT_FOR_A_PART: (&str, &str) = source!("part.init.gradle");
 /// Every class loader sees the boot path. The jar is not on it, or tests would take its manifest for their own.
 const MANIFEST: &str = "Premain-Class: rtp_hook.Agent\nBoot-Class-Path: classes\n";
 const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 
-/// The agent skips tests only if the folder has the init script.
-pub(super) fn hook(is_part: bool) -> Result<Hook> {
-    Hook::new(if is_part { &[INIT_SCRIPT] } else { &[] })
+/// The agent skips tests only if `is_part`. It sets the number of `forks` where the build does not.
+pub(super) fn hook(is_part: bool, forks: Option<usize>) -> Result<Hook> {
+    let (mut files, count) = (Vec::new(), forks.unwrap_or(1).to_string());
+    let script = format!("allprojects {{ tasks.withType(Test).configureEach {{ maxParallelForks = {count} }} }}");
+    if is_part {
+        files.push(SCRIPT_FOR_A_PART);
+    }
+    if forks.is_some() {
+        files.extend([("forks.txt", &*count), ("forks.init.gradle", &*script)]);
+    }
+    Hook::new(&files)
 }
 
 /// Makes every JVM that `command` starts load the agent, beside the user's own options.
 pub(super) fn add_to(command: &mut Command) -> Result<()> {
-    // It must outlast the run: Gradle's daemon and its configuration cache may keep the variable.
-    let key = Vec::from_iter(SOURCES.iter().map(|(_, text)| *text).chain([MANIFEST]));
+    // It must outlast the run, as Gradle's daemon and its configuration cache do.
+    let key = Vec::from_iter(SOURCES.iter().map(|(_, text)| *text).chain([SCRIPT.1, MANIFEST]));
     let jar = cached_folder("java", &key, build)?.join("agent.jar");
     let Some(jar) = jar.to_str().filter(|path| !path.contains(['=', '"'])) else {
         return Err(Error::tool("java", &format!("an agent cannot have the path {}", jar.display())));
@@ -58,7 +68,7 @@ pub(super) fn add_to(command: &mut Command) -> Result<()> {
 
 fn build(folder: &Path) -> Result<()> {
     std::fs::create_dir(folder.join("classes")).map_err(Error::at(folder))?;
-    for (name, text) in SOURCES.into_iter().chain([("manifest.txt", MANIFEST)]) {
+    for (name, text) in SOURCES.into_iter().chain([SCRIPT, ("manifest.txt", MANIFEST)]) {
         std::fs::write(folder.join(name), text).map_err(Error::at(folder))?;
     }
     // The tests may run on an older Java than the build does.

@@ -1,6 +1,6 @@
 //! Follows what the agent says during one run of the build, and reports it.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
@@ -12,7 +12,7 @@ use rtp_run::toolchain::{Hook, Job, Setup};
 use serde::Deserialize;
 
 use super::choice::Chosen;
-use super::ids::Ids;
+use super::ids::{Ids, numbered};
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
@@ -40,6 +40,8 @@ pub(super) struct Follower<'a> {
     chosen: Chosen,
     /// The files whose tests the agent has seen.
     files: HashSet<String>,
+    /// For each test function, how often each of its ids has ended since JUnit last collected it.
+    ends: HashMap<String, HashMap<String, usize>>,
     /// How many collections of tests JUnit has begun, and not ended.
     unfinished: usize,
     /// If the build tries a failed test again, the failures that no pass has made good yet.
@@ -48,8 +50,8 @@ pub(super) struct Follower<'a> {
 
 impl<'a> Follower<'a> {
     pub fn new(setup: &'a Setup, ids: Ids, tries_again: bool) -> Self {
-        let (chosen, files) = Default::default();
-        Self { setup, ids, chosen, files, unfinished: 0, in_doubt: tries_again.then(IndexMap::new) }
+        let (chosen, files, ends) = Default::default();
+        Self { setup, ids, chosen, files, ends, unfinished: 0, in_doubt: tries_again.then(IndexMap::new) }
     }
 
     pub fn take(&mut self, line: &str, hook: &Hook, job: &mut Job<'_>) -> Result<()> {
@@ -67,15 +69,24 @@ impl<'a> Follower<'a> {
                 self.chosen.add(&files, false, &self.ids, job)?;
                 self.files.extend(files.into_iter().map(str::to_owned));
                 let tests = event.tests.iter().map(|[class, method]| self.ids.test(class, method, &module));
-                answer = self.chosen.skipped_among(&Vec::from_iter(tests));
+                let tests = Vec::from_iter(tests);
+                for id in &tests {
+                    self.ends.remove(TestId::new(id).without_case().as_str());
+                }
+                answer = self.chosen.skipped_among(&tests);
                 self.unfinished += 1;
                 job.tests_began();
             }
-            ("start", [class, method]) => job.started(&self.ids.test(class, method, &module)),
+            ("start", [class, method]) => {
+                let id = self.ids.test(class, method, &module);
+                job.started(&numbered(&id, *self.ends_of(&id)));
+            }
             ("test", [class, method]) => {
                 let id = self.ids.test(class, method, &module);
                 self.files.insert(TestId::new(&id).path().to_owned());
-                self.ended(id, event, job);
+                let earlier = *self.ends_of(&id);
+                *self.ends_of(&id) += 1;
+                self.ended(numbered(&id, earlier), event, job);
             }
             ("done", _) => {
                 self.unfinished = self.unfinished.saturating_sub(1);
@@ -91,6 +102,10 @@ impl<'a> Follower<'a> {
     /// Whether the agent has seen any test.
     pub fn has_heard(&self) -> bool {
         !self.files.is_empty()
+    }
+
+    fn ends_of(&mut self, id: &str) -> &mut usize {
+        self.ends.entry(TestId::new(id).without_case().to_string()).or_default().entry(id.to_owned()).or_default()
     }
 
     fn ended(&mut self, id: String, event: Event, job: &mut Job<'_>) {

@@ -66,14 +66,16 @@ impl Ids {
             return format!("{path}::{class}::{}", method.trim_end_matches("()").replace(char::is_control, " "));
         }
         let function = format!("{path}::{}::{name}", in_file.replace('$', "::"));
-        let numbers = &rest[rest.find('[').unwrap_or(rest.len())..];
-        let case = if self.is_overloaded(&function) { rest } else { numbers.trim_matches(['[', ']']) };
+        let case = rest[rest.find('[').unwrap_or(rest.len())..].trim_matches(['[', ']']);
         if case.is_empty() { function } else { format!("{function}[{}]", case.replace(char::is_control, " ")) }
     }
+}
 
-    fn is_overloaded(&self, function: &str) -> bool {
-        let Some(method) = self.snapshot.suite().find(function).map(|test| test.definition()) else { return false };
-        let siblings = method.parent().into_iter().flat_map(|class| Vec::from_iter(class.children()));
-        siblings.filter(|it| it.name() == TestId::new(function).name() && self.snapshot.is_test(it)).count() > 1
+/// The id of a test that shares its name with `earlier` others, as overloaded methods and JUnit 4's cases may.
+pub(super) fn numbered(id: &str, earlier: usize) -> String {
+    match TestId::new(id).case() {
+        _ if earlier == 0 || TestId::new(id).name().is_empty() => id.to_owned(),
+        Some(case) => format!("{}[{case} #{}]", TestId::new(id).without_case(), earlier + 1),
+        None => format!("{id}[#{}]", earlier + 1),
     }
 }

@@ -132,7 +132,7 @@ impl Tool for Build {
 
     fn run(&mut self, job: &mut Job<'_>) -> Result<Exit> {
         // In a copy, a test task must run even if it is up to date, as it does for a part.
-        let hook = agent::hook(job.may_skip() || self.setup.copy.is_some())?;
+        let hook = agent::hook(job.may_skip() || self.setup.copy.is_some(), job.workers())?;
         let mut command = self.command()?;
         if let Err(error) = agent::add_to(&mut command) {
             job.warn(&format!("rtp could not build its Java agent, so it only reads the reports: {error}"));
