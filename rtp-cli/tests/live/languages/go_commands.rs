@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use super::{failed_ids, sorted_outcomes};
 use crate::differential::{compare, compare_with};
-use crate::{Repo, has, outcomes};
+use crate::{Repo, has, outcomes, ran};
 
 /// `TestRead` needs `TestWrite`, which runs before it and stands after it in the source. Both packages have `TestSame`.
 const PROJECT: &str = r#"
@@ -187,6 +187,21 @@ fn a_hang_is_blamed_on_its_test() {
     let events = repo.events("--timeout 5s -- ./b");
     let expected = ["ExampleOne", "TestLive (timed-out)", "TestSame"];
     assert_eq!(sorted_outcomes(&events), expected.map(|name| format!("b/b_test.go::{name}")));
+}
+
+#[test]
+#[ignore = "needs Go"]
+fn a_study_runs_the_tests_after_a_panic() {
+    let tests = "package m\nimport \"testing\"\nvar all = []int{1, 2}\nfunc TestA(t *testing.T) { _ = all[At()] }\n\
+        func TestB(t *testing.T) { _ = all[At()] }\nfunc TestC(t *testing.T) {}";
+    let source = "package m\n\nfunc At() int {\n\treturn 0\n}";
+    let repo = Repo::new(&format!("\n--- go.mod\nmodule m\n--- m.go\n{source}\n--- m_test.go\n{tests}"));
+    repo.edit("m.go", "return 0", "return 1");
+    repo.commit();
+    let words = ["HEAD", "--operators", "basic", "--control-runs", "1", "-o", "../d.jsonl"];
+    ran::finish(repo.rtp("study").args(words)).expect(0, "");
+    let report = ran::finish(repo.rtp("eval").args(["../d.jsonl", "--scorer", "auto", "--format", "json"]));
+    has(&report.stdout, &["\"failed\": 2", "\"tests\": 3"]);
 }
 
 #[test]
