@@ -5,6 +5,7 @@ mod in_copy;
 mod names;
 mod skipping;
 mod steering;
+mod unknown_tests;
 
 use std::path::{Path, PathBuf};
 use std::process::Command;

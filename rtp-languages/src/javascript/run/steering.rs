@@ -13,6 +13,7 @@ use serde_json::{Map, Value, json};
 
 use super::names::{Names, tests_in};
 use super::skipping;
+use super::unknown_tests::shows_all_tests;
 
 /// What the hook says. `reporters/channel.cjs` sends it.
 #[derive(Debug, Default, Deserialize)]
@@ -151,7 +152,7 @@ impl<'a> Steering<'a> {
             let (skipped, kept): (Vec<&TestCase>, Vec<&TestCase>) =
                 selected(path).into_iter().partition(|test| choice.skipped.contains(test.id()));
             if !skipped.is_empty() {
-                let is_all = self.snapshot.file(path).is_some_and(|it| skipping::shows_all_tests(it, &self.snapshot));
+                let is_all = self.snapshot.file(path).is_some_and(|it| shows_all_tests(it, &self.snapshot));
                 if is_all && kept.is_empty() {
                     continue;
                 }

@@ -15,13 +15,15 @@ exports.postage = (grams) => grams / 100 + 4;
 --- a.test.js
 HEADER
 const loaded = require("node:fs").appendFileSync(process.env.OUTSIDE + "/log", "a loaded\n");
-it("works", () => LOG("a works"));
+function helper() { LOG("a works"); }
+it("works", () => helper());
 it("labels a long parcel with a title that makes this the largest file, which the runners would start first", () => {});
 --- m.test.js
 HEADER
 const unseen = it;
 it("works", () => LOG("m works"));
-unseen("is unknown", () => LOG("m unknown"));
+function declare() { unseen("is unknown", () => LOG("m unknown")); }
+declare();
 --- z.test.js
 HEADER
 const { postage } = require("./postage.js");
