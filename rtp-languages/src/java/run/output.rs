@@ -55,7 +55,8 @@ impl Output {
 /// Maven writes `[ERROR] /shop/Cart.java:[3,9] message`, and Gradle `/shop/Cart.java:3: error: message`.
 fn compile_error(line: &str, setup: &Setup) -> Option<(String, String)> {
     let (stem, rest) = line.trim_start_matches("[ERROR] ").trim_start().split_once(".java:")?;
-    if !(line.starts_with("[ERROR]") && rest.starts_with('[')) && !rest.contains(": error:") {
+    let is_error = (line.starts_with("[ERROR]") && rest.starts_with('[')) || rest.contains(": error:");
+    if !is_error {
         return None;
     }
     let path = setup.relative(Path::new(&format!("{stem}.java")))?;
