@@ -40,20 +40,26 @@ CONTENDERS = {
     "rtp, recorded": ("rtp", [*runs.RTP, "--rtp"]),
     "rtp test, cold": (None, []),
     "rtp test, recorded": ("rtp", []),
+    "rtp test, earlier": (None, []),
 }
 
 
 class Bench:
     def __init__(self, options: argparse.Namespace) -> None:
         self.options = options
-        self.contenders: list[str] = options.contender or list(CONTENDERS)
+        usual = [name for name in CONTENDERS if options.earlier or not name.endswith("earlier")]
+        self.contenders: list[str] = options.contender or usual
         self.project: Path = options.work / "project"
         if not self.project.exists():
             options.work.mkdir(parents=True, exist_ok=True)
             runs.git(options.work, "clone", "-q", "--shared", options.clone, "project")
 
-    def run(self, state: Path, arguments: list[str], tests: list[str], **how: bool) -> runs.Timing:
-        return runs.run(self.options, self.project, state, [*NEUTRAL, *arguments], tests, **how)
+    def run(
+        self, state: Path, words: list[str], tests: list[str], rtp_test: str | None = None
+    ) -> runs.Timing:
+        return runs.run(
+            self.options, self.project, state, [*NEUTRAL, *words], tests, rtp_test=rtp_test
+        )
 
     def fresh(self, source: Path | None = None) -> Path:
         state: Path = self.options.work / "state"
@@ -108,7 +114,8 @@ class Bench:
             for fault in killed[:FAULTS_PER_COMMIT] if tests else []:
                 self.inject(case, fault)
                 # This also fills the bytecode cache, for every contender alike.
-                failing = self.run(self.fresh(), ["--tb=no"], tests).failed
+                expected = {case["tests"][index] for index in fault["failed"]}.intersection(tests)
+                failing = self.run(self.fresh(), ["--tb=no"], sorted(expected)).failed
                 if failing:
                     yield {"commit": case["commit"], "tools": self.measure(case, tests, failing)}
 
@@ -120,7 +127,9 @@ class Bench:
                 tool, arguments = CONTENDERS[name]
                 state = self.fresh(folder / tool if tool else None)
                 is_ours = name.startswith("rtp test")
-                timing = self.run(state, ["-x", *arguments], tests, through_rtp_test=is_ours)
+                binary = self.options.earlier if name.endswith("earlier") else self.options.rtp
+                words = ["-x", *arguments]
+                timing = self.run(state, words, tests, rtp_test=binary if is_ours else None)
                 if timing.code not in (0, 1, 5) or "rtp: warning" in timing.output:
                     timing.require_success()
                 timings[name].append(timing)
@@ -164,6 +173,7 @@ def main() -> None:
     parser.add_argument("--faults", type=int, default=8)
     parser.add_argument("--weights", help="for `auto`, such as those fitted without this project")
     parser.add_argument("--contender", action="append", choices=CONTENDERS, help="default: all")
+    parser.add_argument("--earlier", type=os.path.abspath, help="an rtp to compare this one with")
     parser.add_argument("--without", action="append", default=[], metavar="NODE_ID")
     options = parser.parse_args()
     faults = []

@@ -1,10 +1,13 @@
 """Set rtp beside the plain runner on a project in Rust, JavaScript, Go or Java.
 
     python benches/compare/languages.py outcomes CLONE RUNNER
+    python benches/compare/languages.py green CLONE PLAIN_COMMAND --edit FILE [--argument=WORD]
     python benches/compare/languages.py failure CLONE RUNNER --dataset FILE [--faults 3]
     python benches/compare/languages.py rank CLONE...
 
 `outcomes` compares a whole run's totals, and counts the test functions that discovery had found.
+`green` times the plain command and `rtp test` in turns, each after a new comment in FILE, and
+takes a Python project too. rtp has no recorded durations in the first round.
 `failure` takes a seeded sample of the dataset's killed mutants whose lines the clone still has,
 makes each an uncommitted edit, and times the first line that names a failure. Before each
 contender the unedited project is built, so that all compile the edit and no more. It edits the
@@ -14,15 +17,19 @@ clone. `rank` gives the time of a cached ranking for each line of source. All pr
 from __future__ import annotations
 
 import argparse
+import contextlib
 import json
 import os
 import random
 import re
+import shlex
+import shutil
 import signal
 import statistics
 import subprocess
 import time
 from collections import Counter
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
@@ -123,6 +130,35 @@ def outcomes(args: argparse.Namespace, clone: Path, runner: Runner) -> dict[str,
     }
 
 
+def green(args: argparse.Namespace, clone: Path, plain: str) -> dict[str, Any]:
+    commands = {"plain": plain, "rtp": shlex.join([args.rtp, "test", "--", *args.argument])}
+    seconds: dict[str, list[float]] = {name: [] for name in commands}
+    shutil.rmtree(clone / ".rtp", ignore_errors=True)
+    for name in [*commands] * args.rounds:
+        with commented(args.edit and clone / args.edit):
+            started = time.perf_counter()
+            quiet = subprocess.DEVNULL
+            subprocess.run(
+                commands[name], shell=True, cwd=clone, stdout=quiet, stderr=quiet, check=True
+            )
+            seconds[name].append(round(time.perf_counter() - started, 2))
+    return {**seconds, "load": round(os.getloadavg()[0], 1)}
+
+
+@contextlib.contextmanager
+def commented(path: Path | None) -> Iterator[None]:
+    """Gives a file an edit that no cache has seen."""
+    if path is None:
+        yield
+        return
+    original, mark = path.read_bytes(), "#" if path.suffix == ".py" else "//"
+    path.write_bytes(original + f"{mark} {time.time()}\n".encode())
+    try:
+        yield
+    finally:
+        path.write_bytes(original)
+
+
 def edits(args: argparse.Namespace, clone: Path) -> list[tuple[Path, bytes]]:
     """Each file with one mutant, whose line must occur once in the file as it is now."""
     found = []
@@ -159,7 +195,11 @@ def seconds_to(pattern: str, command: str, clone: Path) -> float | None:
 
 
 def failure(args: argparse.Namespace, clone: Path, runner: Runner) -> dict[str, Any]:
-    contenders = {"plain": runner.fail_fast, **runner.others, "rtp": f"{args.rtp} test -x"}
+    contenders = {
+        "plain": runner.fail_fast,
+        **runner.others,
+        "rtp": shlex.join([args.rtp, "test", "-x", "--", *args.argument]),
+    }
     seconds: dict[str, list[float | None]] = {name: [] for name in contenders}
     for path, edited in edits(args, clone):
         original = path.read_bytes()
@@ -168,7 +208,7 @@ def failure(args: argparse.Namespace, clone: Path, runner: Runner) -> dict[str, 
             # A compiler's cache must not have seen the edit from the contender before.
             path.write_bytes(edited + f"// {time.time()}\n".encode())
             try:
-                pattern = "^FAILED" if name == "rtp" else runner.failure
+                pattern = r"^FAILED .* s\)$" if name == "rtp" else runner.failure
                 seconds[name].append(seconds_to(pattern, command, clone))
             finally:
                 path.write_bytes(original)
@@ -195,15 +235,20 @@ def main() -> None:
     parser = argparse.ArgumentParser(
         description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
     )
-    parser.add_argument("measure", choices=["outcomes", "failure", "rank"])
+    parser.add_argument("measure", choices=["outcomes", "green", "failure", "rank"])
     parser.add_argument("words", nargs="+", metavar="CLONE [RUNNER]")
     parser.add_argument("--dataset", type=Path)
+    parser.add_argument("--edit")
+    parser.add_argument("--argument", action="append", default=[], help="for rtp's runner")
+    parser.add_argument("--rounds", type=int, default=2)
     parser.add_argument("--faults", type=int, default=3)
     parser.add_argument("--rtp", default="target/release/rtp", type=os.path.abspath)
     args = parser.parse_args()
 
     if args.measure == "rank":
         results = {clone: rank(args, Path(clone)) for clone in args.words}
+    elif args.measure == "green":
+        results = {args.words[0]: green(args, Path(args.words[0]), args.words[1])}
     else:
         clone, runner = args.words
         measure = outcomes if args.measure == "outcomes" else failure

@@ -62,9 +62,12 @@ def run(
     arguments: list[str],
     only: list[str] | None = None,
     *,
-    through_rtp_test: bool = False,
+    rtp_test: str | None = None,
 ) -> Timing:
-    """Every tool keeps what it learns under `state`. With `only`, other tests are deselected."""
+    """Every tool keeps what it learns under `state`. With `only`, other tests are deselected.
+
+    `rtp_test` is the binary whose `rtp test` is to run in place of pytest.
+    """
     state.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory() as scratch:
         Path(scratch, "only.json").write_text(json.dumps(only))
@@ -81,8 +84,8 @@ def run(
             "TESTMON_DATAFILE": str(state / "testmon"),
         }
         command = [options.python, "-m", "pytest"]
-        if through_rtp_test:
-            command = [options.rtp, "test", "--python", options.python]
+        if rtp_test:
+            command = [rtp_test, "test", "--python", options.python]
             command += ["-x", "--"] if "-x" in arguments else ["--"]
         command += ["-p", "stopwatch", f"-ocache_dir={state}/cache", *options.pytest, *arguments]
         cpu_before, started = _children_cpu(), time.time()
@@ -97,13 +100,13 @@ def run(
         ) as process:
             lines = [(time.time() - started, line) for line in process.stdout or ()]
         ended = time.time()
-        # Each batch of `rtp test` is a session, and leaves a report of its own.
+        # A lead of `rtp test` is a session too, and leaves a report of its own.
         reports = [json.loads(path.read_text()) for path in Path(scratch).glob("report-*.json")]
 
     def earliest(name: str) -> float | None:
         return min((report[name] - started for report in reports if name in report), default=None)
 
-    failure = RTP_FAILURE if through_rtp_test else PYTEST_FAILURE
+    failure = RTP_FAILURE if rtp_test else PYTEST_FAILURE
     return Timing(
         wall=ended - started,
         cpu=_children_cpu() - cpu_before,

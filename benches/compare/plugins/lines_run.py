@@ -39,7 +39,8 @@ def pytest_runtest_call(item: Any) -> Generator[None, Any, None]:
     def on_call(frame: FrameType, *_: object) -> Any:
         if time.process_time() > deadline:
             pytest.skip("too slow to trace")
-        return on_line if frame.f_code.co_filename.startswith(root) else None
+        path = frame.f_code.co_filename
+        return on_line if path.startswith(root) and "site-packages" not in path else None
 
     sys.settrace(on_call)
     outcome = yield
