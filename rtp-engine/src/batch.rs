@@ -149,6 +149,12 @@ impl Batch<'_> {
         self.run.plan.options.workers
     }
 
+    /// The folders whose tests are no part of any run.
+    #[doc(hidden)]
+    pub fn excluded_folders(&self) -> &[String] {
+        &self.run.plan.excluded_folders
+    }
+
     /// Which tests the user wants kept together.
     #[doc(hidden)]
     pub fn keep(&self) -> Option<Keep> {

@@ -41,6 +41,10 @@ impl Lane {
         let is_ours = |asked: &&String| {
             owner(runners, asked) == Some(number)
                 || progress.upcoming_in(number).any(|id| TestId::new(asked).contains(TestId::new(id)))
+                // A folder may have tests that the source does not show.
+                || plan.snapshot.files().iter().map(|file| file.path()).any(|path| {
+                    TestId::new(asked).contains(TestId::new(path)) && owner(runners, path) == Some(number)
+                })
         };
         let ours = |asked: &Vec<String>| Vec::from_iter(asked.iter().filter(is_ours).cloned());
         let only = plan.options.only.as_ref().map(ours);

@@ -103,6 +103,10 @@ impl<'a> Run<'a> {
             });
             result = result.and(finished);
         }
+        // A test that has failed did run, even if the run ended before its teardown.
+        let failed = Vec::from_iter(self.state.progress.failures().iter().map(|failure| failure.id().to_owned()));
+        failed.iter().for_each(|id| self.state.progress.settle(id));
+        self.warn_of_paths_without_tests(&ending);
         self.state.progress.has_collected_all = self.lanes.iter().all(|lane| lane.has_collected_all);
         let is_success = self.is_success(&ending);
         self.keep_outcomes(&ending, is_success);
@@ -339,6 +343,20 @@ impl<'a> Run<'a> {
             Ending::Broken(format!("the runner ended without running {left} of its tests"))
         } else {
             Ending::Complete
+        }
+    }
+
+    fn warn_of_paths_without_tests(&mut self, ending: &Ending) {
+        let RunState { plan, progress, .. } = &self.state;
+        if *ending != Ending::Complete || plan.options.shard.is_some() {
+            return;
+        }
+        for path in plan.options.paths.iter().flatten() {
+            let ran = progress.outcomes().iter().map(|test| test.id());
+            let mut reported = ran.chain(progress.failures().iter().map(|failure| failure.id()));
+            if !reported.any(|id| TestId::new(path).contains(TestId::new(id))) {
+                self.session.warn(format!("the project's command reported no test in {path}"));
+            }
         }
     }
 

@@ -45,13 +45,14 @@ class Narrowing:
         # Any `conftest.py` may set something up for all tests, or keep some from running.
         needed = [*(wanted or ()), *(root / file for file in self.request["conftests"])]
         folders = {folder for path in needed for folder in path.parents}
-        unwanted = {root / file for file in self.request["crashing_files"]}
+        names = [*self.request["crashing_files"], *self.request["excluded_folders"]]
+        unwanted = {root / name for name in names}
         collect_inside = session.genitems
 
         def collect_if_wanted(node: Any) -> Iterator[Any]:
             folder = folder_of(node)
             is_wanted = wanted is None or (folder in folders if folder else node.path in wanted)
-            if is_wanted and node.path not in unwanted:
+            if is_wanted and unwanted.isdisjoint([node.path, *node.path.parents]):
                 yield from collect_inside(node)
 
         if wanted is not None or unwanted:
@@ -65,6 +66,9 @@ class Narrowing:
     @pytest.hookimpl(tryfirst=True)
     def pytest_ignore_collect(self, collection_path: Path) -> bool | None:
         """Saves pytest from making a collector for every other file in the wanted folders."""
+        excluded = self.request["excluded_folders"] if self.request else ()
+        if any(collection_path == self._root / folder for folder in excluded):
+            return True
         is_unwanted = self._wanted_paths is not None and collection_path not in self._wanted_paths
         # Before pytest 8, a package is collected through its `__init__.py`.
         return (is_unwanted and collection_path.name != "__init__.py") or None

@@ -144,12 +144,14 @@ class PlainDriver(CheckoutDriver):
         return os.path.join(self._folder, f"{self._name}-agreement")
 
     def _ask(self, items: list[Any]) -> Message:
+        is_part = self.settings["is_one_of_several"]
         if not self.settings["needs_answer"]:
             tests = [{"id": self.id_of(item)} for item in items]
-            self.channel.send("collected", collection={"tests": tests})
+            self.channel.send("collected", collection={"tests": tests, "is_part": is_part})
             return {}
         collection = describe(self.config, items, self.collection_order, self.id_of)
-        collection.update(scope=self.narrowing.scope, is_whole_suite=self.settings["files"] is None)
+        collection.update(scope=self.narrowing.scope, is_part=is_part)
+        collection["is_whole_suite"] = self.settings["files"] is None
         self.channel.send("collected", collection=collection, reply=f"{self._name}-order")
         answer = wait_for(os.path.join(self._folder, f"{self._name}-order"))
         return {**answer, "ids": [item.nodeid for item in items]}
@@ -193,6 +195,9 @@ class PlainDriver(CheckoutDriver):
         left_out -= {*decision.get("tests", ()), *decision.get("not_asked", ())}
         ids = (decision["ids"][index] for index in sorted(left_out))
         report_as_skipped(self.config, ids, to=writes_junit)
+        # A script would stop at this exit code, although it is rtp that left the session no test.
+        if cutoff.is_part and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            session.exitstatus = pytest.ExitCode.OK
         if cutoff.lifted_floor:
             self.channel.send("left_out", text=cutoff.lifted_floor)
         if cutoff.is_part and hasattr(self.config, "_syrupy") and not self.settings["live"]:

@@ -89,7 +89,10 @@ pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Fa
     let paths = args.paths.iter().map(|path| paths::in_project(path, &folder, project.root()));
     let runners = Runners {
         command: args.command,
-        paths: paths.collect::<Result<_, _>>()?,
+        // The root stands for the whole project.
+        paths: Some(paths.collect::<Result<Vec<_>, _>>()?)
+            .filter(|all| !all.contains(&String::new()))
+            .unwrap_or_default(),
         folder,
         is_interactive: args.format == Format::Text,
         ..args.runners.runners(&args.arguments)

@@ -151,6 +151,34 @@ fn a_named_command_has_a_lead_with_its_own_variables_and_is_started_once() {
 }
 
 #[test]
+fn without_a_limit_a_script_that_clears_up_first_has_no_lead() {
+    let more = "\n--- tests/test_levy_out.py\nimport os\nfrom shop.tax import levy\ndef test_levy_out(): os.mkdir(f'out{levy(0)}')";
+    let line = format!("rm -rf out0 && {PLUGINS} {}", pytest());
+    assert!(compare(|| edited_shop(more), "", &line, &["--command", &line]).passes);
+}
+
+#[test]
+fn limits_hold_across_a_script_that_starts_pytest_twice() {
+    let repo = Repo::shop("");
+    let line = format!("{PLUGINS} {0} tests/test_cart.py && {PLUGINS} {0} tests/test_tax.py", pytest());
+    repo.save("rtp.toml", &format!("command = '{line}'"));
+    let shards = Vec::from_iter((1..=3).map(|number| repo.events(&format!("--shard {number}/3"))));
+    assert!(shards.iter().all(|events| events.last().unwrap()["exit_code"] == 0));
+    assert_eq!(outcomes(&shards.concat()).len(), 3);
+    assert_eq!(outcomes(&repo.events("tests/test_tax.py")), [("tests/test_tax.py::test_levy", "passed")]);
+    repo.test("tests shop").expect(0, "reported no test in shop");
+
+    repo.commit();
+    repo.edit("shop/tax.py", "amount * 2", "2 * amount");
+    has(&repo.test("--top 1").expect(0, "").stdout, &["done 1 passed in", "left out about 2 tests"]);
+}
+
+#[test]
+fn a_test_that_is_named_by_its_id_leaves_no_file_running() {
+    assert!(!Repo::shop("").test("tests/test_tax.py::test_levy").expect(0, "").stderr.contains("never reported"));
+}
+
+#[test]
 fn a_command_in_which_no_hook_wakes_up_gives_the_verdict() {
     let repo = Repo::new("\n--- check.sh\necho checking; exit $1");
     let run = |code| ran::finish(repo.rtp("test").args(["--strict", "--command", "sh check.sh", "--", code]));
@@ -160,7 +188,9 @@ fn a_command_in_which_no_hook_wakes_up_gives_the_verdict() {
 
 #[test]
 fn excluded_folders_are_neither_ranked_nor_run() {
-    let repo = Repo::shop("\n--- rtp.toml\nexclude = ['./e2e/']\n--- e2e/test_live.py\ndef test_live(): assert False");
+    let repo = Repo::shop(
+        "\n--- rtp.toml\nexclude = ['./e2e/']\n--- e2e/test_live.py\nimport no_such_module\ndef test_live(): assert False",
+    );
     let events = repo.events("--strict");
     assert_eq!((outcomes(&events).len(), &events.last().unwrap()["not_run"]), (3, &0.into()));
     assert!(!ran::finish(&mut repo.rtp("rank")).stdout.contains("test_live"));

@@ -44,6 +44,7 @@ pub(super) fn run(batch: &mut Batch<'_>, pool: &mut Pool) -> Result<()> {
     }
     let request = json!({
         "files": batch.files(),
+    "excluded_folders": batch.excluded_folders(),
     "conftests": super::conftests(batch.snapshot()),
         "crashing_files": [],
         "order": folder.join("order").to_string_lossy(),

@@ -132,6 +132,11 @@ impl Pytest {
         if has_order_marks(batch.snapshot()) {
             return Ok(());
         }
+        // A script may clear away what the tests leave before it starts pytest, and would not do so again after a lead.
+        let is_urgent = self.setup.is_live || batch.failures_left().is_some() || self.ahead.is_some();
+        if self.setup.general.command.is_some() && !is_urgent {
+            return Ok(());
+        }
         // Only the user's command knows the interpreter, the arguments and the variables that the tests need.
         if self.setup.general.command.is_some() && self.ahead.is_none() {
             let (mut plain, library) = (self.plain_run()?, self.library()?);

@@ -83,9 +83,11 @@ impl PlainRun {
             "root": setup.general.root.to_string_lossy(),
             "live": setup.is_live,
             "files": batch.files(),
+        "excluded_folders": batch.excluded_folders(),
         "conftests": super::conftests(batch.snapshot()),
             "crashing_files": Vec::from_iter(batch.crashed()),
-            "needs_answer": batch.needs_whole_collection(),
+            "is_one_of_several": setup.general.command.is_some(),
+        "needs_answer": batch.needs_whole_collection(),
             "spool": batch.spool().map(|(folder, _)| folder.to_string_lossy()),
             "coverage": batch.spool().is_some_and(|(_, has_coverage)| has_coverage),
             "workers": batch.workers(),
@@ -110,7 +112,7 @@ impl PlainRun {
         aftermath.was_stopped |= remarks.stop.is_some() && remarks.stop != Some(Ending::MaxFailures);
         let is_left_to_us = aftermath.broken_limit.is_some() || aftermath.was_stopped || exit.is_success();
         match ending(&exit, &remarks, is_pytests_own, batch).filter(|_| !is_left_to_us) {
-            // A shard may have no test, and the tests that a limit has chosen may all be deselected.
+            // An earlier batch has had all the tests.
             Some(Ending::Complete) => {}
             Some(ending) => batch.end_run(ending),
             None => {
@@ -154,11 +156,8 @@ impl PlainRun {
                     }
                 }
                 Message::Collected { collection, reply, .. } => {
-                    let order = job.order(&if setup.general.command.is_some() {
-                        collection.into_part(true)
-                    } else {
-                        collection
-                    })?;
+                    collecting.take().iter().for_each(|file| job.stopped_running(file));
+                    let order = job.order(&collection)?;
                     let answer = json!({
                         "tests": order.tests(),
                         "not_asked": order.not_asked(),
@@ -167,7 +166,11 @@ impl PlainRun {
                     });
                     reply.iter().try_for_each(|reply| self.hook.answer(reply, &answer))?;
                 }
-                Message::Started { id } => job.started(&id),
+                Message::Started { id } => {
+                    // pytest does not say when it is done with a file that an argument names a test of.
+                    collecting.take().iter().for_each(|file| job.stopped_running(file));
+                    job.started(&id);
+                }
                 Message::Failed(report) => job.broken(report.into()),
                 Message::Result(test) => {
                     job.finished(&test.id, test.outcome.into(), test.duration());
@@ -196,7 +199,9 @@ fn ending(exit: &Exit, remarks: &Remarks, is_pytests_own: bool, batch: &Batch<'_
         (_, Some((reason, _))) => {
             Some(Ending::Aborted(format!("pytest stopped{}: {reason}", place.unwrap_or_default())))
         }
-        (Some(exit_code::NO_TESTS), _) if batch.may_skip() => Some(Ending::Complete),
+        (Some(exit_code::NO_TESTS), _) if batch.may_skip() && !batch.progress().outcomes().is_empty() => {
+            Some(Ending::Complete)
+        }
         (Some(exit_code::NO_TESTS), _) => Some(Ending::Refused("no test ran: pytest selected none".to_owned())),
         (Some(exit_code::USAGE_ERROR), _) if batch.progress().failed() > 0 => {
             Some(Ending::Aborted("pytest could not import the project".to_owned()))

@@ -45,3 +45,18 @@ fn what_keeps_to_python_says_so() {
     repo.save("rtp.toml", "runners = ['make']");
     ids(&[]).expect(2, "unknown runner `make`");
 }
+
+#[test]
+#[ignore = "needs Node.js"]
+fn a_folder_starts_the_command_whose_tests_the_source_does_not_show() {
+    let repo = Repo::shop(
+        r#"
+--- web/package.json
+{ "scripts": { "test": "node --test" } }
+--- web/hidden.test.js
+require("node:test")["te" + "st"]("fails", () => { throw new Error("no") });"#,
+    );
+    for words in ["", ".", "web tests"] {
+        has(&repo.test(words).expect(1, "").stdout, &["done 3 passed, 1 failed"]);
+    }
+}
