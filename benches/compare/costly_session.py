@@ -3,7 +3,7 @@
     python benches/compare/costly_session.py NEW_FOLDER --python ENV/bin/python [--jobs 2]
 
 It has 50 modules of 20 tests that wait 50 ms each. All use a session fixture that takes 15 s, which
-every batch would have to set up again.
+a lead would have to set up again.
 """
 
 from __future__ import annotations
