@@ -2,16 +2,17 @@
 
     python benches/compare/languages.py outcomes CLONE RUNNER
     python benches/compare/languages.py green CLONE PLAIN_COMMAND --edit FILE [--argument=WORD]
-    python benches/compare/languages.py failure CLONE RUNNER --dataset FILE [--faults 3]
+    python benches/compare/languages.py failure CLONE RUNNER --sources GLOB [--faults 20]
     python benches/compare/languages.py rank CLONE...
 
 `outcomes` compares a whole run's totals, and counts the test functions that discovery had found.
 `green` times the plain command and `rtp test` in turns, each after a new comment in FILE, and
 takes a Python project too. rtp has no recorded durations in the first round.
-`failure` takes a seeded sample of the dataset's killed mutants whose lines the clone still has,
-makes each an uncommitted edit, and times the first line that names a failure. Before each
-contender the unedited project is built, so that all compile the edit and no more. It edits the
-clone. `rank` gives the time of a cached ranking for each line of source. All print JSON.
+`failure` turns a seeded sample of the sources' `==` and `!=` round, each as an uncommitted edit,
+and times the first line that names a failure. An edit that fails no test, or hangs, is dropped.
+rtp has no recorded runs, and goes first, so that a compiler's cache can only favour the runner.
+It edits the clone. `rank` gives the time of a cached ranking for each line of source.
+All print JSON.
 """
 
 from __future__ import annotations
@@ -30,7 +31,7 @@ import subprocess
 import time
 from collections import Counter
 from collections.abc import Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -42,8 +43,8 @@ class Runner:
     outcomes: str
     fail_fast: str
     failure: str
+    # Brings the build's cache back to the unedited project.
     build: str = "true"
-    others: dict[str, str] = field(default_factory=dict)
 
 
 RUNNERS = {
@@ -59,14 +60,12 @@ RUNNERS = {
         r"^ +Tests +(?:(?P<failed>\d+) failed . )?(?P<passed>\d+) passed(?: . (?P<skipped>\d+))?",
         "node_modules/.bin/vitest run --bail=1",
         r"FAIL|\d+ failed",
-        others={"--changed": "node_modules/.bin/vitest run --bail=1 --changed"},
     ),
     "jest": Runner(
         "node_modules/.bin/jest",
         r"^Tests: +(?:(?P<failed>\d+) failed, )?(?:(?P<skipped>\d+) skipped, )?(?P<passed>\d+) pas",
         "node_modules/.bin/jest --bail",
         r"^FAIL",
-        others={"--onlyChanged": "node_modules/.bin/jest --bail --onlyChanged"},
     ),
     "node": Runner(
         "node --test --test-reporter=tap",
@@ -78,8 +77,7 @@ RUNNERS = {
         "go test -v ./...",
         r"^--- (?:(?P<passed>PASS)|(?P<failed>FAIL)|(?P<skipped>SKIP))",
         "go test -v -failfast ./...",
-        r"--- FAIL",
-        "go clean -testcache",
+        r"--- FAIL|^panic: ",
     ),
     "maven": Runner(
         "mvn --batch-mode test",
@@ -87,9 +85,9 @@ RUNNERS = {
         r"Skipped: (?P<skipped>\d+)$",
         "mvn --batch-mode test -Dsurefire.skipAfterFailureCount=1",
         r"<<< (FAILURE|ERROR)",
-        "mvn --batch-mode test-compile",
     ),
 }
+COMPARISON = re.compile(rb"^[ \t]*(?:\} else )?(?:if|return) [^\n/\"']*? ([=!])==? ", re.MULTILINE)
 SOURCE = re.compile(r"\.(py|rs|[cm]?[jt]sx?|go|java)$")
 
 
@@ -159,26 +157,18 @@ def commented(path: Path | None) -> Iterator[None]:
         path.write_bytes(original)
 
 
-def edits(args: argparse.Namespace, clone: Path) -> list[tuple[Path, bytes]]:
-    """Each file with one mutant, whose line must occur once in the file as it is now."""
-    found = []
-    for case in map(json.loads, args.dataset.read_text().splitlines()):
-        for fault in (fault for fault in case["faults"] if fault["failed"] and "file" in fault):
-            name, path = f"{case['commit']}:{fault['file']}", clone / fault["file"]
-            then = subprocess.check_output(["git", "show", name], cwd=clone)
-            first, last = then.rfind(b"\n", 0, fault["start"]), then.find(b"\n", fault["end"]) + 1
-            mutated = then[first : fault["start"]] + fault["replacement"].encode()
-            now = path.read_bytes() if path.exists() else b""
-            if now.count(then[first:last]) == 1:
-                edited = now.replace(then[first:last], mutated + then[fault["end"] : last])
-                found.append((path, edited))
-    return random.Random(1).sample(found, min(args.faults, len(found)))
+def edits(args: argparse.Namespace, clone: Path) -> Iterator[tuple[Path, int]]:
+    """Each file with the place of one comparison in it, in a seeded order."""
+    paths = sorted({path for pattern in args.sources for path in clone.glob(pattern)})
+    sources = [path for path in paths if "test" not in path.name.lower()]
+    found = [(path, at.start(1)) for path in sources for at in COMPARISON.finditer(path.read_bytes())]
+    yield from random.Random(1).sample(found, len(found))
 
 
-def seconds_to(pattern: str, command: str, clone: Path) -> float | None:
+def seconds_to(pattern: str, command: str, clone: Path, patience: float) -> float | None:
     started = time.perf_counter()
     with subprocess.Popen(
-        f"exec {command}",
+        f"exec timeout {patience} {command}",
         shell=True,
         cwd=clone,
         stdout=subprocess.PIPE,
@@ -196,23 +186,32 @@ def seconds_to(pattern: str, command: str, clone: Path) -> float | None:
 
 def failure(args: argparse.Namespace, clone: Path, runner: Runner) -> dict[str, Any]:
     contenders = {
-        "plain": runner.fail_fast,
-        **runner.others,
-        "rtp": shlex.join([args.rtp, "test", "-x", "--", *args.argument]),
+        "rtp": (shlex.join([args.rtp, "test", "-x", "--", *args.argument]), r"^FAILED .* s\)$"),
+        "plain": (f"{runner.fail_fast} {shlex.join(args.argument)}", runner.failure),
     }
-    seconds: dict[str, list[float | None]] = {name: [] for name in contenders}
-    for path, edited in edits(args, clone):
-        original = path.read_bytes()
-        for name, command in contenders.items():
+    faults: list[dict[str, float]] = []
+    for path, at in edits(args, clone):
+        original, seconds = path.read_bytes(), {}
+        edited = original[:at] + (b"!" if original[at : at + 1] == b"=" else b"=") + original[at + 1 :]
+        for name, (command, pattern) in contenders.items():
             output("rm -f .rtp/runs.sqlite*; " + runner.build, clone)
             # A compiler's cache must not have seen the edit from the contender before.
             path.write_bytes(edited + f"// {time.time()}\n".encode())
             try:
-                pattern = r"^FAILED .* s\)$" if name == "rtp" else runner.failure
-                seconds[name].append(seconds_to(pattern, command, clone))
+                taken = seconds_to(pattern, command, clone, args.patience)
             finally:
                 path.write_bytes(original)
-    return seconds
+            if taken is None:
+                break
+            seconds[name] = taken
+        line = original.count(b"\n", 0, at) + 1
+        print(json.dumps({"at": f"{path.relative_to(clone)}:{line}", **seconds}), flush=True)
+        if len(seconds) == len(contenders):
+            faults.append(seconds)
+        if len(faults) == args.faults:
+            break
+    sums = {name: round(sum(fault[name] for fault in faults), 1) for name in contenders}
+    return {"faults": len(faults), **sums, "load": round(os.getloadavg()[0], 1)}
 
 
 def rank(args: argparse.Namespace, clone: Path) -> dict[str, Any]:
@@ -237,11 +236,12 @@ def main() -> None:
     )
     parser.add_argument("measure", choices=["outcomes", "green", "failure", "rank"])
     parser.add_argument("words", nargs="+", metavar="CLONE [RUNNER]")
-    parser.add_argument("--dataset", type=Path)
+    parser.add_argument("--sources", action="append", default=[], metavar="GLOB")
+    parser.add_argument("--patience", type=float, default=120, help="seconds until a run has hung")
     parser.add_argument("--edit")
     parser.add_argument("--argument", action="append", default=[], help="for rtp's runner")
     parser.add_argument("--rounds", type=int, default=2)
-    parser.add_argument("--faults", type=int, default=3)
+    parser.add_argument("--faults", type=int, default=20)
     parser.add_argument("--rtp", default="target/release/rtp", type=os.path.abspath)
     args = parser.parse_args()
 
