@@ -45,13 +45,9 @@
 //! | `wgpu` | Lets those two run on a GPU |
 
 mod auto;
-#[cfg(all(feature = "trace", feature = "reach", feature = "bm25"))]
-mod confidence;
 #[cfg(all(feature = "embed", feature = "llm"))]
 mod drafting;
 mod error;
-#[cfg(feature = "trace")]
-mod keep_places;
 #[cfg(all(feature = "llm", feature = "refine"))]
 mod local_chat;
 #[cfg(feature = "eval")]

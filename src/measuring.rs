@@ -5,7 +5,8 @@
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
 
-use rtp_core::{Calibration, Weight, Weights};
+use rtp_core::stages::Calibration;
+use rtp_core::{Weight, Weights};
 use rtp_eval::{Evaluation, Event, Fit, HoldOut, Report, Signals, Subject, Subjects, Tuning};
 
 use crate::auto::WARM_SIGNALS;

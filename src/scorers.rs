@@ -2,18 +2,18 @@
 
 use rtp_core::{FileOrder, Random, Rerank, Scorer};
 
-use crate::auto::auto;
+use crate::auto::Auto;
 use crate::models::Models;
 use crate::{SCORERS, ScorerOptions, SetupError};
 
 /// Makes one of the [`SCORERS`]. A model is loaded, and downloaded if need be, by the first `prepare`.
 pub fn scorer(name: &str, options: &ScorerOptions) -> Result<Box<dyn Scorer>, SetupError> {
     Ok(match name {
-        "auto" => Box::new(auto(options)?),
+        "auto" => Box::new(Auto::new(options)?),
         "embed" | "embed-whole" | "llm" | "llm-pmi" | "gar" => match (options.models.scorer(name)?, options.rerank) {
             (costly, 0) => Box::new(costly),
             (costly, top) => Box::new(Rerank::new(
-                auto(&ScorerOptions { models: Models::default(), ..options.clone() })?,
+                Auto::new(&ScorerOptions { models: Models::default(), ..options.clone() })?,
                 costly,
                 top,
             )),

@@ -2,7 +2,8 @@
 
 use std::path::Path;
 
-use rtp_core::{Calibration, Weight, Weights};
+use rtp_core::stages::Calibration;
+use rtp_core::{Weight, Weights};
 use serde::Deserialize;
 
 use crate::SetupError;

@@ -99,10 +99,8 @@ pub use outline_builder::OutlineBuilder;
 #[cfg(feature = "python")]
 pub use python::Python;
 pub use scoring::{
-    Blend, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread, Weight, Weights,
+    Blend, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread, Weight, Weights, stages,
 };
-#[doc(hidden)]
-pub use scoring::{ByParts, Calibration, PastFault, score_by_edits};
 pub use snapshot::Snapshot;
 pub use source::{Access, Definition, Import, Reference, SourceFile};
 pub use state::{StateDir, replace_file};

@@ -24,7 +24,7 @@ pub fn unrelated_files<'f>(
     let is_related = move |file: &FileChange| {
         let own = query.change().of_file(file.path());
         let query = Query::new(query.snapshot(), &own, query.candidates());
-        signals.iter().any(|signal| query.ask(signal).is_ok_and(|scores| scores.iter().any(|score| score > Some(0.0))))
+        signals.iter().any(|signal| query.ask(signal).is_ok_and(|scores| scores.has_positive()))
     };
     let unrelated = files.enumerate().filter(move |(count, file)| *count >= MOST_FILES_CHECKED || !is_related(file));
     unrelated.map(|(_, file)| file.path())

@@ -96,37 +96,39 @@ impl Weights {
 /// ```
 pub struct Blend {
     name: String,
-    signals: Vec<(Box<dyn Scorer>, Weight)>,
+    signals: Vec<Box<dyn Scorer>>,
+    weights: Vec<Weight>,
 }
 
 impl Blend {
     /// A blend with no signals yet.
     pub fn new(name: impl Into<String>) -> Self {
-        Self { name: name.into(), signals: Vec::new() }
+        Self { name: name.into(), signals: Vec::new(), weights: Vec::new() }
     }
 
     /// Adds a signal.
     pub fn with(mut self, signal: impl Scorer + 'static, weight: Weight) -> Self {
-        self.signals.push((Box::new(signal), weight));
+        self.signals.push(Box::new(signal));
+        self.weights.push(weight);
         self
     }
+}
 
-    /// Scores with the weights that `weights` has for the signals' names, in place of their own.
-    pub fn score_with(&self, query: &Query<'_>, weights: &Weights) -> Result<Scores> {
-        self.weigh(query, self.signals.iter().map(|(signal, _)| weights.get(signal.name())))
+/// The answers of `signals`, in their order. Those that are left after two milliseconds are asked in parallel.
+pub fn ask_all(query: &Query<'_>, signals: &[Box<dyn Scorer>]) -> Result<Vec<Scores>> {
+    let (started, mut answers) = (Instant::now(), Vec::with_capacity(signals.len()));
+    for signal in signals.iter().take_while(|_| started.elapsed() < WORTH_THREADS) {
+        answers.push(query.ask(signal)?);
     }
+    let rest = signals[answers.len()..].par_iter().map(|signal| query.ask(signal));
+    answers.extend(rest.collect::<Result<Vec<_>>>()?);
+    Ok(answers)
+}
 
-    fn weigh(&self, query: &Query<'_>, weights: impl Iterator<Item = Weight>) -> Result<Scores> {
-        let (started, mut answers) = (Instant::now(), Vec::with_capacity(self.signals.len()));
-        for (signal, _) in self.signals.iter().take_while(|_| started.elapsed() < WORTH_THREADS) {
-            answers.push(query.ask(signal)?);
-        }
-        let rest = self.signals[answers.len()..].par_iter().map(|(signal, _)| query.ask(signal));
-        answers.extend(rest.collect::<Result<Vec<_>>>()?);
-
+pub(super) fn weighted_sum(query: &Query<'_>, answers: impl IntoIterator<Item = (Scores, Weight)>) -> Scores {
         let mut scores = Scores::zeros(query.candidates().len());
         let mut reasons = Vec::new();
-        for (answer, weight) in answers.into_iter().zip(weights) {
+        for (answer, weight) in answers {
             let scale = answer.scale();
             let share = |score| weight.apply(scale.apply(score));
             answer.values.add_to(scores.values.dense(), share);
@@ -142,8 +144,7 @@ impl Blend {
         for (_, index, given) in reasons {
             scores.add_reasons(index, &given);
         }
-        Ok(scores)
-    }
+    scores
 }
 
 impl Scorer for Blend {
@@ -152,16 +153,17 @@ impl Scorer for Blend {
     }
 
     fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
-        self.signals.iter_mut().try_for_each(|(signal, _)| signal.prepare(project))
+        self.signals.iter_mut().try_for_each(|signal| signal.prepare(project))
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        self.weigh(query, self.signals.iter().map(|(_, weight)| *weight))
+        let answers = ask_all(query, &self.signals)?;
+        Ok(weighted_sum(query, answers.into_iter().zip(self.weights.iter().copied())))
     }
 }
 
 impl fmt::Debug for Blend {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
-        f.debug_map().entries(self.signals.iter().map(|(signal, weight)| (signal.name(), weight))).finish()
+        f.debug_map().entries(self.signals.iter().map(|signal| signal.name()).zip(&self.weights)).finish()
     }
 }

@@ -135,6 +135,11 @@ impl Scores {
         self.values.iter().map(|value| value.is_finite().then_some(value))
     }
 
+    /// Whether any candidate scores above zero.
+    pub fn has_positive(&self) -> bool {
+        self.iter().any(|score| score > Some(0.0))
+    }
+
     /// The scores as a [`Blend`](crate::Blend) weighs them: from 0 to 1, where 1 is the highest
     /// score, and 0 is zero or the lowest score if that is negative.
     pub fn scaled(&self) -> impl ExactSizeIterator<Item = Option<f64>> + '_ {
@@ -197,7 +202,9 @@ impl Scores {
         if let Some(own) = self.reasons.0.get_mut(index) {
             *own = None;
         }
-        other.all_reasons(index).into_iter().for_each(|reasons| self.add_reasons(index, reasons));
+        if let Some(reasons) = other.all_reasons(index) {
+self.add_reasons(index, reasons);
+}
     }
 
     /// A candidate's reasons, the weightiest first.

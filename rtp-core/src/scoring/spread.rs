@@ -65,7 +65,11 @@ impl<S: Scorer> Scorer for Spread<S> {
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let mut scores = query.ask(&self.0)?;
+        Ok(spread(query, query.ask(&self.0)?))
+    }
+}
+
+pub(super) fn spread(query: &Query<'_>, mut scores: Scores) -> Scores {
         charge_for_time(&mut scores);
         let (candidates, logarithms) = (query.candidates(), &*LOGARITHMS);
         // Adds a member to a group, and returns what it loses to the members before it.
@@ -94,8 +98,7 @@ impl<S: Scorer> Scorer for Spread<S> {
             dense[index] -= loss;
         }
         scores.values = values;
-        Ok(scores)
-    }
+    scores
 }
 
 /// A number for each candidate's file, and how many there are. An id that names no file gets one past them.

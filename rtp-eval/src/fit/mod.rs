@@ -7,7 +7,8 @@ mod signals;
 
 use std::collections::{BTreeMap, HashMap};
 
-use rtp_core::{Calibration, PastFault, Scores, Weights};
+use rtp_core::stages::{self, Calibration, PastFault};
+use rtp_core::{Scores, Weights};
 
 use example::Example;
 pub use signals::Signals;
@@ -120,7 +121,7 @@ impl Fit {
     }
 
     /// Fits the weights, and compares them with the starting ones on what was held out. Both sets are judged
-    /// by the order of their [`Blend`](rtp_core::Blend) inside a [`Spread`](rtp_core::Spread), edit by edit.
+    /// by the order that [`score_by_edits`](stages::score_by_edits) makes of them.
     ///
     /// # Errors
     ///
@@ -149,7 +150,7 @@ impl Fit {
             let losses = example.losses(&start).into_iter().zip(example.losses(&vectors[fold]));
             savings[dataset]
                 .extend((!example.faults.is_empty()).then(|| losses.map(|(old, new)| old - new).collect::<Tally>()));
-            let (new_tails, old_tails) = (new_scores.tails(), old_scores.tails());
+            let (new_tails, old_tails) = (stages::tails(&mut new_scores), stages::tails(&mut old_scores));
             // Without its recorded run, a case says nothing about where to cut a ranking that has one.
             let has_all_inputs = self.fallback.is_none() || answers.inputs.has_state;
             tails.extend(found().filter(|_| has_all_inputs).map(|(new, old)| Tail {
@@ -179,7 +180,7 @@ impl Fit {
     fn falls_back(&self, signals: &Signals, scores: &[Scores]) -> bool {
         self.fallback.as_ref().is_some_and(|fallback| {
             let mut deciding = signals.names.iter().zip(scores).filter(|(name, _)| fallback.signals.contains(name));
-            deciding.all(|(_, scores)| scores.iter().all(|score| score <= Some(0.0)))
+            !deciding.any(|(_, scores)| scores.has_positive())
         })
     }
 

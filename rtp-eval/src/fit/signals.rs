@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::{Duration, Instant};
 
-use rayon::prelude::*;
-use rtp_core::{Blend, Edit, Query, Scorer, Scores, Spread, Weight, Weights, score_by_edits};
+use rtp_core::stages::{ask_all, score_by_edits};
+use rtp_core::{Edit, Query, Scorer, Scores, Weight, Weights};
 
 use crate::report::Attempt;
 use crate::subject::{CaseInputs, distinct_names, replay};
@@ -34,7 +34,7 @@ pub(super) struct Answers {
     scoring: Duration,
 }
 
-/// A signal that returns the scores which were collected from it earlier.
+/// A scorer that returns scores which are known already.
 struct SavedScores(Scores);
 
 impl Scorer for SavedScores {
@@ -114,14 +114,12 @@ impl Signals {
 }
 
 impl Answers {
-    /// Ranks the case as `auto` does, through a real [`Blend`] and [`Spread`] for each edit. `vector_for` gives the
-    /// weights for an edit's scores.
+    /// Ranks the case as `auto` does. `vector_for` gives the weights for an edit's scores.
     pub(super) fn attempt<'v>(&self, vector_for: impl Fn(&[Scores]) -> &'v [f64]) -> Result<(Attempt, Scores)> {
         let failed = |error: rtp_core::Error| Error::Fit { problem: error.to_string() };
-        let scores = score_by_edits(&self.inputs.query(), &self.edits, |edit, query| {
-            let signals = self.scores[edit].iter().zip(triples(vector_for(&self.scores[edit])));
-            let add = |blend: Blend, (scores, weight): (&Scores, _)| blend.with(SavedScores(scores.clone()), weight);
-            query.ask(&Spread::new(signals.fold(Blend::new("fitted"), add)))
+        let scores = score_by_edits(&self.inputs.query(), &self.edits, |edit, _| {
+            let answers = &self.scores[edit];
+            Ok(answers.iter().cloned().zip(triples(vector_for(answers))).collect())
         });
         let scores = scores.map_err(failed)?;
         let order = self.inputs.order(&SavedScores(scores.clone())).map_err(failed)?;
@@ -131,10 +129,9 @@ impl Answers {
 
 /// Every signal's scores for each edit, or for the whole change if it has none.
 fn ask(signals: &[Box<dyn Scorer>], query: &Query<'_>, edits: &[Edit]) -> rtp_core::Result<Vec<Vec<Scores>>> {
-    let answers = |query: &Query<'_>| signals.par_iter().map(|signal| query.ask(signal)).collect();
     match edits {
-        [] => Ok(vec![answers(query)?]),
-        _ => query.for_edits(edits).map(|query| answers(&query)).collect(),
+        [] => Ok(vec![ask_all(query, signals)?]),
+        _ => query.for_edits(edits).map(|query| ask_all(&query, signals)).collect(),
     }
 }
 

@@ -1,21 +1,7 @@
 //! Scores the parts of a mixed change apart, and merges their orders.
 
 use crate::change::{Part, PartKind};
-use crate::{Change, Prepare, Query, Result, Scorer, Scores, TestCase};
-
-/// Lets uncommitted edits lead the rest of a branch, and the project's own edits lead unrelated ones.
-///
-/// Each part of the change is scored alone. The first part fills most places of the order, and each
-/// later one gets a place at fixed intervals. A change that has one part is scored as it is.
-#[derive(Debug)]
-pub struct ByParts<S>(S);
-
-impl<S: Scorer> ByParts<S> {
-    /// Scores each part with `scorer`, whose name it keeps.
-    pub fn new(scorer: S) -> Self {
-        Self(scorer)
-    }
-}
+use crate::{Change, Query, Result, Scores, TestCase};
 
 /// When another part leads, a part gets one place in this many. The two intervals have no common
 /// factor, so the parts seldom ask for the same place.
@@ -34,21 +20,16 @@ fn origin(kind: PartKind) -> &'static str {
     }
 }
 
-impl<S: Scorer> Scorer for ByParts<S> {
-    fn name(&self) -> &str {
-        self.0.name()
-    }
-
-    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
-        self.0.prepare(project)
-    }
-
-    fn score(&self, query: &Query<'_>) -> Result<Scores> {
+/// Lets uncommitted edits lead the rest of a branch, and the project's own edits lead unrelated ones.
+///
+/// Each part of the change is scored alone. The first part fills most places of the order, and each
+/// later one gets a place at fixed intervals. A change that has one part is scored as it is.
+pub fn score_by_parts(query: &Query<'_>, score: impl Fn(&Query<'_>) -> Result<Scores>) -> Result<Scores> {
         let parts = query.change().parts(query.snapshot());
         if parts.is_empty() {
-            return query.ask(&self.0);
+            return score(query);
         }
-        let ask = |part: &Part| query.clone().with_change(&part.change).ask(&self.0);
+        let ask = |part: &Part| score(&query.clone().with_change(&part.change));
         let mut answers = parts.iter().map(ask).collect::<Result<Vec<_>>>()?;
         let orders: Vec<Vec<u32>> = answers.iter_mut().map(Scores::order).collect();
         let chunk_positions: Vec<_> = parts.iter().map(|part| positions_in(query.change(), &part.change)).collect();
@@ -84,8 +65,7 @@ impl<S: Scorer> Scorer for ByParts<S> {
             }
         }
         scores.anchors = answers.into_iter().flat_map(|answer| answer.anchors).collect();
-        Ok(scores)
-    }
+    Ok(scores)
 }
 
 /// Every candidate once, each with the part that chose it.

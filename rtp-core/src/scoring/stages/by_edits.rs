@@ -1,7 +1,9 @@
 //! Orders the tests so that each edit of a change is tested early.
 
 use crate::change::Edit;
-use crate::{Query, Result, Scores};
+use crate::scoring::blend::weighted_sum;
+use crate::scoring::spread::spread;
+use crate::{Query, Result, Scores, Weight};
 
 /// How fast an edit's later tests lose ground: the one after `n` others loses `rate * ln(1 + n)`.
 /// Once its best tests have passed, the edit is less likely to be the fault.
@@ -9,14 +11,16 @@ const SAME_EDIT: f64 = 0.3;
 
 /// The chance that each test is the one to find a fault, as its logarithm, given that one of `edits` holds the fault.
 ///
-/// `score` gives the log-odds of the tests for one edit, which is named by its index. They become chances that add up
-/// to the edit's risk, and each test's chances are summed. So no edit fills the top merely by being large.
-/// A test's reasons are those for the edit that it owes most to.
+/// `answers` gives each signal's scores and weight for one edit, which is named by its index. They are
+/// [blended](crate::Blend) into log-odds and [spread](crate::Spread). Those become chances that add up to the edit's
+/// risk, and each test's chances are summed. So no edit fills the top merely by being large.
+/// A test's reasons are those for the edit that it owes most to. Without edits, the whole change is edit 0.
 pub fn score_by_edits(
     query: &Query<'_>,
     edits: &[Edit],
-    score: impl Fn(usize, &Query<'_>) -> Result<Scores>,
+    answers: impl Fn(usize, &Query<'_>) -> Result<Vec<(Scores, Weight)>>,
 ) -> Result<Scores> {
+    let score = |edit, query: &Query<'_>| Ok(spread(query, weighted_sum(query, answers(edit, query)?)));
     if edits.is_empty() {
         return score(0, query);
     }
@@ -49,9 +53,8 @@ pub fn score_by_edits(
         }
         scores.learn_from(answer);
     }
-    chances
-        .iter()
-        .enumerate()
-        .for_each(|(candidate, chance)| scores.set(candidate, chance.max(f64::MIN_POSITIVE).ln()));
+    for (candidate, chance) in chances.iter().enumerate() {
+        scores.set(candidate, chance.max(f64::MIN_POSITIVE).ln());
+    }
     Ok(scores)
 }

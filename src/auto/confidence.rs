@@ -1,13 +1,12 @@
 //! Says which tests of `auto`'s ranking a run at a given confidence needs.
 
-use rtp_core::{
-    Calibration, Candidate, Chunk, ChunkKind, DefinitionKind, FileChange, Prepare, Query, Result, Scorer, Scores,
-    TestId, is_prose,
-};
+use rtp_core::stages::score_by_parts;
+use rtp_core::{Candidate, Chunk, ChunkKind, DefinitionKind, FileChange, Query, Result, Scorer, Scores, TestId, is_prose};
 use rtp_reach::Edited;
-use rtp_trace::{Records, Signal};
+use rtp_trace::Signal;
 
-use crate::keep_places::KeepPlaces;
+use super::Auto;
+use crate::Profile;
 
 /// Files that serve people and their tools, and that no test reads unless it names them.
 const FOR_TOOLS: [&str; 14] = [
@@ -27,73 +26,42 @@ const FOR_TOOLS: [&str; 14] = [
     "doc/",
 ];
 
-/// Cuts a ranking where its calibration says.
-pub(crate) struct Calibrated<S> {
-    pub scorer: KeepPlaces<S>,
-    pub records: Records,
-    pub cold: Calibration,
-    pub warm: Calibration,
-}
-
-impl<S: Scorer> Scorer for Calibrated<S> {
-    fn name(&self) -> &str {
-        self.scorer.name()
-    }
-
-    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
-        self.scorer.prepare(project)
-    }
-
-    fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let mut scores = query.ask(&self.scorer)?;
-        if !query.wants_subset() {
-            return Ok(scores);
+impl Auto {
+    /// Cuts each part's ranking, and then overrules the cuts: some tests always run, and all do if the change is of a
+    /// kind that rtp cannot judge.
+    pub(super) fn score_with_cuts(&self, query: &Query<'_>) -> Result<Scores> {
+        let mut scores = score_by_parts(query, |part| self.score_and_cut(part))?;
+        for index in self.always_needed(query)? {
+            scores.set_optional_up_to(index, 0.0);
         }
-        let edits = query.change().edits(query.snapshot()).len();
-        (if self.records.has_coverage() { &self.warm } else { &self.cold }).apply(&mut scores, edits);
+        if let Some(doubt) = self.doubt(query) {
+            scores.set_doubt(doubt);
+        }
+        Ok(scores)
+    }
+
+    /// Whose cuts apply.
+    fn profile(&self) -> Profile {
+        if self.records.has_coverage() { Profile::Warm } else { Profile::Cold }
+    }
+
+    fn score_and_cut(&self, part: &Query<'_>) -> Result<Scores> {
+        let edits = part.change().edits(part.snapshot()).len();
+        let cuts = |profile| self.weights.calibration(profile).cloned().unwrap_or_default();
+        let mut scores = self.score_with_records(part)?;
+        cuts(self.profile()).apply(&mut scores, edits);
         // The warm cuts hold for records of the very code that the change starts from, and the cold ones for none.
         // With anything between, a test also runs if it would without records.
-        if self.records.has_runs() && !self.records.are_fresh_for(query) {
-            let mut cold = query.ask(self.scorer.without_records())?;
-            self.cold.apply(&mut cold, edits);
+        if self.records.has_runs() && !self.records.are_fresh_for(part) {
+            let mut cold = self.score_without_records(part)?;
+            cuts(Profile::Cold).apply(&mut cold, edits);
             for index in 0..scores.len() {
                 scores.set_optional_up_to(index, scores.optional_up_to(index).min(cold.optional_up_to(index)));
             }
         }
         Ok(scores)
     }
-}
 
-/// Overrules the cut: some tests always run, and all do if the change is of a kind that rtp cannot judge.
-pub(crate) struct Safeguarded<S> {
-    pub scorer: S,
-    pub records: Records,
-    /// Whether the cold weights have a calibration, and whether the warm ones do.
-    pub is_calibrated: [bool; 2],
-}
-
-impl<S: Scorer> Scorer for Safeguarded<S> {
-    fn name(&self) -> &str {
-        self.scorer.name()
-    }
-
-    fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
-        self.scorer.prepare(project)
-    }
-
-    fn score(&self, query: &Query<'_>) -> Result<Scores> {
-        let mut scores = query.ask(&self.scorer)?;
-        if query.wants_subset() {
-            self.always_needed(query)?.into_iter().for_each(|index| scores.set_optional_up_to(index, 0.0));
-            if let Some(doubt) = self.doubt(query) {
-                scores.set_doubt(doubt);
-            }
-        }
-        Ok(scores)
-    }
-}
-
-impl<S> Safeguarded<S> {
     /// The new and the edited tests, and those that failed last.
     fn always_needed(&self, query: &Query<'_>) -> Result<Vec<usize>> {
         let signals: [&dyn Scorer; 3] = [&Edited::tests(), &Edited::support(), &self.records.scorer(Signal::New)];
@@ -111,7 +79,7 @@ impl<S> Safeguarded<S> {
     /// Why the ranking cannot be trusted to hold the failing tests near its top.
     fn doubt(&self, query: &Query<'_>) -> Option<String> {
         let (change, snapshot) = (query.change(), query.snapshot());
-        if !self.is_calibrated[usize::from(self.records.has_coverage())] {
+        if self.weights.calibration(self.profile()).is_none() {
             return Some("the weights in use are not calibrated, which `rtp tune` does".to_owned());
         }
         if change.is_empty() {

@@ -1,8 +1,8 @@
 //! Tells how far down a ranking one has to go to catch a failing change with a given probability.
 //!
-//! The scores are turned into shares of one, and a test's *tail* is its own share plus those of all later tests.
-//! Under a peaked ranking the tails fall fast, and under a flat one slowly. A calibration says how small the tail of
-//! the first failing test got for past faults, which makes the cut a conformal bound.
+//! A test's *tail* is the chance that is left when a run reaches it. If three tests have 70%, 20% and 10% of the
+//! chance to fail, their tails are 1, 0.3 and 0.1. A run can stop once the tail is small enough, and a calibration says
+//! how small: it notes the tail of the first failing test of past faults, which makes the cut a conformal bound.
 
 use serde::Deserialize;
 
@@ -96,26 +96,23 @@ impl Calibration {
     /// be left out.
     pub fn apply(&self, scores: &mut Scores, edits: usize) {
         let cuts = &self.0[size_of(edits)];
-        for (index, tail) in scores.tails().into_iter().enumerate() {
+        for (index, tail) in tails(scores).into_iter().enumerate() {
             let cut_off = cuts.iter().take_while(|(_, smallest)| tail < *smallest).last();
             scores.set_optional_up_to(index, cut_off.map_or(0.0, |(level, _)| *level));
         }
     }
 }
 
-impl Scores {
     /// Each candidate's tail, from 1 for the best down to near 0.
-    #[doc(hidden)]
-    pub fn tails(&mut self) -> Vec<f64> {
-        let order = self.order();
-        let best = self.iter().flatten().fold(f64::MIN, f64::max);
+    pub fn tails(scores: &mut Scores) -> Vec<f64> {
+        let order = scores.order();
+        let best = scores.iter().flatten().fold(f64::MIN, f64::max);
         let (mut tails, mut sum) = (vec![0.0; order.len()], 0.0);
         for &index in order.iter().rev() {
-            sum += self.get(index as usize).map_or(1.0, |score| ((score - best) / TEMPERATURE).exp());
+            sum += scores.get(index as usize).map_or(1.0, |score| ((score - best) / TEMPERATURE).exp());
             tails[index as usize] = sum;
         }
         tails.into_iter().map(|tail| tail / sum).collect()
-    }
 }
 
 #[cfg(test)]
@@ -133,7 +130,7 @@ mod tests {
         let mut random = fastrand::Rng::with_seed(1);
         let past = (0..1000).map(|_| draw_first_failure(&mut random)).map(|(mut scores, first)| PastFault {
             edits: 1,
-            tail: scores.tails()[first],
+            tail: tails(&mut scores)[first],
             weight: 1.0,
         });
         let calibration = Calibration::new(&Vec::from_iter(past));
