@@ -32,12 +32,12 @@ impl Languages {
         self.0.iter().rposition(|language| language.claims(path))
     }
 
-    pub fn claiming(&self, path: &str) -> Option<&Arc<dyn Language>> {
-        self.position_for(path).map(|position| &self.0[position])
+    pub fn claiming(&self, path: &str) -> Option<&dyn Language> {
+        Some(&*self.0[self.position_for(path)?])
     }
 
     pub fn reader_for(&self, path: &str) -> Option<Box<dyn Reader>> {
-        Some(Box::new(LanguageReader(self.claiming(path)?.clone())))
+        Some(Box::new(LanguageReader(self.0[self.position_for(path)?].clone())))
     }
 
     pub fn outline(&self, path: &str, text: String) -> SourceFile {

@@ -90,9 +90,8 @@ pub use error::{Error, Result, Warning};
 pub use git::Mixture;
 #[cfg(feature = "git")]
 pub use git::{Comparison, Repository};
-#[doc(hidden)]
-pub use language::{DOCTEST_NAME, outlined_tests};
-pub use language::{Discovery, Language, Project, Sources};
+pub use language::{DOCTEST_NAME, Discovery, Language, Project, Resolve, Sources, outlined_tests};
+pub use lines::{LineSyntax, Statement};
 pub use model::{Device, ModelFault};
 pub use outline::{DefinitionKind, DefinitionRole, Outline};
 pub use outline_builder::OutlineBuilder;

@@ -6,19 +6,27 @@ use std::ops::Range;
 use crate::outline::{DefinitionKind, Outline};
 
 /// One logical line of code.
-#[derive(Clone, Copy, Debug)]
+#[derive(Clone, Copy, Debug, Default)]
+#[non_exhaustive]
 pub struct Statement {
-    pub(crate) first_line: u32,
-    pub(crate) last_line: u32,
-    pub(crate) indent: u32,
+    /// Its first line, from 1.
+    pub first_line: u32,
+    /// Its last line. For a block, that of the header.
+    pub last_line: u32,
+    /// The column that it starts in, from 0.
+    pub indent: u32,
     /// The header of the block that it is in, as an index among the file's statements.
-    pub(crate) parent: Option<usize>,
+    pub parent: Option<usize>,
     /// For `else` and its like, the header that began the compound statement.
-    pub(crate) continues: Option<usize>,
-    pub(crate) opens_block: bool,
-    pub(crate) is_documentation: bool,
+    pub continues: Option<usize>,
+    /// Whether it is the header of a block.
+    pub opens_block: bool,
+    /// Whether it only documents, as a docstring does.
+    pub is_documentation: bool,
 }
 
+/// What the lines of a language's files are, from [`Language::line_syntax`](crate::Language::line_syntax).
+///
 /// The provided methods go by spelling, for files whose outline does not mark these things.
 pub trait LineSyntax {
     /// The statements in `lines`, and those before them that belong to the same definition.
@@ -29,6 +37,11 @@ pub trait LineSyntax {
     /// The first line with code among `part`, which are lines of `statement`. `text` has all the file's lines.
     fn first_code_line(&self, _statement: &Statement, mut part: Range<u32>, _text: &[&str]) -> Option<u32> {
         part.next()
+    }
+
+    /// Whether a recorder sees the statement that begins with `line` run.
+    fn leaves_trace(&self, _line: &str) -> bool {
+        true
     }
 
     /// Whether the line with this number and text begins a class.

@@ -12,7 +12,7 @@ use crate::files::Files;
 use crate::id_spelling::plain_path_and_name;
 use crate::mentions::Mentions;
 use crate::suite::Paths;
-use crate::{Cancel, Candidate, Chunk, Definition, Result, SourceFile, Sources, Suite, TestFile, TestId, Warning};
+use crate::{Cancel, Candidate, Chunk, Definition, Language, Result, SourceFile, Sources, Suite, TestFile, TestId, Warning};
 
 /// Fewer files than this are discovered sooner than other threads wake up.
 const FILES_PER_THREAD: usize = 2;
@@ -180,9 +180,14 @@ impl Snapshot {
         self.0.contents.files.get(path)
     }
 
-    /// The name of the language that claims `path`, whether or not there is such a file.
+    /// The language that claims `path`, whether or not there is such a file.
+    pub fn language(&self, path: &str) -> Option<&dyn Language> {
+        self.0.contents.discoveries.languages.claiming(path)
+    }
+
+    /// The name of that language.
     pub fn language_of(&self, path: &str) -> Option<&str> {
-        self.0.contents.discoveries.languages.claiming(path).map(|language| language.name())
+        self.language(path).map(Language::name)
     }
 
     /// Like [`Workspace::outline_change`](crate::Workspace::outline_change).

@@ -4,7 +4,7 @@ use std::ops::Range;
 use std::path::Path;
 use std::{fs, io};
 
-use rtp_core::{Error, Result, StateDir};
+use rtp_core::{Error, Result, StateDir, Workspace};
 use rtp_trace::{Ingested, RunNotes, Store};
 use serde_json::json;
 
@@ -48,7 +48,7 @@ fn spool_unrecorded(folder: &Path, outcomes: &[TestOutcome], recorded: &[Range<u
     fs::write(folder.join("outcomes.jsonl"), text)
 }
 
-pub(crate) fn ingest(state: &StateDir, spool: &Path, notes: &RunNotes) -> Result<Ingested> {
+pub(crate) fn ingest(state: &StateDir, spool: &Path, notes: &RunNotes, workspace: &Workspace) -> Result<Ingested> {
     state.create()?;
-    Store::open(state.path()).and_then(|mut store| store.ingest_with(spool, notes)).map_err(Error::other)
+    Store::open(state.path()).and_then(|mut store| store.ingest_with(spool, notes, workspace)).map_err(Error::other)
 }

@@ -311,7 +311,7 @@ impl Session {
     /// Adds a run that a recorder has spooled into a folder. Returns how many tests got a record of their coverage.
     #[doc(hidden)]
     pub fn store_spool(&mut self, spool: &Path, notes: &RunNotes) -> Result<usize> {
-        let ingested = recording::ingest(&self.state, spool, notes)?;
+        let ingested = recording::ingest(&self.state, spool, notes, &self.workspace)?;
         if let Some(path) = ingested.set_aside() {
             self.warn(format!("the damaged store was moved to {}, and a new one started", path.display()));
         }

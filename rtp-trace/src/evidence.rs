@@ -51,7 +51,7 @@ pub(crate) fn gather(
         reader.unit(&name, &versions)?;
     }
     reader.import_users(snapshot, change)?;
-    reader.data_files(change)?;
+    reader.data_files(snapshot, change)?;
     reader.surroundings(snapshot, change)?;
     for (row, hit) in reader.hits.into_values().flatten() {
         let test = &mut reader.findings.tests[row as usize];
@@ -233,10 +233,10 @@ impl Reader<'_> {
         }
     }
 
-    fn data_files(&mut self, change: &Change) -> Result<(), DbError> {
+    fn data_files(&mut self, snapshot: &Snapshot, change: &Change) -> Result<(), DbError> {
         for file in change.files() {
             let chunk = change.chunks().partition_point(|chunk| chunk.path() < file.path());
-            let name = unit::name_when_opened(file.path());
+            let name = unit::name_when_opened(snapshot.language(file.path()));
             let stored = self.load("path IN (?, ?) AND name = ?", params![file.path(), file.old_path(), name])?;
             let rows: Vec<u32> =
                 stored.into_iter().flat_map(|each| each.postings).flat_map(|posting| posting.records).collect();

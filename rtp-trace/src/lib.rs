@@ -18,8 +18,8 @@
 //! # Ok::<(), rtp_core::Error>(())
 //! ```
 //!
-//! Coverage is keyed to functions, so a build that ingests and one that ranks should both have
-//! rtp-core's `python` feature. Without it, whole files are the keys.
+//! Coverage is keyed to functions, so a run should be ingested and ranked with the same languages. A file that none
+//! of them claims is one key.
 
 mod blind_spots;
 pub mod calls;

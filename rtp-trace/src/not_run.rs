@@ -3,7 +3,7 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::{Range, RangeInclusive};
 
-use rtp_core::{Change, ChunkKind, Snapshot, SourceFile};
+use rtp_core::{Change, ChunkKind, LineSyntax, Snapshot, SourceFile};
 use rusqlite::{Connection, params};
 
 use crate::error::DbError;
@@ -12,10 +12,7 @@ use crate::unit::{self, Unit};
 use crate::view::Stored;
 use crate::{imported, schema};
 
-/// Python runs no line for a statement that starts with one of these words.
-const SILENT_KEYWORDS: [&str; 5] = ["else", "try", "finally", "global", "nonlocal"];
-
-/// What the records say of a change's statements inside Python functions. Each is a path and its lines, from 1.
+/// What the records say of a change's statements inside functions. Each is a path and its lines, from 1.
 #[doc(hidden)]
 #[derive(Debug, Default)]
 pub struct LinesNotRun {
@@ -72,6 +69,7 @@ fn with_lines_edited_in_place(mut places: Vec<Option<u32>>, recorded_fingerprint
 /// One side of a changed file, with the records of the functions that were asked about, by their first lines.
 struct Side<'a> {
     file: &'a SourceFile,
+    syntax: &'a dyn LineSyntax,
     lines: Vec<&'a str>,
     functions: BTreeMap<u32, Vec<Recorded>>,
     /// The rows of the tests whose records count.
@@ -79,8 +77,8 @@ struct Side<'a> {
 }
 
 impl<'a> Side<'a> {
-    fn new(file: &'a SourceFile, tests: &'a HashSet<u32>) -> Self {
-        Self { file, lines: file.text().lines().collect(), functions: BTreeMap::new(), tests }
+    fn new(file: &'a SourceFile, syntax: &'a dyn LineSyntax, tests: &'a HashSet<u32>) -> Self {
+        Self { file, syntax, lines: file.text().lines().collect(), functions: BTreeMap::new(), tests }
     }
 
     /// The statements in `lines` that a test could be seen to run, each with its answer.
@@ -109,14 +107,8 @@ impl<'a> Side<'a> {
     fn leaves_a_trace(&self, line: u32, function_start: u32) -> bool {
         let line_at = |line: u32| self.lines.get(line as usize - 1).copied().unwrap_or_default();
         let indent = |line: u32| line_at(line).len() - line_at(line).trim_start().len();
-        let code = line_at(line).split('#').next().unwrap_or_default().trim();
-        let rest = code.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
-        let is_only_annotation = rest.starts_with(':') && !rest.ends_with(':') && !rest.contains('=');
-        // The decorators and the `def` line run at import.
-        indent(line) > indent(function_start)
-            && !SILENT_KEYWORDS.contains(&&code[..code.len() - rest.len()])
-            && code != "..."
-            && !is_only_annotation
+        // The function's decorators and its header run at import.
+        indent(line) > indent(function_start) && self.syntax.leaves_trace(line_at(line))
     }
 
     fn read_versions(
@@ -156,10 +148,11 @@ pub(crate) fn find(
     ids: &[&str],
 ) -> Result<LinesNotRun, DbError> {
     let tests = HashSet::from_iter(ids.iter().flat_map(|id| history.find(id).rows).map(|row| row as u32));
-    let side = |file| Side::new(file, &tests);
     let mut found = LinesNotRun::default();
     for file in change.files().iter().filter(|file| file.is_own() && !snapshot.is_test_code(file.path())) {
-        let Some(mut after) = file.after().filter(|after| after.is_python()).map(side) else { continue };
+        let Some(language) = snapshot.language(file.path()).filter(|it| it.has_recorder()) else { continue };
+        let side = |file| Side::new(file, language.line_syntax(), &tests);
+        let Some(mut after) = file.after().map(side) else { continue };
         let mut before = file.before().map(side);
         for chunk in change.chunks().iter().filter(|it| it.path() == file.path() && it.kind() == ChunkKind::Code) {
             let replaced = before.as_mut().map(|side| side.answers(chunk.old_lines(), db, history)).transpose()?;

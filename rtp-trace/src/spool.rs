@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
-use rtp_core::{DefinitionKind, SourceFile};
+use rtp_core::{DefinitionKind, SourceFile, Workspace};
 use rustc_hash::FxHashMap;
 
 use crate::Error;
@@ -30,7 +30,7 @@ pub(crate) struct TestRun {
     pub ran: Vec<Place>,
 }
 
-/// Everything that one pytest session spooled, from all its processes.
+/// Everything that one run spooled, from all its processes.
 #[derive(Default)]
 pub(crate) struct Run {
     pub collected: Vec<String>,
@@ -68,10 +68,11 @@ struct SpooledFile {
 }
 
 impl Run {
-    pub fn read(folder: &Path) -> Result<Self, Error> {
+    /// The languages of `workspace` tell where the functions of the spooled files are.
+    pub fn read(folder: &Path, workspace: &Workspace) -> Result<Self, Error> {
         let mut run = Self::default();
         for path in events::files(folder)? {
-            run.read_file(&path)?;
+            run.read_file(&path, workspace)?;
         }
         run.collected.sort_unstable();
         run.collected.dedup();
@@ -80,9 +81,9 @@ impl Run {
         Ok(run)
     }
 
-    fn read_file(&mut self, path: &Path) -> Result<(), Error> {
+    fn read_file(&mut self, path: &Path, workspace: &Workspace) -> Result<(), Error> {
         let mut process = Process::default();
-        events::read(path, |event| self.apply(event, &mut process))?;
+        events::read(path, |event| self.apply(event, &mut process, workspace))?;
         // Only now is each fixture's teardown known.
         for (id, mut test, fixtures) in process.tests {
             if !test.ran.is_empty() {
@@ -99,13 +100,13 @@ impl Run {
         Ok(())
     }
 
-    fn apply(&mut self, event: Event, process: &mut Process) -> Option<()> {
+    fn apply(&mut self, event: Event, process: &mut Process, workspace: &Workspace) -> Option<()> {
         match event {
             Event::Start { .. } | Event::Later => {}
             Event::Collected { ids } => self.collected.extend(ids),
             Event::File { path, text } => process.files.push(SpooledFile {
                 line_count: text.lines().count(),
-                source: SourceFile::new(&path, text),
+                source: workspace.outline(&path, text),
                 units: FxHashMap::default(),
             }),
             Event::Trace { file, first, lines } => {
@@ -113,20 +114,20 @@ impl Run {
                 process.traces.push(place);
             }
             Event::Imported { ran } => {
-                let mut places = self.places(&process.traces, &ran, &[])?;
+                let mut places = self.places(&process.traces, &ran, &[], workspace)?;
                 // What stands outside every function is known to run at import.
                 places.retain(|&(unit, _)| !self.units[unit as usize].unit.name.is_empty());
                 self.imported.extend(places);
             }
             Event::Fixture { instance, key, seconds, ran, opened, untraced } => {
-                let ran = self.places(&process.traces, &ran, &opened)?;
+                let ran = self.places(&process.traces, &ran, &opened, workspace)?;
                 let fixture = process.fixtures.entry(instance).or_insert(FixtureRun { key, ..FixtureRun::default() });
                 fixture.seconds += seconds;
                 fixture.ran.extend(ran);
                 fixture.untraced |= untraced;
             }
             Event::Test { id, outcome, seconds, shared_seconds, exact, fixtures, ran, opened, untraced } => {
-                let ran = self.places(&process.traces, &ran, &opened)?;
+                let ran = self.places(&process.traces, &ran, &opened, workspace)?;
                 let seconds = (seconds - shared_seconds).max(0.0);
                 process.tests.push((id, TestRun { outcome, seconds, exact, untraced, ran }, fixtures));
             }
@@ -150,10 +151,10 @@ impl Run {
         self.place(number, offsets.collect())
     }
 
-    fn places(&mut self, traces: &[Place], ran: &[usize], opened: &[String]) -> Option<Vec<Place>> {
+    fn places(&mut self, traces: &[Place], ran: &[usize], opened: &[String], workspace: &Workspace) -> Option<Vec<Place>> {
         let mut places: Vec<Place> = ran.iter().map(|&trace| traces.get(trace).copied()).collect::<Option<_>>()?;
         for path in opened {
-            let number = self.unit(path, Unit::new(unit::name_when_opened(path), &[], 0..0));
+            let number = self.unit(path, Unit::new(unit::name_when_opened(workspace.language(path)), &[], 0..0));
             places.push(self.place(number, Vec::new()));
         }
         Some(places)

@@ -4,6 +4,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::time::{Duration, SystemTime};
 
+use rtp_core::Workspace;
 use rusqlite::{Connection, OptionalExtension, Transaction, TransactionBehavior, params};
 use rustc_hash::{FxHashMap, FxHashSet};
 
@@ -64,14 +65,15 @@ impl Store {
     ///
     /// Only the tests of that run change. Several processes may ingest at once.
     pub fn ingest(&mut self, spool_dir: &Path) -> Result<Ingested, Error> {
-        self.ingest_with(spool_dir, &RunNotes::default())
+        self.ingest_with(spool_dir, &RunNotes::default(), &Workspace::in_memory())
     }
 
-    /// Likewise, with what the engine knows about the run.
+    /// Likewise, with what else is known about the run, and with its files read in the languages of `workspace`
+    /// instead of the default one.
     #[doc(hidden)]
-    pub fn ingest_with(&mut self, spool_dir: &Path, notes: &RunNotes) -> Result<Ingested, Error> {
+    pub fn ingest_with(&mut self, spool_dir: &Path, notes: &RunNotes, workspace: &Workspace) -> Result<Ingested, Error> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
-        let run = Run::read(spool_dir)?;
+        let run = Run::read(spool_dir, workspace)?;
         let write = || self.write(&run, notes, now).map_err(|error| error.at(&self.path));
         match write() {
             Err(Error::Damaged { .. }) => {

@@ -6,7 +6,7 @@
 use std::ops::Range;
 
 use imara_diff::{Algorithm, Diff, InternedInput};
-use rtp_core::{Definition, DefinitionKind, SourceFile};
+use rtp_core::{Definition, DefinitionKind, Language, SourceFile};
 use xxhash_rust::xxh3::xxh3_64;
 
 /// One version of a unit.
@@ -33,10 +33,10 @@ impl Unit {
     }
 }
 
-/// The name of the unit that stands for a file which a test opened. A Python file may also have been run, so its
-/// opening needs a name that no code has.
-pub(crate) fn name_when_opened(path: &str) -> &'static str {
-    if path.ends_with(".py") { "<opened>" } else { "" }
+/// The name of the unit that stands for a file in `language` which a test opened. If that has a recorder, the file may
+/// also have been run, so its opening needs a name that no code has.
+pub(crate) fn name_when_opened(language: Option<&dyn Language>) -> &'static str {
+    if language.is_some_and(Language::has_recorder) { "<opened>" } else { "" }
 }
 
 /// The definitions of one kind around a line, innermost first.

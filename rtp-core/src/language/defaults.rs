@@ -3,7 +3,7 @@
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::outline::{DefinitionId, MODULE, Role, Via};
-use crate::{Definition, DefinitionKind, DefinitionRole, Discovery, SourceFile, Sources, TestCase};
+use crate::{Definition, DefinitionKind, DefinitionRole, SourceFile, TestCase};
 
 /// How many imports one lookup follows. Cycles of imports end here.
 const MAX_IMPORTS: usize = 64;
@@ -11,16 +11,14 @@ const MAX_IMPORTS: usize = 64;
 /// The last name in the id of a doctest that an [`OutlineBuilder`](crate::OutlineBuilder) was told of.
 pub const DOCTEST_NAME: &str = "{doc}";
 
-/// What [`Discovery::tests`] gives by default, for a language that starts from it.
-pub fn outlined_tests<D: Discovery + ?Sized>(
-    discovery: &D,
+pub(super) fn tests(
     file: &SourceFile,
-    sources: &mut Sources<'_>,
+    resolve: &mut dyn FnMut(&str) -> Option<Definition>,
+    is_test_code: &dyn Fn(&str) -> bool,
 ) -> Vec<TestCase> {
     let with_role = |role| file.definitions().filter(move |definition| definition.role() == Some(role));
     let set_up: Vec<Definition> = with_role(DefinitionRole::SetUp).collect();
-    let mut resolve = |name: &str| discovery.resolve(file, name, sources);
-    let helpers = helpers_by_test(file, &mut resolve, &|path| discovery.is_test_code(path));
+    let helpers = helpers_by_test(file, resolve, is_test_code);
     let mut tests = Vec::new();
     for test in with_role(DefinitionRole::Test) {
         let scopes: Vec<Definition> = std::iter::successors(Some(test.clone()), Definition::parent).collect();

@@ -4,6 +4,6 @@ mod defaults;
 mod project;
 mod traits;
 
-pub use defaults::{DOCTEST_NAME, outlined_tests};
+pub use defaults::DOCTEST_NAME;
 pub use project::{Project, Sources};
-pub use traits::{Discovery, Language};
+pub use traits::{Discovery, Language, Resolve, outlined_tests};

@@ -5,6 +5,9 @@ use super::project::{Project, Sources};
 use crate::lines::{FromOutline, LineSyntax};
 use crate::{Definition, DefinitionRole, FileChange, Outline, SourceFile, TestCase};
 
+/// Gives the definition that a dotted name means in a file, as [`Snapshot::resolve`](crate::Snapshot::resolve) does.
+pub type Resolve<'a> = dyn Fn(&SourceFile, &str) -> Option<Definition> + 'a;
+
 /// A programming language: which files are written in it, what is in one, and where a project's tests are.
 ///
 /// Add one to a workspace with [`Workspace::with_language`](crate::Workspace::with_language).
@@ -89,8 +92,26 @@ pub trait Language: Send + Sync {
         None
     }
 
-    /// Python finds the statements around an edit by scanning, which keeps its outlines small.
-    #[doc(hidden)]
+    /// Those of `paths` that none of the project's `files` loads. They are new files, and changed ones outside the
+    /// project, which start with `../`. The default ranking gives them little room.
+    ///
+    /// With `None`, every new file counts as loaded, and one outside does if the project uses a name that it defines.
+    fn unimported<'p>(&self, _paths: &[&'p str], _files: &[SourceFile], _resolve: &Resolve<'_>) -> Option<Vec<&'p str>> {
+        None
+    }
+
+    /// Whether the shipped confidence levels were measured on projects in this language.
+    fn is_calibrated(&self) -> bool {
+        false
+    }
+
+    /// Whether recorded runs tell which of its lines a test ran. Without that, they know its files only as data.
+    fn has_recorder(&self) -> bool {
+        false
+    }
+
+    /// How the statements and strings around an edit are found. By default the outline has them. A language that
+    /// scans for them instead keeps its outlines small.
     fn line_syntax(&self) -> &dyn LineSyntax {
         &FromOutline
     }
@@ -127,7 +148,7 @@ pub trait Discovery: Send + Sync {
     /// By default these are the definitions with the role [`Test`](DefinitionRole::Test), and an id is
     /// the file's path and the names that lead to the test, joined by `::`.
     fn tests(&self, file: &SourceFile, sources: &mut Sources<'_>) -> Vec<TestCase> {
-        defaults::outlined_tests(self, file, sources)
+        outlined_tests(self, file, sources)
     }
 
     /// The source of a test that a runner named and [`tests`](Self::tests) did not list.
@@ -147,4 +168,13 @@ pub trait Discovery: Send + Sync {
     fn is_test(&self, definition: &Definition) -> bool {
         definition.role() == Some(DefinitionRole::Test)
     }
+}
+
+/// What [`Discovery::tests`] gives by default, for a language that starts from it.
+pub fn outlined_tests<D: Discovery + ?Sized>(
+    discovery: &D,
+    file: &SourceFile,
+    sources: &mut Sources<'_>,
+) -> Vec<TestCase> {
+    defaults::tests(file, &mut |name| discovery.resolve(file, name, sources), &|path| discovery.is_test_code(path))
 }

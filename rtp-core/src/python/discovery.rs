@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 
 use super::ancestry::{Ancestries, Ancestry};
+use super::rules::is_python_file;
 use super::context::Context;
 use super::imports::Resolver;
 use super::limits::{Limit, MAX_CLASS_NESTING, MAX_CLASSES};
@@ -55,7 +56,7 @@ pub(super) fn locate(context: &Context<'_>, file: &SourceFile, name: &str) -> Op
 fn doctests(context: &Context<'_>, file: &SourceFile) -> Vec<TestCase> {
     let (path, text) = (file.path(), file.text());
     let file_name = split_path(path).1;
-    if !file.is_python() {
+    if !is_python_file(path) {
         let whole = file.module();
         let case = TestCase::example(format!("{path}::{file_name}"), whole.entry().span, whole);
         let has_examples = text.lines().any(|line| line.trim_start().starts_with(">>>"));

@@ -5,9 +5,9 @@ use super::imports::Resolver;
 use super::lines::PythonLines;
 use super::modules::Modules;
 use super::rules::{Rules, is_python_file};
-use super::{discovery, outliner, suite_inputs, syntax};
+use super::{discovery, outliner, suite_inputs, syntax, unimported};
 use crate::lines::LineSyntax;
-use crate::{Definition, Discovery, FileChange, Language, Outline, Project, SourceFile, Sources, TestCase};
+use crate::{Definition, Discovery, FileChange, Language, Outline, Project, Resolve, SourceFile, Sources, TestCase};
 
 /// Outlines are only as good as the code that made them, so any edit to that code is a new version.
 const VERSION: u64 = xxhash_rust::const_xxh3::xxh3_64(
@@ -53,6 +53,18 @@ impl Language for Python {
 
     fn syntax_error(&self, _path: &str, text: &str) -> Option<(u32, String)> {
         syntax::first_error(text)
+    }
+
+    fn unimported<'p>(&self, paths: &[&'p str], files: &[SourceFile], resolve: &Resolve<'_>) -> Option<Vec<&'p str>> {
+        Some(unimported::among(paths, files, resolve))
+    }
+
+    fn is_calibrated(&self) -> bool {
+        true
+    }
+
+    fn has_recorder(&self) -> bool {
+        true
     }
 
     fn line_syntax(&self) -> &dyn LineSyntax {

@@ -9,6 +9,9 @@ use crate::outline::{MAX_NESTING, Outline};
 /// How far back in a statement the start of a triple-quoted string is looked for.
 const MAX_LINES_BACK: usize = 40;
 
+/// Python runs no line for a statement that starts with one of these words.
+const SILENT_KEYWORDS: [&str; 5] = ["else", "try", "finally", "global", "nonlocal"];
+
 pub(super) struct PythonLines;
 
 impl LineSyntax for PythonLines {
@@ -38,6 +41,13 @@ impl LineSyntax for PythonLines {
             }
         }
         found
+    }
+
+    fn leaves_trace(&self, line: &str) -> bool {
+        let code = line.split('#').next().unwrap_or_default().trim();
+        let rest = code.trim_start_matches(|letter: char| letter.is_alphanumeric() || letter == '_');
+        let is_only_annotation = rest.starts_with(':') && !rest.ends_with(':') && !rest.contains('=');
+        !SILENT_KEYWORDS.contains(&&code[..code.len() - rest.len()]) && code != "..." && !is_only_annotation
     }
 
     fn first_code_line(&self, statement: &Statement, mut part: Range<u32>, text: &[&str]) -> Option<u32> {

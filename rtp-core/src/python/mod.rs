@@ -20,6 +20,7 @@ mod scanner;
 mod suite_inputs;
 mod support;
 mod syntax;
+mod unimported;
 
 pub use language::Python;
 pub(crate) use pytest_config::has_pytest_settings;

@@ -131,6 +131,16 @@ impl Workspace {
         self
     }
 
+    /// The language that claims `path`, whether or not there is such a file.
+    pub fn language(&self, path: &str) -> Option<&dyn Language> {
+        self.languages.claiming(path)
+    }
+
+    /// Reads `text` as the file at `path` would be read. The workspace stays as it is.
+    pub fn outline(&self, path: &str, text: String) -> SourceFile {
+        self.languages.outline(path, text)
+    }
+
     fn forget_outlines(&mut self) {
         for buffer in self.buffers.values_mut() {
             *buffer = self.languages.outline(buffer.path(), buffer.text().to_owned());

@@ -77,19 +77,18 @@ impl Value {
 
     /// One line for people to read, in the manner of `language`. It is not source code.
     pub fn render(&self, language: Language) -> String {
-        let python = language == Language::Python;
+        let spelling = language.spelling();
         let list = |items: &[Self]| items.iter().map(|item| item.render(language)).collect::<Vec<_>>().join(", ");
         match self {
-            Self::Null => if python { "None" } else { "null" }.to_owned(),
-            Self::Bool(truth) if python => if *truth { "True" } else { "False" }.to_owned(),
-            Self::Bool(truth) => truth.to_string(),
+            Self::Null => spelling.null.to_owned(),
+            Self::Bool(truth) => spelling.truths[usize::from(*truth)].to_owned(),
             Self::Int(number) => number.to_string(),
             Self::Float(number) => format!("{number:?}"),
             Self::Str(text) => format!("{text:?}"),
             Self::Bytes(bytes) => format!("b\"{}\"", bytes.escape_ascii()),
             Self::List(items) => format!("[{}]", list(items)),
             Self::Tuple(items) => format!("({}{})", list(items), if items.len() == 1 { "," } else { "" }),
-            Self::Set(items) if python && items.is_empty() => "set()".to_owned(),
+            Self::Set(items) if items.is_empty() => spelling.empty_set.to_owned(),
             Self::Set(items) => format!("{{{}}}", list(items)),
             Self::Map(entries) => braced(entries.iter().map(|(key, value)| (key.render(language), value)), language),
             Self::Object(Object { class, fields, text }) => {
