@@ -103,7 +103,7 @@ pub use scoring::{
 pub use snapshot::Snapshot;
 pub use source::{Access, Definition, Import, Reference, SourceFile};
 pub use state::{StateDir, replace_file};
-pub use suite::{Suite, TestCase, TestFile, without_case};
+pub use suite::{Suite, TestCase, TestFile};
 pub use test_id::TestId;
 pub use text::decode;
 pub use workspace::Workspace;

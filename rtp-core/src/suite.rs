@@ -252,12 +252,3 @@ impl Suite {
         Some((self.ends[at] - file.tests().len() + position, &file.tests()[position]))
     }
 }
-
-/// A node id without the parameters of its case. A bracket in the file's path is not one.
-///
-/// ```
-/// assert_eq!(rtp_core::without_case("[id]/test_tax.py::test_rate[de-19]"), "[id]/test_tax.py::test_rate");
-/// ```
-pub fn without_case(node_id: &str) -> &str {
-    TestId::new(node_id).without_case().as_str()
-}

@@ -129,9 +129,7 @@ impl Change {
     /// The part of this change that is in the file at `path`.
     #[doc(hidden)]
     pub fn of_file(&self, path: &str) -> Self {
-        let files = self.files.iter().filter(|file| file.path == path).cloned().collect();
-        let chunks = self.chunks.iter().filter(|chunk| chunk.path() == path).cloned().collect();
-        Self { files, chunks, ..Self::default() }
+        self.keeping(|other| other == path)
     }
 
     /// What was compared, in words, such as "the working tree against HEAD".

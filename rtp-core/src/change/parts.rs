@@ -75,7 +75,7 @@ impl Change {
         })
     }
 
-    fn keeping(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+    pub(super) fn keeping(&self, is_kept: impl Fn(&str) -> bool) -> Self {
         Self {
             description: self.description.clone(),
             files: self.files.iter().filter(|file| is_kept(file.path())).cloned().collect(),

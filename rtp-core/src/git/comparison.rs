@@ -77,14 +77,6 @@ impl Repository {
         }
     }
 
-    /// The change that starts at `revision` and puts `paths` back as its first parent had them.
-    /// [`Workspace::load_revert`](crate::Workspace::load_revert) gives the project after it.
-    pub fn revert<S: AsRef<str>>(&self, revision: &str, paths: &[S]) -> Result<Change> {
-        let mut found = Differences::new(Extent::Project, "");
-        self.tree(revision)?.compare(&self.reverted_tree(revision, paths)?, &mut found)?;
-        Ok(self.finish(found, format!("the undoing of {revision}")))
-    }
-
     /// The change from one mixture of commits to another.
     #[doc(hidden)]
     pub fn change_between(&self, before: &Mixture, after: &Mixture) -> Result<Change> {

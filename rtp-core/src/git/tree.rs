@@ -32,16 +32,9 @@ pub(crate) struct Tree {
 }
 
 impl Repository {
-    pub(crate) fn tree(&self, revision: &str) -> Result<Tree> {
+    pub(super) fn tree(&self, revision: &str) -> Result<Tree> {
         let git = self.git.to_thread_local();
         Tree::read(self, &git, Some(self.commit(&git, revision)?))
-    }
-
-    pub(crate) fn reverted_tree<S: AsRef<str>>(&self, revision: &str, paths: &[S]) -> Result<Tree> {
-        let git = self.git.to_thread_local();
-        let commit = self.commit(&git, revision)?;
-        let parent = Tree::read(self, &git, self.parent(&git, commit, revision)?)?;
-        Ok(Tree::read(self, &git, Some(commit))?.with_files_of(&parent, paths))
     }
 }
 
@@ -73,8 +66,8 @@ impl Tree {
         Ok(Self { repository: repository.clone(), entries: entries.into_iter().collect() })
     }
 
-    pub(super) fn with_files_of<S: AsRef<str>>(mut self, other: &Self, paths: &[S]) -> Self {
-        for path in paths.iter().map(AsRef::as_ref) {
+    pub(super) fn with_files_of(mut self, other: &Self, paths: &[String]) -> Self {
+        for path in paths {
             match other.entries.get(path) {
                 Some(object) => self.entries.insert(path.to_owned(), *object),
                 None => self.entries.remove(path),

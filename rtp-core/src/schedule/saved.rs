@@ -4,7 +4,7 @@ use std::fmt;
 
 use rustc_hash::FxHashMap;
 
-use crate::without_case;
+use crate::TestId;
 
 /// A list of node ids. Its `Display` is the text that [`parse`](Self::parse) reads.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -31,7 +31,10 @@ impl SavedOrder {
         for (place, id) in self.ids.iter().enumerate() {
             places.entry(id.as_str()).or_insert(place);
         }
-        let place = |&index: &usize| places.get(tests[index]).or_else(|| places.get(without_case(tests[index])));
+        let place = |&index: &usize| {
+let function = || TestId::new(tests[index]).without_case().as_str();
+places.get(tests[index]).or_else(|| places.get(function()))
+};
         let (mut listed, rest): (Vec<_>, Vec<_>) = (0..tests.len()).partition(|index| place(index).is_some());
         listed.sort_by_cached_key(place);
         (listed, rest)

@@ -172,23 +172,7 @@ impl Workspace {
     /// Takes the saved files from a commit from now on, with no checkout.
     #[cfg(feature = "git")]
     pub fn load_revision(&mut self, repository: &crate::Repository, revision: &str) -> Result<()> {
-        self.origin = Origin::Commit(Box::new(repository.tree(revision)?));
-        self.refresh();
-        Ok(())
-    }
-
-    /// Likewise, but with `paths` as the commit's first parent had them: the project after
-    /// [`Repository::revert`](crate::Repository::revert).
-    #[cfg(feature = "git")]
-    pub fn load_revert<S: AsRef<str>>(
-        &mut self,
-        repository: &crate::Repository,
-        revision: &str,
-        paths: &[S],
-    ) -> Result<()> {
-        self.origin = Origin::Commit(Box::new(repository.reverted_tree(revision, paths)?));
-        self.refresh();
-        Ok(())
+        self.load_mixture(repository, &crate::Mixture::of(revision))
     }
 
     /// Likewise, with the files of several commits.

@@ -7,7 +7,7 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rtp_core::{Cancel, Workspace, without_case};
+use rtp_core::{Cancel, TestId, Workspace};
 
 pub fn python() -> PathBuf {
     let beside = Path::new(env!("CARGO_MANIFEST_DIR")).join("../.venv/bin/python");
@@ -41,7 +41,7 @@ fn compare(projects: &[String]) -> Vec<Result<Vec<String>, String>> {
     let compare_one = |(root, project): (&PathBuf, &String)| {
         let log = fs::read_to_string(root.with_extension("log")).unwrap();
         let listed = fs::read_to_string(root.with_extension("ids")).map_err(|_| log)?;
-        let mut expected: Vec<String> = listed.lines().map(|id| without_case(id).to_owned()).collect();
+        let mut expected: Vec<String> = listed.lines().map(|id| TestId::new(id).without_case().to_string()).collect();
         expected.dedup();
         let snapshot = Workspace::open(root).snapshot(&Cancel::new()).unwrap();
         let found = crate::ids(&snapshot);
