@@ -45,8 +45,6 @@
 //! | `wgpu` | Lets those two run on a GPU |
 
 mod auto;
-#[cfg(all(feature = "embed", feature = "llm"))]
-mod drafting;
 mod error;
 #[cfg(all(feature = "llm", feature = "refine"))]
 mod local_chat;

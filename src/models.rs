@@ -41,6 +41,18 @@ impl Models {
         self.llm.as_deref().unwrap_or("smollm")
     }
 
+    /// Who drafts a test for `gar`: a model behind a chat endpoint, or one in this process.
+    #[cfg(all(feature = "embed", feature = "llm"))]
+    fn drafter(&self, listener: &(dyn Fn(Event<'_>) + Sync)) -> Result<rtp_embed::Drafter> {
+        #[cfg(feature = "refine")]
+        if let Some(endpoint) = self.endpoint.clone() {
+            return Ok(Box::new(move |change, _| ask_for_draft(&endpoint, change)));
+        }
+        let decoder = rtp_llm::Decoder::load(self.language_model(), self.device, listener)?;
+        let writer = rtp_llm::Writer::new(decoder);
+        Ok(Box::new(move |change, cancel| writer.draft_test(change, cancel)))
+    }
+
     /// What `auto` gains if an encoder is named.
     pub fn signal(&self) -> Option<Box<dyn Scorer>> {
         self.embed.as_ref().map(|_| Box::new(Signal(self.scorer("embed").ok())) as _)
@@ -71,11 +83,26 @@ const GAR: Option<Load> = cfg_select! {
     all(feature = "embed", feature = "llm") => Some(|_, models, listener| {
         use rtp_embed::{Encoder, Similarity};
         let encoder = Encoder::load(models.encoder(), models.device, listener)?;
-        let scorer = Similarity::nearest_to_draft(encoder, crate::drafting::drafter(models, listener)?);
+        let scorer = Similarity::nearest_to_draft(encoder, models.drafter(listener)?);
         Ok(Box::new(models.cache.iter().cloned().fold(scorer, Similarity::with_cache)))
     }),
     _ => None,
 };
+
+#[cfg(all(feature = "embed", feature = "llm", feature = "refine"))]
+fn ask_for_draft(endpoint: &rtp_refine::Endpoint, change: &str) -> Result<String> {
+    use rtp_refine::{Chat, Request};
+    /// The end of a larger change is not sent.
+    const MAX_BYTES: usize = 16 << 10;
+    const WISH: &str =
+        "Write one short unit test that would fail if this change were wrong. Answer with its code alone.";
+
+    let change = &change[..change.floor_char_boundary(MAX_BYTES)];
+    let answer = endpoint.answer(&Request::asking(format!("{change}\n{WISH}"))).map_err(Error::other)?;
+    // Chat models fence their code, whatever they are told.
+    let fenced = answer.split("```").nth(1).and_then(|block| block.split_once('\n'));
+    Ok(fenced.map_or(answer.as_str(), |(_, code)| code).to_owned())
+}
 
 struct Deferred {
     name: String,

@@ -6,27 +6,7 @@ use rtp_core::Result;
 
 use crate::batch::Block;
 use crate::cpu::attention::{Gather, Seen};
-use crate::{Batch, Engine, LayerPast};
-
-/// The shape of a layer's attention.
-#[derive(Clone, Copy, Debug)]
-pub struct Heads {
-    /// How many heads the queries have.
-    pub query: usize,
-    /// How many the keys and values have. It divides `query`.
-    pub key_value: usize,
-    /// The width of one head.
-    pub width: usize,
-}
-
-/// One layer's keys and values, a row for each token.
-#[derive(Clone)]
-pub struct KeyValues {
-    /// The keys.
-    pub keys: Tensor<2>,
-    /// The values.
-    pub values: Tensor<2>,
-}
+use crate::{Batch, Engine, Heads, KeyValues, LayerPast};
 
 /// What a token sees.
 #[derive(Clone, Copy)]

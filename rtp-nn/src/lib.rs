@@ -11,6 +11,7 @@ mod engine;
 mod files;
 #[cfg(feature = "wgpu")]
 mod gpu;
+mod heads;
 mod hub;
 mod layers;
 mod matrix;
@@ -20,15 +21,16 @@ mod texts;
 mod tokenizer;
 mod weights;
 
-pub use attention::{Heads, KeyValues, Sight};
+pub use attention::Sight;
 pub use batch::Batch;
 pub use burn;
 pub use burn::tensor::Tensor;
 pub use cache::Cache;
 pub use engine::Engine;
 pub use files::ModelFiles;
+pub use heads::Heads;
 pub use layers::{Head, Linear, Norm, Table};
-pub use past::LayerPast;
+pub use past::{KeyValues, LayerPast};
 pub use texts::{change_text, telling_chunks, test_text};
 pub use tokenizer::Tokenizer;
 pub use weights::Weights;

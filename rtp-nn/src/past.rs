@@ -4,7 +4,16 @@ use burn::tensor::Tensor;
 use rtp_core::Result;
 
 use crate::cpu::attention::Seen;
-use crate::{Engine, Heads, KeyValues};
+use crate::{Engine, Heads};
+
+/// One layer's keys and values, a row for each token.
+#[derive(Clone)]
+pub struct KeyValues {
+    /// The keys.
+    pub keys: Tensor<2>,
+    /// The values.
+    pub values: Tensor<2>,
+}
 
 /// A key-value cache. It stays on its device, and on the CPU it grows in place.
 #[derive(Default)]

@@ -3,23 +3,10 @@
 use rtp_core::{Ranked, Ranking};
 use serde::Serialize;
 
-use super::{Group, Trial};
+use super::Group;
+use super::trial::{SubsetOutcome, Trial};
 use crate::metrics::mean;
 use crate::{Case, Estimate};
-
-/// How the subset of one confidence level did on one fault.
-#[derive(Clone, Copy, Debug, Serialize)]
-pub(crate) struct SubsetOutcome {
-    pub(super) confidence: f64,
-    caught: bool,
-    /// Its share of the suite's time.
-    time: f64,
-    /// Whether the scorer could not judge the change, so that the subset is the whole suite.
-    ran_everything: bool,
-    /// What the cut alone would have done then.
-    cut_caught: bool,
-    cut_time: f64,
-}
 
 /// For each detected fault, its outcome at each of `levels`.
 pub(crate) fn subset_outcomes(case: &Case, ranking: &Ranking, levels: &[f64]) -> Vec<Vec<SubsetOutcome>> {

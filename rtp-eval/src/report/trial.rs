@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::time::Duration;
 
 use rtp_core::{Candidate, Change};
+use serde::Serialize;
 
-use super::subsets::SubsetOutcome;
 use crate::metrics::mean;
 use crate::{Case, Detection};
 
@@ -17,6 +17,20 @@ pub(crate) struct Attempt {
     pub(crate) detections: Vec<Detection>,
     /// For each of those, one for each confidence level, if any was asked for.
     pub(crate) subsets: Vec<Vec<SubsetOutcome>>,
+}
+
+/// How the subset of one confidence level did on one fault.
+#[derive(Clone, Copy, Debug, Serialize)]
+pub(crate) struct SubsetOutcome {
+    pub(super) confidence: f64,
+    pub(super) caught: bool,
+    /// Its share of the suite's time.
+    pub(super) time: f64,
+    /// Whether the scorer could not judge the change, so that the subset is the whole suite.
+    pub(super) ran_everything: bool,
+    /// What the cut alone would have done then.
+    pub(super) cut_caught: bool,
+    pub(super) cut_time: f64,
 }
 
 /// A case, and how every scorer did on it.
