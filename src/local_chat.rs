@@ -1,7 +1,7 @@
 //! A language model in this process as the model of `rtp refine`, so that it needs no server.
 
 use rtp_core::{Cancel, Device, Event, Result, StateDir};
-use rtp_llm::{Decoder, Form, Writer};
+use rtp_llm::{Answer, Decoder, Form, Writer};
 use rtp_refine::{Chat, ChatError, Request, cached_answer};
 
 /// A [`Chat`] that rtp's own decoder answers.
@@ -24,8 +24,11 @@ impl Chat for LocalChat {
         let form = request.schema().map_or(if request.wants_name() { Form::Brief } else { Form::Rewrite }, Form::Json);
         let key = format!("{} {messages:?} {form:?} {}", self.writer.id(), request.seed());
         cached_answer(Some(&self.cache), &key, || {
-            let answer = self.writer.answer(&messages, form, request.seed(), &Cancel::new());
-            answer.map_err(|error| ChatError::Unusable(error.to_string()))?.map_err(ChatError::Unanswered)
+            match self.writer.answer(&messages, form, request.seed(), &Cancel::new()) {
+                Ok(Answer::Given(text)) => Ok(text),
+                Ok(Answer::Missing(reason)) => Err(ChatError::Unanswered(reason)),
+                Err(error) => Err(ChatError::Unusable(error.to_string())),
+            }
         })
     }
 }

@@ -113,7 +113,10 @@ impl Tuner {
         let make = |state: Option<&Path>| Ok(crate::signals(profile, &self.options.with_past_state(state)));
         let signals = Signals::collect(subjects, make, listener)?;
         let start = if self.from_scratch { Weights::default() } else { self.weights.get(profile).clone() };
-        let mut fit = self.penalty.into_iter().fold(Fit::new(start).with_full_dataset(FULL_DATASET), Fit::with_penalty);
+        let mut fit = Fit::new(start).with_full_dataset(FULL_DATASET);
+if let Some(penalty) = self.penalty {
+fit = fit.with_penalty(penalty);
+}
         if profile == Profile::Warm {
             let cold = |weights: &AutoWeights| weights.get(Profile::Cold).clone();
             fit = fit.with_fallback(&WARM_SIGNALS, cold(&self.weights), self.folds.iter().map(cold).collect());
@@ -121,16 +124,15 @@ impl Tuner {
         let tuning = fit.tune(&signals, self.hold_out)?;
         let with_bonus = |weights: &Weights| {
             let mut weights = weights.clone();
-            tuning
-                .failure_bonus()
-                .into_iter()
-                .for_each(|bonus| weights.set("recent-failure", Weight::new(bonus, 0.0, 0.0)));
+if let Some(bonus) = tuning.failure_bonus() {
+weights.set("recent-failure", Weight::new(bonus, 0.0, 0.0));
+}
             weights
         };
         self.folds.resize(tuning.folds().len().max(self.folds.len()), self.weights.clone());
         for (number, fold) in self.folds.iter_mut().enumerate() {
             fold.set(profile, with_bonus(tuning.folds().get(number).unwrap_or(tuning.fitted())));
-            fold.set_calibration(profile, Some(tuning.calibration(true, Some(number))));
+            fold.set_calibration(profile, tuning.calibration(true, Some(number)));
         }
         let is_taken = self.from_scratch || tuning.is_better();
         if is_taken {
@@ -143,7 +145,7 @@ impl Tuner {
         // Weights that were left as they are gain nothing from cuts that stop below the usual level.
         if is_taken || before.is_some() || highest_level(&calibration) >= Some(USUAL_LEVEL) {
             self.is_changed |= before.as_ref() != Some(&calibration);
-            self.weights.set_calibration(profile, Some(calibration));
+            self.weights.set_calibration(profile, calibration);
         }
         Ok((tuning, is_taken))
     }

@@ -64,7 +64,10 @@ const EMBED: Option<Load> = cfg_select! {
         use rtp_embed::{Encoder, Similarity};
         let encoder = Encoder::load(models.encoder(), models.device, listener)?;
         let scorer = if name == "embed" { Similarity::closest_chunk(encoder) } else { Similarity::whole_change(encoder) };
-        Ok(Box::new(models.cache.iter().cloned().fold(scorer, Similarity::with_cache)))
+        match &models.cache {
+            Some(state) => Ok(Box::new(scorer.with_cache(state.clone()))),
+            None => Ok(Box::new(scorer)),
+        }
     }),
     _ => None,
 };
@@ -74,7 +77,10 @@ const LLM: Option<Load> = cfg_select! {
         use rtp_llm::{Decoder, Likelihood};
         let decoder = Decoder::load(models.language_model(), models.device, listener)?;
         let scorer = if name == "llm" { Likelihood::plain(decoder) } else { Likelihood::pmi(decoder) };
-        Ok(Box::new(models.cache.iter().cloned().fold(scorer, Likelihood::with_cache)))
+        match &models.cache {
+            Some(state) => Ok(Box::new(scorer.with_cache(state.clone()))),
+            None => Ok(Box::new(scorer)),
+        }
     }),
     _ => None,
 };
@@ -84,7 +90,10 @@ const GAR: Option<Load> = cfg_select! {
         use rtp_embed::{Encoder, Similarity};
         let encoder = Encoder::load(models.encoder(), models.device, listener)?;
         let scorer = Similarity::nearest_to_draft(encoder, models.drafter(listener)?);
-        Ok(Box::new(models.cache.iter().cloned().fold(scorer, Similarity::with_cache)))
+        match &models.cache {
+            Some(state) => Ok(Box::new(scorer.with_cache(state.clone()))),
+            None => Ok(Box::new(scorer)),
+        }
     }),
     _ => None,
 };
@@ -142,11 +151,11 @@ impl<S: Scorer> Scorer for Signal<S> {
     }
 
     fn prepare(&mut self, project: &Prepare<'_>) -> Result<()> {
-        if self.0.is_none() {
-            project
-                .report(Event::Note("`auto` goes without its model, since this build lacks the cargo feature `embed`"));
+        if let Some(scorer) = &mut self.0 {
+            return scorer.prepare(project);
         }
-        self.0.iter_mut().try_for_each(|scorer| scorer.prepare(project))
+        project.report(Event::Note("`auto` goes without its model, since this build lacks the cargo feature `embed`"));
+        Ok(())
     }
 
     fn score(&self, query: &Query<'_>) -> Result<Scores> {

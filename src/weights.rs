@@ -23,13 +23,29 @@ pub enum Profile {
 /// The weights of `auto`: one set for each [`Profile`].
 #[derive(Clone, Debug, Default, PartialEq)]
 pub struct AutoWeights {
-    cold: Weights,
-    warm: Weights,
-    confidence: Calibrations,
+    cold: Set,
+    warm: Set,
 }
 
-/// Where `--confidence` cuts the rankings of each set.
-#[derive(Clone, Debug, Default, PartialEq, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq)]
+struct Set {
+    weights: Weights,
+    /// Where `--confidence` cuts the rankings of these weights.
+    calibration: Option<Calibration>,
+}
+
+impl Set {
+    /// What a file says of one set. The shipped cuts hold for the shipped weights alone.
+    fn read(weights: Option<Weights>, calibration: Option<Calibration>, shipped: impl Fn() -> Self) -> Self {
+        match (weights, calibration) {
+            (Some(weights), calibration) => Self { weights, calibration },
+            (None, None) => shipped(),
+            (None, calibration) => Self { calibration, ..shipped() },
+        }
+    }
+}
+
+#[derive(Default, Deserialize)]
 struct Calibrations {
     cold: Option<Calibration>,
     warm: Option<Calibration>,
@@ -65,7 +81,7 @@ impl AutoWeights {
         let text = rtp_core::decode(&bytes).ok_or_else(|| SetupError::file(path, "not a text file"))?;
         let weights = Self::parse(&text, Self::shipped).map_err(|reason| SetupError::file(path, reason))?;
         // The shipped warm set has every signal, also those that this build lacks.
-        let known = Self::shipped().warm;
+        let known = Self::shipped().warm.weights;
         let is_unknown = |signal: &&str| known.iter().all(|(name, _)| name != *signal);
         if let Some(signal) = weights.entries().map(|(signal, _)| signal).find(is_unknown) {
             return Err(SetupError::file(
@@ -77,7 +93,7 @@ impl AutoWeights {
     }
 
     fn entries(&self) -> impl Iterator<Item = (&str, Weight)> {
-        self.cold.iter().chain(self.warm.iter())
+        self.cold.weights.iter().chain(self.warm.weights.iter())
     }
 
     fn parse(text: &str, fallback: impl Fn() -> Self) -> Result<Self, String> {
@@ -91,15 +107,9 @@ impl AutoWeights {
         if [&confidence.cold, &confidence.warm].into_iter().flatten().any(|cuts| !cuts.is_sound()) {
             return Err("in `confidence`, the levels must rise between 0 and 1, and the cuts must not".to_owned());
         }
-        // The shipped cuts hold for the shipped weights alone.
-        let confidence = Calibrations {
-            cold: confidence.cold.or_else(|| cold.is_none().then(|| fallback().confidence.cold)?),
-            warm: confidence.warm.or_else(|| warm.is_none().then(|| fallback().confidence.warm)?),
-        };
         let weights = Self {
-            cold: cold.unwrap_or_else(|| fallback().cold),
-            warm: warm.unwrap_or_else(|| fallback().warm),
-            confidence,
+            cold: Set::read(cold, confidence.cold, || fallback().cold),
+            warm: Set::read(warm, confidence.warm, || fallback().warm),
         };
         if let Some((signal, _)) =
             weights.entries().find(|(_, weight)| !(weight.linear() + weight.sqrt() + weight.absent()).is_finite())
@@ -109,37 +119,39 @@ impl AutoWeights {
         Ok(weights)
     }
 
-    /// One set of weights.
-    pub fn get(&self, profile: Profile) -> &Weights {
+    fn of(&self, profile: Profile) -> &Set {
         match profile {
             Profile::Cold => &self.cold,
             Profile::Warm => &self.warm,
         }
     }
 
+    fn of_mut(&mut self, profile: Profile) -> &mut Set {
+        match profile {
+            Profile::Cold => &mut self.cold,
+            Profile::Warm => &mut self.warm,
+        }
+    }
+
+    /// One set of weights.
+    pub fn get(&self, profile: Profile) -> &Weights {
+        &self.of(profile).weights
+    }
+
     /// Replaces one set of weights. Its calibration for a confidence level is dropped, unless they are the same.
     pub fn set(&mut self, profile: Profile, weights: Weights) {
         if *self.get(profile) != weights {
-            self.set_calibration(profile, None);
-        }
-        match profile {
-            Profile::Cold => self.cold = weights,
-            Profile::Warm => self.warm = weights,
+            *self.of_mut(profile) = Set { weights, calibration: None };
         }
     }
 
     pub(crate) fn calibration(&self, profile: Profile) -> Option<&Calibration> {
-        match profile {
-            Profile::Cold => self.confidence.cold.as_ref(),
-            Profile::Warm => self.confidence.warm.as_ref(),
-        }
+        self.of(profile).calibration.as_ref()
     }
 
-    pub(crate) fn set_calibration(&mut self, profile: Profile, calibration: Option<Calibration>) {
-        match profile {
-            Profile::Cold => self.confidence.cold = calibration,
-            Profile::Warm => self.confidence.warm = calibration,
-        }
+    #[cfg(feature = "eval")]
+    pub(crate) fn set_calibration(&mut self, profile: Profile, calibration: Calibration) {
+        self.of_mut(profile).calibration = Some(calibration);
     }
 
     /// The text of a weights file, with one signal a line, rounded to three decimals. `comment` heads it.
@@ -147,7 +159,7 @@ impl AutoWeights {
         let mut text: String =
             comment.lines().map(|line| format!("# {}\n", line.replace(char::is_control, " "))).collect();
         text += &format!("version = {FORMAT_VERSION}\n");
-        for (name, weights) in [("cold", &self.cold), ("warm", &self.warm)] {
+        for (name, weights) in [("cold", &self.cold.weights), ("warm", &self.warm.weights)] {
             text += &format!("\n[{name}]\n");
             for (signal, weight) in weights.iter() {
                 let (linear, sqrt, absent) = (weight.linear(), weight.sqrt(), weight.absent());

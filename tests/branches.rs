@@ -33,7 +33,11 @@ fn project(files: &[Versions]) -> (Snapshot, Change) {
         workspace.set_buffer(&format!("{tree}.py"), source(tree, "").unwrap());
         workspace.set_buffer(&format!("tests/test_{tree}.py"), tests_of(tree));
     }
-    files.iter().for_each(|(path, _, after)| after.iter().for_each(|text| workspace.set_buffer(path, text)));
+    for (path, _, after) in files {
+if let Some(text) = after {
+workspace.set_buffer(path, text);
+}
+}
     let snapshot = workspace.snapshot(&Cancel::new()).unwrap();
     let change =
         Change::from_texts(files.iter().map(|(path, old, new)| (path.as_str(), old.as_deref(), new.as_deref())));

@@ -25,4 +25,4 @@ mod writing;
 pub use decoder::Decoder;
 pub use likelihood::Likelihood;
 #[doc(hidden)]
-pub use writer::{Form, Writer};
+pub use writer::{Answer, Form, Writer};

@@ -140,7 +140,9 @@ impl Scorer for Likelihood {
                 .for_each(|(share, base)| *share -= base);
             scores.set(at, mean(&shares));
             if query.wants_reasons() {
-                self.explain(&texts[at], &shares)?.into_iter().for_each(|reason| scores.explain(at, reason));
+                if let Some(reason) = self.explain(&texts[at], &shares)? {
+scores.explain(at, reason);
+}
             }
         }
         Ok(scores)

@@ -29,6 +29,15 @@ pub enum Form<'a> {
     Brief,
 }
 
+/// What came of a conversation.
+#[derive(Clone, Debug)]
+pub enum Answer {
+    /// The model's answer.
+    Given(String),
+    /// Why this conversation has none. Another may.
+    Missing(String),
+}
+
 /// Generates with a [`Decoder`]. It keeps the keys and values of the last text, so a shared start is read once.
 pub struct Writer {
     decoder: Arc<Decoder>,
@@ -76,15 +85,13 @@ impl Writer {
     }
 
     /// The answer to `messages`, each a role and its text, from a model that was tuned on ChatML.
-    ///
-    /// The inner error says why this conversation has no answer.
     pub fn answer(
         &self,
         messages: &[(&str, &str)],
         form: Form<'_>,
         seed: u64,
         cancel: &Cancel,
-    ) -> Result<Result<String, String>> {
+    ) -> Result<Answer> {
         let (tokenizer, window) = (&self.decoder.tokenizer, self.decoder.window());
         let (open, close) = tokenizer.id("<|im_start|>").zip(tokenizer.id("<|im_end|>")).ok_or_else(|| {
             let message = "the model does not know ChatML; choose one that does, or serve it behind an endpoint";
@@ -98,13 +105,13 @@ impl Writer {
         }
         prompt.extend([&[open][..], &tokenizer.encode("assistant\n", window)?[..]].concat());
         if prompt.len() + SPARE_TOKENS > window {
-            return Ok(Err(format!("the prompt is past the model's window of {window} tokens")));
+            return Ok(Answer::Missing(format!("the prompt is past the model's window of {window} tokens")));
         }
         self.writing(prompt, seed, cancel, |writing| {
             let limit = match form {
                 Form::Json(schema) => {
                     let schema: Value = serde_json::from_str(schema).map_err(Error::other)?;
-                    return Ok(Ok(json_answer::write(writing, &schema)?.to_string()));
+                    return Ok(Answer::Given(json_answer::write(writing, &schema)?.to_string()));
                 }
                 Form::Rewrite => question + SPARE_TOKENS,
                 Form::Brief => BRIEF_TOKENS,
@@ -113,7 +120,7 @@ impl Writer {
             let judge = |text: &str, is_end| {
                 if is_end || is_stuck(text) { Verdict::Finished(text.len()) } else { Verdict::Unfinished }
             };
-            writing.write(limit, judge).map(Ok)
+            writing.write(limit, judge).map(Answer::Given)
         })
     }
 }

@@ -159,8 +159,8 @@ impl<'a> Refiner<'a> {
             }
             if again.is_empty() && refused.is_empty() {
                 match whole_file(&mut job)? {
-                    Ok(parsed) => break parsed,
-                    Err(test) => refused.push((test, "an outcome changes when the whole file runs")),
+                    WholeFile::Holds(parsed) => break parsed,
+                    WholeFile::BrokenBy(test) => refused.push((test, "an outcome changes when the whole file runs")),
                 }
             }
             for (test, reason) in refused {
@@ -175,7 +175,9 @@ impl<'a> Refiner<'a> {
             job.reset(&again);
             pending = again;
         };
-        model.map(Model::finish).transpose()?;
+        if let Some(model) = model {
+model.finish()?;
+}
 
         if let Some(renamed) = rename_aliases(&job, &result)
             && job.checker.tests_with_changed_outcome(&renamed)?.is_empty()
@@ -239,8 +241,14 @@ impl<'a> Refiner<'a> {
     }
 }
 
-/// The refined file, if every test in it ends as it did, twice. Otherwise the first test whose edits change that.
-fn whole_file(job: &mut Job<'_>) -> Result<Result<Parsed, usize>> {
+enum WholeFile {
+    /// Every test in the refined file ends as it did, twice.
+    Holds(Parsed),
+    /// The first test whose edits change that.
+    BrokenBy(usize),
+}
+
+fn whole_file(job: &mut Job<'_>) -> Result<WholeFile> {
     let is_edited =
         |test: &usize| job.logs[*test].name.is_some() || job.current.code(*test) != job.original.code(*test);
     let edited: Vec<usize> = (0..job.logs.len()).filter(is_edited).collect();
@@ -248,18 +256,18 @@ fn whole_file(job: &mut Job<'_>) -> Result<Result<Parsed, usize>> {
         Ok(parsed) => Ok::<_, Error>(job.checker.tests_with_changed_outcome(&parsed)?.is_empty().then_some(parsed)),
         Err(_) => Ok(None),
     };
-    let Some(&last) = edited.last() else { return Ok(Ok(job.original.clone())) };
+    let Some(&last) = edited.last() else { return Ok(WholeFile::Holds(job.original.clone())) };
     if holds(last)?.is_some()
         && let Some(parsed) = holds(last)?
     {
-        return Ok(Ok(parsed));
+        return Ok(WholeFile::Holds(parsed));
     }
     let (mut low, mut high) = (0, edited.len() - 1);
     while low < high {
         let middle = low.midpoint(high);
         if holds(edited[middle])?.is_some() { low = middle + 1 } else { high = middle }
     }
-    Ok(Err(edited[low]))
+    Ok(WholeFile::BrokenBy(edited[low]))
 }
 
 /// The file with names such as `module_0` replaced, if it has any.

@@ -140,7 +140,9 @@ fn for_input(job: &Job<'_>, index: usize, input: &Input) -> Vec<Candidate> {
     }
     for call in job.traces.getters(site) {
         let source = || format!("result of {}", call.qualified_name());
-        result(call).into_iter().for_each(|value| found.add(value, Nearness::Field, None, source));
+        if let Some(value) = result(call) {
+found.add(value, Nearness::Field, None, source);
+}
     }
     if found.is_recorded {
         return Vec::new();

@@ -156,7 +156,9 @@ fn merge_tests(db: &Connection, other: &Connection) -> Result<(usize, FxHashMap<
             new_numbers.insert(record, number);
             set_record.execute(params![number, lines, exact, complete, id])?;
         }
-        theirs.iter().try_for_each(|verdict| notes::add_verdict(db, &id, verdict))?;
+        if let Some(verdict) = &theirs {
+notes::add_verdict(db, &id, verdict)?;
+}
         taken += usize::from((takes_result && seconds.is_some()) || record.is_some());
     }
     if !new_numbers.is_empty() {

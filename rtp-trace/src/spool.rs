@@ -10,8 +10,14 @@ use crate::Error;
 use crate::events::{self, Event, Outcome};
 use crate::unit::{self, Unit};
 
-/// A set of lines in a unit: indices into [`Run::units`] and that unit's `line_sets`.
-pub(crate) type Place = (u32, u32);
+/// A set of lines in a unit.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) struct Place {
+    /// An index into [`Run::units`].
+    pub unit: u32,
+    /// An index into that unit's `line_sets`.
+    pub line_set: u32,
+}
 
 pub(crate) struct RunUnit {
     pub path: String,
@@ -116,7 +122,7 @@ impl Run {
             Event::Imported { ran } => {
                 let mut places = self.places(&process.traces, &ran, &[], workspace)?;
                 // What stands outside every function is known to run at import.
-                places.retain(|&(unit, _)| !self.units[unit as usize].unit.name.is_empty());
+                places.retain(|place| !self.units[place.unit as usize].unit.name.is_empty());
                 self.imported.extend(places);
             }
             Event::Fixture { instance, key, seconds, ran, opened, untraced } => {
@@ -181,10 +187,10 @@ impl Run {
             line_sets.push(lines.clone());
             line_sets.len() as u32 - 1
         });
-        (number, line_set)
+Place { unit: number, line_set }
     }
 
-    pub fn lines(&self, (unit, line_set): Place) -> &[u32] {
+    pub fn lines(&self, Place { unit, line_set }: Place) -> &[u32] {
         &self.units[unit as usize].line_sets[line_set as usize]
     }
 
@@ -192,11 +198,11 @@ impl Run {
     fn merge(&mut self, mut places: Vec<Place>) -> Vec<Place> {
         places.sort_unstable();
         places.dedup();
-        let merged = places.chunk_by(|a, b| a.0 == b.0).map(|group| match group {
+        let merged = places.chunk_by(|a, b| a.unit == b.unit).map(|group| match group {
             [only] => *only,
             _ => {
                 let lines = group.iter().flat_map(|&place| self.lines(place)).copied().collect();
-                self.place(group[0].0, lines)
+                self.place(group[0].unit, lines)
             }
         });
         merged.collect()

@@ -13,7 +13,7 @@ use crate::error::DbError;
 use crate::events::Outcome;
 use crate::notes::{self, RunNotes};
 use crate::schema::{self, Outcomes, Posting};
-use crate::spool::Run;
+use crate::spool::{Place, Run};
 
 /// A test or fixture is forgotten once both this many runs and this long went by without it.
 const KEEP_RUNS: i64 = 200;
@@ -196,7 +196,7 @@ fn write_tests(db: &Connection, run: &Run, seen: Seen, first_record: u32) -> Res
             if test.untraced {
                 set_untraced.execute([record])?;
             }
-            for &(unit, line_set) in &test.ran {
+            for &Place { unit, line_set } in &test.ran {
                 postings[unit as usize][line_set as usize].push(record);
             }
         }
@@ -224,7 +224,7 @@ fn write_imported(db: &Connection, run: &Run, seen: Seen) -> Result<(), DbError>
     let mut read = db.prepare("SELECT ran FROM imported WHERE path = ? AND name = ? AND hash = ?")?;
     let mut write = db.prepare("INSERT OR REPLACE INTO imported VALUES (?, ?, ?, ?, ?, ?, ?)")?;
     for &place in &run.imported {
-        let entry = &run.units[place.0 as usize];
+        let entry = &run.units[place.unit as usize];
         let (path, name, hash) = (&entry.path, &entry.unit.name, entry.unit.hash());
         let old: Option<Vec<u8>> = read.query_row(params![path, name, hash], |row| row.get(0)).optional()?;
         let mut ran: Vec<u32> = old.map_or(Ok(Vec::new()), |blob| postcard::from_bytes(&blob))?;

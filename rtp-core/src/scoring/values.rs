@@ -121,7 +121,9 @@ mod tests {
             let (mut values, mut expected) = (Values::filled(len, rest.into()), vec![f64::from(rest); len]);
             for (index, value) in writes {
                 values.set(index, value.into());
-                expected.get_mut(index).into_iter().for_each(|slot| *slot = value.into());
+                if let Some(slot) = expected.get_mut(index) {
+                    *slot = value.into();
+                }
             }
             prop_assert_eq!(&values.iter().collect::<Vec<_>>(), &expected);
             prop_assert!((0..=len).all(|index| values.get(index) == expected.get(index).copied()));

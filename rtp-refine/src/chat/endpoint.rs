@@ -114,14 +114,17 @@ impl Endpoint {
         if self.is_loopback() {
             config = config.proxy(None);
         }
-        let request = config.build().new_agent().post(self.url.clone()).content_type("application/json");
-        let request =
-            self.key.iter().fold(request, |request, key| request.header("Authorization", format!("Bearer {key}")));
+        let mut request = config.build().new_agent().post(self.url.clone()).content_type("application/json");
+if let Some(key) = &self.key {
+request = request.header("Authorization", format!("Bearer {key}"));
+}
         let mut response = request.send(body.to_string())?;
         let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
-        let body = response.body_mut().with_config().limit(MAX_REPLY_BYTES).lossy_utf8(true).read_to_string()?;
+        let mut body = response.body_mut().with_config().limit(MAX_REPLY_BYTES).lossy_utf8(true).read_to_string()?;
         // Some servers quote the key that they reject. A short one is a placeholder, and may be a word.
-        let body = self.key.iter().filter(|key| key.len() >= 8).fold(body, |body, key| body.replace(key, "<key>"));
+        if let Some(key) = self.key.as_ref().filter(|key| key.len() >= 8) {
+body = body.replace(key, "<key>");
+}
         Ok(Reply { status: response.status().as_u16(), retry_after: seconds.map(Duration::from_secs), body })
     }
 

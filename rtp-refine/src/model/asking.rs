@@ -11,6 +11,22 @@ pub(super) const TRIES: usize = 3;
 /// A model that has failed this many requests, and answered none, is not asked again.
 const MAX_UNANSWERED: usize = 3;
 
+/// What came of one request. One that fails does not stop the others.
+pub(super) enum Answer {
+    Given(String),
+    Missing { reason: String },
+}
+
+impl Answer {
+    /// What `parse` makes of the text, or why there is nothing.
+    pub fn read<T>(self, parse: impl FnOnce(&str) -> Result<T, String>) -> Result<T, String> {
+        match self {
+            Self::Given(text) => parse(&text),
+            Self::Missing { reason } => Err(reason),
+        }
+    }
+}
+
 pub(crate) struct Model<'a> {
     chat: &'a dyn Chat,
     /// A stage is done again for a test that is rejected later, with the same answers.
@@ -23,20 +39,19 @@ impl<'a> Model<'a> {
         Self { chat, answers: HashMap::new(), failures: Vec::new() }
     }
 
-    /// The inner error is why this request has no answer.
-    pub(super) fn ask(&mut self, job: &Job<'_>, request: Request) -> Result<Result<String, String>> {
+    pub(super) fn ask(&mut self, job: &Job<'_>, request: Request) -> Result<Answer> {
         job.options.cancel.check().map_err(|_| Error::Cancelled)?;
         let known = self.answers.get(&request).cloned();
         match known.map_or_else(|| self.chat.answer(&request), Ok) {
             Ok(answer) => {
                 self.answers.insert(request, answer.clone());
-                Ok(Ok(answer))
+                Ok(Answer::Given(answer))
             }
             Err(ChatError::Unanswered(reason))
                 if !self.answers.is_empty() || self.failures.len() + 1 < MAX_UNANSWERED =>
             {
                 self.failures.push(reason.clone());
-                Ok(Err(reason))
+                Ok(Answer::Missing { reason })
             }
             Err(error) => Err(Error::Chat(error.to_string())),
         }
@@ -44,6 +59,9 @@ impl<'a> Model<'a> {
 
     /// An error if the model was asked, and never answered.
     pub fn finish(mut self) -> Result<()> {
-        self.failures.pop().filter(|_| self.answers.is_empty()).map_or(Ok(()), |reason| Err(Error::Chat(reason)))
+        match self.failures.pop() {
+Some(reason) if self.answers.is_empty() => Err(Error::Chat(reason)),
+_ => Ok(()),
+}
     }
 }

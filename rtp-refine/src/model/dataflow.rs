@@ -6,8 +6,14 @@ use std::collections::{HashMap, HashSet};
 
 use tree_sitter::Node;
 
-/// A name, whether it is computed from its sources or only comes from them, and those; names are numbered as they occur.
-pub(super) type Edge = (usize, bool, Vec<usize>);
+/// A name and its sources. Names are numbered as they occur.
+#[derive(PartialEq)]
+pub(super) struct Edge {
+    name: usize,
+    /// Whether it is computed from its sources, or only comes from them.
+    is_computed: bool,
+    from: Vec<usize>,
+}
 
 /// A name or a literal, and where it starts.
 type Token<'a> = (&'a str, usize);
@@ -33,7 +39,7 @@ pub(super) fn edges(root: Node<'_>, code: &str) -> Vec<Edge> {
     linked
         .map(|((name, _), is_computed, from)| {
             let from = from.iter().map(|(name, _)| number(*name)).collect();
-            (number(*name), *is_computed, from)
+            Edge { name: number(*name), is_computed: *is_computed, from }
         })
         .collect()
 }

@@ -42,7 +42,7 @@ impl Model<'_> {
             let (mut clashes, mut reason) = (Vec::new(), String::new());
             for attempt in 0..TRIES {
                 let answer = self.ask(job, name_request(job, test, attempt, &clashes))?;
-                match answer.and_then(|answer| answer::test_name(job.language, &answer)) {
+                match answer.read(|answer| answer::test_name(job.language, answer)) {
                     Ok(name) if answer::is_echo(&name, NAME_WISH) => reason = format!("{name} repeats the prompt"),
                     Ok(name) if taken.contains(&name) => {
                         reason = format!("{name} is taken");

@@ -68,7 +68,7 @@ fn ask(
     let Some(request) = request else { return Ok(None) };
     let task = request.messages.last().map_or("", |(_, text)| text);
     let instruction = task.rsplit("```").next().unwrap_or(task).to_owned();
-    let object = model.ask(job, request)?.and_then(|answer| answer::object(&answer));
+    let object = model.ask(job, request)?.read(answer::object);
     let object = object.map_err(|reason| job.logs[test].refuse(format!("no {what} from the model: {reason}")));
     Ok(object.ok().map(|object| (object, instruction)))
 }

@@ -58,7 +58,7 @@ pub(super) fn rewrite(model: &mut Model<'_>, job: &mut Job<'_>, tests: &[usize],
             while outcome.is_err() && tries[test] < TRIES {
                 let Some(request) = request(job, test, stage, tries[test]) else { break };
                 tries[test] += 1;
-                outcome = model.ask(job, request)?.and_then(|answer| read(job, test, stage, &answer));
+                outcome = model.ask(job, request)?.read(|answer| read(job, test, stage, answer));
             }
             match outcome {
                 Ok(parsed) => proposals.push((test, parsed)),
