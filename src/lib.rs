@@ -49,7 +49,6 @@ mod error;
 #[cfg(all(feature = "llm", feature = "refine"))]
 mod local_chat;
 #[cfg(feature = "eval")]
-#[doc(hidden)]
 pub mod measuring;
 mod models;
 #[cfg(feature = "run")]
@@ -62,7 +61,6 @@ mod scorers;
 mod session;
 mod settings;
 #[cfg(all(feature = "embed", feature = "eval"))]
-#[doc(hidden)]
 pub mod training;
 #[cfg(feature = "refine")]
 mod user_settings;
@@ -71,7 +69,6 @@ mod weights;
 pub use auto::signals;
 pub use error::SetupError;
 #[cfg(all(feature = "llm", feature = "refine"))]
-#[doc(hidden)]
 pub use local_chat::LocalChat;
 pub use scorer_names::SCORERS;
 pub use scorer_options::ScorerOptions;
@@ -80,7 +77,6 @@ pub use scorers::scorer;
 pub use session::{scorer_maker, session, session_with};
 pub use settings::{Runners, Settings};
 #[cfg(feature = "refine")]
-#[doc(hidden)]
 pub use user_settings::EndpointFlags;
 pub use weights::{AutoWeights, Profile};
 

@@ -114,9 +114,9 @@ impl Tuner {
         let signals = Signals::collect(subjects, make, listener)?;
         let start = if self.from_scratch { Weights::default() } else { self.weights.get(profile).clone() };
         let mut fit = Fit::new(start).with_full_dataset(FULL_DATASET);
-if let Some(penalty) = self.penalty {
-fit = fit.with_penalty(penalty);
-}
+        if let Some(penalty) = self.penalty {
+            fit = fit.with_penalty(penalty);
+        }
         if profile == Profile::Warm {
             let cold = |weights: &AutoWeights| weights.get(Profile::Cold).clone();
             fit = fit.with_fallback(&WARM_SIGNALS, cold(&self.weights), self.folds.iter().map(cold).collect());
@@ -124,9 +124,9 @@ fit = fit.with_penalty(penalty);
         let tuning = fit.tune(&signals, self.hold_out)?;
         let with_bonus = |weights: &Weights| {
             let mut weights = weights.clone();
-if let Some(bonus) = tuning.failure_bonus() {
-weights.set("recent-failure", Weight::new(bonus, 0.0, 0.0));
-}
+            if let Some(bonus) = tuning.failure_bonus() {
+                weights.set("recent-failure", Weight::new(bonus, 0.0, 0.0));
+            }
             weights
         };
         self.folds.resize(tuning.folds().len().max(self.folds.len()), self.weights.clone());

@@ -93,7 +93,6 @@ impl ScorerOptions {
     }
 
     /// Whether an encoder is named, which `auto` then blends in.
-    #[doc(hidden)]
     pub fn has_embed_model(&self) -> bool {
         self.models.embed.is_some()
     }

@@ -34,10 +34,10 @@ fn project(files: &[Versions]) -> (Snapshot, Change) {
         workspace.set_buffer(&format!("tests/test_{tree}.py"), tests_of(tree));
     }
     for (path, _, after) in files {
-if let Some(text) = after {
-workspace.set_buffer(path, text);
-}
-}
+        if let Some(text) = after {
+            workspace.set_buffer(path, text);
+        }
+    }
     let snapshot = workspace.snapshot(&Cancel::new()).unwrap();
     let change =
         Change::from_texts(files.iter().map(|(path, old, new)| (path.as_str(), old.as_deref(), new.as_deref())));

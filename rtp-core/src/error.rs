@@ -125,7 +125,6 @@ fn shallow_message(revision: &str, merge_base_with: Option<&str>) -> String {
 
 impl Error {
     /// The error [`Malformed`](Self::Malformed).
-    #[doc(hidden)]
     pub fn malformed(path: impl Into<PathBuf>, problem: impl ToString) -> Self {
         Self::Malformed { path: path.into(), problem: problem.to_string() }
     }

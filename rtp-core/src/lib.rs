@@ -81,15 +81,10 @@ mod workspace;
 
 pub use cancel::Cancel;
 pub use candidate::Candidate;
-pub use change::{Change, Chunk, ChunkKind, FileChange};
-#[doc(hidden)]
-pub use change::{Edit, is_prose};
+pub use change::{Change, Chunk, ChunkKind, Edit, FileChange, is_prose};
 pub use error::{Error, Result, Warning};
 #[cfg(feature = "git")]
-#[doc(hidden)]
-pub use git::Mixture;
-#[cfg(feature = "git")]
-pub use git::{Comparison, Repository};
+pub use git::{Comparison, Mixture, Repository};
 pub use language::{DOCTEST_NAME, Discovery, Language, Project, Resolve, Sources, outlined_tests};
 pub use lines::{LineSyntax, Statement};
 pub use model::{Device, ModelFault};
@@ -98,7 +93,8 @@ pub use outline_builder::OutlineBuilder;
 #[cfg(feature = "python")]
 pub use python::Python;
 pub use scoring::{
-    Blend, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread, Weight, Weights, stages,
+    Blend, Event, FileOrder, Prepare, Query, Random, Ranked, Ranking, Rerank, Scorer, Scores, Spread, Weight, Weights,
+    stages,
 };
 pub use snapshot::Snapshot;
 pub use source::{Access, Definition, Import, Reference, SourceFile};

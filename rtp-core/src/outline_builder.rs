@@ -80,14 +80,12 @@ impl<'a> OutlineBuilder<'a> {
     }
 
     /// Notes a test that a macro makes from the innermost definition around `at`. `names` lead to it, joined by `::`.
-    #[doc(hidden)]
     pub fn made_test(&mut self, names: &str, at: usize) {
         let names = self.intern(names);
         self.facts.push((at, Role::Makes, names));
     }
 
     /// Notes a comment with examples that run as a test of the innermost definition around it.
-    #[doc(hidden)]
     pub fn doctest(&mut self, bytes: Range<usize>) {
         self.doctests.push(self.within_text(bytes));
     }
@@ -104,7 +102,6 @@ impl<'a> OutlineBuilder<'a> {
 
     /// Notes the first place that the parser could not read. A grammar may lag behind its language, so this becomes
     /// a warning only for a file whose earlier version had no such place.
-    #[doc(hidden)]
     pub fn parse_error(&mut self, at: usize, description: &str) {
         self.outline.parse_error = Some((self.line_of(at), description.to_owned()));
     }

@@ -111,7 +111,6 @@ impl Schedule {
     }
 
     /// Like [`plan`](Self::plan), for an order that is not one ranking: the slots' indices, best first.
-    #[doc(hidden)]
     pub fn plan_in_order(&self, best_first: impl IntoIterator<Item = usize>) -> Vec<usize> {
         self.plan_for(best_first.into_iter().map(|index| (index, None)))
     }

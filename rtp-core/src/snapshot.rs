@@ -12,7 +12,9 @@ use crate::files::Files;
 use crate::id_spelling::plain_path_and_name;
 use crate::mentions::Mentions;
 use crate::suite::Paths;
-use crate::{Cancel, Candidate, Chunk, Definition, Language, Result, SourceFile, Sources, Suite, TestFile, TestId, Warning};
+use crate::{
+    Cancel, Candidate, Chunk, Definition, Language, Result, SourceFile, Sources, Suite, TestFile, TestId, Warning,
+};
 
 /// Fewer files than this are discovered sooner than other threads wake up.
 const FILES_PER_THREAD: usize = 2;
@@ -191,7 +193,6 @@ impl Snapshot {
     }
 
     /// Like [`Workspace::outline_change`](crate::Workspace::outline_change).
-    #[doc(hidden)]
     pub fn outline_change(&self, change: crate::Change) -> crate::Change {
         self.0
             .contents
@@ -201,7 +202,6 @@ impl Snapshot {
     }
 
     /// What any of the languages says of a file in [`Language::suite_input`](crate::Language::suite_input).
-    #[doc(hidden)]
     pub fn suite_input(&self, file: &crate::FileChange) -> Option<&'static str> {
         self.0.contents.discoveries.languages.0.iter().find_map(|language| language.suite_input(file))
     }

@@ -85,7 +85,6 @@ impl SourceFile {
     }
 
     /// The lines of each statement that overlaps `lines`, docstrings aside. Of a block, only the header counts.
-    #[doc(hidden)]
     pub fn statements(&self, lines: std::ops::Range<u32>) -> Vec<RangeInclusive<u32>> {
         let Some(reader) = self.reader().filter(|_| !lines.is_empty()) else { return Vec::new() };
         let found = reader.line_syntax().statements(self.text(), self.outline(), lines.clone()).into_iter();
@@ -200,7 +199,6 @@ impl Definition {
     }
 
     /// Whether its outline marks it, or a definition around it, as a test or as support for tests.
-    #[doc(hidden)]
     pub fn belongs_to_tests(&self) -> bool {
         use DefinitionRole::{SetUp, Test, TestSupport};
         let mut scopes = std::iter::successors(Some(self.clone()), Definition::parent);
@@ -228,7 +226,6 @@ impl Definition {
     }
 
     /// The outermost function that it is, or is in. A nested function runs only if that one does.
-    #[doc(hidden)]
     pub fn outermost_function(&self) -> Option<Definition> {
         let around = std::iter::successors(Some(self.clone()), Definition::parent);
         around.filter(|outer| outer.kind() == DefinitionKind::Function).last()

@@ -49,7 +49,6 @@ impl StateDir {
 }
 
 /// Writes a file by rename, and makes its folder if that is missing.
-#[doc(hidden)]
 pub fn replace_file(path: &Path, bytes: &[u8]) -> std::io::Result<()> {
     let folder = path.parent().unwrap_or(path);
     std::fs::create_dir_all(folder)?;

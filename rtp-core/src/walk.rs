@@ -43,9 +43,9 @@ pub(crate) fn files(root: &Path, scope: Scope, excludes: Option<&Path>, warnings
     let mut found = Vec::new();
     let mut walker = ignore::WalkBuilder::new(root);
     // As for git, a file of rules that is missing has none.
-if let Some(excludes) = excludes {
-let _ = walker.add_ignore(excludes);
-}
+    if let Some(excludes) = excludes {
+        let _ = walker.add_ignore(excludes);
+    }
     for entry in walker.hidden(false).ignore(false).filter_entry(is_wanted).build() {
         match entry {
             Ok(entry)

@@ -16,7 +16,6 @@ mod encoder;
 mod network;
 mod similarity;
 mod token_vectors;
-#[doc(hidden)]
 pub mod training;
 mod transformer;
 

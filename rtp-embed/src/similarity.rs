@@ -16,7 +16,6 @@ const GROUP: usize = 96;
 type Vector = Arc<[f32]>;
 
 /// Writes a test for the text of a change.
-#[doc(hidden)]
 pub type Drafter = Box<dyn Fn(&str, &Cancel) -> Result<String> + Send + Sync>;
 
 /// What the tests are compared with.
@@ -55,7 +54,6 @@ impl Similarity {
     }
 
     /// `gar`: the cosine with a test that `drafter` writes for the change. That test is never run.
-    #[doc(hidden)]
     pub fn nearest_to_draft(embedder: impl Embedder + 'static, drafter: Drafter) -> Self {
         Self { target: Target::Draft(drafter, Mutex::default()), ..Self::closest_chunk(embedder) }
     }

@@ -13,7 +13,6 @@ mod error;
 mod evaluation;
 mod fit;
 mod metrics;
-#[doc(hidden)]
 pub mod replaying;
 mod report;
 mod scenario;

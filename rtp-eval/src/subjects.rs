@@ -5,7 +5,6 @@ use std::path::PathBuf;
 use crate::{Dataset, Result, Subject};
 
 /// The subjects of one evaluation or fit, without and with their recorded runs.
-#[doc(hidden)]
 #[derive(Debug)]
 pub struct Subjects {
     paths: Vec<PathBuf>,

@@ -24,5 +24,4 @@ mod writing;
 
 pub use decoder::Decoder;
 pub use likelihood::Likelihood;
-#[doc(hidden)]
 pub use writer::{Answer, Form, Writer};

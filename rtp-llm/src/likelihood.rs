@@ -140,9 +140,9 @@ impl Scorer for Likelihood {
                 .for_each(|(share, base)| *share -= base);
             scores.set(at, mean(&shares));
             if query.wants_reasons() {
-                if let Some(reason) = self.explain(&texts[at], &shares)? {
-scores.explain(at, reason);
-}
+                for reason in self.explain(&texts[at], &shares)? {
+                    scores.explain(at, reason);
+                }
             }
         }
         Ok(scores)

@@ -85,13 +85,7 @@ impl Writer {
     }
 
     /// The answer to `messages`, each a role and its text, from a model that was tuned on ChatML.
-    pub fn answer(
-        &self,
-        messages: &[(&str, &str)],
-        form: Form<'_>,
-        seed: u64,
-        cancel: &Cancel,
-    ) -> Result<Answer> {
+    pub fn answer(&self, messages: &[(&str, &str)], form: Form<'_>, seed: u64, cancel: &Cancel) -> Result<Answer> {
         let (tokenizer, window) = (&self.decoder.tokenizer, self.decoder.window());
         let (open, close) = tokenizer.id("<|im_start|>").zip(tokenizer.id("<|im_end|>")).ok_or_else(|| {
             let message = "the model does not know ChatML; choose one that does, or serve it behind an endpoint";

@@ -1,7 +1,6 @@
 //! What `rtp-embed` and `rtp-llm` share: the device, a model's files, weights, layers and a cache of results.
 //!
 //! This crate is internal to rtp. It has burn's types in its signatures, and changes whenever burn does.
-#![doc(hidden)]
 
 mod attention;
 mod batch;

@@ -25,7 +25,6 @@ mod users;
 
 pub use edited::Edited;
 pub use reach::Reach;
-#[doc(hidden)]
 pub use unrelated::unrelated_files;
 
 use rtp_core::Scorer;

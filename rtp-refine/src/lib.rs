@@ -40,9 +40,7 @@ mod values;
 mod version;
 mod words;
 
-#[doc(hidden)]
-pub use chat::cached_answer;
-pub use chat::{Chat, ChatError, Endpoint, Request, Role};
+pub use chat::{Chat, ChatError, Endpoint, Request, Role, cached_answer};
 pub use error::{Error, Result};
 pub use options::{Mode, Options, Pick};
 pub use pipeline::Refiner;

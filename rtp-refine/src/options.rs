@@ -60,7 +60,6 @@ pub struct Options {
 
 impl Options {
     /// Sets a classpath whose entries are relative to the current folder, and not to the project as they otherwise are.
-    #[doc(hidden)]
     pub fn set_classpath_from_current_folder(&mut self, classpath: &str) -> Result<()> {
         let entries = std::env::split_paths(classpath).filter_map(|entry| std::path::absolute(entry).ok());
         let joined = std::env::join_paths(entries).map_err(|error| Error::Options(error.to_string()))?;

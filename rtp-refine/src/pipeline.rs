@@ -73,7 +73,6 @@ impl<'a> Refiner<'a> {
 
     /// Refines each of `files`. With a `module` to generate tests of, it makes the one file that is
     /// named, or else `tests/test_MODULE.py`, and `arguments` go to Pynguin.
-    #[doc(hidden)]
     pub fn refine_or_generate(
         &self,
         files: &[PathBuf],
@@ -176,8 +175,8 @@ impl<'a> Refiner<'a> {
             pending = again;
         };
         if let Some(model) = model {
-model.finish()?;
-}
+            model.finish()?;
+        }
 
         if let Some(renamed) = rename_aliases(&job, &result)
             && job.checker.tests_with_changed_outcome(&renamed)?.is_empty()

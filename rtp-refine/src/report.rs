@@ -82,7 +82,6 @@ impl Refinement {
     }
 
     /// Writes each file once, however often it was refined.
-    #[doc(hidden)]
     pub fn write_all(files: &[Self]) -> Result<()> {
         let mut written = BTreeSet::new();
         files.iter().filter(|file| written.insert(file.path())).try_for_each(Self::write)

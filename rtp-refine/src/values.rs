@@ -141,8 +141,8 @@ fn for_input(job: &Job<'_>, index: usize, input: &Input) -> Vec<Candidate> {
     for call in job.traces.getters(site) {
         let source = || format!("result of {}", call.qualified_name());
         if let Some(value) = result(call) {
-found.add(value, Nearness::Field, None, source);
-}
+            found.add(value, Nearness::Field, None, source);
+        }
     }
     if found.is_recorded {
         return Vec::new();

@@ -5,7 +5,6 @@ use rtp_core::{Query, Result, Scorer};
 use crate::Records;
 
 /// Why a test's record cannot clear it of a change.
-#[doc(hidden)]
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum BlindSpot {
@@ -20,7 +19,6 @@ pub enum BlindSpot {
 impl Records {
     /// The query's candidates that have a blind spot, by their index. `reach` scores above zero the tests that depend
     /// on the change; without it, any test may.
-    #[doc(hidden)]
     pub fn blind_spots(&self, query: &Query<'_>, reach: Option<&dyn Scorer>) -> Result<Vec<(usize, BlindSpot)>> {
         if !self.has_coverage() {
             return Ok(Vec::new());

@@ -47,13 +47,10 @@ mod view;
 pub use blind_spots::BlindSpot;
 pub use error::Error;
 pub use lines_run::LinesRun;
-#[doc(hidden)]
 pub use merge::Merged;
 pub use not_run::LinesNotRun;
-#[doc(hidden)]
 pub use notes::{Observation, RunNotes, ShardRun};
 pub use records::Records;
-#[doc(hidden)]
 pub use report::{Observed, RunsReport, SlowTest};
 pub use signal::{Signal, SignalScorer};
 pub use store::{Ingested, Store};

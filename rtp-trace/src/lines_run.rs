@@ -9,7 +9,6 @@ use crate::Error;
 use crate::events::{self, Event};
 
 /// The lines that each test of one run executed, its shared fixtures and traced child processes included.
-#[doc(hidden)]
 #[derive(Debug, Default)]
 pub struct LinesRun {
     /// For each file, its sets of lines, with their numbers.

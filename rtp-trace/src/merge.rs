@@ -43,7 +43,6 @@ impl Merged {
 
 impl Store {
     /// Adds the records in other state folders: all of them, or on an error none. Those folders are only read.
-    #[doc(hidden)]
     pub fn merge(&mut self, state_dirs: &[PathBuf]) -> Result<Merged, Error> {
         let paths = Vec::from_iter(state_dirs.iter().map(|folder| folder.join(schema::FILE_NAME)));
         let others = paths.iter().map(|path| Reading::of_existing(path)).collect::<Result<Vec<_>, _>>()?;
@@ -157,8 +156,8 @@ fn merge_tests(db: &Connection, other: &Connection) -> Result<(usize, FxHashMap<
             set_record.execute(params![number, lines, exact, complete, id])?;
         }
         if let Some(verdict) = &theirs {
-notes::add_verdict(db, &id, verdict)?;
-}
+            notes::add_verdict(db, &id, verdict)?;
+        }
         taken += usize::from((takes_result && seconds.is_some()) || record.is_some());
     }
     if !new_numbers.is_empty() {

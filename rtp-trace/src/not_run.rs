@@ -13,7 +13,6 @@ use crate::view::Stored;
 use crate::{imported, schema};
 
 /// What the records say of a change's statements inside functions. Each is a path and its lines, from 1.
-#[doc(hidden)]
 #[derive(Debug, Default)]
 pub struct LinesNotRun {
     /// No recorded test runs these.

@@ -96,7 +96,6 @@ impl Records {
     }
 
     /// The records of a project that has no state folder, and so none.
-    #[doc(hidden)]
     pub fn none() -> Self {
         Self { path: None, state: Arc::default() }
     }
@@ -123,7 +122,6 @@ impl Records {
     }
 
     /// The duration of each test, and of each shared fixture.
-    #[doc(hidden)]
     pub fn durations(&self) -> (Timed, Timed) {
         let history = self.history();
         let tests = history.tests.iter().filter_map(|test| Some((test.id.to_string(), test.duration?)));
@@ -131,7 +129,6 @@ impl Records {
     }
 
     /// Whether the latest run of a test, or of any of a function's cases, failed.
-    #[doc(hidden)]
     pub fn has_failed_last(&self, node_id: &str) -> bool {
         let history = self.history();
         let found = history.find(node_id);
@@ -139,14 +136,12 @@ impl Records {
     }
 
     /// Whether the whole suite has passed with this chunk in place, the last time that it passed.
-    #[doc(hidden)]
     pub fn has_passed(&self, chunk: &Chunk) -> bool {
         let history = self.history();
         !history.passed_chunks.is_empty() && history.passed_chunks.contains(&chunk.key())
     }
 
     /// Whether nearly all tests have coverage, and it is of the code just before or just after the query's change.
-    #[doc(hidden)]
     pub fn are_fresh_for(&self, query: &Query<'_>) -> bool {
         let Answers { history, findings, seen_share, .. } = self.answers(query, true);
         let have_run = history.tests.iter().filter(|test| test.outcomes.0 != 0).count();
@@ -157,7 +152,6 @@ impl Records {
 
     /// The change's statements that none of the tests `ids` was recorded to run. `None` if no coverage was recorded.
     /// The store also remembers tests that have been deleted or are now skipped.
-    #[doc(hidden)]
     pub fn lines_not_run(&self, snapshot: &Snapshot, change: &Change, ids: &[&str]) -> Option<LinesNotRun> {
         let find = |db: &Connection, history: &History| {
             (!history.by_record.is_empty()).then(|| not_run::find(db, history, snapshot, change, ids)).transpose()

@@ -121,7 +121,6 @@ impl Records {
     }
 
     /// The signals by which a test is known to run or open a changed file.
-    #[doc(hidden)]
     pub fn relating_signals(&self) -> Vec<Box<dyn Scorer>> {
         let signals = [Signal::ChangedLines, Signal::ChangedFunctions, Signal::Nearby];
         signals.into_iter().filter(|_| self.has_coverage()).map(|signal| Box::new(self.scorer(signal)) as _).collect()

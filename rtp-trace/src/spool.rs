@@ -157,7 +157,13 @@ impl Run {
         self.place(number, offsets.collect())
     }
 
-    fn places(&mut self, traces: &[Place], ran: &[usize], opened: &[String], workspace: &Workspace) -> Option<Vec<Place>> {
+    fn places(
+        &mut self,
+        traces: &[Place],
+        ran: &[usize],
+        opened: &[String],
+        workspace: &Workspace,
+    ) -> Option<Vec<Place>> {
         let mut places: Vec<Place> = ran.iter().map(|&trace| traces.get(trace).copied()).collect::<Option<_>>()?;
         for path in opened {
             let number = self.unit(path, Unit::new(unit::name_when_opened(workspace.language(path)), &[], 0..0));
@@ -187,7 +193,7 @@ impl Run {
             line_sets.push(lines.clone());
             line_sets.len() as u32 - 1
         });
-Place { unit: number, line_set }
+        Place { unit: number, line_set }
     }
 
     pub fn lines(&self, Place { unit, line_set }: Place) -> &[u32] {

@@ -70,8 +70,12 @@ impl Store {
 
     /// Likewise, with what else is known about the run, and with its files read in the languages of `workspace`
     /// instead of the default one.
-    #[doc(hidden)]
-    pub fn ingest_with(&mut self, spool_dir: &Path, notes: &RunNotes, workspace: &Workspace) -> Result<Ingested, Error> {
+    pub fn ingest_with(
+        &mut self,
+        spool_dir: &Path,
+        notes: &RunNotes,
+        workspace: &Workspace,
+    ) -> Result<Ingested, Error> {
         let now = SystemTime::UNIX_EPOCH.elapsed().unwrap_or_default();
         let run = Run::read(spool_dir, workspace)?;
         let write = || self.write(&run, notes, now).map_err(|error| error.at(&self.path));

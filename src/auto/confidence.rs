@@ -1,7 +1,9 @@
 //! Says which tests of `auto`'s ranking a run at a given confidence needs.
 
 use rtp_core::stages::score_by_parts;
-use rtp_core::{Candidate, Chunk, ChunkKind, DefinitionKind, FileChange, Query, Result, Scorer, Scores, TestId, is_prose};
+use rtp_core::{
+    Candidate, Chunk, ChunkKind, DefinitionKind, FileChange, Query, Result, Scorer, Scores, TestId, is_prose,
+};
 use rtp_reach::Edited;
 use rtp_trace::Signal;
 

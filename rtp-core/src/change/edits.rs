@@ -47,7 +47,6 @@ impl Group<'_> {
 
 impl Snapshot {
     /// Whether a chunk can make a test fail without being part of the tests' own code.
-    #[doc(hidden)]
     pub fn is_risky(&self, chunk: &Chunk) -> bool {
         match chunk.kind() {
             ChunkKind::Comment => false,
@@ -64,7 +63,6 @@ pub fn is_prose(path: &str) -> bool {
 
 impl Chunk {
     /// A number that it shares with the same edit to the same file, wherever other edits have pushed it.
-    #[doc(hidden)]
     pub fn key(&self) -> u64 {
         let mut hasher = xxhash_rust::xxh3::Xxh3::new();
         (self.path(), self.text()).hash(&mut hasher);
@@ -74,7 +72,6 @@ impl Chunk {
 
 impl Change {
     /// Its edits, in the order of its chunks. There are none if it is best scored as one.
-    #[doc(hidden)]
     pub fn edits(&self, snapshot: &Snapshot) -> Vec<Edit> {
         let is_support = |chunk: &Chunk| {
             !chunk.old_lines().is_empty()

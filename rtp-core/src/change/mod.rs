@@ -79,7 +79,6 @@ impl Change {
 
     /// For a diff that has yet to be applied to the files under `root`: the change that would undo it. That one has the
     /// same lines, and the files on disk as its new side.
-    #[doc(hidden)]
     pub fn from_unapplied_patch(patch: &[u8], root: impl AsRef<Path>) -> Result<Self> {
         let mut warnings = Vec::new();
         let files = patch::changed_files(patch, false, root.as_ref(), &mut warnings)?;
@@ -127,7 +126,6 @@ impl Change {
     }
 
     /// The part of this change that is in the file at `path`.
-    #[doc(hidden)]
     pub fn of_file(&self, path: &str) -> Self {
         self.keeping(|other| other == path)
     }

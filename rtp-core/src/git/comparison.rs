@@ -78,7 +78,6 @@ impl Repository {
     }
 
     /// The change from one mixture of commits to another.
-    #[doc(hidden)]
     pub fn change_between(&self, before: &Mixture, after: &Mixture) -> Result<Change> {
         let mut found = Differences::new(Extent::Project, "");
         self.mixed_tree(before)?.compare(&self.mixed_tree(after)?, &mut found)?;

@@ -33,7 +33,6 @@ impl Repository {
     }
 
     /// The paths in the project whose content differs between two commits.
-    #[doc(hidden)]
     pub fn paths_that_differ(&self, one: &str, other: &str) -> Result<Vec<String>> {
         let (one, other) = (self.tree(one)?, self.tree(other)?);
         Ok(one
@@ -47,7 +46,6 @@ impl Repository {
     /// of its commits, merges aside.
     ///
     /// It is `None` if the history is too short, or if a merge makes the run more than twice as long as was asked.
-    #[doc(hidden)]
     pub fn start_of_run(&self, revision: &str, length: usize) -> Result<Option<String>> {
         let git = self.git.to_thread_local();
         let end = self.commit(&git, revision)?;

@@ -43,7 +43,6 @@ pub(super) fn tests(
 
 impl Definition {
     /// Its file's path and the names that lead to it, joined by `::`.
-    #[doc(hidden)]
     pub fn id_in_file(&self) -> String {
         let mut parts: Vec<&str> = self.names_outward().filter(|_| self.id != MODULE).collect();
         parts.push(self.file().path());

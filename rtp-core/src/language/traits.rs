@@ -96,7 +96,12 @@ pub trait Language: Send + Sync {
     /// project, which start with `../`. The default ranking gives them little room.
     ///
     /// With `None`, every new file counts as loaded, and one outside does if the project uses a name that it defines.
-    fn unimported<'p>(&self, _paths: &[&'p str], _files: &[SourceFile], _resolve: &Resolve<'_>) -> Option<Vec<&'p str>> {
+    fn unimported<'p>(
+        &self,
+        _paths: &[&'p str],
+        _files: &[SourceFile],
+        _resolve: &Resolve<'_>,
+    ) -> Option<Vec<&'p str>> {
         None
     }
 

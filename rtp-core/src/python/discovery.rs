@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 
 use super::ancestry::{Ancestries, Ancestry};
-use super::rules::is_python_file;
 use super::context::Context;
 use super::imports::Resolver;
 use super::limits::{Limit, MAX_CLASS_NESTING, MAX_CLASSES};
 use super::namespace::{self, Members};
+use super::rules::is_python_file;
 use super::support::{Support, is_fixture};
 use crate::outline::{DefinitionKind, MODULE, Role};
 use crate::text::split_path;

@@ -44,9 +44,7 @@ impl<'a> Imports<'a> {
                 let (Some(first), second) = (words.next(), words.next()) else { continue };
                 // A folder of tests often has the name of the package that it tests, so the first word is not enough.
                 let is_own = |second: &str| {
-                    second == "*"
-                        || own.contains(second)
-                        || resolve(file, outline.name(import.binding)).is_some()
+                    second == "*" || own.contains(second) || resolve(file, outline.name(import.binding)).is_some()
                 };
                 let is_in_project = first.is_empty() || (own.contains(first) && second.is_none_or(is_own));
                 if !is_in_project {

@@ -32,9 +32,9 @@ impl SavedOrder {
             places.entry(id.as_str()).or_insert(place);
         }
         let place = |&index: &usize| {
-let function = || TestId::new(tests[index]).without_case().as_str();
-places.get(tests[index]).or_else(|| places.get(function()))
-};
+            let function = || TestId::new(tests[index]).without_case().as_str();
+            places.get(tests[index]).or_else(|| places.get(function()))
+        };
         let (mut listed, rest): (Vec<_>, Vec<_>) = (0..tests.len()).partition(|index| place(index).is_some());
         listed.sort_by_cached_key(place);
         (listed, rest)

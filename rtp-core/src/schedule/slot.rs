@@ -16,7 +16,6 @@ pub enum Keep {
 
 impl Keep {
     /// The id of the file or class that `id` is kept with, if it has one.
-    #[doc(hidden)]
     pub fn group(self, id: &str) -> Option<&str> {
         let id = TestId::new(id);
         match self {

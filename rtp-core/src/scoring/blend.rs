@@ -126,24 +126,24 @@ pub fn ask_all(query: &Query<'_>, signals: &[Box<dyn Scorer>]) -> Result<Vec<Sco
 }
 
 pub(super) fn weighted_sum(query: &Query<'_>, answers: impl IntoIterator<Item = (Scores, Weight)>) -> Scores {
-        let mut scores = Scores::zeros(query.candidates().len());
-        let mut reasons = Vec::new();
-        for (answer, weight) in answers {
-            let scale = answer.scale();
-            let share = |score| weight.apply(scale.apply(score));
-            answer.values.add_to(scores.values.dense(), share);
-            if query.wants_reasons() {
-                for (index, share) in answer.values.iter().map(share).enumerate().filter(|(_, share)| *share > 0.0) {
-                    reasons.extend(answer.all_reasons(index).map(|given| (share, index, given.clone())));
-                }
+    let mut scores = Scores::zeros(query.candidates().len());
+    let mut reasons = Vec::new();
+    for (answer, weight) in answers {
+        let scale = answer.scale();
+        let share = |score| weight.apply(scale.apply(score));
+        answer.values.add_to(scores.values.dense(), share);
+        if query.wants_reasons() {
+            for (index, share) in answer.values.iter().map(share).enumerate().filter(|(_, share)| *share > 0.0) {
+                reasons.extend(answer.all_reasons(index).map(|given| (share, index, given.clone())));
             }
-            scores.anchors.extend(scale.ends.into_iter().flatten());
-            scores.learn_from(answer);
         }
-        reasons.sort_by(|a, b| b.0.total_cmp(&a.0));
-        for (_, index, given) in reasons {
-            scores.add_reasons(index, &given);
-        }
+        scores.anchors.extend(scale.ends.into_iter().flatten());
+        scores.learn_from(answer);
+    }
+    reasons.sort_by(|a, b| b.0.total_cmp(&a.0));
+    for (_, index, given) in reasons {
+        scores.add_reasons(index, &given);
+    }
     scores
 }
 

@@ -154,7 +154,6 @@ impl Ranked {
     }
 
     /// The same, had there been no [doubt](Ranking::doubt).
-    #[doc(hidden)]
     pub fn is_before_cut(&self, confidence: f64) -> bool {
         let level = self.answer.scores.optional_up_to(self.index());
         level == 0.0 || confidence.is_nan() || confidence > level

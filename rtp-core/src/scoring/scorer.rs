@@ -249,20 +249,17 @@ impl<'a> Query<'a> {
     }
 
     /// The same question about each of the change's `edits`.
-    #[doc(hidden)]
     pub fn for_edits(&self, edits: &'a [Edit]) -> impl Iterator<Item = Self> {
         let whole = Self { edit_count: edits.len(), shared_answers: Some(Arc::default()), ..self.clone() };
         edits.iter().map(move |edit| Self { change: &edit.change, ..whole.clone() })
     }
 
     /// How many edits of the [whole change](Self::whole_change) are asked about, one after the other.
-    #[doc(hidden)]
     pub fn edit_count(&self) -> usize {
         self.edit_count
     }
 
     /// Calls `answer` only for the first edit, for a `scorer` that reads nothing but the whole change.
-    #[doc(hidden)]
     pub fn once_for_all_edits(&self, scorer: &str, answer: impl FnOnce() -> Result<Scores>) -> Result<Scores> {
         let Some(shared) = &self.shared_answers else { return answer() };
         let answers = || shared.lock().unwrap_or_else(PoisonError::into_inner);
@@ -276,7 +273,6 @@ impl<'a> Query<'a> {
 
     /// The [strength](Scores::with_strength) of what only the whole change tells. The more edits it has, the less an
     /// edited test or comment says about any one of them.
-    #[doc(hidden)]
     pub fn strength_of_intent(&self) -> f64 {
         (self.edit_count as f64).sqrt().recip()
     }
@@ -331,13 +327,11 @@ impl<'a> Query<'a> {
     }
 
     /// The same for one candidate, for a scorer whose reasons cost much.
-    #[doc(hidden)]
     pub fn wants_reasons_for(&self, index: usize) -> bool {
         self.wants_reasons && self.shown.is_none_or(|shown| shown.get(index) == Some(&true))
     }
 
     /// Whether [`with_subset`](Self::with_subset) was called.
-    #[doc(hidden)]
     pub fn wants_subset(&self) -> bool {
         self.wants_subset
     }

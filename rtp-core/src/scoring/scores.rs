@@ -203,8 +203,8 @@ impl Scores {
             *own = None;
         }
         if let Some(reasons) = other.all_reasons(index) {
-self.add_reasons(index, reasons);
-}
+            self.add_reasons(index, reasons);
+        }
     }
 
     /// A candidate's reasons, the weightiest first.
@@ -250,19 +250,16 @@ self.add_reasons(index, reasons);
     }
 
     /// Says that a run may leave a candidate out if its confidence is at most `level`.
-    #[doc(hidden)]
     pub fn set_optional_up_to(&mut self, index: usize, level: f64) {
         self.optional_up_to.set(index, self.values.len(), level);
     }
 
     /// The highest confidence at which a run may leave a candidate out; 0 if it always runs.
-    #[doc(hidden)]
     pub fn optional_up_to(&self, index: usize) -> f64 {
         self.optional_up_to.get(index).copied().unwrap_or(0.0)
     }
 
     /// Says why no candidate should be left out at any confidence, as a clause such as "uv.lock changes the packages".
-    #[doc(hidden)]
     pub fn set_doubt(&mut self, doubt: String) {
         self.doubt = Some(doubt);
     }

@@ -70,34 +70,34 @@ impl<S: Scorer> Scorer for Spread<S> {
 }
 
 pub(super) fn spread(query: &Query<'_>, mut scores: Scores) -> Scores {
-        charge_for_time(&mut scores);
-        let (candidates, logarithms) = (query.candidates(), &*LOGARITHMS);
-        // Adds a member to a group, and returns what it loses to the members before it.
-        let join = |size: Option<&mut u32>, rate: f64| {
-            let Some(size) = size else { return 0.0 };
-            *size += 1;
-            rate * logarithms.get(*size as usize).copied().unwrap_or_else(|| f64::from(*size).ln())
-        };
-        let (file_of, file_count) = files(query);
-        let mut functions = vec![0; if query.covers_suite() { 0 } else { query.snapshot().suite().len() }];
-        let mut behaviours = FxHashMap::default();
-        let mut files = vec![0; file_count];
-        let mut chunks = vec![0; query.change().chunks().len()];
-        let order = scores.order();
-        let mut values = std::mem::replace(&mut scores.values, Values::filled(0, 0.0));
-        let dense = values.dense();
-        for index in order.into_iter().map(|index| index as usize) {
-            if !dense[index].is_finite() {
-                continue;
-            }
-            let case = Some(&candidates[index]).filter(|case| !functions.is_empty() && case.parameters().is_some());
-            let loss = join(case.and_then(|case| functions.get_mut(case.position()?)), SAME_FUNCTION)
-                + join(scores.behaviour(index).map(|key| behaviours.entry(key).or_default()), SAME_BEHAVIOUR)
-                + join(files.get_mut(file_of[index] as usize), SAME_FILE)
-                + join(scores.chunk(index).and_then(|chunk| chunks.get_mut(chunk)), SAME_CHUNK);
-            dense[index] -= loss;
+    charge_for_time(&mut scores);
+    let (candidates, logarithms) = (query.candidates(), &*LOGARITHMS);
+    // Adds a member to a group, and returns what it loses to the members before it.
+    let join = |size: Option<&mut u32>, rate: f64| {
+        let Some(size) = size else { return 0.0 };
+        *size += 1;
+        rate * logarithms.get(*size as usize).copied().unwrap_or_else(|| f64::from(*size).ln())
+    };
+    let (file_of, file_count) = files(query);
+    let mut functions = vec![0; if query.covers_suite() { 0 } else { query.snapshot().suite().len() }];
+    let mut behaviours = FxHashMap::default();
+    let mut files = vec![0; file_count];
+    let mut chunks = vec![0; query.change().chunks().len()];
+    let order = scores.order();
+    let mut values = std::mem::replace(&mut scores.values, Values::filled(0, 0.0));
+    let dense = values.dense();
+    for index in order.into_iter().map(|index| index as usize) {
+        if !dense[index].is_finite() {
+            continue;
         }
-        scores.values = values;
+        let case = Some(&candidates[index]).filter(|case| !functions.is_empty() && case.parameters().is_some());
+        let loss = join(case.and_then(|case| functions.get_mut(case.position()?)), SAME_FUNCTION)
+            + join(scores.behaviour(index).map(|key| behaviours.entry(key).or_default()), SAME_BEHAVIOUR)
+            + join(files.get_mut(file_of[index] as usize), SAME_FILE)
+            + join(scores.chunk(index).and_then(|chunk| chunks.get_mut(chunk)), SAME_CHUNK);
+        dense[index] -= loss;
+    }
+    scores.values = values;
     scores
 }
 

@@ -153,7 +153,6 @@ impl Workspace {
     }
 
     /// The path of every saved file, in no order, for choosing languages. The next snapshot uses the same listing.
-    #[doc(hidden)]
     pub fn paths(&mut self) -> Result<Vec<&str>> {
         let listing = self.take_listing()?;
         Ok(self.early_listing.insert(listing).0.iter().map(|(path, _)| &**path).collect())
@@ -177,7 +176,6 @@ impl Workspace {
 
     /// Likewise, with the files of several commits.
     #[cfg(feature = "git")]
-    #[doc(hidden)]
     pub fn load_mixture(&mut self, repository: &crate::Repository, mixture: &crate::Mixture) -> Result<()> {
         self.origin = Origin::Commit(Box::new(repository.mixed_tree(mixture)?));
         self.refresh();

@@ -48,7 +48,6 @@ impl Dataset {
     }
 
     /// Where the states of the dataset at `path` are kept, unless another place is chosen.
-    #[doc(hidden)]
     pub fn states_beside(path: &Path) -> PathBuf {
         let plain = if is_compressed(path) { path.with_extension("") } else { path.to_owned() };
         plain.with_extension("states")

@@ -96,7 +96,6 @@ impl Fit {
     }
 
     /// Lets a dataset with fewer than so many `faults` count for less than the others, in proportion.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_full_dataset(self, faults: u32) -> Self {
         Self { full_dataset: faults.max(1).into(), ..self }
@@ -104,7 +103,6 @@ impl Fit {
 
     /// Leaves the edits for which none of `signals` scores a test to other weights: in each fold to those of `folds`,
     /// or else to `weights`. That is how `auto` treats an edit that recorded runs know nothing of.
-    #[doc(hidden)]
     #[must_use]
     pub fn with_fallback(self, signals: &[&str], weights: Weights, folds: Vec<Weights>) -> Self {
         let signals = signals.iter().map(|&signal| signal.to_owned()).collect();
@@ -299,7 +297,6 @@ impl Tuning {
 
     /// Where to cut the rankings of the fitted or else the starting weights, going by the faults that were held out.
     /// The faults of the fold `without` play no part.
-    #[doc(hidden)]
     pub fn calibration(&self, is_fitted: bool, without: Option<usize>) -> Calibration {
         let tails = Vec::from_iter(self.tails.iter().filter(|tail| Some(tail.fold) != without));
         let shares = shares(&Vec::from_iter(tails.iter().map(|tail| tail.dataset)), self.full_dataset);
@@ -312,7 +309,6 @@ impl Tuning {
     }
 
     /// What a test should gain for having failed last, if enough commits have several faults to tell.
-    #[doc(hidden)]
     pub fn failure_bonus(&self) -> Option<f64> {
         self.failure_bonus
     }

@@ -11,7 +11,6 @@ impl Report {
     }
 
     /// One table for all faults of single commits, and one for those of branches, whatever their dataset and kind.
-    #[doc(hidden)]
     pub fn to_pooled_text(&self) -> String {
         let mut text = String::new();
         for (title, is_single) in [("single commits", true), ("branches", false)] {

@@ -68,9 +68,9 @@ fn agent(redirects: u32) -> ureq::Agent {
 
 fn signed<B>(token: Option<&str>, request: ureq::RequestBuilder<B>) -> ureq::RequestBuilder<B> {
     match token {
-Some(token) => request.header("Authorization", format!("Bearer {token}")),
-None => request,
-}
+        Some(token) => request.header("Authorization", format!("Bearer {token}")),
+        None => request,
+    }
 }
 
 fn refusal(token: Option<&str>, status: u16) -> Fault {

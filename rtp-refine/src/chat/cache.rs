@@ -9,7 +9,6 @@ use super::ChatError;
 const VERSION: u32 = 2;
 
 /// The answer that `state` has for `key`, which names the model and the request, or else the one that `ask` gives.
-#[doc(hidden)]
 pub fn cached_answer(
     state: Option<&StateDir>,
     key: &str,

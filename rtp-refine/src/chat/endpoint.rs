@@ -74,7 +74,6 @@ impl Endpoint {
     }
 
     /// An error if a request would expose the key. No such request is ever sent; this tells so before any work is done.
-    #[doc(hidden)]
     pub fn check_key_is_protected(&self) -> Result<(), ChatError> {
         let is_protected = self.url.scheme_str() == Some("https") || self.is_loopback();
         if self.key.is_none() || is_protected || self.allows_plain_http {
@@ -115,16 +114,16 @@ impl Endpoint {
             config = config.proxy(None);
         }
         let mut request = config.build().new_agent().post(self.url.clone()).content_type("application/json");
-if let Some(key) = &self.key {
-request = request.header("Authorization", format!("Bearer {key}"));
-}
+        if let Some(key) = &self.key {
+            request = request.header("Authorization", format!("Bearer {key}"));
+        }
         let mut response = request.send(body.to_string())?;
         let seconds = response.headers().get("retry-after").and_then(|value| value.to_str().ok()?.parse().ok());
         let mut body = response.body_mut().with_config().limit(MAX_REPLY_BYTES).lossy_utf8(true).read_to_string()?;
         // Some servers quote the key that they reject. A short one is a placeholder, and may be a word.
         if let Some(key) = self.key.as_ref().filter(|key| key.len() >= 8) {
-body = body.replace(key, "<key>");
-}
+            body = body.replace(key, "<key>");
+        }
         Ok(Reply { status: response.status().as_u16(), retry_after: seconds.map(Duration::from_secs), body })
     }
 

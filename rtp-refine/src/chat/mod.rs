@@ -59,7 +59,6 @@ pub struct Request {
 
 impl Request {
     /// One message of the user's, to be answered freely.
-    #[doc(hidden)]
     pub fn asking(question: String) -> Self {
         Self { messages: vec![(Role::User, question)], schema: None, seed: 0, wants_name: false }
     }
@@ -75,7 +74,6 @@ impl Request {
     }
 
     /// Whether the answer is only a name, so that a model which goes on and on can be stopped early.
-    #[doc(hidden)]
     pub fn wants_name(&self) -> bool {
         self.wants_name
     }

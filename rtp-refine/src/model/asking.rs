@@ -60,8 +60,8 @@ impl<'a> Model<'a> {
     /// An error if the model was asked, and never answered.
     pub fn finish(mut self) -> Result<()> {
         match self.failures.pop() {
-Some(reason) if self.answers.is_empty() => Err(Error::Chat(reason)),
-_ => Ok(()),
-}
+            Some(reason) if self.answers.is_empty() => Err(Error::Chat(reason)),
+            _ => Ok(()),
+        }
     }
 }

@@ -117,7 +117,6 @@ impl Call {
     }
 
     /// The line that it displays as, with the text of each value passed through `adjust`.
-    #[doc(hidden)]
     pub fn render_with(&self, adjust: impl Fn(String) -> String) -> String {
         let shown = |value: &Value| adjust(value.render(self.language));
         let arguments = self.arguments.iter().map(|argument| match &argument.name {

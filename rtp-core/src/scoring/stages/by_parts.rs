@@ -25,46 +25,46 @@ fn origin(kind: PartKind) -> &'static str {
 /// Each part of the change is scored alone. The first part fills most places of the order, and each
 /// later one gets a place at fixed intervals. A change that has one part is scored as it is.
 pub fn score_by_parts(query: &Query<'_>, score: impl Fn(&Query<'_>) -> Result<Scores>) -> Result<Scores> {
-        let parts = query.change().parts(query.snapshot());
-        if parts.is_empty() {
-            return score(query);
-        }
-        let ask = |part: &Part| score(&query.clone().with_change(&part.change));
-        let mut answers = parts.iter().map(ask).collect::<Result<Vec<_>>>()?;
-        let orders: Vec<Vec<u32>> = answers.iter_mut().map(Scores::order).collect();
-        let chunk_positions: Vec<_> = parts.iter().map(|part| positions_in(query.change(), &part.change)).collect();
+    let parts = query.change().parts(query.snapshot());
+    if parts.is_empty() {
+        return score(query);
+    }
+    let ask = |part: &Part| score(&query.clone().with_change(&part.change));
+    let mut answers = parts.iter().map(ask).collect::<Result<Vec<_>>>()?;
+    let orders: Vec<Vec<u32>> = answers.iter_mut().map(Scores::order).collect();
+    let chunk_positions: Vec<_> = parts.iter().map(|part| positions_in(query.change(), &part.change)).collect();
 
-        let mut scores = Scores::absent(query.candidates().len());
-        let mut previous = f64::INFINITY;
-        for (place, (index, part)) in merge(query, &parts, &orders).into_iter().enumerate() {
-            // Scores of different parts cannot be compared, so each place keeps the score that it had for the
-            // leading part. No two are equal, since a tie would be ordered anew.
-            if let Some(score) = answers[0].get(orders[0][place] as usize) {
-                previous = if parts.len() == 1 { score } else { score.min(previous.next_down()) };
-                scores.set(index, previous);
-            }
-            let suffix = if part == 0 { "" } else { origin(parts[part].kind) };
-            for reason in answers[part].reasons(index) {
-                scores.explain(index, format!("{reason}{suffix}"));
-            }
-            if let Some(chunk) = answers[part].chunk(index).and_then(|chunk| chunk_positions[part].get(chunk)) {
-                scores.set_chunk(index, *chunk);
-            }
-            if query.wants_subset() {
-                // The fault may be in any part.
-                scores.set_optional_up_to(
-                    index,
-                    answers.iter().map(|answer| answer.optional_up_to(index)).fold(1.0, f64::min),
-                );
-            }
-            if let Some(duration) = answers[0].duration(index) {
-                scores.set_duration(index, duration);
-            }
-            if let Some(behaviour) = answers[part].behaviour(index) {
-                scores.set_behaviour(index, behaviour);
-            }
+    let mut scores = Scores::absent(query.candidates().len());
+    let mut previous = f64::INFINITY;
+    for (place, (index, part)) in merge(query, &parts, &orders).into_iter().enumerate() {
+        // Scores of different parts cannot be compared, so each place keeps the score that it had for the
+        // leading part. No two are equal, since a tie would be ordered anew.
+        if let Some(score) = answers[0].get(orders[0][place] as usize) {
+            previous = if parts.len() == 1 { score } else { score.min(previous.next_down()) };
+            scores.set(index, previous);
         }
-        scores.anchors = answers.into_iter().flat_map(|answer| answer.anchors).collect();
+        let suffix = if part == 0 { "" } else { origin(parts[part].kind) };
+        for reason in answers[part].reasons(index) {
+            scores.explain(index, format!("{reason}{suffix}"));
+        }
+        if let Some(chunk) = answers[part].chunk(index).and_then(|chunk| chunk_positions[part].get(chunk)) {
+            scores.set_chunk(index, *chunk);
+        }
+        if query.wants_subset() {
+            // The fault may be in any part.
+            scores.set_optional_up_to(
+                index,
+                answers.iter().map(|answer| answer.optional_up_to(index)).fold(1.0, f64::min),
+            );
+        }
+        if let Some(duration) = answers[0].duration(index) {
+            scores.set_duration(index, duration);
+        }
+        if let Some(behaviour) = answers[part].behaviour(index) {
+            scores.set_behaviour(index, behaviour);
+        }
+    }
+    scores.anchors = answers.into_iter().flat_map(|answer| answer.anchors).collect();
     Ok(scores)
 }
 

@@ -103,16 +103,16 @@ impl Calibration {
     }
 }
 
-    /// Each candidate's tail, from 1 for the best down to near 0.
-    pub fn tails(scores: &mut Scores) -> Vec<f64> {
-        let order = scores.order();
-        let best = scores.iter().flatten().fold(f64::MIN, f64::max);
-        let (mut tails, mut sum) = (vec![0.0; order.len()], 0.0);
-        for &index in order.iter().rev() {
-            sum += scores.get(index as usize).map_or(1.0, |score| ((score - best) / TEMPERATURE).exp());
-            tails[index as usize] = sum;
-        }
-        tails.into_iter().map(|tail| tail / sum).collect()
+/// Each candidate's tail, from 1 for the best down to near 0.
+pub fn tails(scores: &mut Scores) -> Vec<f64> {
+    let order = scores.order();
+    let best = scores.iter().flatten().fold(f64::MIN, f64::max);
+    let (mut tails, mut sum) = (vec![0.0; order.len()], 0.0);
+    for &index in order.iter().rev() {
+        sum += scores.get(index as usize).map_or(1.0, |score| ((score - best) / TEMPERATURE).exp());
+        tails[index as usize] = sum;
+    }
+    tails.into_iter().map(|tail| tail / sum).collect()
 }
 
 #[cfg(test)]
