@@ -63,8 +63,9 @@ fn what_is_written_is_read_back() {
     assert_eq!(dataset.cases()[0].faults()[0].failed(), [0, 1]);
     assert_eq!(dataset.cases()[0].milliseconds(), [1.5, 2000.0]);
     let writer = DatasetWriter::open(&path).unwrap();
-    assert!(writer.contains(Kind::Mutation, "bbbb"));
-    assert!(!writer.contains(Kind::Revert, "bbbb"));
+    let has = |kind, commit| writer.cases().iter().any(|case| case.has_same_change(&Case::new(kind, commit)));
+    assert!(has(Kind::Mutation, "bbbb"));
+    assert!(!has(Kind::Revert, "bbbb"));
 }
 
 #[test]

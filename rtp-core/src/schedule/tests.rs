@@ -16,7 +16,7 @@ fn slots(ids: &[&str]) -> Vec<Slot> {
 }
 
 fn plan(schedule: &Schedule, ranked: &[usize]) -> Vec<usize> {
-    schedule.plan_for(ranked.iter().map(|&index| (index, None)))
+    schedule.plan_in_order(ranked.iter().copied())
 }
 
 fn plain(slots: Vec<Slot>) -> Schedule {

@@ -80,15 +80,9 @@ impl Weights {
 /// # use rtp_core::*;
 /// # let snapshot = Workspace::in_memory().snapshot(&Cancel::new())?;
 /// # let change = Change::from_texts([("tax.py", Some("RATE = 19\n"), Some("RATE = 7\n"))]);
-/// # struct Fixed(&'static [f64]);
-/// # impl Scorer for Fixed {
-/// #     fn name(&self) -> &str { "fixed" }
-/// #     fn score(&self, _: &Query<'_>) -> Result<Scores> { Ok(self.0.iter().copied().collect()) }
-/// # }
-/// // `Fixed` is a scorer that gives these scores.
 /// let blend = Blend::new("both")
-///     .with(Fixed(&[100.0, 50.0]), Weight::new(1.0, 0.0, 0.0))
-///     .with(Fixed(&[0.0, 0.1]), Weight::new(2.0, 0.0, 0.0));
+///     .with(Scores::from_iter([100.0, 50.0]), Weight::new(1.0, 0.0, 0.0))
+///     .with(Scores::from_iter([0.0, 0.1]), Weight::new(2.0, 0.0, 0.0));
 /// let candidates = snapshot.candidates_for(["t.py::a", "t.py::b"]);
 /// let scores = Query::new(&snapshot, &change, &candidates).ask(&blend)?;
 /// assert!(scores.iter().eq([Some(1.0), Some(2.5)]));

@@ -17,13 +17,7 @@ use crate::{Candidate, Query, Result, Scorer, Scores, Suite, TestCase};
 /// # use rtp_core::*;
 /// # let snapshot = Workspace::in_memory().snapshot(&Cancel::new())?;
 /// # let change = Change::from_texts([("tax.py", Some("RATE = 19\n"), Some("RATE = 7\n"))]);
-/// # struct Fixed(&'static [f64]);
-/// # impl Scorer for Fixed {
-/// #     fn name(&self) -> &str { "fixed" }
-/// #     fn score(&self, _: &Query<'_>) -> Result<Scores> { Ok(self.0.iter().copied().collect()) }
-/// # }
-/// // `Fixed` is a scorer that gives these scores.
-/// let scorer = Fixed(&[0.0, f64::NAN, 0.0, 2.0]);
+/// let scorer = Scores::from_iter([0.0, f64::NAN, 0.0, 2.0]);
 /// let candidates = snapshot.candidates_for(["t.py::a", "t.py::unknown", "t.py::b", "t.py::best"]);
 /// let ranking = Ranking::new(&scorer, &Query::new(&snapshot, &change, &candidates))?;
 /// assert!(ranking.ids().eq(["t.py::best", "t.py::unknown", "t.py::a", "t.py::b"]));

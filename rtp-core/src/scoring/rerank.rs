@@ -10,13 +10,7 @@ use crate::{Prepare, Query, Result, Scorer, Scores};
 /// # use rtp_core::*;
 /// # let snapshot = Workspace::in_memory().snapshot(&Cancel::new())?;
 /// # let change = Change::from_texts([("tax.py", Some("RATE = 19\n"), Some("RATE = 7\n"))]);
-/// # struct Fixed(&'static [f64]);
-/// # impl Scorer for Fixed {
-/// #     fn name(&self) -> &str { "fixed" }
-/// #     fn score(&self, _: &Query<'_>) -> Result<Scores> { Ok(self.0.iter().copied().collect()) }
-/// # }
-/// // `Fixed` is a scorer that gives these scores.
-/// let rerank = Rerank::new(Fixed(&[3.0, 2.0, 1.0]), Fixed(&[0.1, 0.9]), 2);
+/// let rerank = Rerank::new(Scores::from_iter([3.0, 2.0, 1.0]), Scores::from_iter([0.1, 0.9]), 2);
 /// let candidates = snapshot.candidates_for(["t.py::a", "t.py::b", "t.py::c"]);
 /// let ranking = Ranking::new(&rerank, &Query::new(&snapshot, &change, &candidates))?;
 /// assert!(ranking.ids().eq(["t.py::b", "t.py::a", "t.py::c"]));

@@ -55,6 +55,17 @@ impl<S: Scorer + ?Sized> Scorer for Box<S> {
     }
 }
 
+/// Scores that are known already, as a scorer that always gives them.
+impl Scorer for Scores {
+    fn name(&self) -> &str {
+        "fixed"
+    }
+
+    fn score(&self, _: &Query<'_>) -> Result<Scores> {
+        Ok(self.clone())
+    }
+}
+
 /// What a scorer has to tell while it works.
 #[derive(Clone, Debug)]
 #[non_exhaustive]

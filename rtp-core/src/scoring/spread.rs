@@ -33,13 +33,7 @@ static LOGARITHMS: LazyLock<[f64; 1024]> = LazyLock::new(|| std::array::from_fn(
 /// # use rtp_core::*;
 /// # let snapshot = Workspace::in_memory().snapshot(&Cancel::new())?;
 /// # let change = Change::from_texts([("tax.py", Some("RATE = 19\n"), Some("RATE = 7\n"))]);
-/// # struct Fixed(&'static [f64]);
-/// # impl Scorer for Fixed {
-/// #     fn name(&self) -> &str { "fixed" }
-/// #     fn score(&self, _: &Query<'_>) -> Result<Scores> { Ok(self.0.iter().copied().collect()) }
-/// # }
-/// // `Fixed` is a scorer that gives these scores.
-/// let spread = Spread::new(Fixed(&[5.0, 5.0, 4.95]));
+/// let spread = Spread::new(Scores::from_iter([5.0, 5.0, 4.95]));
 /// let candidates = snapshot.candidates_for(["a.py::one", "a.py::two", "b.py::three"]);
 /// let ranking = Ranking::new(&spread, &Query::new(&snapshot, &change, &candidates))?;
 /// assert!(ranking.ids().eq(["a.py::one", "b.py::three", "a.py::two"]));

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 use serde::de::IgnoredAny;
 
-use super::case::{Case, Kind};
+use super::case::Case;
 use super::lines::{checked, distinct, is_compressed, parse, read};
 use crate::{Error, Result};
 
@@ -50,11 +50,6 @@ impl DatasetWriter {
     /// The cases in the file, in its order.
     pub fn cases(&self) -> &[Case] {
         &self.cases
-    }
-
-    /// Whether the file has a case, measured or skipped, of this kind for this commit.
-    pub fn contains(&self, kind: Kind, commit: &str) -> bool {
-        self.cases.iter().any(|case| case.kind() == kind && case.commit() == commit)
     }
 
     /// Adds a case, and returns once it is on the disk.

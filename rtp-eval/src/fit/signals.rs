@@ -34,19 +34,6 @@ pub(super) struct Answers {
     scoring: Duration,
 }
 
-/// A scorer that returns scores which are known already.
-struct SavedScores(Scores);
-
-impl Scorer for SavedScores {
-    fn name(&self) -> &str {
-        "echo"
-    }
-
-    fn score(&self, _: &Query<'_>) -> rtp_core::Result<Scores> {
-        Ok(self.0.clone())
-    }
-}
-
 impl Signals {
     /// Asks the signals that `make` returns about every case that has a failing test.
     ///
@@ -122,7 +109,7 @@ impl Answers {
             Ok(answers.iter().cloned().zip(triples(vector_for(answers))).collect())
         });
         let scores = scores.map_err(failed)?;
-        let order = self.inputs.order(&SavedScores(scores.clone())).map_err(failed)?;
+        let order = self.inputs.order(&scores).map_err(failed)?;
         Ok((self.inputs.attempt(&self.case, &order, self.scoring)?, scores))
     }
 }

@@ -11,13 +11,9 @@ const VERSION: u32 = 1;
 impl Report {
     /// Every figure, and the rank of every fault, as one versioned JSON object.
     pub fn to_json(&self) -> String {
-        render(self)
+        let groups: Vec<Value> = self.groups.iter().map(group).collect();
+        format!("{:#}\n", json!({ "version": VERSION, "scorers": self.scorers, "groups": groups }))
     }
-}
-
-fn render(report: &Report) -> String {
-    let groups: Vec<Value> = report.groups.iter().map(group).collect();
-    format!("{:#}\n", json!({ "version": VERSION, "scorers": report.scorers, "groups": groups }))
 }
 
 fn group(group: &Group) -> Value {

@@ -7,7 +7,14 @@ use crate::Metric;
 impl Report {
     /// Tables for a terminal.
     pub fn to_text(&self) -> String {
-        render(self)
+        let mut rows = vec![row("dataset", Profile::HEADINGS.map(str::to_owned))];
+        rows.extend(self.datasets().map(|(group, trials)| row(&group.title(), Profile::of(trials).cells())));
+        let mut text = table(&rows);
+        for group in &self.groups {
+            text += &format!("\n{}: {}\n{}", group.title(), group.size(), table(&figures(group)));
+            text += &table(&subsets(group));
+        }
+        with_footnote(text)
     }
 
     /// One table for all faults of single commits, and one for those of branches, whatever their dataset and kind.
@@ -22,17 +29,6 @@ impl Report {
         }
         with_footnote(text)
     }
-}
-
-fn render(report: &Report) -> String {
-    let mut rows = vec![row("dataset", Profile::HEADINGS.map(str::to_owned))];
-    rows.extend(report.datasets().map(|(group, trials)| row(&group.title(), Profile::of(trials).cells())));
-    let mut text = table(&rows);
-    for group in &report.groups {
-        text += &format!("\n{}: {}\n{}", group.title(), group.size(), table(&figures(group)));
-        text += &table(&subsets(group));
-    }
-    with_footnote(text)
 }
 
 fn with_footnote(mut text: String) -> String {
