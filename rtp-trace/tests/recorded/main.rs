@@ -1,5 +1,6 @@
 //! Records small projects with real pytest, and asks the scorers about changes to them.
 
+mod languages;
 mod project;
 mod released;
 mod signals;
