@@ -2,7 +2,7 @@
 //!
 //! The wheel `pytest-rtp` ships the package beside this file. The binary carries the part that runs tests, so that it
 //! installs nothing in a project's environment. This crate exists so that both are built from the same files.
-//! It serves `rtp-run` alone, and may change in any release.
+//! It serves `rtp-languages` alone, and may change in any release.
 
 macro_rules! embedded {
     ($($path:literal),* $(,)?) => { &[$(($path, include_str!(concat!("pytest_rtp/", $path)))),*] };

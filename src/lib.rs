@@ -33,7 +33,7 @@
 //! | `bm25` | The module `bm25`, the scorer of that name, and the lexical signals of `auto` |
 //! | `reach` | The module `reach`, and the structural signals of `auto` |
 //! | `trace` | The module `trace`, the scorers `coverage` and `fastest`, and the recorded signals of `auto` |
-//! | `run` | `Session`, which ranks, runs and records; the trait `Runner`, and `Pytest` |
+//! | `run` | `Session`, which ranks, runs and records; the trait `Runner`, and the runners of the languages |
 //! | `mutate` | The module `mutate`: change-based mutation testing |
 //! | `eval` | The module `eval`: datasets, APFD and fitting |
 //! | `refine` | The module `refine`: readable generated tests |
@@ -51,9 +51,6 @@ mod local_chat;
 #[cfg(feature = "eval")]
 pub mod measuring;
 mod models;
-#[cfg(feature = "run")]
-#[doc(hidden)]
-pub mod plugin;
 mod scorer_names;
 mod scorer_options;
 mod scorers;
@@ -74,8 +71,8 @@ pub use scorer_names::SCORERS;
 pub use scorer_options::ScorerOptions;
 pub use scorers::scorer;
 #[cfg(feature = "run")]
-pub use session::{scorer_maker, session, session_with};
-pub use settings::{Runners, Settings};
+pub use session::{Choices, session};
+pub use settings::Settings;
 #[cfg(feature = "refine")]
 pub use user_settings::EndpointFlags;
 pub use weights::{AutoWeights, Profile};
@@ -86,30 +83,27 @@ pub use rtp_core::*;
 #[cfg(feature = "embed")]
 pub use rtp_embed as embed;
 #[cfg(feature = "run")]
-#[doc(hidden)]
-pub use rtp_engine::Durations;
-#[cfg(feature = "run")]
 pub use rtp_engine::{
-    Batch, Collection, Ending, Failure, Neighbours, Order, Outcome, Plan, Progress, RunEvent, RunOptions, Runner,
-    Session, Shard, Subset, Summary, TestOutcome, UnclearedTests,
+    Batch, Caveat, Collection, Durations, Ending, Failure, Neighbours, Order, Outcome, Plan, Progress, RunEvent,
+    RunOptions, Runner, Session, Shard, Share, Subset, Summary, TestOutcome, UnclearedTests, first_few,
 };
 #[cfg(feature = "eval")]
 pub use rtp_eval as eval;
-pub use rtp_languages::Languages;
-#[doc(hidden)]
-pub use rtp_languages::RUNNERS;
+pub use rtp_languages::{LanguageSupport, Languages, RUNNERS, Site, SiteKind};
+#[cfg(feature = "run")]
+pub use rtp_languages::{SessionOptions, copy, python, toolchain};
 #[cfg(feature = "live")]
 pub use rtp_live as live;
 #[cfg(feature = "llm")]
 pub use rtp_llm as llm;
 #[cfg(feature = "mutate")]
 pub use rtp_mutate as mutate;
+#[cfg(feature = "run")]
+pub use rtp_process as process;
 #[cfg(feature = "reach")]
 pub use rtp_reach as reach;
 #[cfg(feature = "refine")]
 pub use rtp_refine as refine;
-#[cfg(feature = "run")]
-pub use rtp_run::Pytest;
 #[cfg(feature = "trace")]
 pub use rtp_trace as trace;
 

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use rtp_core::{Device, Error, StateDir, Workspace};
+use rtp_core::{Device, StateDir, Workspace};
 use rtp_languages::{Languages, RUNNERS};
 use serde::Deserialize;
 
@@ -25,24 +25,10 @@ pub struct Settings {
     record: Record,
     refine: Refine,
     example_folders: Vec<PathBuf>,
-    languages: Vec<String>,
-    runners: Vec<String>,
+    pub(crate) languages: Vec<String>,
+    pub(crate) runners: Vec<String>,
     command: Option<String>,
     exclude: Vec<String>,
-}
-
-/// What the user's flags say of the languages and their runners.
-#[doc(hidden)]
-#[derive(Debug, Default)]
-pub struct Runners {
-    pub languages: Vec<String>,
-    pub names: Vec<String>,
-    pub arguments: Vec<String>,
-    pub command: Option<String>,
-    /// Where the user stands, and the files and folders that they have named, all relative to the root.
-    pub folder: String,
-    pub paths: Vec<String>,
-    pub is_interactive: bool,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -136,31 +122,6 @@ impl Settings {
         Ok(settings)
     }
 
-    /// The languages that the flags name, or else the settings, or else those that the project has tests in.
-    /// With `prefers_python`, the others of those are left out if Python is one.
-    #[doc(hidden)]
-    pub fn languages(
-        &self,
-        flags: &Runners,
-        workspace: &mut Workspace,
-        prefers_python: bool,
-    ) -> rtp_core::Result<Languages> {
-        let mut languages = match [&flags.languages, &self.languages].into_iter().find(|names| !names.is_empty()) {
-            Some(names) => Languages::named(names)?,
-            None if prefers_python => Languages::found_in(workspace)?.preferring_python(),
-            None => Languages::found_in(workspace)?,
-        };
-        // Arguments are for one runner, which is pytest unless the user says otherwise.
-        let is_for_one_runner = !flags.arguments.is_empty() && flags.command.is_none() && self.command.is_none();
-        if is_for_one_runner && flags.languages.is_empty() {
-            languages = languages.preferring_python();
-        }
-        if is_for_one_runner && languages.names().len() > 1 {
-            return Err(Error::other(SetupError::SeveralLanguages { names: languages.names().join(", ") }));
-        }
-        Ok(languages.with_runners(if flags.names.is_empty() { &self.runners } else { &flags.names }.clone()))
-    }
-
     /// The line for the shell that runs the project's tests, if one is set. It starts in the project's root.
     pub fn command(&self) -> Option<&str> {
         self.command.as_deref()
@@ -220,7 +181,6 @@ impl Settings {
     }
 
     /// Where models compute.
-    #[doc(hidden)]
     pub fn device(&self) -> Device {
         self.device
     }
@@ -234,9 +194,13 @@ impl Settings {
             let is_folder = root.as_ref().join(model.trim_end_matches(":int8")).join("config.json").is_file();
             if is_folder { root.as_ref().join(model).display().to_string() } else { model.clone() }
         };
-        let options = self.embed_model.iter().map(locate).fold(options, ScorerOptions::with_embed_model);
-        let options = self.llm_model.iter().map(locate).fold(options, ScorerOptions::with_llm_model);
         let mut options = options.with_device(self.device).with_rerank(self.rerank);
+        if let Some(model) = &self.embed_model {
+            options = options.with_embed_model(locate(model));
+        }
+        if let Some(model) = &self.llm_model {
+            options = options.with_llm_model(locate(model));
+        }
         if let Some(weights) = &self.weights {
             options = options.with_weights_file(root.as_ref().join(weights));
         }

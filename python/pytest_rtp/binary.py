@@ -10,7 +10,7 @@ import sys
 import sysconfig
 from typing import Any
 
-PROTOCOL_VERSION = 1
+PROTOCOL_VERSION = 2
 _TIMEOUT_SECONDS = 600
 
 

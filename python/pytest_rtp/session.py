@@ -174,8 +174,8 @@ class RankedSession:
         by_place = sorted(range(len(items)), key=places.__getitem__)
         if reply.get("uncleared_tests"):
             node_ids = {self._id_of(item): item.nodeid for item in items}
-            for tests in reply["uncleared_tests"]:
-                tests["ids"] = [node_ids.get(test_id, test_id) for test_id in tests["ids"]]
+            for _, ids in reply["uncleared_tests"]:
+                ids[:] = [node_ids.get(test_id, test_id) for test_id in ids]
         return {**reply, "ids": [item.nodeid for item in items], "file_order": by_place}
 
     @pytest.hookimpl(tryfirst=True)

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 from typing import Any, Iterator
 
-_FILES_NAMED = 20
 _TESTS_NAMED = 3
 
 
@@ -63,16 +62,13 @@ class Tally:
             else:
                 limit = f"the budget of {options.rtp_budget:g}s"
             yield f"{limit} left {left_out} of {total} tests unrun"
-            if decision.get("unrelated_files"):
-                yield (
-                    "unrelated to any test, so one that was left out may notice the change: "
-                    + _first_few(decision["unrelated_files"], _FILES_NAMED)
-                )
-            for tests in decision.get("uncleared_tests", ()):
-                named = _first_few([each for each in tests["ids"] if each in unrun], _TESTS_NAMED)
+            yield from filter(None, [decision.get("unrelated_line")])
+            for start, uncleared in decision.get("uncleared_tests", ()):
+                named = [each for each in uncleared if each in unrun]
+                others = len(named) - _TESTS_NAMED
                 if named:
-                    reason = tests["reason"]
-                    yield f"not cleared by recorded runs, since {reason}, and left out: {named}"
+                    more = f" and {others} more" if others > 0 else ""
+                    yield start + ", ".join(named[:_TESTS_NAMED]) + more
         yield from decision.get("fallbacks", ())
         if self.note:
             yield self.note
@@ -100,11 +96,6 @@ class Tally:
 
 def _ids_at(decision: dict[str, Any], key: str) -> set[str]:
     return {decision["ids"][index] for index in decision.get(key, ())}
-
-
-def _first_few(names: list[str], most: int) -> str:
-    others = len(names) - most
-    return ", ".join(names[:most]) + (f" and {others} more" if others > 0 else "")
 
 
 def visible(text: str) -> str:

@@ -117,9 +117,9 @@ def test_what_cannot_be_ranked_warns_once_and_runs_everything(shop, argument, ca
         None,
         "kill -9 $$",
         "echo hello",
-        """echo '{"version": 2}'""",
-        """echo '{"version": 1, "order": [3, 3, 1, 0]}'""",
-        """echo '{"version": 1, "order": [3]}'""",
+        """echo '{"version": 3}'""",
+        """echo '{"version": 2, "order": [3, 3, 1, 0]}'""",
+        """echo '{"version": 2, "order": [3]}'""",
     ],
 )
 def test_a_missing_or_faulty_binary_is_harmless(shop, script):

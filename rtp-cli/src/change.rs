@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 
 use clap::ValueHint;
-use rtp::{Change, Comparison, Settings, Workspace};
+use rtp::{Change, Comparison, Workspace};
 
 use crate::Failure;
 use crate::project::{Project, read_input};
@@ -34,7 +34,7 @@ impl ChangeArgs {
         Ok(workspace)
     }
 
-    pub fn read(&self, project: &Project, settings: &Settings) -> Result<Change, Failure> {
+    pub fn read(&self, project: &Project) -> Result<Change, Failure> {
         Ok(match &self.diff {
             Some(path) => Change::from_patch(&read_input(path)?, project.root()).map_err(|error| match error {
                 rtp::Error::Patch { .. } if path.as_os_str() != "-" => {
@@ -43,13 +43,19 @@ impl ChangeArgs {
                 _ => error.into(),
             })?,
             None => {
+                let mut comparison = Comparison::new();
+                if let Some(head) = &self.head {
+                    comparison = comparison.head(head);
+                }
                 // The setting is about work in progress; a commit that is named has its own parent.
-                let base = self.base.as_deref().or(settings.base().filter(|_| self.head.is_none()));
-                let comparison = base.into_iter().fold(Comparison::new(), Comparison::base);
+                let settings = if self.head.is_none() { project.settings()? } else { rtp::Settings::default() };
+                if let Some(base) = self.base.as_deref().or(settings.base()) {
+                    comparison = comparison.base(base);
+                }
                 let repository = project
                     .repository()
                     .map_err(|failure| Failure::input(format!("{failure}; `--diff` needs no repository")));
-                repository?.change(&self.head.iter().fold(comparison, Comparison::head))?
+                repository?.change(&comparison)?
             }
         })
     }

@@ -7,11 +7,11 @@ use std::process::ExitCode;
 use clap::ValueHint;
 use clap::builder::styling::Style;
 use rtp::live::{Example, Examples};
-use rtp::{Cancel, Definition, Snapshot};
+use rtp::{Cancel, Choices, Definition, Snapshot};
 use serde_json::json;
 
-use crate::project::{Project, prepare};
-use crate::{Failure, live, output};
+use crate::project::Project;
+use crate::{Failure, output, progress};
 
 const FORMAT_VERSION: u32 = 1;
 
@@ -45,7 +45,7 @@ enum Target {
 
 fn target(text: &str) -> Result<Target, String> {
     let is_word = |part: &str| !part.is_empty() && part.chars().all(|letter| letter.is_alphanumeric() || letter == '_');
-    if text.split('.').all(is_word) && !(text.ends_with(".py") && Path::new(text).is_file()) {
+    if text.split('.').all(is_word) && !(text.contains('.') && Path::new(text).is_file()) {
         return Ok(Target::Name(text.to_owned()));
     }
     let line = text.rsplit_once(':').and_then(|(file, line)| Some(Target::Line(file.into(), line.parse().ok()?)));
@@ -56,8 +56,11 @@ fn target(text: &str) -> Result<Target, String> {
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let settings = project.settings()?;
-    let (mut workspace, mut scorer) = (project.workspace(), live::scorer(None, &settings, project.root())?);
-    let snapshot = prepare(&mut workspace, &mut scorer)?;
+    let choices = Choices { prefers_the_default_language: true, ..Choices::default() };
+    let (options, workspace) = choices.resolve(project.root(), project.workspace())?;
+    let mut session = options.open_for_ranking(workspace)?.with_scorer_listener(progress::listener());
+    let snapshot = session.snapshot(&Cancel::new())?;
+    session.take_warnings().iter().for_each(output::warn);
     let definition = match &args.target {
         Target::Name(name) => definition_named(&snapshot, name)?,
         Target::Line(file, line) => definition_at(&snapshot, project.root(), file, line.get())?,
@@ -68,7 +71,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         folders.push(found.map_err(|error| Failure::input(format!("cannot read {}: {error}", folder.display())))?);
     }
     let sources = Examples::new(project.root()).with_folders(folders);
-    let examples = sources.of(&definition, &mut workspace, &mut scorer, &Cancel::new())?;
+    let (workspace, scorer) = session.workspace_and_scorer();
+    let examples = sources.of(&definition, workspace, scorer, &Cancel::new())?;
     if examples.is_empty() {
         output::note(format!("found no example of {}", definition.qualified_name()));
     }
@@ -107,7 +111,7 @@ fn definition_at(snapshot: &Snapshot, root: &Path, file: &Path, line: u32) -> Re
     });
     let (file, root) = (file.display(), root.display());
     let source =
-        source.ok_or_else(|| Failure::input(format!("{file} is not a Python file of the project at {root}")))?;
+        source.ok_or_else(|| Failure::input(format!("{file} is not a source file of the project at {root}")))?;
     source
         .definition_at(line)
         .ok_or_else(|| Failure::input(format!("line {line} of {file} is in no function or class")))

@@ -1,9 +1,7 @@
 //! The options that say which languages a command is about.
 
 use clap::builder::PossibleValuesParser;
-use rtp::{Languages, Runners, Settings, Workspace};
-
-use crate::{Failure, output};
+use rtp::{Choices, Languages};
 
 #[derive(clap::Args, Clone, Default)]
 pub struct LanguageArgs {
@@ -25,36 +23,22 @@ pub struct RunnerArgs {
     /// Use this runner where a language has several [default: found from the project's settings]
     #[arg(long = "runner", value_name = "NAME", value_delimiter = ',', value_parser = PossibleValuesParser::new(rtp::RUNNERS))]
     runners: Vec<String>,
+    /// Further arguments for the runner, such as pytest or `cargo test`
+    #[arg(last = true, value_name = "RUNNER_ARGS")]
+    arguments: Vec<String>,
 }
 
 impl LanguageArgs {
-    pub fn runners(&self) -> Runners {
-        Runners { languages: self.names.clone(), ..Runners::default() }
+    pub fn choices(&self) -> Choices {
+        Choices { languages: self.names.clone(), ..Choices::default() }
     }
 }
 
 impl RunnerArgs {
-    /// `arguments` are those after `--`.
-    pub fn runners(&self, arguments: &[String]) -> Runners {
-        Runners { names: self.runners.clone(), arguments: arguments.to_vec(), ..self.languages.runners() }
+    pub fn choices(&self) -> Choices {
+        let mut choices = self.languages.choices();
+        choices.setup.runners.clone_from(&self.runners);
+        choices.setup.arguments.clone_from(&self.arguments);
+        choices
     }
-}
-
-/// With `prefers_python`, it keeps to Python where a project has Python tests, and says if that leaves any language out.
-pub fn choose(
-    runners: &Runners,
-    settings: &Settings,
-    workspace: &mut Workspace,
-    prefers_python: bool,
-) -> Result<Languages, Failure> {
-    let languages = settings.languages(runners, workspace, prefers_python)?;
-    if !languages.left_out().is_empty() {
-        output::note(left_out(languages.left_out()));
-    }
-    Ok(languages)
-}
-
-pub fn left_out(names: &[impl AsRef<str>]) -> String {
-    let names = Vec::from_iter(names.iter().map(AsRef::as_ref));
-    format!("only Python's tests are taken; `--language {}` takes the others", names.join(","))
 }

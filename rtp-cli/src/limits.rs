@@ -46,14 +46,22 @@ impl LimitArgs {
         if let Some(count) = self.max_failures.map(NonZeroUsize::get).or(self.exitfirst.then_some(1)) {
             options = options.with_max_failures(count);
         }
-        let keep = self.keep.map(|kept| match kept {
-            Kept::Module => Keep::Module,
-            Kept::Class => Keep::Class,
-        });
-        options = self.top.map(NonZeroUsize::get).into_iter().fold(options, RunOptions::with_top);
-        options = self.budget.into_iter().fold(options, RunOptions::with_budget);
-        options = self.timeout.into_iter().fold(options, RunOptions::with_timeout);
-        options = self.jobs.map(NonZeroUsize::get).into_iter().fold(options, RunOptions::with_workers);
-        keep.into_iter().fold(options, RunOptions::with_keep)
+        if let Some(count) = self.top {
+            options = options.with_top(count.get());
+        }
+        if let Some(budget) = self.budget {
+            options = options.with_budget(budget);
+        }
+        if let Some(timeout) = self.timeout {
+            options = options.with_timeout(timeout);
+        }
+        if let Some(count) = self.jobs {
+            options = options.with_workers(count.get());
+        }
+        match self.keep {
+            Some(Kept::Module) => options.with_keep(Keep::Module),
+            Some(Kept::Class) => options.with_keep(Keep::Class),
+            None => options,
+        }
     }
 }

@@ -6,7 +6,7 @@ use tracing_subscriber::prelude::*;
 
 use crate::failure::Failure;
 
-/// `RTP_LOG` holds a level, or pairs such as `rtp_engine=debug,rtp_run=trace`. It wins over `-v`.
+/// `RTP_LOG` holds a level, or pairs such as `rtp_engine=debug,rtp_process=trace`. It wins over `-v`.
 pub fn start(verbosity: u8) -> Result<(), Failure> {
     let targets = match (std::env::var("RTP_LOG").ok().filter(|filter| !filter.is_empty()), verbosity) {
         (Some(filter), _) => filter.parse().map_err(|error| Failure::input(format!("RTP_LOG: {error}")))?,

@@ -6,8 +6,8 @@ use std::process::ExitCode;
 use rtp::Workspace;
 
 use crate::Failure;
-use crate::live::LiveArgs;
 use crate::project::Project;
+use crate::running::LiveArgs;
 
 #[derive(clap::Args)]
 pub struct Args {

@@ -2,8 +2,8 @@
 
 use std::process::ExitCode;
 
-use crate::live::LiveArgs;
 use crate::project::Project;
+use crate::running::LiveArgs;
 use crate::{Failure, interrupt};
 
 #[derive(clap::Args)]

@@ -39,7 +39,7 @@ impl ModelArgs {
     pub fn apply(
         &self,
         project: &Project,
-        options: ScorerOptions,
+        mut options: ScorerOptions,
         scorers: &[impl AsRef<str>],
     ) -> Result<ScorerOptions, Failure> {
         let uses = |family: &str| scorers.iter().any(|name| name.as_ref().starts_with(family));
@@ -48,11 +48,15 @@ impl ModelArgs {
         if self.device == Some(Device::Gpu) && !(uses_decoder || uses("embed") || (uses("auto") && has_encoder)) {
             return Err(Failure::input("`--device gpu` needs a model: name one with `--model`, or a model's scorer"));
         }
-        let options = self.device.into_iter().fold(options, ScorerOptions::with_device);
+        if let Some(device) = self.device {
+            options = options.with_device(device);
+        }
         if self.rerank.is_some() && !uses_decoder && !uses("embed") {
             return Err(Failure::input("`--rerank` needs a model's scorer, such as `--scorer llm-pmi`"));
         }
-        let options = self.rerank.into_iter().fold(options, ScorerOptions::with_rerank);
+        if let Some(top) = self.rerank {
+            options = options.with_rerank(top);
+        }
         if self.endpoint.is_some() {
             if !uses("gar") {
                 return Err(Failure::input("`--endpoint` needs the scorer `gar`"));

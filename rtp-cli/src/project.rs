@@ -3,7 +3,7 @@
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use rtp::{Cancel, Prepare, Query, Ranking, Repository, Scorer, Settings, Snapshot, StateDir, Workspace};
+use rtp::{Caveat, Choices, Repository, Session, SessionOptions, Settings, StateDir, Workspace};
 
 use crate::{Failure, output, progress};
 
@@ -48,27 +48,20 @@ impl Project {
     pub fn settings(&self) -> Result<Settings, Failure> {
         Ok(Settings::load(&self.workspace())?)
     }
-}
 
-/// Takes a snapshot and prepares `scorer` for it, printing what both have to say.
-pub fn prepare(workspace: &mut Workspace, scorer: &mut dyn Scorer) -> Result<Snapshot, Failure> {
-    let snapshot = workspace.snapshot(&Cancel::new())?;
-    snapshot.warnings().iter().for_each(output::warn);
-    let listener = progress::listener();
-    scorer.prepare(&Prepare::new(&snapshot).with_listener(&listener))?;
-    Ok(snapshot)
-}
-
-/// Ranks, and warns if the scorer had nothing to go by.
-pub fn rank(scorer: &dyn Scorer, query: &Query<'_>) -> Result<Ranking, Failure> {
-    let ranking = Ranking::new(scorer, &query.clone().with_listener(&progress::listener()))?;
-    if !ranking.entries().is_empty() && ranking.entries().iter().all(|entry| entry.score().is_none()) {
-        output::warn(format!(
-            "`{}` knows none of these tests, so they keep their order; record a run with `rtp test --record`",
-            scorer.name()
-        ));
+    /// A session that has no runner, and prints its scorer's notes. It says if a language is left out.
+    pub fn open_for_ranking(&self, choices: Choices, workspace: Workspace) -> Result<Session, Failure> {
+        let (options, workspace) = self.resolve(choices, workspace)?;
+        Ok(options.open_for_ranking(workspace)?.with_scorer_listener(progress::listener()))
     }
-    Ok(ranking)
+
+    pub fn resolve(&self, choices: Choices, workspace: Workspace) -> Result<(SessionOptions, Workspace), Failure> {
+        let (options, workspace) = choices.resolve(&self.root, workspace)?;
+        if let Some(caveat) = Caveat::languages(&options.languages.left_out()) {
+            output::note(caveat.text);
+        }
+        Ok((options, workspace))
+    }
 }
 
 /// The bytes of a file that an option names, where `-` is standard input.

@@ -6,7 +6,7 @@ use std::time::{Duration, Instant};
 
 use clap::builder::styling::{AnsiColor, Style};
 use indicatif::{ProgressBar, ProgressDrawTarget, ProgressFinish, ProgressStyle};
-use rtp::{Cancel, Ending, Progress, Summary};
+use rtp::{Cancel, Ending, Progress, RunEvent, Summary};
 
 use crate::change::count;
 use crate::output;
@@ -17,7 +17,7 @@ pub const BOLD: Style = Style::new().bold();
 const YELLOW: Style = AnsiColor::Yellow.on_default().bold();
 
 const TESTS_NAMED: usize = 3;
-const FILES_NAMED: usize = 20;
+const REASONS_SHOWN: usize = 3;
 /// How often progress is printed where no line can be redrawn.
 const LOG_INTERVAL: Duration = Duration::from_secs(5);
 
@@ -47,7 +47,26 @@ impl Screen {
         self.status.set_message(output::visible(text).into_owned());
     }
 
-    pub fn progress(&mut self, progress: &Progress) {
+    /// `remark` follows the time of a failure.
+    pub fn event(&mut self, event: RunEvent<'_>, progress: &Progress, remark: &str) {
+        match event {
+            RunEvent::Progress => self.progress(progress),
+            RunEvent::Failed(failure) => {
+                let mut text = format!("{} ({:.2} s{remark})\n", failure.id(), progress.elapsed().as_secs_f64());
+                if !failure.reasons().is_empty() {
+                    let reasons = &failure.reasons()[..failure.reasons().len().min(REASONS_SHOWN)];
+                    text += &format!("why this test: {}\n", reasons.join("; "));
+                }
+                self.print(RED, "FAILED", &format!("{text}\n{}\n", failure.details()));
+            }
+            RunEvent::ColdStart(reason) => self.print(Style::new(), "importing anew:", reason),
+            RunEvent::Output(text) => self.output(text),
+            RunEvent::Warning(warning) => self.warn(warning),
+            _ => {}
+        }
+    }
+
+    fn progress(&mut self, progress: &Progress) {
         let line =
             || format!("{}; at {}", counts(progress, "not run yet"), progress.running().unwrap_or("the next files"));
         if self.shows_output {
@@ -91,23 +110,13 @@ impl Screen {
             self.status.reset();
         }
         summary.fallbacks().iter().for_each(|fallback| self.print(YELLOW, "fallback", fallback));
-        if !summary.left_out_languages().is_empty() {
-            self.print(YELLOW, "languages:", &crate::languages::left_out(summary.left_out_languages()));
+        summary.caveats().iter().for_each(|caveat| self.print(YELLOW, caveat.label, &caveat.text));
+        if let Some(shard) = summary.shard() {
+            self.print(YELLOW, "shard", &shard.to_string());
         }
-        if !summary.unrelated_files().is_empty() {
-            let files = first_few(summary.unrelated_files(), FILES_NAMED);
-            let text = format!("to any test, so one that was left out may notice the change: {files}");
-            self.print(YELLOW, "unrelated", &text);
+        if let Some(subset) = summary.subset() {
+            self.print(YELLOW, "subset:", &subset.to_string());
         }
-        for tests in summary.uncleared_tests() {
-            let (named, others) = tests.ids().split_at(tests.ids().len().min(TESTS_NAMED));
-            let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-            let (reason, named) = (tests.reason(), named.join(", "));
-            let text = format!("by recorded runs, since {reason}, and left out: {named}{others}");
-            self.print(YELLOW, "not cleared", &text);
-        }
-        summary.shard().into_iter().for_each(|shard| self.print(YELLOW, "shard", &shard.to_string()));
-        summary.subset().into_iter().for_each(|subset| self.print(YELLOW, "subset:", &subset.to_string()));
         let seconds = progress.elapsed().as_secs_f64();
         let limit = match summary.ending() {
             Ending::MaxFailures => "the limit on failures",
@@ -191,15 +200,6 @@ fn with_only_colours(text: &str) -> String {
 
 fn visible_lines(text: &str) -> String {
     Vec::from_iter(text.split('\n').map(|line| output::visible(&line.replace('\t', "    ")).into_owned())).join("\n")
-}
-
-/// Such as "a.py, b.py and 3 other files".
-pub fn first_few(files: &[String], most: usize) -> String {
-    let (named, others) = files.split_at(files.len().min(most));
-    match others.len() {
-        0 => named.join(", "),
-        more => format!("{} and {}", named.join(", "), count(more, "other file")),
-    }
 }
 
 fn outcomes(progress: &Progress) -> String {

@@ -1,6 +1,6 @@
 //! The options that choose a share of the suite, which `rtp test` and `rtp rank` both take.
 
-use rtp::Shard;
+use rtp::{RunOptions, Shard};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "A share of the suite")]
@@ -11,6 +11,18 @@ pub struct ShareArgs {
     /// Take only part K of N parts of equal duration, counting from 1
     #[arg(long, value_name = "K/N", value_parser = |text: &str| text.parse::<Shard>().map_err(|error| error.to_string()))]
     pub shard: Option<Shard>,
+}
+
+impl ShareArgs {
+    pub fn add_to(&self, mut options: RunOptions) -> RunOptions {
+        if let Some(confidence) = self.confidence {
+            options = options.with_confidence(confidence);
+        }
+        if let Some(shard) = self.shard {
+            options = options.with_shard(shard);
+        }
+        options
+    }
 }
 
 /// Reads a share, such as `0.95` or `95%`.

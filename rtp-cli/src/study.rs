@@ -119,7 +119,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
 
 fn describe(args: &Args, project: &Project, output: &Path) -> Result<Study, Failure> {
     let mut study = Study::default();
-    study.options = args.suite.options(args.operators, &mut project.workspace())?;
+    let choices = rtp::Choices { prefers_the_default_language: true, ..args.suite.choices() };
+    study.options = args.suite.options(args.operators, project.resolve(choices, project.workspace())?.0.languages)?;
     study.environments = args.suite.environments();
     study.commits = match &args.from {
         Some(path) => Commits::Repeat(Dataset::read(path).map_err(Failure::input)?),
@@ -140,8 +141,7 @@ fn describe(args: &Args, project: &Project, output: &Path) -> Result<Study, Fail
     study.max_mutants = args.max_mutants.map(NonZeroUsize::get);
     study.limit = args.limit.map(NonZeroUsize::get);
     study.shard = args.shard;
-    // Only Python's runs have lines to record.
-    study.states = (!args.no_state && study.options.languages.has_python())
+    study.states = (!args.no_state && study.options.languages.record_lines())
         .then(|| args.state.clone().unwrap_or_else(|| Study::states_beside(output)));
     Ok(study)
 }

@@ -2,15 +2,15 @@
 
 use std::process::ExitCode;
 
-use clap::builder::styling::Style;
 use rtp::live::WatchEvent;
+use rtp::{RunEvent, first_few};
 
 use crate::failure::Failure;
 use crate::interrupt;
 use crate::limits::LimitArgs;
-use crate::live::LiveArgs;
 use crate::project::Project;
-use crate::screen::{BOLD, GREEN, RED, Screen, first_few};
+use crate::running::LiveArgs;
+use crate::screen::{BOLD, GREEN, RED, Screen};
 
 /// Later failures get one line each, and only this many, so that the first stays on the screen.
 const FAILURES_SHOWN: usize = 6;
@@ -25,14 +25,15 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
+    let mut options = args.live.options(project)?;
+    options.run = args.limits.options().with_reasons(true);
     // The runner's own account would push the first failure off the screen, so it is for those who ask it for something.
-    let shows_output = args.live.has_arguments();
-    let options = args.live.options(project)?.with_run_options(args.limits.options());
+    let shows_output = !options.session.setup.arguments.is_empty();
     let cancel = interrupt::on_signal();
     let mut screen = Screen::new(cancel.clone());
     let mut fixed = 0;
     rtp::live::watch(options, &cancel, |event| {
-        if shows_output || !matches!(event, WatchEvent::Output(_)) {
+        if shows_output || !matches!(event, WatchEvent::Run(RunEvent::Output(_), _)) {
             show(&mut screen, event, &mut fixed);
         }
     })?;
@@ -44,18 +45,13 @@ fn show(screen: &mut Screen, event: WatchEvent<'_>, fixed: &mut usize) {
     match event {
         WatchEvent::Started { saved: [], .. } => screen.print(BOLD, "\nrunning", "the suite"),
         WatchEvent::Started { saved, .. } => screen.print(BOLD, "\nsaved", &first_few(saved, FILES_NAMED)),
-        WatchEvent::ColdStart(reason) => screen.print(Style::new(), "importing anew:", reason),
-        WatchEvent::Progress(progress) => screen.progress(progress),
-        WatchEvent::Failed { id, details, progress, .. } if progress.failures().len() == 1 => {
-            let start = if progress.is_preloaded() { "preloaded" } else { "imported anew" };
-            screen.print(
-                RED,
-                "FAILED",
-                &format!("{id} ({:.2} s, {start})\n{details}\n", progress.elapsed().as_secs_f64()),
-            );
+        WatchEvent::Run(RunEvent::Failed(_), progress) if progress.failures().len() > FAILURES_SHOWN => {}
+        WatchEvent::Run(RunEvent::Failed(failure), progress) if progress.failures().len() > 1 => {
+            let message = failure.message().lines().next().unwrap_or("");
+            screen.print(RED, "FAILED", &format!("{}: {message}", failure.id()));
         }
-        WatchEvent::Failed { id, message, progress, .. } if progress.failures().len() <= FAILURES_SHOWN => {
-            screen.print(RED, "FAILED", &format!("{id}: {}", message.lines().next().unwrap_or("")));
+        WatchEvent::Run(event, progress) => {
+            screen.event(event, progress, if progress.is_preloaded() { ", preloaded" } else { ", imported anew" });
         }
         WatchEvent::Fixed(id) => {
             *fixed += 1;
@@ -63,7 +59,6 @@ fn show(screen: &mut Screen, event: WatchEvent<'_>, fixed: &mut usize) {
                 screen.print(GREEN, "fixed", id);
             }
         }
-        WatchEvent::Output(text) => screen.output(text),
         WatchEvent::Summary(summary) => {
             if let Some(more @ 1..) = std::mem::take(fixed).checked_sub(FAILURES_SHOWN) {
                 screen.print(GREEN, "fixed", &format!("{more} more"));

@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 use std::process::Command;
 
-use rtp_run::Scratch;
+use rtp::process::Scratch;
 
 const ENTITY: &str = "test/optician/NamedEntity_ESTest.java";
 const CUSTOMER: &str = "test/optician/Customer_ESTest.java";

@@ -23,16 +23,16 @@ fn order(request: &str) -> (Option<i32>, String) {
 
 #[test]
 fn fields_from_a_later_plugin_are_ignored() {
-    let request = r#"{"version": 1, "replay": "order.txt", "tests": [{"id": "t.py::a", "x": 1}, {"id": "t.py::b"}]}"#;
+    let request = r#"{"version": 2, "replay": "order.txt", "tests": [{"id": "t.py::a", "x": 1}, {"id": "t.py::b"}]}"#;
     let (code, reply) = order(request);
     let reply: Value = serde_json::from_str(&reply).unwrap();
     assert_eq!(code, Some(0));
-    assert_eq!([&reply["version"], &reply["order"], &reply["unchanged"]], [&json!(1), &json!([1, 0]), &json!(false)]);
+    assert_eq!([&reply["version"], &reply["order"], &reply["unchanged"]], [&json!(2), &json!([1, 0]), &json!(false)]);
 }
 
 #[test]
 fn a_later_or_malformed_request_is_refused_by_name() {
-    for (request, cause) in [(r#"{"version": 2}"#, "protocol 2"), (r#"{"version": 1}"#, "`tests`"), ("", "malformed")] {
+    for (request, cause) in [(r#"{"version": 3}"#, "protocol 3"), (r#"{"version": 2}"#, "`tests`"), ("", "malformed")] {
         let (code, said) = order(request);
         assert!(code == Some(2) && said.contains(cause), "{said}");
     }

@@ -1,6 +1,6 @@
 //! `rtp record`: the real binary, on real Python programs.
 
-#[path = "../../rtp-run/tests/common/mod.rs"]
+#[path = "../../rtp-mutate/tests/common/mod.rs"]
 mod common;
 
 use std::fs;

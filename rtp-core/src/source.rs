@@ -74,11 +74,6 @@ impl SourceFile {
         self.0.hash
     }
 
-    /// Whether the file is read as Python.
-    pub fn is_python(&self) -> bool {
-        self.language() == Some("python")
-    }
-
     /// The name of the language that it is read as. `None` for plain text.
     pub fn language(&self) -> Option<&str> {
         self.reader().map(Reader::name)

@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use rtp_core::schedule::Keep;
 use rtp_core::{Cancel, Scorer, Snapshot, TestId};
+use rtp_process::{End, Limits, Measured};
 use rtp_trace::{Records, ShardRun};
 
 use crate::lane::Lane;
@@ -44,6 +45,7 @@ pub(crate) struct RunState {
     pub fallbacks: Vec<String>,
     /// Each is given once in a run.
     pub warnings: HashSet<String>,
+    pub measured: Measured,
     pub last_tick: Instant,
 }
 
@@ -110,21 +112,19 @@ impl Batch<'_> {
 
     /// Whether [`order`](Self::order) needs more of a collection than its ids, or may answer with anything but all
     /// its tests in their own order.
-    #[doc(hidden)]
     pub fn needs_whole_collection(&self) -> bool {
         self.may_skip() || self.run.plan.options.observes || self.run.plan.options.budget.is_some()
     }
 
     /// Gives up the [files](Self::files) of a limited run, for a suite of which no part can run by itself.
-    #[doc(hidden)]
     pub fn look_everywhere(&mut self) {
         if matches!(self.purpose, Purpose::Main(_)) && self.lane.only.is_none() {
             self.purpose = Purpose::Main(None);
         }
     }
 
-    /// Whether this is a lead that tries failures again behind their neighbours.
-    #[doc(hidden)]
+    /// Whether this is a lead that tries failures again. Its tests are their earlier neighbours in the source, to which a
+    /// runner with another order must add its own.
     pub fn is_retry(&self) -> bool {
         matches!(self.purpose, Purpose::Retry(_))
     }
@@ -150,13 +150,11 @@ impl Batch<'_> {
     }
 
     /// The folders whose tests are no part of any run.
-    #[doc(hidden)]
     pub fn excluded_folders(&self) -> &[String] {
         &self.run.plan.excluded_folders
     }
 
     /// Which tests the user wants kept together.
-    #[doc(hidden)]
     pub fn keep(&self) -> Option<Keep> {
         self.lane.keep
     }
@@ -169,6 +167,11 @@ impl Batch<'_> {
     /// How long one test may take.
     pub fn timeout(&self) -> Option<Duration> {
         self.run.plan.options.timeout
+    }
+
+    /// The [time-out](Self::timeout), and in a scratch copy the limits on the whole run's time, memory and output.
+    pub fn limits(&self) -> Limits {
+        self.run.plan.options.limits_in_copy.unwrap_or(Limits::for_each_test(self.timeout()))
     }
 
     /// What is left of the run's budget, if it has one.
@@ -214,7 +217,8 @@ impl Batch<'_> {
         let has_had_its_time = self.as_lead().zip(self.first_test).is_some_and(|(lead, at)| at.elapsed() > lead.time);
         let is_at_limit = self.reached_limit().is_some();
         self.run.was_stopped |= is_at_limit && self.lead().is_none();
-        is_at_limit || has_had_its_time || self.is_cancelled() || self.lane.is_over
+        let is_over = self.lane.is_over || self.run.measured.end != End::Finished;
+        is_at_limit || has_had_its_time || self.is_cancelled() || is_over
     }
 
     pub(crate) fn reached_limit(&self) -> Option<Ending> {
@@ -253,14 +257,22 @@ impl Batch<'_> {
         }
     }
 
+    /// Reports what a batch in a scratch copy took, and how it ended. The first that was cut short counts for the run.
+    pub fn measured(&mut self, batch: Measured) {
+        let run = &mut self.run.measured;
+        let (testing, peak_memory) = (run.testing + batch.testing, run.peak_memory.max(batch.peak_memory));
+        if run.end == End::Finished {
+            *run = batch;
+        }
+        (run.testing, run.peak_memory) = (testing, peak_memory);
+    }
+
     /// Reports that the runner has been through all its tests, although some may have failed.
-    #[doc(hidden)]
     pub fn went_through_all(&mut self) {
         self.is_through = true;
     }
 
     /// Reports that the runner has ended early, since the next test would not have fitted in the budget.
-    #[doc(hidden)]
     pub fn stopped_by_the_clock(&mut self) {
         self.run.was_stopped = true;
     }
@@ -309,7 +321,6 @@ impl Batch<'_> {
     }
 
     /// Reports a test that did not run, because the runner's own cache says that it passed or was skipped.
-    #[doc(hidden)]
     pub fn cached(&mut self, id: &str, outcome: Outcome) {
         self.test_ended(TestOutcome { id: id.to_owned(), outcome, duration: Duration::ZERO, is_cached: true });
     }
@@ -364,13 +375,11 @@ impl Batch<'_> {
     }
 
     /// Gives a test the names that a report should call it by: those of its groups, and its own.
-    #[doc(hidden)]
     pub fn label(&mut self, id: &str, names: Vec<String>) {
         self.run.progress.labels.insert(id.to_owned(), names);
     }
 
-    /// Reports a part of a test, which a JUnit report lists and no count includes.
-    #[doc(hidden)]
+    /// Reports a part of a test, such as `a_test.go::TestSum/empty`. A JUnit report lists it, and no count includes it.
     pub fn subtest(&mut self, id: &str, outcome: Outcome, duration: Duration, failure: Option<Failure>) {
         if !matches!(self.purpose, Purpose::Retry(_)) {
             let test = TestOutcome { id: id.to_owned(), outcome, duration, is_cached: false };
@@ -379,7 +388,6 @@ impl Batch<'_> {
     }
 
     /// Reports that a collected test will have no outcome, since the runner turned out not to have it.
-    #[doc(hidden)]
     pub fn settle(&mut self, id: &str) {
         if self.lead().is_none() {
             self.run.progress.settle(id);
@@ -407,7 +415,6 @@ impl Batch<'_> {
     }
 
     /// Adds to the summary's [fallbacks](crate::Summary::fallbacks).
-    #[doc(hidden)]
     pub fn fall_back(&mut self, what: &str) {
         if self.lead().is_none() && !self.run.fallbacks.iter().any(|known| known == what) {
             self.run.fallbacks.push(what.to_owned());

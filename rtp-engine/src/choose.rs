@@ -7,7 +7,6 @@ use rtp_core::{Result, TestId};
 
 use crate::batch::Purpose;
 use crate::order::{self, Costs, OrderLimits};
-use crate::plan::place_among;
 use crate::share::Share;
 use crate::{Batch, Collection, Order, Subset, shard};
 
@@ -176,7 +175,10 @@ impl Batch<'_> {
 
     /// The indices of the tests that the user has asked for.
     fn asked_of(&self, collection: &Collection) -> Vec<usize> {
-        collection.ids().enumerate().filter(|(_, id)| self.run.plan.is_asked(id)).map(|(index, _)| index).collect()
+        // A mutant's tests are named as their outcomes were. The source may spell them otherwise, so it goes by files.
+        let is_by_files = collection.is_from_source && self.run.plan.options.limits_in_copy.is_some();
+        let is_asked = |id: &str| self.run.plan.is_asked(if is_by_files { TestId::new(id).path() } else { id });
+        collection.ids().enumerate().filter(|(_, id)| is_asked(id)).map(|(index, _)| index).collect()
     }
 
     /// Counts `ours` as waiting, and no longer the tests of the source that the runner has passed over.
@@ -205,7 +207,7 @@ impl Batch<'_> {
         // The plan has ranked the functions in the source, but neither their cases nor what only the runner knows of.
         let is_unranked = |id: &&str| TestId::new(id).case().is_some() || plan.snapshot.suite().find(id).is_none();
         if let Some(only) = &plan.options.only {
-            tests.sort_by_cached_key(|&test| place_among(only, id_of(test)));
+            tests.sort_by_cached_key(|&test| only.place(id_of(test)).or(only.place(TestId::new(id_of(test)).path())));
         } else if !plan.has_preference() || ids.iter().any(is_unranked) {
             return Ok(plan.rank_cases(&ids, self.scorer, self.cancel)?.into_iter().map(|at| tests[at]).collect());
         } else {
@@ -217,15 +219,8 @@ impl Batch<'_> {
 
 impl Order {
     /// These tests, in this order.
-    #[doc(hidden)]
-    pub fn of(tests: Vec<usize>) -> Self {
+    fn of(tests: Vec<usize>) -> Self {
         Self { time_needed: vec![Duration::ZERO; tests.len()], tests, not_asked: Vec::new() }
-    }
-
-    /// The same, where these other tests are [no part of the run](Self::not_asked).
-    #[doc(hidden)]
-    pub fn with_not_asked(self, not_asked: Vec<usize>) -> Self {
-        Self { not_asked, ..self }
     }
 
     fn push(&mut self, test: usize) {

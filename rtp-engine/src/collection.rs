@@ -64,7 +64,6 @@ impl Collection {
 
     /// The tests that the source shows, for a runner that learns of its tests only by running their files. A file may
     /// hold others, so it goes to one shard. The id of a file stands for tests that the source does not show.
-    #[doc(hidden)]
     pub fn from_source(ids: &[String]) -> Self {
         let test = |id: &String| CollectedTest {
             id: id.clone(),
@@ -75,15 +74,8 @@ impl Collection {
     }
 
     /// The same tests, as one of several parts that a command runs, of the whole suite or only of the batch's files.
-    #[doc(hidden)]
     pub fn into_part(self, is_whole_suite: bool) -> Self {
         Self { is_part: true, is_whole_suite, ..self }
-    }
-
-    /// Whether it was [read from the source](Self::from_source).
-    #[doc(hidden)]
-    pub fn is_from_source(&self) -> bool {
-        self.is_from_source
     }
 
     /// Whether the entry is a file in which rtp knows no test.

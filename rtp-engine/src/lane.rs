@@ -6,6 +6,7 @@ use indexmap::{IndexMap, IndexSet};
 use rtp_core::TestId;
 use rtp_core::schedule::Keep;
 
+use crate::asked::Asked;
 use crate::{Neighbours, Plan, Progress, Runner, TestOutcome};
 
 pub(crate) struct Lane {
@@ -39,14 +40,16 @@ pub(crate) fn owner(runners: &[Box<dyn Runner>], id: &str) -> Option<usize> {
 impl Lane {
     pub fn new(number: usize, runners: &[Box<dyn Runner>], plan: &Plan, progress: &Progress) -> Self {
         let is_ours = |asked: &&String| {
+            let holds = |id: &str| TestId::new(asked).contains(TestId::new(id));
+            // A folder may have tests that the source does not show.
+            let mut files = plan.snapshot.files().iter().map(|file| file.path());
+            let is_file_or_folder = TestId::new(asked).name().is_empty();
             owner(runners, asked) == Some(number)
-                || progress.upcoming_in(number).any(|id| TestId::new(asked).contains(TestId::new(id)))
-                // A folder may have tests that the source does not show.
-                || plan.snapshot.files().iter().map(|file| file.path()).any(|path| {
-                    TestId::new(asked).contains(TestId::new(path)) && owner(runners, path) == Some(number)
-                })
+                || is_file_or_folder
+                    && (progress.upcoming_in(number).any(holds)
+                        || files.any(|path| holds(path) && owner(runners, path) == Some(number)))
         };
-        let ours = |asked: &Vec<String>| Vec::from_iter(asked.iter().filter(is_ours).cloned());
+        let ours = |asked: &Asked| Vec::from_iter(asked.ids.iter().filter(is_ours).cloned());
         let only = plan.options.only.as_ref().map(ours);
         let is_not_asked = only.clone().or(plan.options.paths.as_ref().map(ours)).is_some_and(|ours| ours.is_empty());
         let is_over = runners.len() > 1 && is_not_asked;

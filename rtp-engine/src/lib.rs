@@ -2,7 +2,7 @@
 //!
 //! A [`Session`] holds a project's workspace, scorer and records. It ranks the tests for a change and makes a [`Plan`],
 //! gives it to each [`Runner`] as a [`Batch`], after a short lead where that pays, and keeps the outcomes. The crate `rtp` re-exports
-//! all of this, and opens a session with a project's settings and with pytest as its runner.
+//! all of this, and opens a session with a project's settings and the runners of its languages.
 //!
 //! ```
 //! use rtp_core::{Cancel, Change, FileOrder, Result, Workspace};
@@ -30,7 +30,9 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod asked;
 mod batch;
+mod caveats;
 mod choose;
 mod collection;
 mod durations;
@@ -52,16 +54,14 @@ mod share;
 mod subset;
 mod summary;
 mod unrelated;
-mod workdir;
 
 pub use batch::Batch;
+pub use caveats::{Caveat, first_few};
 pub use collection::Collection;
-#[doc(hidden)]
 pub use durations::Durations;
 pub use lead::Neighbours;
 pub use options::RunOptions;
 pub use order::Order;
-#[doc(hidden)]
 pub use order::order_tests;
 pub use outcome::{Failure, Outcome, TestOutcome};
 pub use plan::Plan;
@@ -69,10 +69,7 @@ pub use progress::Progress;
 pub use runner::{RunEvent, Runner};
 pub use session::Session;
 pub use shard::Shard;
-#[doc(hidden)]
 pub use share::Share;
 pub use subset::Subset;
 pub use summary::{Ending, Summary};
 pub use unrelated::UnclearedTests;
-#[doc(hidden)]
-pub use workdir::WorkDir;

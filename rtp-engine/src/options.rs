@@ -3,8 +3,13 @@
 use std::time::Duration;
 
 use rtp_core::schedule::Keep;
+use rtp_process::Limits;
 
 use crate::Shard;
+use crate::asked::Asked;
+
+/// The confidence of an observed run that names none.
+const DEFAULT_CONFIDENCE: f64 = 0.95;
 
 /// The limits and choices of one run. By default every test runs.
 #[derive(Clone, Debug, Default)]
@@ -20,8 +25,10 @@ pub struct RunOptions {
     pub(crate) keep: Option<Keep>,
     pub(crate) records_coverage: bool,
     pub(crate) explains_failures: bool,
-    pub(crate) only: Option<Vec<String>>,
-    pub(crate) paths: Option<Vec<String>>,
+    pub(crate) only: Option<Asked>,
+    pub(crate) paths: Option<Asked>,
+    /// Set if the run is in a scratch copy.
+    pub(crate) limits_in_copy: Option<Limits>,
     pub(crate) expects_to_fit: bool,
     pub(crate) first: Vec<String>,
 }
@@ -89,16 +96,20 @@ impl RunOptions {
 
     /// Runs only these tests, classes or files, in this order and in one batch.
     pub fn with_only(self, ids: Vec<String>) -> Self {
-        Self { only: Some(ids), ..self }
+        Self { only: Some(Asked::new(ids)), ..self }
     }
 
     /// Takes only the tests in these files and folders for the suite. No other test counts as left out.
     pub fn with_paths(self, paths: Vec<String>) -> Self {
-        Self { paths: Some(paths), ..self }
+        Self { paths: Some(Asked::new(paths)), ..self }
+    }
+
+    /// Makes it a run of altered code in a scratch copy, within these limits. It has no lead, and is not recorded.
+    pub fn in_copy(self, limits: Limits) -> Self {
+        Self { limits_in_copy: Some(limits), timeout: limits.for_one_test(), ..self }
     }
 
     /// Takes a suite that was never timed to fit in the budget, so that it gets its plain run.
-    #[doc(hidden)]
     pub fn expecting_to_fit(self) -> Self {
         Self { expects_to_fit: true, ..self }
     }
@@ -106,6 +117,11 @@ impl RunOptions {
     /// Runs these tests before all others, whatever their rank.
     pub fn with_first(self, ids: Vec<String>) -> Self {
         Self { first: ids, ..self }
+    }
+
+    /// The level that chooses a subset, or that is observed.
+    pub(crate) fn confidence_level(&self) -> Option<f64> {
+        self.confidence.or(self.observes.then_some(DEFAULT_CONFIDENCE))
     }
 
     /// Whether the tests to run can be chosen only from all that the runner has.

@@ -35,8 +35,8 @@ impl Outcome {
         }
     }
 
-    /// Whether the test's process died with it, and so had no chance to report it.
-    pub(crate) fn ended_its_process(self) -> bool {
+    /// Whether it took its process down, by a crash or a time-out.
+    pub fn ended_its_process(self) -> bool {
         matches!(self, Self::Crashed | Self::TimedOut)
     }
 }
@@ -106,13 +106,11 @@ impl Failure {
     }
 
     /// Adds the expected and the actual value of the assertion that failed.
-    #[doc(hidden)]
     pub fn with_comparison(self, comparison: Option<(String, String)>) -> Self {
         Self { comparison, ..self }
     }
 
     /// The expected and the actual value, if the runner has kept them.
-    #[doc(hidden)]
     pub fn comparison(&self) -> Option<&(String, String)> {
         self.comparison.as_ref()
     }

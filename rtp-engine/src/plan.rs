@@ -7,6 +7,7 @@ use std::time::Instant;
 use rtp_core::{Cancel, Candidate, Change, Query, Ranking, Result, Scorer, Snapshot, TestId};
 use rtp_trace::Records;
 
+use crate::asked::Asked;
 use crate::order_dependent::OrderDependent;
 use crate::{Durations, RunOptions};
 
@@ -20,7 +21,7 @@ pub struct Plan {
     pub(crate) options: RunOptions,
     /// The rankings of these take turns. A single save comes before the whole change that it is a part of.
     pub(crate) changes: Vec<Change>,
-    rankings: Vec<Ranking>,
+    pub(crate) rankings: Vec<Ranking>,
     /// Whether the session's own change joins `changes` after the first lead.
     pub(crate) awaits_whole_change: bool,
     /// Whether somebody is waiting for its first failure after a save, and may never see its end.
@@ -63,7 +64,7 @@ impl Plan {
         let ranked = (0..turns).flat_map(|turn| self.rankings.iter().map(move |ranking| ranking.entries()[turn].id()));
         let mut ids: Vec<&str> = match &self.options.only {
             Some(only) => {
-                let mut asked: Vec<_> = ranked.filter_map(|id| Some((place_among(only, id)?, id))).collect();
+                let mut asked: Vec<_> = ranked.filter_map(|id| Some((only.place(id)?, id))).collect();
                 asked.sort_by_key(|(place, _)| *place);
                 asked.into_iter().map(|(_, id)| id).collect()
             }
@@ -81,8 +82,7 @@ impl Plan {
 
     /// Whether a test or a file is among those that the run is about.
     pub(crate) fn is_asked(&self, id: &str) -> bool {
-        let is_among =
-            |asked: &Option<Vec<String>>| asked.as_ref().is_none_or(|asked| place_among(asked, id).is_some());
+        let is_among = |asked: &Option<Asked>| asked.as_ref().is_none_or(|asked| asked.place(id).is_some());
         let is_excluded = self.excluded_folders.iter().any(|folder| TestId::new(folder).contains(TestId::new(id)));
         is_among(&self.options.only) && is_among(&self.options.paths) && !is_excluded
     }
@@ -100,14 +100,9 @@ impl Plan {
         let is_untried = |change: &Change| !change.is_empty() && !has_passed(change);
         let has_failed = || self.ids().next().is_some_and(|best| records.has_failed_last(best));
         options.only.is_none()
+            && options.limits_in_copy.is_none()
             && !options.is_share()
             && (!options.first.is_empty() || self.changes.iter().any(is_untried) || has_failed())
-    }
-
-    /// Whether the scorer had nothing to go by, as `coverage` has without records.
-    pub(crate) fn is_unscored(&self) -> bool {
-        let entries = self.rankings.first().map_or(&[][..], Ranking::entries);
-        !entries.is_empty() && entries.iter().all(|entry| entry.score().is_none())
     }
 
     /// Whether some tests are likelier to fail than others.
@@ -158,12 +153,6 @@ impl Plan {
         let scores = Query::new(&self.snapshot, change, &candidates).with_reasons().ask(scorer)?;
         Ok(scores.reasons(0).to_vec())
     }
-}
-
-/// The place of the first of `asked` that is the test `id`, holds it, or is one of its cases.
-pub(crate) fn place_among(asked: &[String], id: &str) -> Option<usize> {
-    let id = TestId::new(id);
-    asked.iter().map(|asked| TestId::new(asked)).position(|asked| asked.contains(id) || id.contains(asked))
 }
 
 impl fmt::Debug for Plan {

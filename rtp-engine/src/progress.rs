@@ -198,7 +198,8 @@ impl Progress {
         self.failures.retain(|failure| failure.id() != id);
     }
 
-    pub(crate) fn has_failed(&self, id: &str) -> bool {
+    /// Whether this test or file is among the [`failures`](Self::failures).
+    pub fn has_failed(&self, id: &str) -> bool {
         self.failed.contains(id)
     }
 

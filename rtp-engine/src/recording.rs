@@ -5,10 +5,11 @@ use std::path::Path;
 use std::{fs, io};
 
 use rtp_core::{Error, Result, StateDir, Workspace};
+use rtp_process::WorkDir;
 use rtp_trace::{Ingested, RunNotes, Store};
 use serde_json::json;
 
-use crate::{Outcome, TestOutcome, WorkDir};
+use crate::{Outcome, TestOutcome};
 
 /// The spool folders of the runs that have ended and are not in the store yet.
 #[derive(Debug, Default)]

@@ -4,12 +4,13 @@ use std::collections::HashSet;
 use std::time::{Duration, Instant};
 
 use rtp_core::{Cancel, Error, Result, TestId};
+use rtp_process::{Measured, WorkDir};
 use rtp_trace::RunNotes;
 
 use crate::batch::{Purpose, RunState};
 use crate::lane::{self, Lane};
 use crate::lead::{self, Candidates, Lead};
-use crate::{Batch, Ending, Plan, Progress, RunEvent, Runner, Session, Subset, Summary, WorkDir};
+use crate::{Batch, Ending, Plan, Progress, RunEvent, Runner, Session, Subset, Summary, first_few};
 
 type Listener<'a> = &'a mut dyn FnMut(RunEvent<'_>, &Progress);
 
@@ -81,10 +82,14 @@ impl<'a> Run<'a> {
             recorded_by_runner: Vec::new(),
             fallbacks,
             warnings: HashSet::new(),
+            measured: Measured::default(),
             last_tick: Instant::now(),
         };
-        let spool = WorkDir::new().inspect_err(|error| session.warn(format!("this run is not recorded: {error}")));
-        Self { session, runners, state, lanes, spool: spool.ok(), cancel, listener }
+        let mut spool = None;
+        if state.plan.options.limits_in_copy.is_none() {
+            spool = WorkDir::new().inspect_err(|error| session.warn(format!("this run is not recorded: {error}"))).ok();
+        }
+        Self { session, runners, state, lanes, spool, cancel, listener }
     }
 
     fn complete(mut self) -> Result<Summary> {
@@ -116,7 +121,8 @@ impl<'a> Run<'a> {
             Err(error) => return Err(error),
         }
 
-        let Self { session, state: RunState { plan, progress, fallbacks, subset, shard, is_ranked, .. }, .. } = self;
+        let Self { session, state, .. } = self;
+        let RunState { plan, progress, fallbacks, subset, shard, is_ranked, measured, .. } = state;
         let (mut unrelated_files, mut uncleared_tests) = (Vec::new(), Vec::new());
         if matches!(ending, Ending::Top | Ending::Budget | Ending::Confidence) {
             unrelated_files = session.unrelated_files(&plan);
@@ -134,6 +140,7 @@ impl<'a> Run<'a> {
             uncleared_tests,
             fallbacks,
             left_out_languages,
+            measured,
         })
     }
 
@@ -351,7 +358,7 @@ impl<'a> Run<'a> {
         if *ending != Ending::Complete || plan.options.shard.is_some() {
             return;
         }
-        for path in plan.options.paths.iter().flatten() {
+        for path in plan.options.paths.iter().flat_map(|paths| &paths.ids) {
             let ran = progress.outcomes().iter().map(|test| test.id());
             let mut reported = ran.chain(progress.failures().iter().map(|failure| failure.id()));
             if !reported.any(|id| TestId::new(path).contains(TestId::new(id))) {
@@ -452,8 +459,7 @@ impl Batch<'_> {
         if lost.is_empty() || self.lane.is_over || self.reached_limit().is_some() || self.time_left().is_some() {
             return;
         }
-        let (named, others) = lost.split_at(lost.len().min(TESTS_NAMED));
-        let others = if others.is_empty() { String::new() } else { format!(" and {} more", others.len()) };
-        self.warn(&format!("the runner selected these tests, and never reported them: {}{others}", named.join(", ")));
+        let lost = first_few(&lost, TESTS_NAMED);
+        self.warn(&format!("the runner selected these tests, and never reported them: {lost}"));
     }
 }

@@ -28,7 +28,6 @@ pub trait Runner: Send {
     }
 
     /// Whether it runs neighbours in the order of the source, so that the first of them can depend on no other.
-    #[doc(hidden)]
     fn follows_the_source(&self) -> bool {
         true
     }
@@ -40,13 +39,11 @@ pub trait Runner: Send {
     }
 
     /// Called in place of [`start_early`](Self::start_early) for a run that is likely to begin with a lead.
-    #[doc(hidden)]
     fn start_lead_early(&mut self) -> Result<()> {
         self.start_early(1)
     }
 
     /// Whether it may write to [`Batch::spool`]. If not, the engine records its outcomes whatever other runners write.
-    #[doc(hidden)]
     fn has_recorder(&self) -> bool {
         true
     }

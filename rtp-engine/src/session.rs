@@ -15,7 +15,8 @@ use rtp_trace::{Records, RunNotes};
 use crate::order::{self, Costs, OrderLimits};
 use crate::order_dependent::OrderDependent;
 use crate::recording::{self, Recordings};
-use crate::{Collection, Durations, Order, Plan, RunOptions, Runner, Share, UnclearedTests, unrelated};
+use crate::share::Terms;
+use crate::{Collection, Durations, Order, Plan, RunOptions, Runner, Share, UnclearedTests, lane, unrelated};
 
 /// The files that a scorer is made from.
 const SETTINGS: [&str; 2] = ["rtp.toml", "pyproject.toml"];
@@ -83,6 +84,17 @@ impl Session {
         self.with_further_runner(runner)
     }
 
+    /// Runs tests with these, in place of any others, as if each were a [further one](Self::with_further_runner).
+    pub fn with_runners(mut self, runners: Vec<Box<dyn Runner>>) -> Self {
+        self.runners = runners;
+        self
+    }
+
+    /// Whether the runner of this test keeps to an order of its own, and so needs a lead to run it early.
+    pub fn has_lead_for(&self, id: &str) -> bool {
+        lane::owner(&self.runners, id).is_some_and(|number| self.runners[number].lead().is_some())
+    }
+
     /// Adds a runner for the tests that it [owns](Runner::owns). A run is one plan across all runners, and the one with
     /// the best test starts. Of two that own a test, the later one runs it.
     pub fn with_further_runner(mut self, runner: impl Runner + 'static) -> Self {
@@ -91,7 +103,6 @@ impl Session {
     }
 
     /// Makes every summary say that the project's tests in these languages did not run.
-    #[doc(hidden)]
     pub fn with_left_out_languages(mut self, names: Vec<String>) -> Self {
         self.left_out_languages = names;
         self
@@ -125,13 +136,11 @@ impl Session {
     }
 
     /// The project's recorded runs.
-    #[doc(hidden)]
     pub fn records(&self) -> &Records {
         &self.records
     }
 
     /// Both at once, for a search that adds files to the workspace and prepares the scorer for them.
-    #[doc(hidden)]
     pub fn workspace_and_scorer(&mut self) -> (&mut Workspace, &mut Box<dyn Scorer>) {
         (&mut self.workspace, &mut self.scorer)
     }
@@ -169,14 +178,19 @@ impl Session {
         let warnings = Mutex::new(snapshot.warnings().to_vec());
         let listener = |event: Event<'_>| match (event, warnings.lock()) {
             (Event::Warning(warning), Ok(mut warnings)) => warnings.push(warning),
-            (event, _) => self.scorer_listener.iter().for_each(|listener| listener(event.clone())),
+            (event, _) => {
+                if let Some(listener) = &self.scorer_listener {
+                    listener(event);
+                }
+            }
         };
         self.scorer.prepare(&Prepare::new(&snapshot).with_cancel(cancel).with_listener(&listener))?;
         warnings.into_inner().into_iter().flatten().for_each(|warning| self.warn(warning));
         Ok(self.latest.insert(snapshot).clone())
     }
 
-    /// The saved work, as `rtp rank` reads it from git. Outside git it is empty, with a warning.
+    /// The saved work, as `rtp rank` reads it from git. Outside git, or in a repository that cannot be read, it is
+    /// empty, with a warning: the tests can run all the same.
     pub fn change(&mut self) -> Result<Change> {
         match Repository::discover(&self.root).and_then(|git| git.change(&self.comparison)) {
             Ok(change) => {
@@ -185,9 +199,10 @@ impl Session {
                 change.warnings().iter().for_each(|warning| self.warn(warning));
                 Ok(change)
             }
-            Err(error @ Error::NoRepository { .. }) => {
+            Err(error @ (Error::NoRepository { .. } | Error::Git(_))) => {
                 self.warn(format!("{error}, so only the latest edits count as the change"));
-                self.missing_change = Some("rtp cannot tell what has changed outside a git repository".to_owned());
+                let place = if matches!(error, Error::Git(_)) { "in this" } else { "outside a" };
+                self.missing_change = Some(format!("rtp cannot tell what has changed {place} git repository"));
                 Ok(Change::default())
             }
             Err(error) => Err(error),
@@ -198,7 +213,40 @@ impl Session {
     pub fn rank(&mut self, change: &Change, cancel: &Cancel) -> Result<Ranking> {
         let snapshot = self.snapshot(cancel)?;
         let change = snapshot.outline_change(change.clone());
-        Ranking::new(&self.scorer, &Query::new(&snapshot, &change, &snapshot.candidates()).with_cancel(cancel))
+        self.ranking(&Query::new(&snapshot, &change, &snapshot.candidates()).with_cancel(cancel))
+    }
+
+    /// The candidates of a query about the latest [`snapshot`](Self::snapshot), best first.
+    pub fn ranking(&mut self, query: &Query<'_>) -> Result<Ranking> {
+        let ranking = match &self.scorer_listener {
+            Some(listener) => Ranking::new(&self.scorer, &query.clone().with_listener(&**listener))?,
+            None => Ranking::new(&self.scorer, query)?,
+        };
+        self.warn_if_unscored(&ranking);
+        Ok(ranking)
+    }
+
+    /// A scorer may have nothing to go by, as `coverage` has without records.
+    fn warn_if_unscored(&mut self, ranking: &Ranking) {
+        if !ranking.entries().is_empty() && ranking.entries().iter().all(|entry| entry.score().is_none()) {
+            let scorer = self.scorer.name();
+            self.warn(format!(
+                "`{scorer}` knows none of these tests, so they keep their order; record a run with `rtp test --record`"
+            ));
+        }
+    }
+
+    /// Those of a query's candidates that the shard and the confidence level of `options` take, given their ranking.
+    pub fn share(&self, query: &Query<'_>, ranking: &Ranking, options: &RunOptions) -> Result<Share> {
+        let collection = Collection::of(query.candidates().iter().map(|candidate| candidate.id()));
+        let durations = &self.durations_for(options)?;
+        let terms = Terms { options, durations, snapshot: query.snapshot(), records: &self.records };
+        let best_first = ranking.entries().iter().map(|entry| entry.index()).collect();
+        Ok(Share::new(&collection, best_first, std::slice::from_ref(ranking), &terms))
+    }
+
+    fn durations_for(&self, options: &RunOptions) -> Result<Durations> {
+        if options.shard.is_some() { Durations::read(&self.root) } else { Ok(Durations::default()) }
     }
 
     /// Lets the runner start its processes, so that they are ready by the time that the plan is.
@@ -222,15 +270,10 @@ impl Session {
         let mut plan = Plan::new(started, self.snapshot(cancel)?, options);
         plan.order_dependent = OrderDependent::read(&self.state);
         plan.excluded_folders = self.workspace.excluded_folders().map(str::to_owned).collect();
-        if plan.options.shard.is_some() {
-            plan.durations = Durations::read(&self.root)?;
-        }
+        plan.durations = self.durations_for(&plan.options)?;
         plan.add_change(change, &self.scorer, cancel)?;
-        if plan.is_unscored() && plan.options.only.is_none() {
-            let scorer = self.scorer.name();
-            self.warn(format!(
-                "`{scorer}` knows none of these tests, so they keep their order; record a run with `rtp test --record`"
-            ));
+        if plan.options.only.is_none() {
+            self.warn_if_unscored(&plan.rankings[0]);
         }
         Ok(plan)
     }
@@ -249,7 +292,6 @@ impl Session {
 
     /// Orders a whole suite that a framework has collected by itself, as the pytest plugin needs.
     /// Returns the order, and the plan and the share that it came from.
-    #[doc(hidden)]
     pub fn order(
         &mut self,
         change: Change,
@@ -274,26 +316,22 @@ impl Session {
     }
 
     /// What to store with a run of the plan in which the tests `ids` ran, if all of them passed.
-    #[doc(hidden)]
     pub fn notes<'a>(&self, plan: &Plan, ids: impl Iterator<Item = &'a str>) -> RunNotes {
         // Without the change, an edit to a data file would pass for no edit.
         if self.missing_change.is_some() { RunNotes::default() } else { plan.notes(ids) }
     }
 
     /// The plan's changed files that rtp cannot relate to any test.
-    #[doc(hidden)]
     pub fn unrelated_files(&self, plan: &Plan) -> Vec<String> {
         unrelated::unrelated_files(&plan.changes, &plan.snapshot, &self.records)
     }
 
     /// Those of these tests that recorded runs cannot clear of the plan's change.
-    #[doc(hidden)]
     pub fn uncleared_tests(&self, plan: &Plan, ids: &[&str]) -> Vec<UnclearedTests> {
         unrelated::uncleared_tests(&plan.changes, &plan.snapshot, &self.records, ids)
     }
 
     /// What a run with these options would have to do without.
-    #[doc(hidden)]
     pub fn fallbacks_for(&self, options: &RunOptions) -> Vec<String> {
         let mut fallbacks = Vec::from_iter(self.missing_change.clone());
         if let Some(problem) = self.records.problem() {
@@ -309,7 +347,6 @@ impl Session {
     }
 
     /// Adds a run that a recorder has spooled into a folder. Returns how many tests got a record of their coverage.
-    #[doc(hidden)]
     pub fn store_spool(&mut self, spool: &Path, notes: &RunNotes) -> Result<usize> {
         let ingested = recording::ingest(&self.state, spool, notes, &self.workspace)?;
         if let Some(path) = ingested.set_aside() {

@@ -67,8 +67,7 @@ fn part_of<'a>(id: &'a str, durations: &Durations) -> &'a str {
 impl Shard {
     /// For each test of the collection whether it is this shard's, and a note by which a merge can tell that all
     /// shards dealt alike, and from the same sources.
-    #[doc(hidden)]
-    pub fn deal(
+    pub(crate) fn deal(
         self,
         collection: &Collection,
         durations: &Durations,

@@ -3,12 +3,11 @@
 use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
 
-use rtp_core::{Cancel, Result, Scorer, TestId};
+use rtp_core::{Cancel, Ranking, Result, Scorer, Snapshot, TestId};
 use rtp_trace::{Records, RunNotes, ShardRun};
 
 use crate::order::with_prerequisites;
-use crate::subset::DEFAULT_CONFIDENCE;
-use crate::{Collection, Plan, Subset};
+use crate::{Collection, Durations, Plan, RunOptions, Subset};
 
 /// A run that looked at this share of the test functions counts as one of the whole suite. Others may be deselected
 /// by the project's settings.
@@ -27,33 +26,30 @@ pub struct Share {
     pub shard: Option<ShardRun>,
 }
 
-impl Plan {
-    pub(crate) fn share(
-        &self,
+/// What a share is decided by, beside the rankings.
+pub(crate) struct Terms<'a> {
+    pub options: &'a RunOptions,
+    pub durations: &'a Durations,
+    pub snapshot: &'a Snapshot,
+    pub records: &'a Records,
+}
+
+impl Share {
+    /// `best_first` are the indices of the collection's tests that were asked for. The `rankings` may have further tests.
+    pub(crate) fn new(
         collection: &Collection,
-        scorer: &dyn Scorer,
-        records: &Records,
-        cancel: &Cancel,
-    ) -> Result<Share> {
-        let (options, ids) = (&self.options, Vec::from_iter(collection.ids()));
+        mut best_first: Vec<usize>,
+        rankings: &[Ranking],
+        terms: &Terms<'_>,
+    ) -> Self {
+        let (&Terms { options, durations, snapshot, records }, ids) = (terms, Vec::from_iter(collection.ids()));
         let keep = options.keep.or(collection.keep);
-        let (is_ours, shard) =
-            match options.shard.map(|shard| shard.deal(collection, &self.durations, keep, &self.snapshot)) {
-                Some((is_ours, note)) => (is_ours, Some(note)),
-                None => (vec![true; ids.len()], None),
-            };
-        let confidence = options.confidence.or(options.observes.then_some(DEFAULT_CONFIDENCE));
-        // Every shard ranks the whole suite, since a cut is calibrated for that.
-        let mut ranked = ids.clone();
-        if collection.is_part && confidence.is_some() {
-            let here: HashSet<&str> = ids.iter().map(|id| TestId::new(id).without_case().as_str()).collect();
-            ranked.extend(self.ids().filter(|id| !here.contains(TestId::new(id).without_case().as_str())));
-        }
-        let rankings = self.rankings_of(&ranked, scorer, confidence.is_some(), cancel)?;
-        let mut best_first = self.take_turns(&ranked, &rankings);
-        best_first.retain(|&test| is_ours.get(test) == Some(&true) && self.is_asked(ids[test]));
-        best_first.retain(|&test| !collection.is_unread_file(test));
-        let Some(confidence) = confidence else { return Ok(Share { is_ours, best_first, subset: None, shard }) };
+        let (is_ours, shard) = options.shard.map(|shard| shard.deal(collection, durations, keep, snapshot)).unzip();
+        let is_ours = is_ours.unwrap_or_else(|| vec![true; ids.len()]);
+        best_first.retain(|&test| is_ours[test] && !collection.is_unread_file(test));
+        let Some(confidence) = options.confidence_level() else {
+            return Self { is_ours, best_first, subset: None, shard };
+        };
 
         let mut is_chosen = vec![false; ids.len()];
         let entries = rankings.iter().flat_map(|ranking| ranking.entries()).filter(|entry| entry.index() < ids.len());
@@ -61,7 +57,9 @@ impl Plan {
             is_chosen[entry.index()] = is_ours[entry.index()];
         }
         // A run in which no test ran is no success, so a shard always has its best one.
-        best_first.first().into_iter().for_each(|&best| is_chosen[best] = true);
+        if let Some(&best) = best_first.first() {
+            is_chosen[best] = true;
+        }
         let group_of = |test: usize| keep.and_then(|keep| keep.group(ids[test]));
         let chosen = Vec::from_iter((0..ids.len()).filter(|&test| is_chosen[test]));
         let groups: HashSet<&str> = chosen.iter().filter_map(|&test| group_of(test)).collect();
@@ -76,7 +74,30 @@ impl Plan {
         if options.observes {
             best_first.extend(others);
         }
-        Ok(Share { is_ours, best_first, subset: Some(subset), shard })
+        Self { is_ours, best_first, subset: Some(subset), shard }
+    }
+}
+
+impl Plan {
+    pub(crate) fn share(
+        &self,
+        collection: &Collection,
+        scorer: &dyn Scorer,
+        records: &Records,
+        cancel: &Cancel,
+    ) -> Result<Share> {
+        let (ids, has_confidence) = (Vec::from_iter(collection.ids()), self.options.confidence_level().is_some());
+        // Every shard ranks the whole suite, since a cut is calibrated for that.
+        let mut ranked = ids.clone();
+        if collection.is_part && has_confidence {
+            let here: HashSet<&str> = ids.iter().map(|id| TestId::new(id).without_case().as_str()).collect();
+            ranked.extend(self.ids().filter(|id| !here.contains(TestId::new(id).without_case().as_str())));
+        }
+        let rankings = self.rankings_of(&ranked, scorer, has_confidence, cancel)?;
+        let mut best_first = self.take_turns(&ranked, &rankings);
+        best_first.retain(|&test| test < ids.len() && self.is_asked(ids[test]));
+        let terms = Terms { options: &self.options, durations: &self.durations, snapshot: &self.snapshot, records };
+        Ok(Share::new(collection, best_first, &rankings, &terms))
     }
 
     /// What to store with a run of this plan in which the tests `ids` ran, if all of them passed.

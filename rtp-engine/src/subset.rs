@@ -8,9 +8,6 @@ use rtp_core::Snapshot;
 use rtp_trace::{Observation, Records};
 use serde::{Deserialize, Serialize};
 
-/// The confidence of an observed run that names none.
-pub(crate) const DEFAULT_CONFIDENCE: f64 = 0.95;
-
 /// What a confidence level chose. It displays as a sentence for a summary.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Subset {
@@ -26,8 +23,13 @@ pub struct Subset {
 
 impl Subset {
     /// `left_out` are those of so many `tests` that were not chosen.
-    #[doc(hidden)]
-    pub fn new(confidence: f64, tests: usize, left_out: &[&str], doubt: Option<String>, records: &Records) -> Self {
+    pub(crate) fn new(
+        confidence: f64,
+        tests: usize,
+        left_out: &[&str],
+        doubt: Option<String>,
+        records: &Records,
+    ) -> Self {
         let timed = Vec::from_iter(left_out.iter().filter_map(|id| records.duration(id)));
         let is_mostly_timed = 2 * timed.len() >= left_out.len();
         Self {
@@ -52,11 +54,10 @@ impl Subset {
     }
 
     /// What to say of a confidence level if the suite has tests in languages that it was not measured for.
-    #[doc(hidden)]
     pub fn unchecked_languages(snapshot: &Snapshot) -> Option<String> {
         let with_tests = snapshot.suite().files().iter().filter(|file| !file.tests().is_empty());
-        let languages = with_tests.filter_map(|file| snapshot.language_of(file.path()));
-        let unchecked = Vec::from_iter(BTreeSet::from_iter(languages.filter(|&name| name != "python"))).join(", ");
+        let languages = with_tests.filter_map(|file| snapshot.language(file.path())).filter(|it| !it.is_calibrated());
+        let unchecked = Vec::from_iter(BTreeSet::from_iter(languages.map(|it| it.name()))).join(", ");
         (!unchecked.is_empty())
             .then(|| format!("confidence levels are calibrated on Python, and were not checked for {unchecked}"))
     }
@@ -87,13 +88,11 @@ impl Subset {
     }
 
     /// The ids of the tests that it did not choose.
-    #[doc(hidden)]
     pub fn left_out(&self) -> &HashSet<String> {
         &self.left_out
     }
 
     /// Holds it against a run of every test: for each its id, whether it was chosen, whether it failed, and its seconds.
-    #[doc(hidden)]
     pub fn observe<'a>(
         &mut self,
         shard: Option<usize>,

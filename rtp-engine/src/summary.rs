@@ -2,9 +2,10 @@
 
 use std::path::Path;
 
+use rtp_process::Measured;
 use rtp_trace::ShardRun;
 
-use crate::{Progress, Subset, UnclearedTests};
+use crate::{Caveat, Progress, Subset, UnclearedTests};
 
 /// Why a run ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -68,6 +69,7 @@ pub struct Summary {
     pub(crate) uncleared_tests: Vec<UnclearedTests>,
     pub(crate) fallbacks: Vec<String>,
     pub(crate) left_out_languages: Vec<String>,
+    pub(crate) measured: Measured,
 }
 
 impl Summary {
@@ -87,7 +89,6 @@ impl Summary {
     }
 
     /// The run's part of a suite that was dealt into shards.
-    #[doc(hidden)]
     pub fn shard(&self) -> Option<&ShardRun> {
         self.shard.as_ref()
     }
@@ -108,10 +109,21 @@ impl Summary {
         &self.fallbacks
     }
 
+    /// In sentences, what the run cannot vouch for because of the tests that it left out.
+    pub fn caveats(&self) -> Vec<Caveat> {
+        let files =
+            Caveat::languages(&self.left_out_languages).into_iter().chain(Caveat::unrelated(&self.unrelated_files));
+        files.chain(self.uncleared_tests.iter().map(|tests| Caveat::uncleared(tests.reason(), tests.ids()))).collect()
+    }
+
     /// The languages that seem to have tests in the project, and that were left out without the user saying so.
-    #[doc(hidden)]
     pub fn left_out_languages(&self) -> &[String] {
         &self.left_out_languages
+    }
+
+    /// What a run [in a copy](crate::RunOptions::in_copy) took, and how it ended, as far as its runners have said.
+    pub fn measured(&self) -> &Measured {
+        &self.measured
     }
 
     /// With no limit, whether the project's own commands passed. Otherwise, whether at least one test ran, none

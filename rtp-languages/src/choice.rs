@@ -1,12 +1,14 @@
 //! Chooses the languages whose tests a command is about.
 
-use rtp_core::{Cancel, Error, Result, Workspace};
+use std::fmt;
 
-use crate::{BUILT_IN, BuiltIn};
+use rtp_core::{Error, Result, TestId, Workspace};
 
-const PYTHON: &str = "python";
+use crate::{DEFAULT, LanguageSupport, OTHERS};
 
-/// A choice among Python and the other languages of this build. The default is Python alone.
+type Support = &'static dyn LanguageSupport;
+
+/// A choice among the languages of this build, and any of your own. The default is Python alone.
 ///
 /// ```no_run
 /// # use rtp_core::{Cancel, Workspace};
@@ -16,115 +18,153 @@ const PYTHON: &str = "python";
 /// let snapshot = languages.apply(workspace).snapshot(&Cancel::new())?;
 /// # Ok::<(), rtp_core::Error>(())
 /// ```
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone)]
 pub struct Languages {
-    has_python: bool,
-    others: Vec<&'static str>,
+    pub(crate) chosen: Vec<Support>,
+    /// Those that were found and not taken.
     left_out: Vec<&'static str>,
     pub(crate) runners: Vec<String>,
 }
 
 impl Default for Languages {
     fn default() -> Self {
-        Self { has_python: true, others: Vec::new(), left_out: Vec::new(), runners: Vec::new() }
+        Self::of(Vec::new())
     }
 }
 
+fn built_in() -> impl Iterator<Item = Support> {
+    [DEFAULT].into_iter().chain(OTHERS.iter().copied())
+}
+
+fn names_of(language: Support) -> impl Iterator<Item = &'static str> {
+    [language.name()].into_iter().chain(language.aliases().iter().copied())
+}
+
 impl Languages {
+    /// These, or else the default.
+    fn of(chosen: Vec<Support>) -> Self {
+        let chosen = if chosen.is_empty() { vec![DEFAULT] } else { chosen };
+        Self { chosen, left_out: Vec::new(), runners: Vec::new() }
+    }
+
+    /// Every language of this build.
+    pub fn all() -> Self {
+        Self::of(built_in().collect())
+    }
+
     /// The languages with these names: `python`, `rust`, `javascript`, `go` and `java`. `typescript` means `javascript`,
     /// which has both. A name that this build does not know is an error.
     pub fn named<S: AsRef<str>>(names: &[S]) -> Result<Self> {
-        let names = Vec::from_iter(names.iter().map(|name| name.as_ref().to_lowercase()));
-        let is_called = |language: &BuiltIn, name: &str| language.name == name || language.aliases.contains(&name);
-        if let Some(name) = names.iter().find(|name| *name != PYTHON && !BUILT_IN.iter().any(|it| is_called(it, name)))
-        {
-            let known = Self::known_names().join(", ");
-            return Err(Error::other(format!("unknown language `{name}`; this build has {known}")));
+        let (names, known) = (Vec::from_iter(names.iter().map(|it| it.as_ref().to_lowercase())), Self::known_names());
+        if let Some(name) = names.iter().find(|name| !known.contains(&name.as_str())) {
+            return Err(Error::other(format!("unknown language `{name}`; this build has {}", known.join(", "))));
         }
-        let others = BUILT_IN.iter().filter(|language| names.iter().any(|name| is_called(language, name)));
-        let others = others.map(|language| language.name).collect();
-        Ok(Self { has_python: names.iter().any(|name| name == PYTHON), others, ..Self::default() })
+        let is_named = |language: &Support| names_of(*language).any(|own| names.iter().any(|name| name == own));
+        Ok(Self::of(built_in().filter(is_named).collect()))
     }
 
     /// Every name that [`named`](Self::named) takes.
-    #[doc(hidden)]
     pub fn known_names() -> Vec<&'static str> {
-        let others = BUILT_IN.iter().flat_map(|language| [&language.name].into_iter().chain(language.aliases));
-        [PYTHON].into_iter().chain(others.copied()).collect()
+        built_in().flat_map(names_of).collect()
     }
 
-    /// Every language that the project seems to have tests in, or else Python. The other languages are told by the
-    /// names of files and by manifests, so a Python project pays nothing for them.
+    /// Every language that the project seems to have tests in, or else the default.
     pub fn found_in(workspace: &mut Workspace) -> Result<Self> {
         let owned = Vec::from_iter(workspace.paths()?.into_iter().map(str::to_owned));
-        let (paths, read) =
-            (Vec::from_iter(owned.iter().map(String::as_str)), |path: &str| workspace.read(path).ok()?);
-        let others = Vec::from_iter(BUILT_IN.iter().filter(|it| (it.is_used_in)(&paths, &read)).map(|it| it.name));
-        let has_settings = paths.iter().any(|path| matches!(*path, "pytest.ini" | "conftest.py" | "tests/conftest.py"));
-        let may_have_python = paths.iter().any(|path| path.ends_with(".py"));
-        let has_python = others.is_empty()
-            || has_settings
-            || (may_have_python && !workspace.snapshot(&Cancel::new())?.suite().is_empty());
-        Ok(Self { has_python, others, ..Self::default() })
+        let (paths, mut found) = (Vec::from_iter(owned.iter().map(String::as_str)), Vec::new());
+        for &language in OTHERS {
+            if language.is_used_in(&paths, workspace)? {
+                found.push(language);
+            }
+        }
+        // The default may have to read the project to answer, so it is asked only if that matters.
+        if !found.is_empty() && DEFAULT.is_used_in(&paths, workspace)? {
+            found.insert(0, DEFAULT);
+        }
+        Ok(Self::of(found))
     }
 
-    /// The languages of the tests with these ids, or else Python.
-    #[doc(hidden)]
+    /// The languages of the tests with these ids, or else the default.
     pub fn of_tests<'a>(ids: impl Iterator<Item = &'a str> + Clone) -> Self {
-        let paths = || ids.clone().map(|id| rtp_core::TestId::new(id).path());
-        let others = Vec::from_iter(BUILT_IN.iter().filter(|it| paths().any(it.claims)).map(|it| it.name));
-        Self { has_python: others.is_empty() || paths().any(|path| path.ends_with(".py")), others, ..Self::default() }
+        Self::of(built_in().filter(|it| ids.clone().any(|id| it.claims(TestId::new(id).path()))).collect())
+    }
+
+    /// A language of your own, alone.
+    pub fn only(language: &'static dyn LanguageSupport) -> Self {
+        Self::of(vec![language])
+    }
+
+    /// Adds a language of your own. Of two that claim a file, the later one has it.
+    pub fn with(mut self, language: &'static dyn LanguageSupport) -> Self {
+        self.chosen.push(language);
+        self
     }
 
     /// Takes these of the [`RUNNERS`](crate::RUNNERS) where a project could use several.
-    #[doc(hidden)]
     pub fn with_runners(self, runners: Vec<String>) -> Self {
         Self { runners, ..self }
     }
 
-    /// Python alone if it is among these. The others then count as [left out](Self::left_out).
-    #[doc(hidden)]
-    pub fn preferring_python(self) -> Self {
-        if self.has_python && self.has_others() { Self { left_out: self.others, ..Self::default() } } else { self }
+    /// The default language alone if it is among these. The others then count as left out.
+    pub fn preferring_the_default(self) -> Self {
+        match self.names()[..] {
+            [first, ref others @ ..] if first == DEFAULT.name() => {
+                Self { left_out: others.to_vec(), ..Self::default() }
+            }
+            _ => self,
+        }
     }
 
-    /// The languages that were found and not taken.
-    #[doc(hidden)]
-    pub fn left_out(&self) -> &[&'static str] {
-        &self.left_out
+    /// The languages that were found and [not taken](Self::preferring_the_default).
+    pub fn left_out(&self) -> Vec<String> {
+        self.left_out.iter().map(|&name| name.to_owned()).collect()
     }
 
     /// Their names.
     pub fn names(&self) -> Vec<&'static str> {
-        self.has_python.then_some(PYTHON).into_iter().chain(self.others.iter().copied()).collect()
+        self.chosen.iter().map(|language| language.name()).collect()
     }
 
-    /// Whether Python is among them.
-    #[doc(hidden)]
-    pub fn has_python(&self) -> bool {
-        self.has_python
+    /// The one of them that a file is in.
+    pub fn of_file(&self, path: &str) -> Option<&'static dyn LanguageSupport> {
+        self.chosen.iter().rev().find(|language| language.claims(path)).copied()
     }
 
-    /// Whether any language but Python is.
-    #[doc(hidden)]
-    pub fn has_others(&self) -> bool {
-        !self.others.is_empty()
+    /// Whether the lines that each test runs can be recorded in all of them.
+    pub fn record_lines(&self) -> bool {
+        self.apply(Workspace::in_memory()).languages().all(|language| language.has_recorder())
     }
 
-    /// Python by itself, and the others together, leaving out a part that is empty. Mutants are tried in these parts.
-    #[doc(hidden)]
-    pub fn python_apart(&self) -> Vec<Self> {
-        let python = self.has_python.then(|| Self { others: Vec::new(), ..self.clone() });
-        python.into_iter().chain(self.has_others().then(|| Self { has_python: false, ..self.clone() })).collect()
+    /// The groups in which their mutants are tried: each with an environment of its own alone, and the others together.
+    #[cfg(feature = "run")]
+    pub fn groups(&self) -> Vec<Self> {
+        let (alone, together): (Vec<Support>, _) = self.chosen.iter().partition(|it| it.environment_maker().is_some());
+        let groups = alone.into_iter().map(|language| vec![language]).chain([together]);
+        groups.filter(|chosen| !chosen.is_empty()).map(|chosen| Self { chosen, ..self.clone() }).collect()
     }
 
-    pub(crate) fn built_in(&self) -> impl Iterator<Item = &'static BuiltIn> {
-        BUILT_IN.iter().filter(|language| self.others.contains(&language.name))
+    /// `workspace`, which reads the default language, reading these.
+    pub fn apply(&self, mut workspace: Workspace) -> Workspace {
+        if !self.names().contains(&DEFAULT.name()) {
+            workspace = workspace.without_language(DEFAULT.name());
+        }
+        self.chosen.iter().fold(workspace, |workspace, language| language.add_to(workspace))
     }
+}
 
-    /// `workspace`, which reads Python, reading these languages.
-    pub fn apply(&self, workspace: Workspace) -> Workspace {
-        let workspace = if self.has_python { workspace } else { workspace.without_language(PYTHON) };
-        self.built_in().fold(workspace, |workspace, language| (language.add_to)(workspace))
+impl fmt::Display for Languages {
+    /// Such as "Python or Go".
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let titles = self.chosen.iter().map(|language| {
+            let mut letters = language.name().chars();
+            String::from_iter(letters.next().map(|first| first.to_ascii_uppercase()).into_iter().chain(letters))
+        });
+        formatter.write_str(&Vec::from_iter(titles).join(" or "))
+    }
+}
+
+impl fmt::Debug for Languages {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_list().entries(self.names()).finish()
     }
 }

@@ -1,69 +1,95 @@
 //! The places in a file that may be mutated.
 
-use std::ops::Range;
+use std::ops::{Range, RangeInclusive};
 
-use crate::BUILT_IN;
+const PRAGMA: &str = "no mutate";
 
-/// The role of a piece of code. `rtp-mutate` has the same ones for Python, and describes them.
+/// The role of a piece of code that may be mutated.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[allow(missing_docs)]
+#[non_exhaustive]
 pub enum SiteKind {
+    /// The operator of an arithmetic or bitwise expression: the `+` of `a + b`.
     Arithmetic,
+    /// A text literal that is not empty. Adjacent literals are one site.
     Text,
+    /// A bytes literal that is not empty.
     Bytes,
+    /// A number.
     Number,
+    /// A comparison that decides a branch: the `a < b` of `if a < b and c`.
     Condition,
+    /// The operator of any comparison: the `<` of `a < b`.
     Comparison,
+    /// An `and`, `or`, `&&` or `||`.
     Logic,
+    /// A `!`, or a `not` with the space after it.
     Negation,
+    /// The value of a `return`.
     Returned,
 }
 
-/// One place.
+/// A place that may be mutated.
 #[derive(Clone, Debug)]
 pub struct Site {
     /// Its role.
     pub kind: SiteKind,
-    /// Its bytes.
+    /// Its bytes in the decoded text.
     pub span: Range<usize>,
+    /// The lines of its statement, or of the head of its block, if a recorder may see only some of those run.
+    pub statement: Option<RangeInclusive<u32>>,
+    /// Whether it runs once for all tests, or its result is cached, so that one test's coverage says nothing.
+    pub runs_once: bool,
+    pub(crate) position: Position,
 }
 
-/// All the places of one file.
-#[derive(Clone, Debug)]
-pub struct Sites {
-    /// The file's language.
-    pub language: &'static str,
-    /// In the order of the source.
-    pub places: Vec<Site>,
-    /// How the language writes "no value", if any value can be replaced by that.
-    pub null: Option<&'static str>,
+/// Where an expression stands, as far as that limits what may take its place.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Position {
+    Anywhere,
+    /// Beside an arithmetic or comparison operator.
+    Operand,
+    /// In the pattern of a `case`.
+    Pattern,
 }
 
-impl Sites {
-    /// Those of the file at `path`. `None` unless a built-in language other than Python claims it.
-    pub fn of(path: &str, text: &str) -> Option<Self> {
-        (BUILT_IN.iter().find(|language| (language.claims)(path))?.sites)(path, text)
+impl Site {
+    /// A site of which nothing more is known.
+    pub fn new(kind: SiteKind, span: Range<usize>) -> Self {
+        Self { kind, span, statement: None, runs_once: false, position: Position::Anywhere }
     }
+}
+
+/// Other pragmas may share the comment, as in `# pragma: no cover, no mutate`.
+pub(crate) fn is_pragma(comment: &str) -> bool {
+    comment.split_once("pragma:").is_some_and(|(_, pragmas)| pragmas.contains(PRAGMA))
+}
+
+/// `number` with the type of `original`, as `42.0` for `1.5` and `42u8` for `7u8`.
+pub(crate) fn with_type_of(original: &str, number: &str) -> String {
+    let is_hexadecimal = original.starts_with("0x") || original.starts_with("0X");
+    let begins_suffix = |letter: char| "uiLln".contains(letter) || (!is_hexadecimal && "fFdD".contains(letter));
+    let (digits, suffix) = original.split_at(original.find(begins_suffix).unwrap_or(original.len()));
+    let is_float = !is_hexadecimal && digits.contains(['.', 'e', 'E']) && number.parse::<u64>().is_ok();
+    format!("{number}{}{suffix}", if is_float { ".0" } else { "" })
 }
 
 /// What a grammar calls the nodes that are mutated. The grammars agree on `binary_expression` and `unary_expression`.
 #[cfg(feature = "syntax")]
 pub(crate) struct Rules {
-    pub language: &'static str,
     pub numbers: &'static [&'static str],
     pub strings: &'static [&'static str],
     /// Nodes whose field `condition` decides a branch. The conditions of loops are left alone, since their mutants hang.
     pub branches: &'static [&'static str],
     pub returns: &'static [&'static str],
-    pub null: Option<&'static str>,
     /// Whether nothing in a node is mutated, as in a type, an attribute or an import.
     pub is_excluded: fn(&crate::syntax::Visit<'_, '_>) -> bool,
 }
 
 #[cfg(feature = "syntax")]
 impl Rules {
-    pub fn find(&self, grammar: &crate::syntax::Grammar, text: &str) -> Option<Sites> {
-        let (tree, mut places) = (grammar.parse(text)?, Vec::new());
+    pub fn find(&self, grammar: &crate::syntax::Grammar, text: &str) -> Vec<Site> {
+        let Some(tree) = grammar.parse(text) else { return Vec::new() };
+        let mut places = Vec::new();
         // For the node at each depth, whether its value decides a branch.
         let mut decides: Vec<bool> = Vec::new();
         crate::syntax::walk(tree.root_node(), text, |visit| {
@@ -77,17 +103,15 @@ impl Rules {
                 || matches!(visit.above(1).map(|parent| operator(parent, text).0), Some("&&" | "||" | "!"));
             decides.push(visit.field == "condition" || (passes_on && decides.last() == Some(&true)));
 
-            let mut add = |kind, span| places.push(Site { kind, span });
+            let mut add = |kind, span| places.push(Site::new(kind, span));
             match operator(node, text) {
                 ("&&" | "||", span) => add(SiteKind::Logic, span),
                 ("!", span) => add(SiteKind::Negation, span),
                 ("<" | "<=" | ">" | ">=" | "==" | "!=" | "===" | "!==", span) => {
                     add(SiteKind::Comparison, span);
-                    decides
-                        .last()
-                        .filter(|it| **it)
-                        .into_iter()
-                        .for_each(|_| add(SiteKind::Condition, node.byte_range()));
+                    if decides.last() == Some(&true) {
+                        add(SiteKind::Condition, node.byte_range());
+                    }
                 }
                 (_, span) if visit.kind == "binary_expression" => add(SiteKind::Arithmetic, span),
                 _ if self.numbers.contains(&visit.kind) => add(SiteKind::Number, node.byte_range()),
@@ -104,9 +128,14 @@ impl Rules {
             }
             true
         });
-        places.retain(|site| !site.span.is_empty());
+        let line_ends = Vec::from_iter(text.match_indices('\n').map(|(at, _)| at));
+        let has_pragma = |line: &str| line.split_once("//").is_some_and(|(_, comment)| is_pragma(comment));
+        let is_silenced = Vec::from_iter(text.split('\n').map(has_pragma));
+        places.retain(|site| {
+            !site.span.is_empty() && !is_silenced[line_ends.partition_point(|end| *end < site.span.start)]
+        });
         places.sort_by_key(|site| (site.span.start, site.span.end));
-        Some(Sites { language: self.language, places, null: self.null })
+        places
     }
 }
 

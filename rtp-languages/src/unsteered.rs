@@ -1,8 +1,8 @@
 //! A project's own command, run as it is.
 
+use crate::toolchain::{Exit, Job, Setup, Tool, find_program};
 use rtp_core::TestId;
-use rtp_run::Result;
-use rtp_run::toolchain::{Exit, Job, Setup, Tool, find_program};
+use rtp_process::Result;
 
 use crate::paths::inside;
 
@@ -27,7 +27,7 @@ impl Tool for Unsteered {
         find_program(self.words[0], self.language).map(drop)
     }
 
-    fn run(&mut self, job: &mut Job<'_>) -> Result<Exit> {
+    fn run(&mut self, job: &mut Job<'_, '_>) -> Result<Exit> {
         let mut command = self.setup.command(self.words[0], &self.folder);
         command.args(&self.words[1..]).args(&self.setup.arguments);
         let mut process = job.start(self.setup.named_command().unwrap_or(command))?;

@@ -2,7 +2,7 @@
 #![cfg(all(feature = "rust", feature = "javascript", feature = "go", feature = "java"))]
 
 use rtp_core::{Cancel, Change, Snapshot, Workspace};
-use rtp_languages::{Languages, Sites};
+use rtp_languages::Languages;
 
 /// The files of `fixture`, each after a line `--- path`.
 fn files(fixture: &str) -> impl Iterator<Item = (&str, &str)> {
@@ -286,7 +286,7 @@ fn sites_leave_out_types_imports_and_the_conditions_of_loops() {
         ("a.go", "package a\nimport \"x\"\nfunc f() { for a < 1 { if a > 2 { return } } }", "a > 2 > 2"),
         ("A.java", "class A { @B(1) long serialVersionUID = 2; int f() { return a + 3; } }", "a + 3 + 3"),
     ] {
-        let sites = Sites::of(path, text).unwrap().places;
+        let sites = Languages::all().of_file(path).unwrap().sites(path, text);
         assert_eq!(Vec::from_iter(sites.into_iter().map(|site| &text[site.span])).join(" "), expected);
     }
 }
@@ -305,7 +305,7 @@ fn broken_source_is_ordinary_input() {
                     workspace.set_buffer(path, &broken);
                     workspace.snapshot(&Cancel::new()).unwrap();
                     workspace.outline_change(Change::from_texts([(path, Some(text), Some(&*broken))]));
-                    Sites::of(path, &broken);
+                    Languages::all().of_file(path).unwrap().sites(path, &broken);
                 }
             }
             workspace.set_buffer(path, text);

@@ -14,7 +14,7 @@ pub enum Error {
     Core(rtp_core::Error),
     /// No interpreter could be started.
     #[error(transparent)]
-    Run(#[from] rtp_run::Error),
+    Run(#[from] rtp_process::Error),
     /// The system does not report changes to a folder.
     #[error("cannot watch {}: {reason}", path.display())]
     #[non_exhaustive]
@@ -36,7 +36,7 @@ impl From<rtp_core::Error> for Error {
     /// The engine passes a runner's error on as another's.
     fn from(error: rtp_core::Error) -> Self {
         match error {
-            rtp_core::Error::Other(cause) => match cause.downcast::<rtp_run::Error>() {
+            rtp_core::Error::Other(cause) => match cause.downcast::<rtp_process::Error>() {
                 Ok(error) => Self::Run(*error),
                 Err(cause) => Self::Core(rtp_core::Error::Other(cause)),
             },

@@ -35,5 +35,5 @@ pub(crate) fn relative(root: &Path, path: &Path) -> Option<String> {
 
 /// Whether the file at `path` is source code in any language.
 pub(crate) fn is_source(path: &str) -> bool {
-    path.ends_with(".py") || rtp_languages::Languages::of_tests([path].into_iter()).has_others()
+    rtp_languages::Languages::all().of_file(path).is_some()
 }

@@ -5,18 +5,18 @@
 //!
 //! ```no_run
 //! use rtp_core::{Cancel, FileOrder};
+//! use rtp_engine::RunEvent;
 //! use rtp_live::{Options, WatchEvent};
 //!
 //! let options = Options::new("my-project", |_| Ok(Box::new(FileOrder::new())));
 //! rtp_live::watch(options, &Cancel::new(), |event| match event {
-//!     WatchEvent::Failed { id, message, .. } => println!("{id}: {message}"),
-//!     WatchEvent::Finished(progress) => println!("{} passed", progress.passed()),
+//!     WatchEvent::Run(RunEvent::Failed(failure), _) => println!("{}: {}", failure.id(), failure.message()),
+//!     WatchEvent::Summary(summary) => println!("{} passed", summary.progress().passed()),
 //!     _ => {}
 //! })?;
 //! # Ok::<(), rtp_live::Error>(())
 //! ```
 
-mod caveats;
 mod error;
 mod examples;
 mod failures;
@@ -36,5 +36,4 @@ pub use lsp::serve_lsp;
 #[cfg(feature = "mcp")]
 pub use mcp::serve_mcp;
 pub use options::Options;
-pub use rtp_engine::Progress;
 pub use watch::{WatchEvent, watch};

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use crossbeam_channel::Sender;
 use notify::{RecursiveMode, Watcher};
-use rtp_engine::WorkDir;
+use rtp_process::WorkDir;
 
 #[derive(Default)]
 pub(crate) struct Marker {

@@ -19,12 +19,18 @@ pub enum Error {
     /// A shard is not of the form `2/3`.
     #[error("`{0}` is not a shard: write I/N, with I from 1 to N")]
     Shard(String),
+    /// A dataset has a date that is not of the form `2021-06-01`.
+    #[error("`{0}` is not a date of the form 2021-06-01")]
+    Date(String),
+    /// The languages of a study are not one group.
+    #[error("a study takes {0}'s tests apart from the others; choose with `--language`")]
+    Languages(String),
     /// The project or the change could not be read.
     #[error(transparent)]
     Core(#[from] rtp_core::Error),
     /// The suite could not be run.
     #[error(transparent)]
-    Run(#[from] rtp_run::Error),
+    Run(#[from] rtp_process::Error),
     /// The dataset could not be read or written.
     #[error(transparent)]
     Dataset(#[from] rtp_eval::Error),

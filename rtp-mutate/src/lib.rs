@@ -18,24 +18,22 @@ mod error;
 mod mutant;
 mod operator;
 mod options;
-mod other_languages;
 mod pool;
-mod python;
 mod sources;
 mod study;
 
 pub use campaign::Campaign;
 pub use campaign::event::CampaignEvent;
 pub use campaign::findings::{Findings, Verdict};
-#[doc(hidden)]
 pub use campaign::subject::Subject;
 pub use control::left_out::LeftOut;
 pub use error::{Error, Result};
 pub use mutant::Mutant;
-pub use operator::{Operator, SiteKind, all_operators, basic_operators};
+pub use operator::{Operator, all_operators, basic_operators};
 pub use options::Options;
 pub use rtp_eval::{Case, Dataset, Kind, Outcome};
-/// The environments and runners that campaigns use.
-pub use rtp_run as run;
+pub use rtp_languages::SiteKind;
+pub use rtp_languages::copy::CopyOptions;
+pub use rtp_languages::python::Environments;
 pub use study::event::StudyEvent;
 pub use study::settings::{Commits, Shard, Study};

@@ -3,11 +3,9 @@
 use std::ops::{Range, RangeInclusive};
 use std::sync::Arc;
 
-use rtp_languages::Sites;
+use rtp_languages::{LanguageSupport, Languages, Site};
 
 use crate::operator::Operator;
-use crate::other_languages;
-use crate::python::{Module, is_pragma};
 
 /// A file as it is stored, and as it reads.
 #[derive(Debug)]
@@ -32,10 +30,6 @@ impl Source {
     /// The 0-based line of an offset into the text.
     fn row(&self, offset: usize) -> usize {
         self.lines.partition_point(|(start, _)| *start <= offset) - 1
-    }
-
-    fn line_around(&self, offset: usize) -> &str {
-        self.text[self.lines[self.row(offset)].0..].lines().next().unwrap_or_default()
     }
 
     /// Where an offset into the text lies in the bytes.
@@ -83,41 +77,38 @@ pub struct Mutant {
 }
 
 impl Mutant {
-    /// The mutants of a file that touch the `changed` lines, which count from 1, in the order of the source. It is read
-    /// as Python, unless its name is that of another language of this build. A file that is not text has none, nor has
-    /// a line with the comment `pragma: no mutate`.
+    /// The mutants of a file that touch the `changed` lines, which count from 1, in the order of the source. A file has
+    /// none unless it is text in a language of this build, nor has a line with the comment `pragma: no mutate`.
     pub fn in_file(path: &str, bytes: Vec<u8>, changed: &[Range<u32>], operators: &[Arc<dyn Operator>]) -> Vec<Self> {
+        let in_language = |language| Self::in_language(language, path, bytes, changed, operators);
+        Languages::all().of_file(path).map(in_language).unwrap_or_default()
+    }
+
+    pub(crate) fn in_language(
+        language: &dyn LanguageSupport,
+        path: &str,
+        bytes: Vec<u8>,
+        changed: &[Range<u32>],
+        operators: &[Arc<dyn Operator>],
+    ) -> Vec<Self> {
         let Some(source) = Source::new(path, bytes).map(Arc::new) else { return Vec::new() };
         let is_changed = source.rows_among(changed);
         let mut mutants = Vec::new();
-        if let Some(sites) = Sites::of(path, &source.text) {
-            for site in &sites.places {
-                let Some(place) = Self::at(&source, &site.span, &is_changed) else { continue };
-                if source.line_around(site.span.start).split_once("//").is_some_and(|(_, comment)| is_pragma(comment)) {
-                    continue;
-                }
-                let place = Self { language: sites.language, ..place };
-                for operator in operators {
-                    let proposals = other_languages::replacements(&**operator, &sites, site, place.original());
-                    mutants.extend(proposals.into_iter().filter_map(|proposal| place.with(&**operator, proposal)));
-                }
-            }
-        } else if let Some(mut module) = Module::parse(&source.text) {
-            for site in module.sites() {
-                let Some(place) = Self::at(&source, &site.span, &is_changed) else { continue };
-                let place = Self { statement: site.statement.clone(), runs_once: site.runs_once, ..place };
-                for operator in operators {
-                    let proposals = operator.replacements(site.kind, place.original()).into_iter();
-                    let fitted = proposals.filter(|it| it != place.original()).filter_map(|it| module.fit(&site, &it));
-                    mutants.extend(fitted.filter_map(|replacement| place.with(&**operator, replacement)));
-                }
+        for site in language.sites(path, &source.text) {
+            let Some(place) = Self::at(&source, &site, language.name(), &is_changed) else { continue };
+            for operator in operators {
+                let proposals = operator.replacements(site.kind, place.original()).into_iter();
+                let differing = proposals.filter(|proposal| proposal != place.original());
+                let spelt = differing.filter_map(|proposal| language.spell(&source.text, &site, &proposal));
+                mutants.extend(spelt.filter_map(|replacement| place.with(&**operator, replacement)));
             }
         }
         mutants
     }
 
-    /// A mutant of `span` that has no replacement yet, if that touches a changed line.
-    fn at(source: &Arc<Source>, span: &Range<usize>, is_changed: &[bool]) -> Option<Self> {
+    /// A mutant at `site` that has no replacement yet, if that touches a changed line.
+    fn at(source: &Arc<Source>, site: &Site, language: &'static str, is_changed: &[bool]) -> Option<Self> {
+        let span = Some(&site.span).filter(|span| source.text.get((*span).clone()).is_some_and(|it| !it.is_empty()))?;
         let row = (source.row(span.start)..=source.row(span.end - 1)).find(|row| is_changed[*row])?;
         let line = u32::try_from(row + 1).ok()?;
         Some(Self {
@@ -127,9 +118,9 @@ impl Mutant {
             span: span.clone(),
             stored_span: source.stored_offset(span.start)?..source.stored_offset(span.end)?,
             replacement: String::new(),
-            statement: line..=line,
-            runs_once: false,
-            language: "python",
+            statement: site.statement.clone().unwrap_or(line..=line),
+            runs_once: site.runs_once,
+            language,
         })
     }
 

@@ -2,34 +2,12 @@
 
 use std::sync::Arc;
 
-/// The role of a piece of code that may be mutated.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum SiteKind {
-    /// The operator of an arithmetic or bitwise expression: the `+` of `a + b`.
-    Arithmetic,
-    /// A text literal that is not empty. Adjacent literals are one site.
-    Text,
-    /// A bytes literal that is not empty.
-    Bytes,
-    /// A number.
-    Number,
-    /// A comparison that decides a branch: the `a < b` of `if a < b and c`.
-    Condition,
-    /// The operator of any comparison: the `<` of `a < b`.
-    Comparison,
-    /// An `and` or an `or`.
-    Logic,
-    /// A `not`, with the space after it.
-    Negation,
-    /// The value of a `return`.
-    Returned,
-}
+use rtp_languages::SiteKind;
 
 /// Proposes faults. It sees only sites on changed lines, outside docstrings, type annotations and
 /// `while` conditions, and a proposal that changes nothing or does not parse is dropped.
 ///
-/// It speaks Python in every language: `and`, `or`, `True`, `False` and `None` are translated to and from it.
+/// It gets the text as the source has it. A proposal of `True`, `False` or `None` is written as the language writes that.
 pub trait Operator: Send + Sync {
     /// The name in reports and datasets.
     fn name(&self) -> &str;
@@ -98,12 +76,14 @@ pub fn all_operators() -> Vec<Arc<dyn Operator>> {
         BuiltIn("logic", |kind, text| match (kind, text) {
             (Logic, "and") => &["or"],
             (Logic, "or") => &["and"],
+            (Logic, "&&") => &["||"],
+            (Logic, "||") => &["&&"],
             _ => &[],
         }),
         BuiltIn("not", |kind, _| if kind == Negation { &[""] } else { &[] }),
         BuiltIn("return", |kind, text| match (kind, text) {
-            (Returned, "True") => &["False"],
-            (Returned, "False") => &["True"],
+            (Returned, "True" | "true") => &["False"],
+            (Returned, "False" | "false") => &["True"],
             (Returned, _) => &["None"],
             _ => &[],
         }),

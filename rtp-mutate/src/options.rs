@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use rtp_core::Cancel;
 use rtp_languages::Languages;
-use rtp_run::{Checkout, Environment, RunnerOptions};
+use rtp_languages::copy::CopyOptions;
 
 use crate::operator::{Operator, basic_operators};
 
@@ -26,9 +26,9 @@ pub struct Options {
     pub patience: Duration,
     /// What a mutant's run may take beyond three times the control run's time.
     pub slack: Duration,
-    /// How pytest is started.
-    pub runner: RunnerOptions,
-    /// The languages of a [`Study`](crate::Study): Python, as by default, or any of the others.
+    /// How the tests are started.
+    pub runner: CopyOptions,
+    /// The languages to mutate. Those of a [`Study`](crate::Study) must be one [group](Languages::groups).
     pub languages: Languages,
     /// Stops the work.
     pub cancel: Cancel,
@@ -43,7 +43,7 @@ impl Default for Options {
             control_runs: 2,
             patience: Duration::from_secs(600),
             slack: Duration::from_secs(2),
-            runner: RunnerOptions::default(),
+            runner: CopyOptions::default(),
             languages: Languages::default(),
             cancel: Cancel::new(),
         }
@@ -51,15 +51,8 @@ impl Default for Options {
 }
 
 impl Options {
-    /// The environment for languages other than Python, if those were chosen.
-    pub(crate) fn toolchains(&self, checkout: Option<&Checkout>) -> Option<Environment> {
-        self.languages.has_others().then(|| Environment::of_toolchains(Arc::new(self.languages.clone()), checkout))
-    }
-
     /// Runners with these options stop when the work is cancelled, or at `deadline`.
-    pub(crate) fn runner_options(&self, deadline: Option<Instant>) -> RunnerOptions {
-        let cancel = self.cancel.clone();
-        let is_late = move || deadline.is_some_and(|deadline| Instant::now() >= deadline);
-        self.runner.clone().with_cancellation(move || cancel.is_cancelled() || is_late())
+    pub(crate) fn runner_options(&self, deadline: Option<Instant>) -> CopyOptions {
+        CopyOptions { cancel: self.cancel.clone(), deadline, ..self.runner.clone() }
     }
 }

@@ -1,21 +1,18 @@
 //! Decides which files and lines of a change are the project's code, and makes their mutants.
 
 use std::collections::HashMap;
-use std::ops::{Range, RangeInclusive};
+use std::ops::Range;
 use std::path::Path;
 
 use globset::{GlobBuilder, GlobSet, GlobSetBuilder};
-use rtp_core::{Change, Definition, FileChange, Snapshot, TestCase};
+use rtp_core::{Change, FileChange, Snapshot};
 
 use crate::error::{Error, Result};
 use crate::mutant::Mutant;
 use crate::options::Options;
 
-/// Scripts that build or describe a project, and that its tests do not import.
-const NEVER_MUTATED: [&str; 4] = ["setup.py", "noxfile.py", "doc/**", "docs/**"];
-
-/// The same for the other languages, as names anywhere in a path.
-const NOT_THE_PRODUCT: [&str; 5] = ["benches", "benchmarks", "build.rs", "examples", "vendor"];
+/// What describes a project is not run by its tests.
+const NEVER_MUTATED: [&str; 2] = ["doc/**", "docs/**"];
 
 /// The language that a changed file was read in.
 pub(crate) fn language_of(file: &FileChange) -> Option<&str> {
@@ -26,13 +23,8 @@ pub(crate) fn language_of(file: &FileChange) -> Option<&str> {
 pub(crate) fn files<'a>(change: &'a Change, snapshot: &Snapshot, options: &Options) -> Result<Vec<&'a FileChange>> {
     let excluded = excluded(&options.exclude).map_err(|error| Error::Pattern(error.to_string()))?;
     let is_source = |file: &&FileChange| {
-        let path = file.path();
-        let is_product = || match snapshot.language_of(path) {
-            Some("python") => !is_only_for_tests(file, snapshot),
-            Some(_) => !snapshot.is_test_code(path) && !path.split('/').any(|name| NOT_THE_PRODUCT.contains(&name)),
-            None => false,
-        };
-        file.is_own() && !excluded.is_match(path) && is_product()
+        let language = options.languages.of_file(file.path());
+        file.is_own() && !excluded.is_match(file.path()) && language.is_some_and(|it| it.is_product(file, snapshot))
     };
     Ok(change.files().iter().filter(is_source).collect())
 }
@@ -52,11 +44,12 @@ pub(crate) fn mutants(
     for file in files(change, snapshot, options)? {
         let path = file.path();
         let (Some(after), Some(lines)) = (file.after(), changed.get(path)) else { continue };
-        let mut found = Mutant::in_file(path, read(path)?, lines, &options.operators);
+        let Some(language) = options.languages.of_file(path) else { continue };
+        let mut found = Mutant::in_language(language, path, read(path)?, lines, &options.operators);
         if found.first().is_some_and(|mutant| mutant.text() != after.text()) {
             return Err(Error::Stale(path.to_owned()));
         }
-        let tests = lines_of_tests(path, snapshot);
+        let tests = language.lines_of_tests(path, snapshot);
         found.retain(|mutant| !tests.iter().any(|lines| lines.contains(&mutant.line())));
         mutants.extend(found);
     }
@@ -86,45 +79,4 @@ fn excluded(patterns: &[String]) -> Result<GlobSet, globset::Error> {
         }
     }
     set.build()
-}
-
-/// Whether the whole file is tests or their support. That pytest looks for tests in a file does not make it so:
-/// `python_files = *.py` takes every file, and `*_test.py` takes the module `ab_test.py`.
-fn is_only_for_tests(file: &FileChange, snapshot: &Snapshot) -> bool {
-    let path = file.path();
-    let (folder, name) = path.rsplit_once('/').unwrap_or((".", path));
-    let mut folders = folder.split('/');
-    if name == "conftest.py"
-        || folders.clone().next() == Some("testing")
-        || folders.any(|f| f == "test" || f == "tests")
-    {
-        return true;
-    }
-    if !snapshot.is_test_code(path) {
-        return false;
-    }
-    let has_usual_name = name.starts_with("test_") || name.ends_with("_test.py") || name == "tests.py";
-    let neighbour = format!("{}any_module.py", &path[..path.len() - name.len()]);
-    let is_named_for_tests = has_usual_name || !snapshot.is_test_code(&neighbour);
-    let uses_a_framework = |text: &rtp_core::SourceFile| text.mentions("pytest") || text.mentions("unittest");
-    let serves_tests = file.after().is_none_or(uses_a_framework) || tests_in(path, snapshot).next().is_some();
-    is_named_for_tests && serves_tests
-}
-
-fn tests_in<'a>(path: &'a str, snapshot: &'a Snapshot) -> impl Iterator<Item = &'a TestCase> {
-    let file = snapshot.suite().files().iter().find(|file| file.path() == path);
-    file.into_iter().flat_map(|file| file.tests()).filter(|test| !test.is_doctest())
-}
-
-/// The lines of the tests, test classes and fixtures in a file that also holds the project's code.
-fn lines_of_tests(path: &str, snapshot: &Snapshot) -> Vec<RangeInclusive<u32>> {
-    if let Some(file) = snapshot.file(path).filter(|file| !file.is_python()) {
-        return file.definitions().filter(Definition::belongs_to_tests).map(|part| part.lines()).collect();
-    }
-    let parts = tests_in(path, snapshot).flat_map(|test| [test.definition()].into_iter().chain(test.fixtures()));
-    let outermost = |part: &Definition| std::iter::successors(Some(part.clone()), Definition::parent).last();
-    let parts = parts.filter(|part| part.file().path() == path).filter_map(outermost);
-    let mut lines: Vec<_> = parts.map(|part| part.lines()).collect();
-    lines.dedup();
-    lines
 }

@@ -48,7 +48,7 @@ pub enum Error {
     Generate(String),
     /// The tests could not be started.
     #[error(transparent)]
-    Run(#[from] rtp_run::Error),
+    Run(#[from] rtp_process::Error),
     /// The caller asked to stop.
     #[error("cancelled")]
     Cancelled,

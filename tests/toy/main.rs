@@ -6,3 +6,5 @@ mod language;
 mod ranking;
 #[cfg(all(feature = "run", feature = "trace"))]
 mod runner;
+#[cfg(all(feature = "live", feature = "mutate", feature = "trace"))]
+mod support;

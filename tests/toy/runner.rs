@@ -1,4 +1,5 @@
-//! A runner for the toy language, and whole runs with it. A toy test fails if the function that it names says `broken`.
+//! A runner for the toy language, and whole runs with it. A toy test fails if the function that it names says
+//! `broken` or 42 in its first line.
 
 use std::fs;
 use std::path::{Path, PathBuf};
@@ -15,12 +16,12 @@ use tempfile::TempDir;
 use crate::language::Toy;
 
 const FILES: [&str; 3] = ["cart.toy", "post.toy", "tax.toy"];
-const TAX: &str = "fn gross\n    net times 19\ntest gross\n    gross\n";
+pub const TAX: &str = "fn gross\n    net times 19\ntest gross\n    gross\n";
 
-struct ToyRunner {
-    root: PathBuf,
+pub struct ToyRunner {
+    pub root: PathBuf,
     /// Gets the ids that each batch has found.
-    collections: Sender<Vec<String>>,
+    pub collections: Option<Sender<Vec<String>>>,
 }
 
 impl ToyRunner {
@@ -36,7 +37,9 @@ impl Runner for ToyRunner {
             let text = self.read(&path)?;
             ids.extend(text.lines().filter_map(|line| Some(format!("{path}::{}", line.strip_prefix("test ")?))));
         }
-        self.collections.send(ids.clone()).map_err(Error::other)?;
+        if let Some(collections) = &self.collections {
+            collections.send(ids.clone()).map_err(Error::other)?;
+        }
 
         for &index in batch.order(&Collection::of(&ids))?.tests() {
             if batch.should_stop() {
@@ -44,7 +47,9 @@ impl Runner for ToyRunner {
             }
             let id = TestId::new(&ids[index]);
             batch.started(id.as_str());
-            let is_broken = self.read(id.path())?.contains(&format!("fn {}\n    broken", id.name()));
+            let (text, head) = (self.read(id.path())?, format!("fn {}", id.name()));
+            let body = text.lines().skip_while(|line| *line != head).nth(1).unwrap_or_default();
+            let is_broken = body.contains("broken") || body.contains("42");
             if is_broken {
                 batch.failed(Failure::new(id.as_str(), "its function is broken"));
             }
@@ -56,7 +61,7 @@ impl Runner for ToyRunner {
 }
 
 /// A project whose last file has just been broken, and that change.
-fn broken_shop() -> (TempDir, Change) {
+pub fn broken_shop() -> (TempDir, Change) {
     let folder = tempfile::tempdir().unwrap();
     let broken = TAX.replace("net", "broken net");
     let texts = ["fn total\n    sum\ntest total\n    total\n", "fn stamp\n    lick\ntest stamp\n    stamp\n", &broken];
@@ -69,7 +74,9 @@ fn broken_shop() -> (TempDir, Change) {
 fn session(root: &Path, collections: Sender<Vec<String>>) -> Session {
     let workspace = Workspace::open(root).with_language(Toy);
     let auto = |_: &Workspace| rtp::scorer("auto", &ScorerOptions::new()).map_err(Error::other);
-    Session::new(root, workspace, auto).unwrap().with_runner(ToyRunner { root: root.to_owned(), collections })
+    Session::new(root, workspace, auto)
+        .unwrap()
+        .with_runner(ToyRunner { root: root.to_owned(), collections: Some(collections) })
 }
 
 #[test]

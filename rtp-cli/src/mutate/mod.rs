@@ -6,13 +6,13 @@ pub mod suite;
 
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 use std::time::Duration;
 
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
+use rtp::Choices;
 use rtp::mutate::{Campaign, Findings, Outcome, Subject};
-use rtp::{Session, Settings};
 
 use self::progress::Progress;
 use self::suite::{Operators, SuiteArgs};
@@ -50,22 +50,26 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
-    let mut workspace = args.change.workspace(project)?;
-    let mut options = args.suite.options(args.operators, &mut workspace)?;
-    let make_scorer = rtp::scorer_maker(project.root(), args.scorer.as_deref());
-    let mut session = Session::new(project.root(), options.languages.apply(workspace), make_scorer)?
-        .with_scorer_listener(crate::progress::listener());
-    let change = args.change.read(project, &Settings::load(session.workspace())?)?;
+    let choices = Choices { scorer: args.scorer, ..args.suite.choices() };
+    let (session_options, workspace) = project.resolve(choices, args.change.workspace(project)?)?;
+    let mut options = args.suite.options(args.operators, session_options.languages.clone())?;
+    let mut session = session_options.open_for_ranking(workspace)?.with_scorer_listener(crate::progress::listener());
+    let change = args.change.read(project)?;
     let change = session.workspace().outline_change(change);
     change.warnings().iter().for_each(output::warn);
     let snapshot = session.snapshot(&options.cancel)?;
     session.take_warnings().iter().for_each(output::warn);
 
+    // The bar is drawn only once there is something to run.
+    let progress = Arc::new(LazyLock::new(move || Progress::new(args.budget)));
+    let shown = Arc::clone(&progress);
+    options.runner.progress = Some(Arc::new(move |done, all| shown.tests_ran(done, all)));
     let subject = Subject::new(project.root(), args.change.head.as_deref())?;
-    let mutants = subject.mutants(&change, &snapshot, &options)?;
+    let campaign = Campaign::new(subject, &change, &snapshot, &options)?;
+    let mutants = campaign.mutants();
     output::note(format!("{}: {}", change.description(), count(mutants.len(), "mutant")));
     if args.list {
-        output::print(&findings::list(&mutants))?;
+        output::print(&findings::list(mutants))?;
         return Ok(ExitCode::SUCCESS);
     }
     if mutants.is_empty() {
@@ -77,15 +81,10 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         return Ok(ExitCode::SUCCESS);
     }
 
-    let (copy, environment) = subject.prepare(&options, &args.suite.environments(), args.suite.python.as_deref())?;
-    let progress = Arc::new(Progress::new(args.budget));
-    let shown = Arc::clone(&progress);
-    options.runner = options.runner.with_progress(move |done, all| shown.tests_ran(done, all));
-    let campaign = Campaign::new(copy, &change, &snapshot, &options)?
-        .with_all_tests(args.all_tests)
-        .with_records(session.records().clone())
-        .with_budget(args.budget);
-    let found = campaign.run(&environment, session.scorer(), &|event| progress.show(event));
+    LazyLock::force(&progress);
+    let campaign =
+        campaign.with_all_tests(args.all_tests).with_records(session.records().clone()).with_budget(args.budget);
+    let found = campaign.run(&args.suite.environments(), session.scorer(), &|event| progress.show(event));
     progress.finish();
     let found = found?;
 

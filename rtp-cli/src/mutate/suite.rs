@@ -5,12 +5,12 @@ use std::time::Duration;
 
 use clap::ValueHint;
 use indicatif::{ProgressBar, ProgressStyle};
-use rtp::mutate::run::{self, Date, Environments, RunnerOptions};
-use rtp::mutate::{self, Options};
-use rtp::{Settings, Workspace};
+use rtp::mutate::{self, Environments, Options};
+use rtp::process::{self, Date};
+use rtp::{Choices, Languages};
 
 use crate::Failure;
-use crate::languages::{self, RunnerArgs};
+use crate::languages::RunnerArgs;
 use crate::time::duration;
 
 #[derive(clap::Args)]
@@ -18,7 +18,7 @@ use crate::time::duration;
 pub struct SuiteArgs {
     /// An interpreter that has pytest, or a version such as 3.8 to make an environment with
     #[arg(long, value_name = "PYTHON", value_hint = ValueHint::CommandName)]
-    pub python: Option<String>,
+    python: Option<String>,
     /// Make an environment from the packages published before this day
     #[arg(long, value_name = "YYYY-MM-DD")]
     packages_before: Option<Date>,
@@ -46,9 +46,6 @@ pub struct SuiteArgs {
     /// Start a new interpreter for each run
     #[arg(long)]
     no_fork: bool,
-    /// Further arguments for the runner, such as pytest or `cargo test`
-    #[arg(last = true, value_name = "RUNNER_ARGS")]
-    arguments: Vec<String>,
     #[command(flatten)]
     runners: RunnerArgs,
 }
@@ -69,14 +66,13 @@ pub fn wrap_words(wrap: Option<&str>) -> Result<Vec<String>, Failure> {
 }
 
 impl SuiteArgs {
-    pub fn options(&self, operators: Operators, workspace: &mut Workspace) -> Result<Options, Failure> {
-        let wrap = wrap_words(self.wrap.as_deref())?;
+    pub fn choices(&self) -> Choices {
+        self.runners.choices()
+    }
+
+    pub fn options(&self, operators: Operators, languages: Languages) -> Result<Options, Failure> {
         let mut options = Options::default();
-        options.languages =
-            languages::choose(&self.runners.runners(&self.arguments), &Settings::load(workspace)?, workspace, true)?;
-        if options.languages.has_python() && options.languages.has_others() {
-            return Err(Failure::input("Python's mutants are tried apart from the others; choose with `--language`"));
-        }
+        options.languages = languages;
         if let Operators::All = operators {
             options.operators = mutate::all_operators();
         }
@@ -85,17 +81,15 @@ impl SuiteArgs {
         options.control_runs = self.control_runs.get();
         options.patience = self.control_timeout;
         options.slack = self.slack;
-        options.runner = RunnerOptions::default()
-            .with_wrap(wrap)
-            .with_pytest_arguments(self.arguments.clone())
-            .with_spawn(self.no_fork);
+        options.runner.wrap = wrap_words(self.wrap.as_deref())?;
+        options.runner.arguments = self.choices().setup.arguments;
+        options.runner.spawns = self.no_fork;
         Ok(options)
     }
 
     pub fn environments(&self) -> Environments {
-        let environments = Environments::default().with_packages(self.with.clone());
-        let environments = self.python.iter().fold(environments, Environments::with_python);
-        self.packages_before.into_iter().fold(environments, Environments::with_packages_before)
+        let (python, extra) = (self.python.clone(), self.with.clone());
+        Environments { cache: None, python, packages_before: self.packages_before, extra }
     }
 }
 
@@ -105,12 +99,9 @@ pub fn progress_bar(message: &'static str) -> ProgressBar {
     ProgressBar::new(0).with_style(style.unwrap_or_else(|_| ProgressStyle::default_bar())).with_message(message)
 }
 
-impl From<run::Error> for Failure {
-    fn from(error: run::Error) -> Self {
-        match error {
-            run::Error::Date(_) => Self::input(error),
-            _ => Self::environment(error),
-        }
+impl From<process::Error> for Failure {
+    fn from(error: process::Error) -> Self {
+        Self::environment(error)
     }
 }
 
@@ -119,7 +110,11 @@ impl From<mutate::Error> for Failure {
         match error {
             mutate::Error::Core(error) => error.into(),
             mutate::Error::Run(error) => error.into(),
-            mutate::Error::Pattern(_) | mutate::Error::Shard(_) | mutate::Error::Dataset(_) => Self::input(error),
+            mutate::Error::Date(_)
+            | mutate::Error::Languages(_)
+            | mutate::Error::Pattern(_)
+            | mutate::Error::Shard(_)
+            | mutate::Error::Dataset(_) => Self::input(error),
             _ => Self::environment(error),
         }
     }

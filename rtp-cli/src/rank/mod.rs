@@ -3,19 +3,19 @@
 mod json;
 mod table;
 
+use std::collections::HashSet;
 use std::io::IsTerminal;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
-use rtp::trace::Records;
-use rtp::{Collection, Durations, Query, Ranked, Ranking, Settings, Subset};
+use rtp::{Cancel, Choices, Durations, Query, Ranking, RunOptions, Session, Settings, Subset};
 
 use crate::change::{ChangeArgs, count, summary};
-use crate::languages::{self, LanguageArgs};
+use crate::languages::LanguageArgs;
 use crate::models::ModelArgs;
-use crate::project::{Project, prepare, rank, read_input};
+use crate::project::{Project, read_input};
 use crate::share::ShareArgs;
 use crate::{Failure, output};
 
@@ -73,29 +73,35 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     }
     let mut workspace = args.change.workspace(project)?;
     let settings = Settings::load(&workspace)?;
-    let options = args.seed.into_iter().fold(settings.scorer_options(project.root()), rtp::ScorerOptions::with_seed);
-    let options = args.weights.iter().fold(options, rtp::ScorerOptions::with_weights_file);
+    let mut options = settings.scorer_options(project.root());
+    if let Some(seed) = args.seed {
+        options = options.with_seed(seed);
+    }
+    if let Some(path) = &args.weights {
+        options = options.with_weights_file(path);
+    }
     let name = args.scorer.as_deref().unwrap_or(settings.scorer());
-    let mut scorer = rtp::scorer(name, &args.models.apply(project, options, &[name])?)?;
+    let choices = Choices {
+        scorer: args.scorer.clone(),
+        scorer_options: Some(args.models.apply(project, options, &[name])?),
+        // A list of ids may be piped into pytest.
+        prefers_the_default_language: args.format == Format::Ids,
+        ..args.languages.choices()
+    };
     let ids = args.tests.as_deref().map(read_ids).transpose()?;
     workspace.expect_tests(ids.iter().flatten());
 
-    let mut workspace = workspace.with_excluded_folders(settings.excluded_folders());
-    // A list of ids may be piped into pytest.
-    let prefers_python = matches!(args.format, Format::Ids);
     let (change, read) = std::thread::scope(|scope| {
         // Asking for the warnings here looks for syntax errors while the other thread reads the project.
-        let change = scope.spawn(|| args.change.read(project, &settings).inspect(|it| _ = it.warnings()));
-        let read = languages::choose(&args.languages.runners(), &settings, &mut workspace, prefers_python).and_then(
-            |languages| {
-                let mut workspace = languages.apply(workspace);
-                Ok((prepare(&mut workspace, &mut scorer)?, workspace))
-            },
-        );
+        let change = scope.spawn(|| args.change.read(project).inspect(|it| _ = it.warnings()));
+        let read = project
+            .open_for_ranking(choices, workspace)
+            .and_then(|mut session| Ok((session.snapshot(&Cancel::new())?, session)));
         (change.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
     });
-    let (change, (snapshot, workspace)) = (change?, read?);
-    let change = workspace.outline_change(change);
+    let ((snapshot, mut session), change) = (read?, change?);
+    let change = session.workspace().outline_change(change);
+    session.take_warnings().iter().for_each(output::warn);
     change.warnings().iter().for_each(output::warn);
     output::note(summary(&change));
     let candidates = ids.as_ref().map_or_else(|| snapshot.candidates(), |ids| snapshot.candidates_for(ids));
@@ -104,14 +110,15 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     }
     let query = Query::new(&snapshot, &change, &candidates);
     let query = if args.share.confidence.is_some() { query.with_subset() } else { query };
-    let mut ranking = rank(&scorer, &query)?;
-    let (mut places, subset) = share_of(&ranking, &query, &args.share, project)?;
+    let mut ranking = session.ranking(&query)?;
+    session.take_warnings().iter().for_each(output::warn);
+    let (mut places, subset) = share_of(&ranking, &query, &args.share, &session)?;
     let wanted = places.len();
 
     let is_cut_by_default = args.format == Format::Text && ids.is_none();
     places.truncate(args.top.unwrap_or(if is_cut_by_default { TABLE_ROWS } else { usize::MAX }));
     if !change.is_empty() && (args.format == Format::Text || (args.format == Format::Json && args.explain)) {
-        ranking.explain(&scorer, &query, places.last().map_or(0, |last| last + 1))?;
+        ranking.explain(session.scorer(), &query, places.last().map_or(0, |last| last + 1))?;
     }
     let shown = &Vec::from_iter(places.iter().map(|&place| ranking.entries()[place].clone()));
     output::print(&match args.format {
@@ -122,13 +129,13 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
             shown.iter().map(|entry| format!("{}\n", output::visible(entry.id()))).collect()
         }
         Format::Ids => shown.iter().flat_map(|entry| [entry.id(), "\n"]).collect(),
-        Format::Json => json::render(&change, scorer.name(), shown, candidates.len(), subset, args.explain)?,
+        Format::Json => json::render(&change, session.scorer().name(), shown, candidates.len(), subset, args.explain)?,
     })?;
     if args.top.is_none() && shown.len() < wanted {
         output::note(format!("{} of {} shown; `--top N` shows more", shown.len(), count(wanted, "test")));
     }
     // The process is about to end, and freeing a large project piece by piece takes a tenth of its time.
-    std::mem::forget((workspace, snapshot, scorer));
+    std::mem::forget((session, snapshot));
     Ok(ExitCode::SUCCESS)
 }
 
@@ -137,30 +144,27 @@ fn share_of(
     ranking: &Ranking,
     query: &Query<'_>,
     share: &ShareArgs,
-    project: &Project,
+    session: &Session,
 ) -> Result<(Vec<usize>, Option<Subset>), Failure> {
     let entries = ranking.entries();
-    let mut places = Vec::from_iter(0..entries.len());
-    if let Some(shard) = share.shard {
-        let collection = Collection::of(query.candidates().iter().map(|candidate| candidate.id()));
-        let durations = Durations::read(project.root())?;
-        let (is_ours, note) = shard.deal(&collection, &durations, None, query.snapshot());
-        places.retain(|&place| is_ours[entries[place].index()]);
-        output::note(format!("shard {note}"));
-        if durations.is_empty() {
+    if share.shard.is_none() && share.confidence.is_none() {
+        return Ok((Vec::from_iter(0..entries.len()), None));
+    }
+    let share = session.share(query, ranking, &share.add_to(RunOptions::new()))?;
+    if let Some(shard) = &share.shard {
+        output::note(format!("shard {shard}"));
+        if !session.root().join(Durations::FILE_NAME).exists() {
             output::note(Durations::missing());
         }
     }
-    let Some(confidence) = share.confidence else { return Ok((places, None)) };
-    // An empty list would make pytest run everything.
-    let is_needed = |place: &usize| entries[*place].is_needed_at(confidence) || places.first() == Some(place);
-    let (chosen, others): (Vec<usize>, Vec<usize>) = places.iter().partition(|place| is_needed(place));
-    let left_out = Vec::from_iter(others.iter().map(|&place| &entries[place]).map(Ranked::id));
-    let (doubt, records) = (ranking.doubt().map(str::to_owned), Records::open(project.state().path()));
-    let subset = Subset::new(confidence, places.len(), &left_out, doubt, &records);
-    output::note(&subset);
-    Subset::unchecked_languages(query.snapshot()).into_iter().for_each(output::warn);
-    Ok((chosen, Some(subset)))
+    if let Some(subset) = &share.subset {
+        output::note(subset);
+        if let Some(warning) = Subset::unchecked_languages(query.snapshot()) {
+            output::warn(warning);
+        }
+    }
+    let taken: HashSet<usize> = share.best_first.into_iter().collect();
+    Ok(((0..entries.len()).filter(|&place| taken.contains(&entries[place].index())).collect(), share.subset))
 }
 
 fn read_ids(path: &Path) -> Result<Vec<String>, Failure> {

@@ -9,8 +9,8 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, ExitCode};
 
 use clap::ValueHint;
+use rtp::python::{CallOptions, CallRecorder};
 use rtp::trace::calls::{self, Recording, Secrets, import_log};
-use rtp_run::{CallOptions, CallRecorder};
 
 use crate::project::read_input;
 use crate::{Failure, Project, output};
@@ -76,7 +76,7 @@ fn record(args: &Args, project: &Project, secrets: &Secrets, path: &Path) -> Res
     let recorder = CallRecorder::new(project.root(), &options).map_err(Failure::environment)?;
 
     let mut command = Command::new(&args.command[0]);
-    recorder.attach(command.args(&args.command[1..]));
+    recorder.attach(command.args(&args.command[1..]))?;
     let status = signals::run(&mut command).map_err(|error| {
         let message = format!("cannot run `{}`: {error}", args.command[0].display());
         if error.kind() == ErrorKind::NotFound { Failure::input(message) } else { Failure::environment(message) }

@@ -7,42 +7,27 @@ use std::path::PathBuf;
 use std::process::ExitCode;
 
 use clap::ValueHint;
-use clap::builder::{NonEmptyStringValueParser, PossibleValuesParser};
-use rtp::{Comparison, Ending, Progress, Pytest, RunEvent, RunOptions, Runners, Summary};
+use rtp::{Ending, RunEvent, Summary};
 
 use crate::change::{ChangeArgs, summary};
 use crate::failure::Failure;
-use crate::languages::RunnerArgs;
 use crate::limits::LimitArgs;
 use crate::project::Project;
-use crate::screen::{RED, Screen};
+use crate::running::RunArgs;
+use crate::screen::Screen;
 use crate::share::ShareArgs;
 use crate::{interrupt, output, progress};
-
-/// How many of a test's reasons its failure is shown with.
-const REASONS_SHOWN: usize = 3;
 
 #[derive(clap::Args)]
 pub struct Args {
     /// Run only the tests in these files and folders
     #[arg(value_name = "PATH", value_hint = ValueHint::AnyPath)]
     paths: Vec<String>,
-    /// How to rank [default: auto]
-    #[arg(long, value_name = "NAME", value_parser = PossibleValuesParser::new(rtp::SCORERS))]
-    scorer: Option<String>,
-    /// Compare the working tree with the merge base of REV and HEAD; HEAD takes only the uncommitted work
-    /// [default: uncommitted work first, then the branch's commits]
-    #[arg(long, value_name = "REV")]
-    base: Option<String>,
+    #[command(flatten)]
+    run: RunArgs,
     /// A unified diff whose new side is the files on disk; `-` reads standard input
     #[arg(long, value_name = "FILE", conflicts_with = "base", value_hint = ValueHint::FilePath)]
     diff: Option<PathBuf>,
-    /// The shell command that runs the tests, such as 'make test' [default: found from the project's files]
-    #[arg(long, value_name = "LINE", value_parser = NonEmptyStringValueParser::new())]
-    command: Option<String>,
-    /// An interpreter that has pytest [default: the project's environment]
-    #[arg(long, value_name = "PYTHON", value_hint = ValueHint::CommandName)]
-    python: Option<String>,
     /// Also record which lines each test runs, to rank better from then on
     #[arg(long)]
     record: bool,
@@ -55,14 +40,6 @@ pub struct Args {
     /// Exit with 3 if rtp had to do without something, such as recorded runs for a budget
     #[arg(long)]
     strict: bool,
-    /// Start a new interpreter for each lead, as on Windows
-    #[arg(long)]
-    no_fork: bool,
-    /// Further arguments for the runner, such as pytest or `cargo test`
-    #[arg(last = true, value_name = "RUNNER_ARGS")]
-    arguments: Vec<String>,
-    #[command(flatten)]
-    runners: RunnerArgs,
     #[command(flatten)]
     limits: LimitArgs,
     #[command(flatten)]
@@ -83,36 +60,26 @@ enum Format {
 
 /// Unless `--repo` has named the project, the command is looked for from the current folder.
 pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Failure> {
-    let mut pytest = Pytest::new(project.root()).with_spawn(args.no_fork);
-    pytest = args.python.into_iter().fold(pytest, Pytest::with_python);
+    let mut choices = args.run.choices();
     let folder = if is_named { String::new() } else { paths::current_folder(project.root()) };
     let paths = args.paths.iter().map(|path| paths::in_project(path, &folder, project.root()));
-    let runners = Runners {
-        command: args.command,
-        // The root stands for the whole project.
-        paths: Some(paths.collect::<Result<Vec<_>, _>>()?)
-            .filter(|all| !all.contains(&String::new()))
-            .unwrap_or_default(),
-        folder,
-        is_interactive: args.format == Format::Text,
-        ..args.runners.runners(&args.arguments)
-    };
-    let mut session = rtp::session_with(project.root(), args.scorer.as_deref(), pytest, &runners)?;
-    session = session.with_scorer_listener(progress::listener());
-    if let Some(base) = args.base {
-        session = session.with_comparison(Comparison::new().base(base));
-    }
+    let paths = paths.collect::<Result<Vec<_>, _>>()?;
     let options = args.limits.options().with_coverage(args.record).with_reasons(true).with_observing(args.observe);
-    let options = args.share.confidence.into_iter().fold(options, RunOptions::with_confidence);
-    let mut options = args.share.shard.into_iter().fold(options, RunOptions::with_shard);
-    if !runners.paths.is_empty() {
-        options = options.with_paths(runners.paths);
+    let mut options = args.share.add_to(options);
+    // The root stands for the whole project.
+    if !paths.is_empty() && !paths.contains(&String::new()) {
+        choices.setup.paths.clone_from(&paths);
+        options = options.with_paths(paths);
     }
+    choices.setup.folder = folder;
+    choices.setup.is_interactive = args.format == Format::Text;
+    let (session_options, workspace) = choices.resolve(project.root(), project.workspace())?;
+    let mut session = session_options.open(workspace)?.with_scorer_listener(progress::listener());
     session.start_early(&options)?;
 
     let change = match args.diff {
         None => session.change()?,
-        diff => ChangeArgs { diff, ..ChangeArgs::default() }.read(project, &project.settings()?)?,
+        diff => ChangeArgs { diff, ..ChangeArgs::default() }.read(project)?,
     };
     let change = session.workspace().outline_change(change);
     let cancel = interrupt::on_signal();
@@ -124,7 +91,10 @@ pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Fa
     let mut written = Ok(());
     let summary = session.plan(change, options, &cancel).and_then(|plan| {
         session.run(plan, &cancel, |event, progress| match &mut screen {
-            Some(screen) => show(screen, event, progress),
+            Some(screen) => match event {
+                RunEvent::Command(line) => screen.note(&format!("running `{line}`")),
+                event => screen.event(event, progress, ""),
+            },
             None if written.is_ok() => written = json::event(&event).inspect_err(|_| cancel.cancel()),
             None => {}
         })
@@ -161,23 +131,5 @@ fn exit_code(summary: &Summary, is_strict: bool) -> u8 {
         _ if summary.progress().failed() > 0 => 1,
         Ending::Broken(_) => 3,
         _ => 2,
-    }
-}
-
-fn show(screen: &mut Screen, event: RunEvent<'_>, progress: &Progress) {
-    match event {
-        RunEvent::Progress => screen.progress(progress),
-        RunEvent::Failed(failure) => {
-            let mut text = format!("{} ({:.2} s)\n", failure.id(), progress.elapsed().as_secs_f64());
-            if !failure.reasons().is_empty() {
-                let reasons = &failure.reasons()[..failure.reasons().len().min(REASONS_SHOWN)];
-                text += &format!("why this test: {}\n", reasons.join("; "));
-            }
-            screen.print(RED, "FAILED", &format!("{text}\n{}\n", failure.details()));
-        }
-        RunEvent::Command(line) => screen.note(&format!("running `{line}`")),
-        RunEvent::Output(text) => screen.output(text),
-        RunEvent::Warning(warning) => screen.warn(warning),
-        _ => {}
     }
 }

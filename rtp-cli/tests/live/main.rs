@@ -1,7 +1,7 @@
 //! `rtp test`, `rtp watch`, `rtp lsp` and `rtp examples`: the real binary, on real git repositories, with real runners.
 
 mod changes;
-#[path = "../../../rtp-run/tests/common/mod.rs"]
+#[path = "../../../rtp-mutate/tests/common/mod.rs"]
 mod common;
 #[cfg(unix)]
 mod differential;

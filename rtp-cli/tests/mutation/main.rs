@@ -1,6 +1,6 @@
 //! `rtp mutate` and `rtp study`: the real binary, on real git repositories, with real pytest.
 
-#[path = "../../../rtp-run/tests/common/mod.rs"]
+#[path = "../../../rtp-mutate/tests/common/mod.rs"]
 mod common;
 mod mutate;
 mod plugins;

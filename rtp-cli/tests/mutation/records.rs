@@ -1,7 +1,7 @@
 //! `rtp mutate` runs only the tests that the mutants need.
 
+use rtp::copy::CopyOptions;
 use rtp::trace::Store;
-use rtp_run::RunnerOptions;
 
 use crate::{Repo, common};
 
@@ -28,9 +28,9 @@ def test_slow(): time.sleep(1)"#;
 const EDIT: &str = "\n--- lib.py\ndef double(a):\n    return a + a";
 
 pub fn record(repo: &Repo) {
-    let mut runner = common::runner(repo.root.path(), &[], &RunnerOptions::default());
+    let mut runner = common::runner(repo.root.path(), &[], &CopyOptions::default());
     let (_, spool) = runner.record(&common::everything()).unwrap();
-    Store::open(&repo.beside("state")).unwrap().ingest(&spool).unwrap();
+    Store::open(&repo.beside("state")).unwrap().ingest(&spool.unwrap()).unwrap();
 }
 
 fn runs_of(repo: &Repo, test: &str) -> usize {

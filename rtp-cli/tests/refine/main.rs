@@ -1,6 +1,6 @@
 //! `rtp refine` on pytest files: the real binary, real recordings, real pytest, and a model on the loopback.
 
-#[path = "../../../rtp-run/tests/common/mod.rs"]
+#[path = "../../../rtp-mutate/tests/common/mod.rs"]
 mod common;
 mod endpoints;
 mod files;

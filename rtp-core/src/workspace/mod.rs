@@ -131,6 +131,11 @@ impl Workspace {
         self
     }
 
+    /// Its languages, in the order in which they were added.
+    pub fn languages(&self) -> impl Iterator<Item = &dyn Language> {
+        self.languages.0.iter().map(|language| &**language)
+    }
+
     /// The language that claims `path`, whether or not there is such a file.
     pub fn language(&self, path: &str) -> Option<&dyn Language> {
         self.languages.claiming(path)

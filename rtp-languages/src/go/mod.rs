@@ -24,6 +24,7 @@ pub(crate) const BUILT_IN: BuiltIn = BuiltIn {
     is_used_in: |files, _| paths::has_project(files, &["go.mod"], is_test_file),
     claims: |path| Go.claims(path),
     sites: |_, text| MUTATION.find(&GRAMMAR, text),
+    null: None,
     #[cfg(feature = "run")]
     tools: run::tools,
 };
@@ -36,12 +37,10 @@ const GRAMMAR: Grammar = Grammar {
 };
 
 const MUTATION: Rules = Rules {
-    language: NAME,
     numbers: &["int_literal", "float_literal"],
     strings: &["interpreted_string_literal", "raw_string_literal"],
     branches: &["if_statement"],
     returns: &["return_statement"],
-    null: None,
     is_excluded: |visit| {
         let is_loop_condition = visit.kind_above(1) == "for_statement" && visit.kind.ends_with("_expression");
         matches!(visit.kind, "import_declaration" | "type_declaration" | "array_type") || is_loop_condition

@@ -29,6 +29,7 @@ pub(crate) const BUILT_IN: BuiltIn = BuiltIn {
     },
     claims: |path| Java.claims(path),
     sites: |_, text| MUTATION.find(&GRAMMAR, text),
+    null: Some("null"),
     #[cfg(feature = "run")]
     tools: run::tools,
 };
@@ -41,12 +42,10 @@ const GRAMMAR: Grammar = Grammar {
 };
 
 const MUTATION: Rules = Rules {
-    language: NAME,
     numbers: &["decimal_integer_literal", "hex_integer_literal", "decimal_floating_point_literal"],
     strings: &["string_literal"],
     branches: &["if_statement", "ternary_expression"],
     returns: &["return_statement"],
-    null: Some("null"),
     is_excluded: |visit| visit.kind == "annotation" || visit.name() == Some("serialVersionUID"),
 };
 

@@ -36,6 +36,7 @@ pub(crate) const BUILT_IN: BuiltIn = BuiltIn {
     },
     claims: |path| JavaScript.claims(path),
     sites: |path, text| MUTATION.find(&grammar_for(path), text),
+    null: Some("null"),
     #[cfg(feature = "run")]
     tools: run::tools,
 };
@@ -54,12 +55,10 @@ fn grammar_for(path: &str) -> Grammar {
 }
 
 const MUTATION: Rules = Rules {
-    language: NAME,
     numbers: &["number"],
     strings: &["string", "template_string"],
     branches: &["if_statement", "ternary_expression"],
     returns: &["return_statement"],
-    null: Some("null"),
     is_excluded: |visit| {
         let is_directive = visit.kind == "string" && visit.kind_above(1) == "expression_statement";
         let is_import = visit.kind == "call_expression"

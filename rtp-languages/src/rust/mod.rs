@@ -27,6 +27,7 @@ pub(crate) const BUILT_IN: BuiltIn = BuiltIn {
     is_used_in: |files, _| paths::has_project(files, &["Cargo.toml"], |path| Rust.claims(path)),
     claims: |path| Rust.claims(path),
     sites: |_, text| MUTATION.find(&GRAMMAR, text),
+    null: None,
     #[cfg(feature = "run")]
     tools: run::tools,
 };
@@ -39,12 +40,10 @@ const GRAMMAR: Grammar = Grammar {
 };
 
 const MUTATION: Rules = Rules {
-    language: NAME,
     numbers: &["integer_literal", "float_literal"],
     strings: &["string_literal", "raw_string_literal"],
     branches: &["if_expression", "match_pattern"],
     returns: &["return_expression"],
-    null: None,
     // A macro's arguments are tokens of unknown meaning, and the 0 of `pair.0` is a name.
     is_excluded: |visit| {
         matches!(visit.kind, "attribute_item" | "inner_attribute_item" | "token_tree" | "macro_definition")

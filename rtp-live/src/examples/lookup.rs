@@ -25,6 +25,6 @@ pub(super) fn definitions_named(snapshot: &Snapshot, name: &str) -> Vec<Definiti
 
 /// The folders, the module and the qualified name, joined by dots.
 fn full_name(definition: &Definition) -> String {
-    let module = definition.file().path().trim_end_matches(".py").trim_end_matches("/__init__");
+    let module = super::python::module_of(definition.file().path());
     format!("{}.{}", module.replace('/', "."), definition.qualified_name())
 }

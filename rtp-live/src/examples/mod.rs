@@ -1,8 +1,8 @@
 //! How a definition is used: in tests, doctests, documents and recorded calls.
 
-mod blocks;
 mod example;
 mod lookup;
+mod python;
 mod search;
 pub(crate) mod subject;
 

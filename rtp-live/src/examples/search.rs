@@ -9,8 +9,8 @@ use rtp_core::{
 };
 use rtp_trace::calls::{Call, Recording};
 
-use super::blocks::{self, Block};
 use super::example::{Example, ExampleKind};
+use super::python::{self, Block};
 use super::subject::Subject;
 use crate::folders;
 
@@ -119,14 +119,17 @@ impl Search<'_> {
 
     pub fn doctests(&self) -> Result<Vec<Example>> {
         let (mut found, ours) = (Found::default(), self.subject.definition);
-        for file in
-            self.snapshot.files().iter().filter(|file| file.is_python() && file.text().contains(&self.subject.name))
+        for file in self
+            .snapshot
+            .files()
+            .iter()
+            .filter(|file| python::is_source(file.path()) && file.text().contains(&self.subject.name))
         {
             self.cancel.check()?;
             if !self.names_something_else(file) {
                 let is_own =
                     |block: &Block| file == ours.file() && file.definition_at(block.line).as_ref() == Some(ours);
-                let (own, others): (Vec<_>, Vec<_>) = blocks::in_docstrings(file.text()).into_iter().partition(is_own);
+                let (own, others): (Vec<_>, Vec<_>) = python::in_docstrings(file.text()).into_iter().partition(is_own);
                 let example = |block: &Block| self.excerpt(ExampleKind::Doctest, file.path(), block.line, &block.code);
                 let uses = |block: &Block| i64::from(self.subject.first_use(&block.code).is_some());
                 found.0.extend(own.iter().map(|block| (OWN + uses(block), example(block))));
@@ -156,7 +159,7 @@ impl Search<'_> {
             for (path, text) in
                 self.texts(&folder, &workspace, true).filter(|(_, text)| self.subject.is_imported_by(text))
             {
-                let kind = if path.ends_with(".py") { ExampleKind::Code } else { ExampleKind::Document };
+                let kind = if python::is_source(&path) { ExampleKind::Code } else { ExampleKind::Document };
                 let blocks = if kind == ExampleKind::Code {
                     self.users(&SourceFile::new(&path, &*text))
                 } else {
@@ -184,7 +187,7 @@ impl Search<'_> {
     ) -> impl Iterator<Item = (String, String)> + 'w {
         let files = folders::walk(root).take_while(|_| !self.cancel.is_cancelled());
         let is_wanted = move |path: &String| {
-            [".md", ".markdown", ".rst"].iter().any(|end| path.ends_with(end)) || (with_code && path.ends_with(".py"))
+            [".md", ".markdown", ".rst"].iter().any(|end| path.ends_with(end)) || (with_code && python::is_source(path))
         };
         let paths = files.filter_map(move |(path, _)| folders::relative(root, &path)).filter(is_wanted);
         paths.filter_map(|path| {
@@ -205,14 +208,14 @@ impl Search<'_> {
         let start =
             if used < MAX_LINES - 2 { 0 } else { (used - MAX_LINES / 2).min(lines.len().saturating_sub(MAX_LINES)) };
         let end = lines.len().min(start + MAX_LINES);
-        let mut shown: Vec<String> = blocks::dedent(&lines[start..end]).lines().map(shortened).collect();
+        let mut shown: Vec<String> = python::dedent(&lines[start..end]).lines().map(shortened).collect();
         shown.extend((end < lines.len()).then(|| format!("# and {} more", lines.len() - end)));
         Example { kind, place: Some((path.to_owned(), first_line + start as u32)), code: shown.join("\n") }
     }
 }
 
 fn blocks_of(path: &str, text: &str) -> Vec<Block> {
-    if path.ends_with(".rst") { blocks::in_restructured_text(text, 1) } else { blocks::in_markdown(text) }
+    if path.ends_with(".rst") { python::in_restructured_text(text, 1) } else { python::in_markdown(text) }
 }
 
 fn shortened(line: &str) -> String {

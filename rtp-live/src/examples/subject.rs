@@ -30,13 +30,8 @@ impl<'a> Subject<'a> {
             Some(class) if ["__init__", "__new__"].contains(&definition.name()) => (class, None),
             class => (definition.name().to_owned(), class),
         };
-        let modules = definition.file().path().trim_end_matches(".py").split('/');
-        Self {
-            definition,
-            name,
-            class,
-            modules: modules.filter(|part| !["src", "lib", "__init__"].contains(part)).collect(),
-        }
+        let modules = super::python::module_of(definition.file().path()).split('/');
+        Self { definition, name, class, modules: modules.filter(|part| !["src", "lib"].contains(part)).collect() }
     }
 
     /// The offset of the first use in `code`. Types are unknown, so any object's attribute of this name counts.

@@ -69,9 +69,9 @@ fn initialize_and_serve(
     let folder = named.as_ref().and_then(places::path_of);
     let client = Client::new(connection.sender.clone(), Abilities::of(&params));
 
-    match options(folder.as_deref()).and_then(|options| Ok((options.session()?, options))) {
+    match options(folder.as_deref()).and_then(|options| Ok((options.open_for_ranking()?, options))) {
         Ok((session, options)) => {
-            let root = Root::new(options.root.clone(), folder.as_deref());
+            let root = Root::new(options.root().to_owned(), folder.as_deref());
             client.respond(Response::new_ok(id, capabilities(&root)));
             serve(connection, client, session, options, root)
         }

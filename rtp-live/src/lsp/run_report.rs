@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use lsp_types::{Location, MessageType};
 use rtp_core::{Snapshot, TestId};
-use rtp_engine::{Ending, Failure, Progress, RunEvent, Summary};
+use rtp_engine::{Ending, Failure, Progress, RunEvent};
 use serde_json::{Value, json};
 
 use super::client::{Client, WorkDone};
@@ -12,6 +12,7 @@ use super::diagnostics::{Diagnostics, Topic, code_on};
 use super::places::Root;
 use super::ranking;
 use crate::failures::{self, Places};
+use crate::tester::{Ended, ends_failure};
 
 const METHOD: &str = "rtp/run";
 /// The least time between two reports of the counts.
@@ -46,19 +47,16 @@ impl<'a> RunReport<'a> {
                     let (function, seconds) = (id.without_case().as_str(), test.duration().as_secs_f64());
                     json!({ "event": "test", "id": test.id(), "function": function, "outcome": outcome.name(), "seconds": seconds })
                 });
-                // A file that could not be collected is mended once any of its tests has run.
-                let is_over = |failed: &str| match failed == test.id() {
-                    true => !outcome.is_failure(),
-                    false => TestId::new(failed).contains(id),
-                };
-                self.diagnostics.withdraw(|topic, _| matches!(topic, Topic::Failure(failed) if is_over(failed)));
+                self.diagnostics.withdraw(|topic, _| matches!(topic, Topic::Failure(id) if ends_failure(test, id)));
             }
             RunEvent::Withdrawn(id) => {
                 self.diagnostics.withdraw(|topic, _| matches!(topic, Topic::Failure(failed) if failed == id));
             }
             RunEvent::Progress if self.last_tick.elapsed() >= TICK => {
                 self.last_tick = Instant::now();
-                self.work.iter().for_each(|work| work.report(&counts(progress, "to go")));
+                if let Some(work) = &self.work {
+                    work.report(&counts(progress, "to go"));
+                }
                 self.send(|| json!({ "event": "progress", "running": progress.running(), "left": progress.not_run() }));
             }
             RunEvent::Output(text) => self.send(|| json!({ "event": "output", "text": text })),
@@ -92,8 +90,9 @@ impl<'a> RunReport<'a> {
         self.diagnostics.add_failure(failure, &places, snapshot);
     }
 
-    /// `not_asked` counts the suite's test functions that the run was not to take.
-    pub fn end(self, summary: &Summary, not_asked: usize, caveats: &[String]) {
+    pub fn end(self, Ended { summary, not_asked, mut caveats, late_saves, unknown_ids }: Ended) {
+        caveats.extend(unknown_ids.filter(|_| summary.is_success()).into_iter().chain(late_saves));
+        let not_asked = not_asked.unwrap_or(0);
         let (progress, ending) = (summary.progress(), summary.ending());
         self.send(|| {
             json!({
@@ -122,7 +121,9 @@ impl<'a> RunReport<'a> {
         let reason = (!matches!(error, rtp_core::Error::Cancelled)).then(|| error.to_string());
         let ending = reason.clone().map_or(Ending::Cancelled, Ending::Broken);
         self.send(|| json!({ "event": "ended", "ending": ending.name(), "error": reason }));
-        reason.iter().for_each(|reason| self.client.show(MessageType::ERROR, reason));
+        if let Some(reason) = reason {
+            self.client.show(MessageType::ERROR, reason);
+        }
     }
 }
 

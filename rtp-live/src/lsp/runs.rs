@@ -9,8 +9,8 @@ use std::time::Duration;
 use crossbeam_channel::{Receiver, Sender};
 use lsp_types::MessageType;
 use rtp_core::{Cancel, Error, Result, TestId};
-use rtp_engine::{Ending, Summary};
-use rtp_mutate::{Findings, Outcome};
+use rtp_engine::Ending;
+use rtp_mutate::Outcome;
 
 use super::client::Client;
 use super::commands::{Command, Selection};
@@ -18,9 +18,9 @@ use super::diagnostics::{Diagnostics, Topic};
 use super::jobs::Job;
 use super::places::Root;
 use super::run_report::RunReport;
+use crate::Options;
 use crate::saves::Saves;
-use crate::tester::{Inbox, Tester};
-use crate::{Options, caveats};
+use crate::tester::{Asked, Ended, Inbox, Tester};
 
 pub(super) enum Task {
     Command(Command, Cancel),
@@ -141,7 +141,7 @@ impl Runs {
         let mut report = RunReport::begin(cause.name(), &self.client, &self.root, &self.diagnostics);
         let ready = if cause == Cause::Save { self.started(tester) } else { self.caught_up(tester, cancel) };
         match ready.and_then(|tester| self.run_tests(tester, selection, &mut report, cancel)) {
-            Ok((summary, not_asked, caveats)) => report.end(&summary, not_asked, &caveats),
+            Ok(ended) => report.end(ended),
             Err(error) => report.fail(&error),
         }
         if selection.records_lines {
@@ -155,48 +155,30 @@ impl Runs {
         }
     }
 
-    /// Returns the summary, how many test functions were not asked for, and the caveats.
     fn run_tests(
         &self,
         tester: &mut Tester,
         selection: &Selection,
         report: &mut RunReport<'_>,
         cancel: &Cancel,
-    ) -> Result<(Summary, usize, Vec<String>)> {
+    ) -> Result<Ended> {
+        if let Some(ids) = &selection.ids {
+            let is_asked = |id: TestId<'_>| ids.iter().any(|asked| TestId::new(asked).contains(id));
+            // A file that could not be collected is tried again with any of its tests.
+            let is_retried = |id: TestId<'_>| is_asked(id) || id.name().is_empty();
+            self.diagnostics.withdraw(|topic, _| matches!(topic, Topic::Failure(id) if is_retried(TestId::new(id))));
+        }
         let options = self.options.run.clone().with_coverage(selection.records_lines);
-        tester.session.start_early(&options)?;
-        let plan = match &selection.ids {
-            Some(ids) => {
-                let is_asked = |id: TestId<'_>| ids.iter().any(|asked| TestId::new(asked).contains(id));
-                // A file that could not be collected is tried again with any of its tests.
-                let is_retried = |id: TestId<'_>| is_asked(id) || id.name().is_empty();
-                self.diagnostics
-                    .withdraw(|topic, _| matches!(topic, Topic::Failure(id) if is_retried(TestId::new(id))));
-                tester.plan_for_ids(ids, options, cancel)?
-            }
-            None => tester.plan_for_saves(options, cancel)?,
-        };
+        let planned = tester.plan(selection.ids.as_deref().map_or(Asked::ForSaves, Asked::Ids), options, cancel)?;
         // The server's own session has shown the warnings about the project's files.
         tester.session.take_warnings();
-        let snapshot = tester.session.workspace().snapshot(cancel)?;
-        let not_asked = selection.ids.as_ref().map_or(0, |_| snapshot.suite().len().saturating_sub(plan.ids().count()));
-        let summary = tester.run(plan, cancel, |event, progress, _| report.event(&event, progress, &snapshot))?;
-
-        if selection.ids.is_none() && *summary.ending() == Ending::Complete {
-            tester.forget_missing_tests(&summary);
-            let has_failed = |id: &str| summary.progress().failures().iter().any(|failure| failure.id() == id);
-            self.diagnostics.withdraw(|topic, _| matches!(topic, Topic::Failure(id) if !has_failed(id)));
+        let snapshot = planned.snapshot.clone();
+        let ended = tester.run(planned, cancel, |event, progress, _| report.event(&event, progress, &snapshot))?;
+        if selection.ids.is_none() && *ended.summary.ending() == Ending::Complete {
+            let progress = ended.summary.progress();
+            self.diagnostics.withdraw(|topic, _| matches!(topic, Topic::Failure(id) if !progress.has_failed(id)));
         }
-        let unrelated = match selection.ids {
-            Some(_) if summary.is_success() => tester.unrelated_files(cancel)?,
-            _ => summary.unrelated_files().to_vec(),
-        };
-        let mut caveats = caveats::of_run(&summary, &unrelated);
-        if summary.is_success() {
-            caveats.extend(selection.ids.as_ref().and_then(|ids| caveats::of_unknown_ids(ids, &summary)));
-            caveats.extend(caveats::of_late_saves(&tester.saved_since(&snapshot, cancel)?));
-        }
-        Ok((summary, not_asked, caveats))
+        Ok(ended)
     }
 
     /// Marks the survivors, and returns the message to show.
@@ -208,14 +190,13 @@ impl Runs {
         self.inbox.run_ended();
         let findings = findings.map_err(Error::other)?;
 
-        let verdicts = || findings.iter().flat_map(Findings::verdicts);
-        let count = |outcome| verdicts().filter(|verdict| verdict.outcome() == outcome).count();
+        let verdicts = || findings.verdicts().iter();
         // A file that was saved meanwhile has other lines.
         let now = rtp_core::Workspace::open(&self.root.real);
         let is_unchanged = |path| now.read(path).ok().flatten().as_deref() == snapshot.file(path).map(|it| it.text());
         let survivors = verdicts().filter(|it| it.outcome() == Outcome::Survived && is_unchanged(it.mutant().path()));
         survivors.for_each(|verdict| self.diagnostics.add_survivor(verdict, &snapshot));
-        Ok(match (verdicts().count(), count(Outcome::Survived), count(Outcome::Untested)) {
+        Ok(match (verdicts().count(), findings.count(Outcome::Survived), findings.count(Outcome::Untested)) {
             (0, ..) => (MessageType::INFO, "the change has no mutants".to_owned()),
             (all, 0, 0) => (MessageType::INFO, format!("0 of {all} mutants survived")),
             (all, survived, 0) => (MessageType::WARNING, format!("{survived} of {all} mutants survived")),

@@ -56,7 +56,7 @@ pub(super) struct Worker {
     open: BTreeSet<String>,
     /// The change in git, and the commit that was checked out when it was read.
     saved: Option<(Change, Option<String>)>,
-    has_checked_python: bool,
+    has_checked_environments: bool,
     /// What is left for the next [pause](PAUSE).
     has_untold_save: bool,
     are_lines_outdated: bool,
@@ -75,7 +75,7 @@ impl Worker {
             pending,
             open: BTreeSet::new(),
             saved: None,
-            has_checked_python: false,
+            has_checked_environments: false,
             has_untold_save: false,
             are_lines_outdated: true,
             latest_save: None,
@@ -233,9 +233,11 @@ impl Worker {
         let command = commands::Command::parse(&params.command, from_value(params.arguments.into())?)
             .ok_or_else(|| Refusal(ErrorCode::InvalidParams, format!("unknown command `{}`", params.command)))?;
         if command.runs_code() {
-            if !self.has_checked_python {
-                self.options.check_python().map_err(|error| Refusal(ErrorCode::RequestFailed, error.to_string()))?;
-                self.has_checked_python = true;
+            if !self.has_checked_environments {
+                self.options
+                    .check_environments()
+                    .map_err(|error| Refusal(ErrorCode::RequestFailed, error.to_string()))?;
+                self.has_checked_environments = true;
             }
             let (on_disk, edited) = (rtp_core::Workspace::open(&self.root.real), self.session.workspace());
             if let Some(path) = self.open.iter().find(|path| on_disk.read(path).ok() != edited.read(path).ok()) {

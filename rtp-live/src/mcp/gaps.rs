@@ -5,7 +5,7 @@ use std::time::{Duration, Instant};
 
 use rtp_core::{Change, Snapshot};
 use rtp_engine::Ending;
-use rtp_mutate::{Findings, Outcome, Verdict};
+use rtp_mutate::{Outcome, Verdict};
 use rtp_trace::LinesNotRun;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
@@ -14,7 +14,7 @@ use super::Runner;
 use super::bounds::MaxTokens;
 use super::call::{Call, Refusal, Work};
 use super::run::{self, Seconds, USUAL_BUDGET, USUAL_TIMEOUT};
-use crate::tester::Tester;
+use crate::tester::{Asked, Tester};
 
 #[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
@@ -105,16 +105,17 @@ impl Gaps {
         work: &Work,
     ) -> Result<(), Refusal> {
         let code = change.files().iter().filter(|file| !snapshot.is_test_code(file.path()));
-        let languages = Vec::from_iter(code.filter_map(|file| snapshot.language_of(file.path())));
-        if languages.iter().any(|&language| language != "python") {
-            self.warnings.push("lines that no test runs are found only in Python".to_owned());
+        let languages = code.filter_map(|file| snapshot.language(file.path()));
+        let (recorded, others): (Vec<_>, Vec<_>) = languages.partition(|language| language.has_recorder());
+        if let Some(language) = others.first() {
+            self.warnings.push(format!("lines that no test runs are not found in {}", language.name()));
         }
-        if !languages.contains(&"python") {
+        if recorded.is_empty() {
             return Ok(());
         }
         // Old records would not know of a test that was added or removed since.
-        let plan = tester.session.plan(change.clone(), limits.with_coverage(true).expecting_to_fit(), &work.cancel)?;
-        let (summary, _) = run::follow(tester, plan, work)?;
+        let summary =
+            run::follow(tester, Asked::ForChange, limits.with_coverage(true).expecting_to_fit(), work)?.0.summary;
         let (failed, left) = (summary.progress().failed(), summary.progress().not_run());
         if let Some(reason) = summary.ending().error() {
             return Err(Refusal(format!("the tests could not be run: {reason}")));
@@ -147,7 +148,7 @@ impl Gaps {
             Ok(findings) => findings,
             Err(error) => return self.warnings.push(format!("no mutant was tried: {error}")),
         };
-        let verdicts = || findings.iter().flat_map(Findings::verdicts);
+        let verdicts = || findings.verdicts().iter();
         let survivor = |verdict: &Verdict| Survivor {
             place: format!("{}:{}", verdict.mutant().path(), verdict.mutant().line()),
             diff: verdict.mutant().diff(),

@@ -43,8 +43,9 @@ pub fn serve_mcp(options: Options, cancel: &Cancel) -> Result<()> {
     let inboxes = [reading.clone(), running.clone()];
     let on_save = move |save: Save| inboxes.iter().for_each(|inbox| inbox.add(save.clone()));
     // Without a watch, every call reads the whole project again.
-    let saves = Saves::watch(&options.root, on_save).ok().map(Arc::new);
-    let reader = Reader { session: options.session()?, options: options.clone(), inbox: reading, saves: saves.clone() };
+    let saves = Saves::watch(options.root(), on_save).ok().map(Arc::new);
+    let reader =
+        Reader { session: options.open_for_ranking()?, options: options.clone(), inbox: reading, saves: saves.clone() };
     let runner =
         Runner { tester: None, languages_at_start: languages_with_tests(&options), options, inbox: running, saves };
 
@@ -111,7 +112,7 @@ impl Runner {
 }
 
 fn languages_with_tests(options: &Options) -> Vec<&'static str> {
-    Languages::found_in(&mut Workspace::open(&options.root)).map(|found| found.names()).unwrap_or_default()
+    Languages::found_in(&mut Workspace::open(options.root())).map(|found| found.names()).unwrap_or_default()
 }
 
 struct Server {

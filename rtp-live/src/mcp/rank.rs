@@ -65,7 +65,7 @@ impl Call for RankTests {
 
     fn answer(self, reader: &mut Reader, work: &Work) -> Result<RankedTests, Refusal> {
         reader.catch_up();
-        let (root, session) = (&reader.options.root, &mut reader.session);
+        let (root, session) = (reader.options.root(), &mut reader.session);
         let snapshot = session.snapshot(&work.cancel)?;
         let change = match (&self.patch, &self.functions[..]) {
             (Some(_), [_, ..]) => return Err(Refusal("give `patch` or `functions`, not both".to_owned())),

@@ -4,16 +4,15 @@ use std::num::NonZeroUsize;
 use std::time::Duration;
 
 use rtp_core::{Cancel, Snapshot};
-use rtp_engine::{Plan, RunEvent, RunOptions, Summary};
+use rtp_engine::{RunEvent, RunOptions, Summary};
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 
 use super::bounds::MaxTokens;
 use super::call::{Call, Refusal, Work};
 use super::{Runner, languages_with_tests, names};
-use crate::caveats;
 use crate::failures::Places;
-use crate::tester::Tester;
+use crate::tester::{Asked, Ended, Tester};
 
 /// Many clients give up on a call after a minute.
 pub(super) const USUAL_BUDGET: Duration = Duration::from_secs(45);
@@ -116,35 +115,19 @@ impl Call for RunTests {
     }
 
     fn answer(self, runner: &mut Runner, work: &Work) -> Result<RunResult, Refusal> {
-        let asked = self.tests.iter().map(|id| names::test_id(&runner.options.root, id));
+        let asked = self.tests.iter().map(|id| names::test_id(runner.options.root(), id));
         let asked = asked.collect::<Result<Vec<_>, _>>()?;
         let options = self.limits(runner.options.run.clone())?;
-        let tester = runner.tester()?;
-        tester.session.start_early(&options)?;
-        let snapshot = tester.session.snapshot(&work.cancel)?;
-        let plan = match (&asked[..], self.confidence) {
-            ([], None) => tester.plan_for_saves(options, &work.cancel)?,
-            // The level is a promise about the whole change, not about the latest save.
-            ([], Some(_)) => {
-                let (change, options) = (tester.session.change()?, tester.failing_first(options));
-                tester.session.plan(change, options, &work.cancel)?
-            }
-            _ => tester.plan_for_ids(&asked, options, &work.cancel)?,
+        let asked = match (&asked[..], self.confidence) {
+            ([], None) => Asked::ForSaves,
+            ([], Some(_)) => Asked::ForChange,
+            (ids, _) => Asked::Ids(ids),
         };
-        let not_asked = (!asked.is_empty()).then(|| snapshot.suite().len().saturating_sub(plan.ids().count()));
-
-        let (summary, mut warnings) = follow(tester, plan, work)?;
-        if asked.is_empty() {
-            tester.forget_missing_tests(&summary);
-        }
-        let mut doubts = Vec::new();
+        let (ended, snapshot, mut warnings) = follow(runner.tester()?, asked, options, work)?;
+        let Ended { summary, not_asked, caveats, late_saves, unknown_ids } = ended;
+        let mut doubts = Vec::from_iter(late_saves);
         if summary.is_success() {
-            let unrelated = match not_asked {
-                None => summary.unrelated_files().to_vec(),
-                Some(_) => tester.unrelated_files(&work.cancel)?,
-            };
-            warnings.extend(caveats::of_run(&summary, &unrelated));
-            doubts.extend(caveats::of_late_saves(&tester.saved_since(&snapshot, &work.cancel)?));
+            warnings.extend(caveats);
             let mut new_languages = languages_with_tests(&runner.options);
             new_languages.retain(|name| !runner.languages_at_start.contains(name));
             doubts.extend(
@@ -156,7 +139,7 @@ impl Call for RunTests {
             result.status = Status::PassedSoFar;
             result.warnings.extend(doubts);
         }
-        if let Some(unknown) = caveats::of_unknown_ids(&asked, &summary) {
+        if let Some(unknown) = unknown_ids {
             result.error =
                 Some(summary.ending().error().map_or(format!("{unknown}; rank_tests lists ids"), str::to_owned));
             result.status = if result.failed > 0 { Status::Failed } else { Status::Error };
@@ -166,7 +149,7 @@ impl Call for RunTests {
 }
 
 impl RunTests {
-    fn limits(&self, options: RunOptions) -> Result<RunOptions, Refusal> {
+    fn limits(&self, mut options: RunOptions) -> Result<RunOptions, Refusal> {
         match self.confidence {
             Some(level) if level <= 0.0 || level > 1.0 => {
                 return Err(Refusal("bad arguments: confidence: it must be above 0 and at most 1".to_owned()));
@@ -174,19 +157,29 @@ impl RunTests {
             Some(_) if !self.tests.is_empty() => return Err(Refusal("give `tests` or `confidence`, not both".into())),
             _ => {}
         }
-        let budget = self.budget_seconds.map(|it| it.0).or(self.confidence.is_none().then_some(USUAL_BUDGET));
-        let options = budget.into_iter().fold(options, RunOptions::with_budget);
-        Ok((self.confidence.into_iter().fold(options, RunOptions::with_confidence))
+        if let Some(budget) = self.budget_seconds.map(|it| it.0).or(self.confidence.is_none().then_some(USUAL_BUDGET)) {
+            options = options.with_budget(budget);
+        }
+        if let Some(level) = self.confidence {
+            options = options.with_confidence(level);
+        }
+        Ok(options
             .expecting_to_fit()
             .with_max_failures(self.max_failures.map_or(1, NonZeroUsize::get))
             .with_timeout(self.timeout_seconds.map_or(USUAL_TIMEOUT, |it| it.0)))
     }
 }
 
-/// Runs the plan, and reports its progress. Returns the summary and the warnings.
-pub(super) fn follow(tester: &mut Tester, plan: Plan, work: &Work) -> rtp_core::Result<(Summary, Vec<String>)> {
-    let mut warnings = Vec::new();
-    let summary = tester.run(plan, &work.cancel, |event, progress, _| match event {
+/// Runs tests, and reports the progress. Also returns the project as it was ranked, and the warnings.
+pub(super) fn follow(
+    tester: &mut Tester,
+    asked: Asked<'_>,
+    options: RunOptions,
+    work: &Work,
+) -> rtp_core::Result<(Ended, Snapshot, Vec<String>)> {
+    let planned = tester.plan(asked, options, &work.cancel)?;
+    let (snapshot, mut warnings) = (planned.snapshot.clone(), Vec::new());
+    let ended = tester.run(planned, &work.cancel, |event, progress, _| match event {
         RunEvent::Warning(warning) => warnings.push(warning.to_owned()),
         RunEvent::Progress => {
             let (passed, failed, left) = (progress.passed(), progress.failed(), progress.not_run());
@@ -194,12 +187,14 @@ pub(super) fn follow(tester: &mut Tester, plan: Plan, work: &Work) -> rtp_core::
         }
         _ => {}
     })?;
-    work.cancel.check().map(|()| (summary, warnings))
+    work.cancel.check().map(|()| (ended, snapshot, warnings))
 }
 
 /// A run adds to the records, which are better read now than after the agent's next edit.
 pub(super) fn prepare_for_next(runner: &mut Runner) {
-    runner.tester.iter_mut().for_each(|tester| drop(tester.session.snapshot(&Cancel::new())));
+    if let Some(tester) = &mut runner.tester {
+        let _ = tester.session.snapshot(&Cancel::new());
+    }
 }
 
 impl RunResult {

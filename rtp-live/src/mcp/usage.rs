@@ -50,7 +50,7 @@ impl Call for ShowUsage {
     fn answer(self, reader: &mut Reader, work: &Work) -> Result<Usage, Refusal> {
         reader.catch_up();
         let snapshot = reader.session.snapshot(&work.cancel)?;
-        let definition = names::definition(&reader.options.root, &snapshot, &self.name)?;
+        let definition = names::definition(reader.options.root(), &snapshot, &self.name)?;
         let (workspace, scorer) = reader.session.workspace_and_scorer();
         let found = reader.options.examples().of(&definition, workspace, scorer, &work.cancel)?;
         let examples = found.iter().map(|example| Example {

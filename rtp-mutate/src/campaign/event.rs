@@ -23,4 +23,5 @@ pub enum CampaignEvent<'a> {
     Tried,
 }
 
-pub(super) type Listener<'a> = &'a (dyn Fn(CampaignEvent<'_>) + Sync);
+/// Hears how far a campaign has come, on any thread.
+pub type Listener<'a> = &'a (dyn Fn(CampaignEvent<'_>) + Sync);

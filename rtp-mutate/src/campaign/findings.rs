@@ -83,6 +83,16 @@ pub struct Findings {
 }
 
 impl Findings {
+    /// Adds those of another group of languages.
+    pub(super) fn add(&mut self, other: Self) {
+        self.verdicts.extend(other.verdicts);
+        self.verdicts.sort_by(|a, b| a.mutant.path().cmp(b.mutant.path()));
+        self.left_out.extend(other.left_out);
+        self.times.copying += other.times.copying;
+        self.times.control += other.times.control;
+        self.times.mutants += other.times.mutants;
+    }
+
     /// One verdict for each mutant, by file and then by position.
     pub fn verdicts(&self) -> &[Verdict] {
         &self.verdicts

@@ -10,26 +10,26 @@ mod trial;
 
 use std::time::{Duration, Instant};
 
-use rtp_core::{Change, Scorer, Snapshot};
+use rtp_core::{Change, Scorer, Snapshot, TestId};
 use rtp_eval::Outcome;
-use rtp_run::{Environment, Runner, Scratch};
+use rtp_languages::python::Environments;
 use rtp_trace::Records;
 
-use self::event::CampaignEvent;
+use self::event::{CampaignEvent, Listener};
 use self::findings::{Findings, Verdict};
 use self::round::Rounds;
+use self::subject::Subject;
 use crate::error::{Error, Result};
 use crate::mutant::Mutant;
 use crate::options::Options;
 use crate::sources;
 
-/// The mutants of one change, and a copy of the project to try them on.
+/// The mutants of one change, to be tried in copies of the project.
 pub struct Campaign<'a> {
     change: &'a Change,
     snapshot: &'a Snapshot,
     options: &'a Options,
-    /// Taken once, so that the user can go on editing.
-    original: Scratch,
+    subject: Subject,
     mutants: Vec<Mutant>,
     all_tests: bool,
     records: Option<Records>,
@@ -37,11 +37,10 @@ pub struct Campaign<'a> {
 }
 
 impl<'a> Campaign<'a> {
-    /// Makes the mutants. `original` is a copy of the project on the new side of `change`.
-    pub fn new(original: Scratch, change: &'a Change, snapshot: &'a Snapshot, options: &'a Options) -> Result<Self> {
-        let mutants =
-            sources::mutants(change, snapshot, options, |path| sources::read_plain_file(original.root(), path))?;
-        Ok(Self { change, snapshot, options, original, mutants, all_tests: false, records: None, budget: None })
+    /// Makes the mutants. `subject` is the project on the new side of `change`.
+    pub fn new(subject: Subject, change: &'a Change, snapshot: &'a Snapshot, options: &'a Options) -> Result<Self> {
+        let mutants = subject.mutants(change, snapshot, options)?;
+        Ok(Self { change, snapshot, options, subject, mutants, all_tests: false, records: None, budget: None })
     }
 
     /// Also runs the tests that did not reach a mutant's line in the control run.
@@ -65,27 +64,42 @@ impl<'a> Campaign<'a> {
         &self.mutants
     }
 
-    /// Tries every mutant against the tests, in the order that `scorer` gives them as far as their shared fixtures
-    /// and order constraints allow. The scorer must have been prepared for the snapshot.
-    pub fn run(
-        &self,
-        environment: &Environment,
-        scorer: &dyn Scorer,
-        listener: &(dyn Fn(CampaignEvent<'_>) + Sync),
-    ) -> Result<Findings> {
-        if self.mutants.is_empty() {
-            return Ok(Findings::default());
+    /// Tries every mutant against the tests of its [group of languages](rtp_languages::Languages::groups), in the order
+    /// that `scorer` gives them as far as their shared fixtures and order constraints allow. The scorer must have been
+    /// prepared for the snapshot.
+    pub fn run(&self, environments: &Environments, scorer: &dyn Scorer, listener: Listener<'_>) -> Result<Findings> {
+        let (mut findings, mut first_started) = (Findings::default(), None);
+        for languages in self.options.languages.groups() {
+            if self.mutants.iter().any(|mutant| languages.of_file(mutant.path()).is_some()) {
+                let options = Options { languages, ..self.options.clone() };
+                findings.add(self.run_group(&options, environments, scorer, listener, &mut first_started)?);
+            }
         }
-        let started = Instant::now();
-        let sources = sources::paths_of(&self.mutants);
-        let runner_options = self.options.runner_options(self.budget.and_then(|budget| started.checked_add(budget)));
-        let new_runner = |_| Runner::new(self.original.duplicate()?, &sources, environment, &runner_options);
-        let jobs = self.options.jobs.clamp(1, self.mutants.len());
-        let verdicts = self.mutants.iter().map(|mutant| Verdict::new(mutant, Outcome::Untested)).collect();
+        Ok(findings)
+    }
+
+    /// The budget counts from `first_started`, which is when the first group had its environment.
+    fn run_group(
+        &self,
+        options: &Options,
+        environments: &Environments,
+        scorer: &dyn Scorer,
+        listener: Listener<'_>,
+        first_started: &mut Option<Instant>,
+    ) -> Result<Findings> {
+        // The copy is taken once, so that the user can go on editing. The mutants must fit it.
+        let (original, environment) = self.subject.prepare(&options.languages, environments)?;
+        let read = |path: &str| sources::read_plain_file(original.root(), path);
+        let mutants = sources::mutants(self.change, self.snapshot, options, read)?;
+        let (sources, started) = (sources::paths_of(&mutants), Instant::now());
+        let deadline = self.budget.and_then(|budget| first_started.get_or_insert(started).checked_add(budget));
+        let new_runner = |_| environment.runner(original.duplicate()?, &sources, &options.runner_options(deadline));
+        let jobs = options.jobs.min(mutants.len()).max(1);
+        let verdicts = mutants.iter().map(|mutant| Verdict::new(mutant, Outcome::Untested)).collect();
         let mut rounds = Rounds {
             change: self.change,
             snapshot: self.snapshot,
-            options: self.options,
+            options,
             scorer,
             listener,
             sources: &sources,
@@ -93,13 +107,13 @@ impl<'a> Campaign<'a> {
             runners: (0..jobs).map(new_runner).collect::<Result<_, _>>()?,
             have_collected: false,
             findings: Findings { verdicts, ..Findings::default() },
-            undecided: (0..self.mutants.len()).collect(),
+            undecided: (0..mutants.len()).collect(),
         };
         rounds.findings.times.copying = started.elapsed();
 
         match self.run_rounds(&mut rounds) {
             // The runners stop either for the caller or for the budget.
-            Err(Error::Run(rtp_run::Error::Cancelled))
+            Err(Error::Run(rtp_process::Error::Cancelled))
                 if self.budget.is_some() && !self.options.cancel.is_cancelled() => {}
             other => other?,
         }
@@ -113,10 +127,11 @@ impl<'a> Campaign<'a> {
     }
 
     fn run_rounds(&self, rounds: &mut Rounds<'_>) -> Result<()> {
-        let likely = match &self.records {
-            Some(records) => recorded::likely_killers(records, self.snapshot, self.change, &self.options.cancel)?,
-            None => Vec::new(),
-        };
+        let (languages, mut likely) = (&rounds.options.languages, Vec::new());
+        if let Some(records) = self.records.as_ref().filter(|_| languages.record_lines()) {
+            likely = recorded::likely_killers(records, self.snapshot, self.change, &self.options.cancel)?;
+            likely.retain(|id| languages.of_file(TestId::new(id).path()).is_some());
+        }
         if !likely.is_empty() {
             let functions: Vec<&str> = likely.iter().map(String::as_str).collect();
             match rounds.run(Some(&functions)) {

@@ -4,7 +4,7 @@ use std::sync::{Mutex, PoisonError};
 use std::time::Instant;
 
 use rtp_core::{Change, Query, Ranking, Scorer, Snapshot};
-use rtp_run::{Coverage, Limits, Report, Runner, TestResult};
+use rtp_languages::copy::{CopyRunner, Coverage, Report, TestResult};
 
 use super::event::{CampaignEvent, Listener};
 use super::findings::{Findings, Verdict};
@@ -27,7 +27,7 @@ pub(super) struct Rounds<'a> {
     pub(super) listener: Listener<'a>,
     pub(super) sources: &'a [&'a str],
     pub(super) all_tests: bool,
-    pub(super) runners: Vec<Runner>,
+    pub(super) runners: Vec<Box<dyn CopyRunner>>,
     /// Whether the runners have collected the suite.
     pub(super) have_collected: bool,
     /// What is known so far. A mutant counts as untested until a round decides it.
@@ -55,7 +55,7 @@ impl Rounds<'_> {
         (self.listener)(CampaignEvent::Controlled(control.trusted.len()));
         self.findings.left_out.clone_from(&control.left_out);
 
-        let limits_after = |report| Limits::after(report, self.options.slack);
+        let limits_after = |report: &Report| report.limits(self.options.slack);
         let repeated_tests = || repeated.tests.iter().map(String::as_str).collect();
         let trials = Trials {
             control: &control,
@@ -85,7 +85,7 @@ impl Rounds<'_> {
         let scope = Scope { sources: self.sources, functions, record: true };
         let (options, have_collected) = (self.options, self.have_collected);
         // The other workers collect while the first runs the tests.
-        let collect = |runner: &mut Runner| -> Result<()> {
+        let collect = |runner: &mut Box<dyn CopyRunner>| -> Result<()> {
             runner.scratch().reset()?;
             if !have_collected {
                 runner.collect(scope.sources)?;

@@ -3,7 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use rtp_core::{Change, Repository, Snapshot};
-use rtp_run::{Checkout, Commit, Environment, Environments, Scratch};
+use rtp_languages::Languages;
+use rtp_languages::copy::{Environment, Version};
+use rtp_languages::python::Environments;
+use rtp_process::{Checkout, Commit, Scratch};
 
 use crate::error::Result;
 use crate::mutant::Mutant;
@@ -25,46 +28,32 @@ impl Subject {
     }
 
     /// The mutants of `change`, whose new side this is. It reads the changed files, and copies nothing.
-    pub fn mutants(&self, change: &Change, snapshot: &Snapshot, options: &Options) -> Result<Vec<Mutant>> {
+    pub(super) fn mutants(&self, change: &Change, snapshot: &Snapshot, options: &Options) -> Result<Vec<Mutant>> {
         sources::mutants(change, snapshot, options, |path| match &self.commit {
             Some(commit) => Ok(commit.read(&self.root, path)?),
             None => sources::read_plain_file(&self.root, path),
         })
     }
 
-    /// A copy to try mutants in, and the environment for its tests: a new one if `environments` asks for that,
-    /// else that of the interpreter `python`, else the project's own.
-    pub fn prepare(
+    /// A copy to try the mutants of one group of languages in, and the environment for its tests: a new one if
+    /// `environments` asks for that, and else an existing one.
+    pub(super) fn prepare(
         &self,
-        options: &Options,
+        group: &Languages,
         environments: &Environments,
-        python: Option<&str>,
-    ) -> Result<(Scratch, Environment)> {
-        if let Some(toolchains) = options.toolchains(None) {
-            let copy = match &self.commit {
-                Some(commit) => self.check_out(commit)?.copy()?,
-                None => Scratch::copy_of(&self.root)?,
-            };
-            return Ok((copy, toolchains));
-        }
-        let existing = || python.map_or_else(|| Environment::of_project(&self.root), Environment::existing);
+    ) -> Result<(Scratch, Box<dyn Environment>)> {
+        let checkout = self.commit.as_ref().map(|commit| self.check_out(commit)).transpose()?;
         // The environment comes before the copy, because making one may generate files that the copy needs.
-        let Some(commit) = &self.commit else {
-            let environment = if environments.asks_for_new() {
-                let head = find_commit(&self.root, "HEAD")?;
-                environments.for_checkout(&self.check_out(&head)?, head.date())?
-            } else {
-                existing()?
-            };
-            return Ok((Scratch::copy_of(&self.root)?, environment));
-        };
-        let checkout = self.check_out(commit)?;
-        let environment = if environments.asks_for_new() {
-            environments.for_checkout(&checkout, commit.date())?
+        let environment = if !environments.asks_for_new() || group.environment_maker().is_none() {
+            group.environment(environments, Version::Project(&self.root))?
+        } else if let Some((checkout, commit)) = checkout.as_ref().zip(self.commit.as_ref()) {
+            group.environment(environments, Version::Commit(checkout, commit.date()))?
         } else {
-            existing()?
+            let head = find_commit(&self.root, "HEAD")?;
+            group.environment(environments, Version::Commit(&self.check_out(&head)?, head.date()))?
         };
-        Ok((checkout.copy()?, environment))
+        let copy = checkout.map_or_else(|| Scratch::copy_of(&self.root), |checkout| checkout.copy())?;
+        Ok((copy, environment))
     }
 
     fn check_out(&self, commit: &Commit) -> Result<Checkout> {

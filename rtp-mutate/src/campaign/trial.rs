@@ -4,7 +4,8 @@ use std::collections::HashSet;
 use std::sync::{Mutex, PoisonError};
 
 use rtp_eval::Outcome;
-use rtp_run::{Coverage, Limits, Report, Request, Runner, Status, TestResult};
+use rtp_languages::copy::{CopyRunner, Coverage, Report, Request, Status, TestResult};
+use rtp_process::Limits;
 
 use super::findings::Verdict;
 use crate::control::baseline::Control;
@@ -34,7 +35,7 @@ pub(super) struct Trials<'a> {
 }
 
 impl Trials<'_> {
-    pub(super) fn decide(&self, runner: &mut Runner, mutant: &Mutant) -> Result<Verdict> {
+    pub(super) fn decide(&self, runner: &mut Box<dyn CopyRunner>, mutant: &Mutant) -> Result<Verdict> {
         let on_import = self.coverage.ran_on_import(mutant.path(), &mutant.statement);
         let reaches = self.coverage.reach(mutant.path(), &mutant.statement);
         let (mut tests, others): (Vec<&TestResult>, Vec<_>) =
@@ -58,7 +59,13 @@ impl Trials<'_> {
     }
 
     /// A failure is a kill only if the same tests, in the same order, pass without the mutant.
-    fn run_and_confirm(&self, runner: &mut Runner, mutant: &Mutant, tests: &[&str], start: Start) -> Result<Verdict> {
+    fn run_and_confirm(
+        &self,
+        runner: &mut Box<dyn CopyRunner>,
+        mutant: &Mutant,
+        tests: &[&str],
+        start: Start,
+    ) -> Result<Verdict> {
         let judgement = self.run(runner, Some(mutant), tests, start)?;
         if judgement.outcome != Outcome::Killed || self.pass_unaltered(runner, &judgement.ran, self.start)? {
             return Ok(self.verdict(mutant, judgement));
@@ -81,7 +88,7 @@ impl Trials<'_> {
         Verdict { killer, detail: judgement.detail, tests: judgement.ran, ..Verdict::new(mutant, judgement.outcome) }
     }
 
-    fn pass_unaltered(&self, runner: &mut Runner, tests: &[String], start: Start) -> Result<bool> {
+    fn pass_unaltered(&self, runner: &mut Box<dyn CopyRunner>, tests: &[String], start: Start) -> Result<bool> {
         let confirmed = || self.confirmed.lock().unwrap_or_else(PoisonError::into_inner);
         if confirmed().contains(tests) {
             return Ok(true);
@@ -96,7 +103,13 @@ impl Trials<'_> {
         Ok(passed)
     }
 
-    fn run(&self, runner: &mut Runner, mutant: Option<&Mutant>, tests: &[&str], start: Start) -> Result<Judgement> {
+    fn run(
+        &self,
+        runner: &mut Box<dyn CopyRunner>,
+        mutant: Option<&Mutant>,
+        tests: &[&str],
+        start: Start,
+    ) -> Result<Judgement> {
         let report = self.report(runner, mutant, tests, start, true)?;
         let judgement = self.control.judge(&report, tests);
         // A case whose id changes brings its function's other cases along, and one of those may fail
@@ -110,7 +123,7 @@ impl Trials<'_> {
 
     fn report(
         &self,
-        runner: &mut Runner,
+        runner: &mut Box<dyn CopyRunner>,
         mutant: Option<&Mutant>,
         tests: &[&str],
         start: Start,

@@ -3,7 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 
-use rtp_run::{Coverage, End, Limits, Report, Request, Runner, Status, TestResult};
+use rtp_languages::copy::{CopyRunner, Coverage, Report, Request, Status, TestResult};
+use rtp_process::{End, Limits};
 
 use super::left_out::{LeftOut, Reason};
 use crate::error::{Error, Result};
@@ -25,7 +26,7 @@ pub(crate) struct Scope<'a> {
 
 pub(crate) struct Control {
     pub(crate) report: Report,
-    /// The tests that passed every time, in pytest's order.
+    /// The tests that passed every time, in the runner's order.
     pub(crate) trusted: Vec<TestResult>,
     pub(crate) left_out: Vec<LeftOut>,
     /// Every id that was collected.
@@ -35,15 +36,12 @@ pub(crate) struct Control {
 }
 
 impl Control {
-    /// Runs each test of `scope` once, in pytest's order.
-    pub(crate) fn run(runner: &mut Runner, scope: Scope<'_>, options: &Options) -> Result<Self> {
+    /// Runs each test of `scope` once, in the runner's order.
+    pub(crate) fn run(runner: &mut Box<dyn CopyRunner>, scope: Scope<'_>, options: &Options) -> Result<Self> {
         let everything = Request::new(Limits::for_control(options.patience)).in_suite_order();
         let mut run = |request: &Request<'_>| -> Result<_> {
             runner.scratch().reset()?;
-            Ok(match scope.record {
-                true => runner.record(request).map(|(report, spool)| (report, Some(spool)))?,
-                false => (runner.run(request)?, None),
-            })
+            Ok(if scope.record { runner.record(request)? } else { (runner.run(request)?, None) })
         };
         // With no case known, all the cases of a function run in the place of its id.
         let first = scope.functions.map_or(everything, |functions| everything.only(functions, &[]));
@@ -69,7 +67,7 @@ impl Control {
         left_out.extend(broken.map(|(id, why)| LeftOut::new(id, Reason::Uncollected, why)));
         let trusted = sort_results(&report, &mut left_out);
         let control = Self { report, trusted, left_out, known, spool };
-        control.check(&control.report).map_err(|error| match (error, runner.environment().build_error()) {
+        control.check(&control.report).map_err(|error| match (error, runner.build_error()) {
             (Error::Control(why), Some(cause)) => {
                 Error::Control(format!("{why}\nThe project could not be built: {cause}"))
             }

@@ -4,7 +4,8 @@ use std::collections::{HashMap, HashSet};
 
 use rtp_core::TestId;
 use rtp_eval::Outcome;
-use rtp_run::{End, Report, Status, TestResult};
+use rtp_languages::copy::{Report, Status, TestResult};
+use rtp_process::End;
 
 use super::baseline::Control;
 use super::left_out::{LeftOut, Reason};

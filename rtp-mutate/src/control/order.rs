@@ -47,7 +47,7 @@ impl<'a> TestOrder<'a> {
         Ok(ordered.into_iter().filter_map(if_trusted).collect())
     }
 
-    /// `tests` and the trusted tests that they need, in pytest's order.
+    /// `tests` and the trusted tests that they need, in the runner's order.
     pub(crate) fn as_collected(&self, tests: &[&str]) -> Result<Vec<&'a str>> {
         let mut tests = self.ranked(tests)?;
         tests.sort_by_key(|id| self.trusted.get(id).map(|test| test.index));

@@ -6,7 +6,7 @@
 use std::collections::{HashMap, HashSet};
 
 use rtp_core::TestId;
-use rtp_run::Report;
+use rtp_languages::copy::Report;
 
 /// For each case of `report` that has a new id, the id among `known` that it stands for.
 ///

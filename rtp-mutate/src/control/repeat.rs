@@ -1,6 +1,7 @@
 //! Runs the unaltered code again, to find the tests that pass only sometimes.
 
-use rtp_run::{End, Limits, Report, Request, Runner};
+use rtp_languages::copy::{CopyRunner, Report, Request};
+use rtp_process::{End, Limits};
 
 use super::baseline::{Control, MOST_RESTARTS};
 use super::left_out::LeftOut;
@@ -19,7 +20,7 @@ pub(crate) enum Start {
 
 impl Control {
     /// Runs all the trusted tests again, and leaves out those that do not pass.
-    pub(crate) fn repeat_all(&mut self, runner: &mut Runner, options: &Options) -> Result<()> {
+    pub(crate) fn repeat_all(&mut self, runner: &mut Box<dyn CopyRunner>, options: &Options) -> Result<()> {
         for restarts in 0..=MOST_RESTARTS {
             let tests = self.ids();
             let repeat = self.run_again(runner, &tests, Start::Fresh, options)?;
@@ -39,7 +40,7 @@ impl Control {
     /// Returns how the mutants' runs may start, and the report if every test passed.
     pub(crate) fn repeat_some(
         &mut self,
-        runners: &mut [Runner],
+        runners: &mut [Box<dyn CopyRunner>],
         tests: &[&str],
         start: Start,
         options: &Options,
@@ -76,7 +77,13 @@ impl Control {
         Ok((usable_start, None))
     }
 
-    fn run_again(&self, runner: &mut Runner, tests: &[&str], start: Start, options: &Options) -> Result<Report> {
+    fn run_again(
+        &self,
+        runner: &mut Box<dyn CopyRunner>,
+        tests: &[&str],
+        start: Start,
+        options: &Options,
+    ) -> Result<Report> {
         let request = Request::new(Limits::for_control(options.patience)).only(tests, &self.known);
         runner.scratch().reset()?;
         if start == Start::Forked

@@ -7,7 +7,7 @@ use std::collections::{BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 
 use rtp_core::{Definition, DefinitionKind, Snapshot, TestId};
-use rtp_run::{Coverage, Report, TestResult};
+use rtp_languages::copy::{Coverage, Report, TestResult};
 
 use super::left_out::{LeftOut, Reason};
 

@@ -4,7 +4,7 @@ use std::ops::RangeInclusive;
 
 use rtp_core::{Change, ChunkKind, Comparison, FileChange, Repository, Snapshot, Workspace};
 use rtp_eval::{Case, Fault, Kind, Site};
-use rtp_run::{Checkout, Commit};
+use rtp_process::{Checkout, Commit};
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::settings::Study;
@@ -57,8 +57,7 @@ impl<'a> Reader<'a> {
         let change = self.change(&Comparison::new().head(commit.id()))?;
         let code: Vec<&FileChange> = change.files().iter().filter(|file| language_of(file).is_some()).collect();
         if code.is_empty() {
-            let names = study.options.languages.names().join(" or ").replace("python", "Python");
-            return Ok(Err(format!("it changes no {names}")));
+            return Ok(Err(format!("it changes no {}", study.options.languages)));
         }
         let is_small = self.is_small(&change, &code);
         let too_large = format!("it changes more than {} lines", study.max_changed_lines);

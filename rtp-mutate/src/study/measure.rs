@@ -3,7 +3,8 @@
 use std::path::Path;
 
 use rtp_eval::{Case, Fault, Kind, Outcome};
-use rtp_run::Checkout;
+use rtp_languages::copy::Version;
+use rtp_process::Checkout;
 
 use super::event::{Listener, StudyEvent};
 use super::faults::{Task, same_fault, site_of};
@@ -63,11 +64,9 @@ impl Worker<'_> {
 
     fn stage(&mut self, commit: &str, sources: &[&str]) -> Result<Stage> {
         self.checkout.switch(commit)?;
-        let environment = match self.study.options.toolchains(Some(self.checkout)) {
-            Some(toolchains) => toolchains,
-            None => self.job.environments.for_checkout(self.checkout, self.job.commit.date())?,
-        };
-        Stage::new(self.checkout.copy()?, sources, &environment, &self.study.options)
+        let version = Version::Commit(self.checkout, self.job.commit.date());
+        let environment = self.study.options.languages.environment(&self.job.environments, version)?;
+        Stage::new(self.checkout.copy()?, sources, environment, &self.study.options)
     }
 
     /// Measures tasks against the tests of the commit `tested`. Returns the cases in which a test failed, and whose
@@ -82,11 +81,13 @@ impl Worker<'_> {
         let mut bench = self.bench(tested, tasks)?;
         let mut noticed = Vec::new();
         for task in tasks {
-            let environment = bench.stage.runner.environment();
-            let python = Some(environment.version()).filter(|version| !version.is_empty());
-            let mut case = (python.into_iter().fold(task.case.clone(), Case::with_python))
+            let environment = &bench.stage.environment;
+            let mut case = (task.case.clone())
                 .with_tests(bench.control.trusted.iter().map(|test| (test.id(), test.duration())))
                 .with_excluded(bench.control.left_out.iter().map(|test| (test.id(), test.reason())));
+            if let Some(version) = environment.version() {
+                case = case.with_python(version);
+            }
             if let Some(date) = environment.packages_before() {
                 case = case.with_packages_before(date.to_string());
             }
@@ -193,8 +194,8 @@ impl Worker<'_> {
 
 /// Whether other commits may fare better. A full disk or a missing uv would stop them all.
 fn is_about_the_commit(error: &Error) -> bool {
-    use rtp_run::Error::{Outside, Tool, Unusable, WrongImport};
-    matches!(error, Error::Control(_) | Error::Run(Tool { .. } | Unusable { .. } | WrongImport { .. } | Outside(_)))
+    use rtp_process::Error::{Outside, Tool, Unusable};
+    matches!(error, Error::Control(_) | Error::Run(Tool { .. } | Unusable(_) | Outside(_)))
 }
 
 /// A dataset keeps the cause of an untested fault, and no other message.

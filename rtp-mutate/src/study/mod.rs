@@ -13,19 +13,22 @@ use std::path::{Path, PathBuf};
 use std::sync::{Mutex, PoisonError};
 
 use rtp_eval::{Case, Dataset, DatasetWriter};
-use rtp_run::Checkout;
+use rtp_process::Checkout;
 
 use self::event::{Listener, StudyEvent};
 use self::measure::Worker;
 use self::plan::Job;
 use self::settings::Study;
-use crate::error::Result;
+use crate::error::{Error, Result};
 use crate::pool;
 
 impl Study {
     /// Studies the project at `root`, and appends each case to the dataset at `output` as soon as
     /// it is known. What the dataset already has is not done again. Returns all its cases.
     pub fn run(&self, root: &Path, output: &Path, listener: Listener<'_>) -> Result<Vec<Case>> {
+        if let [first, _, ..] = &self.options.languages.groups()[..] {
+            return Err(Error::Languages(first.to_string()));
+        }
         let writer = DatasetWriter::open(output)?;
         let jobs = plan::jobs(self, root, writer.cases(), listener)?;
         let writer = Mutex::new(writer);

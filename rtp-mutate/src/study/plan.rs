@@ -5,13 +5,14 @@ use std::path::Path;
 
 use rtp_core::Repository;
 use rtp_eval::{Case, Kind};
-use rtp_run::{Commit, Environments};
+use rtp_languages::python::Environments;
+use rtp_process::Commit;
 
 use super::event::{Listener, StudyEvent};
 use super::faults::{Reader, Task};
 use super::settings::{Commits, Study};
 use super::states;
-use crate::error::Result;
+use crate::error::{Error, Result};
 
 /// What is left to do for one commit.
 pub(super) struct Job {
@@ -27,7 +28,8 @@ impl Job {
     fn new(study: &Study, commit: Commit, earlier: &[&Case]) -> Result<Self> {
         let mut environments = study.environments.clone();
         for case in earlier.iter().filter(|case| case.packages_before().is_some()) {
-            let before = case.packages_before().map(str::parse).transpose()?;
+            let parse = |text: &str| text.parse().map_err(|_| Error::Date(text.to_owned()));
+            let before = case.packages_before().map(parse).transpose()?;
             environments = environments.or(case.python(), before);
         }
         Ok(Self { commit, environments, tasks: Vec::new(), unrecorded: Vec::new() })

@@ -3,9 +3,10 @@
 use std::ops::RangeInclusive;
 use std::path::Path;
 
-use rtp_core::Snapshot;
+use rtp_core::{Snapshot, Workspace};
 use rtp_eval::Outcome;
-use rtp_run::{Coverage, Environment, Limits, Request, Runner, Scratch};
+use rtp_languages::copy::{CopyRunner, Coverage, Environment, Request};
+use rtp_process::Scratch;
 
 use super::settings::Study;
 use crate::control::baseline::{Control, Scope};
@@ -15,7 +16,8 @@ use crate::error::Result;
 use crate::options::Options;
 
 pub(super) struct Stage {
-    pub(super) runner: Runner,
+    pub(super) runner: Box<dyn CopyRunner>,
+    pub(super) environment: Box<dyn Environment>,
     /// What the runner's copy is restored from.
     original: Scratch,
     /// Made only when needed, since it takes a further run. The first control run is not
@@ -34,11 +36,11 @@ impl Stage {
     pub(super) fn new(
         original: Scratch,
         sources: &[&str],
-        environment: &Environment,
+        environment: Box<dyn Environment>,
         options: &Options,
     ) -> Result<Self> {
-        let runner = Runner::new(original.duplicate()?, sources, environment, &options.runner_options(None))?;
-        Ok(Self { runner, original, recorded: None })
+        let runner = environment.runner(original.duplicate()?, sources, &options.runner_options(None))?;
+        Ok(Self { runner, environment, original, recorded: None })
     }
 
     /// Runs the trusted tests with these contents in `files`, which differ from the commit in `lines`.
@@ -55,7 +57,7 @@ impl Stage {
             self.runner.scratch().write(path, content)?;
         }
         let tests = control.ids();
-        let request = Request::new(Limits::after(&control.report, options.slack)).only(&tests, &control.known);
+        let request = Request::new(control.report.limits(options.slack)).only(&tests, &control.known);
         let judgement = control.judge(&self.runner.run(&request)?, &tests);
         if judgement.outcome != Outcome::Survived || study.killed_only || control.left_out.is_empty() {
             return Ok(judgement);
@@ -84,7 +86,8 @@ impl Stage {
             Some(recorded) => recorded,
             None => {
                 let control = Control::run(&mut self.runner, Scope { record: true, ..Scope::default() }, options)?;
-                let snapshot = self.runner.environment().workspace(self.original.root()).snapshot(&options.cancel)?;
+                let snapshot =
+                    options.languages.apply(Workspace::open(self.original.root())).snapshot(&options.cancel)?;
                 Recorded { coverage: control.coverage()?, control, snapshot }
             }
         };

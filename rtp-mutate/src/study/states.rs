@@ -8,7 +8,7 @@ use std::path::Path;
 
 use rtp_core::StateDir;
 use rtp_eval::{Case, Kind};
-use rtp_run::Commit;
+use rtp_process::Commit;
 use rtp_trace::Store;
 
 use crate::error::{Error, Result};

@@ -7,9 +7,9 @@ use std::time::{Duration, Instant};
 
 use rtp_core::Cancel;
 use rtp_mutate::Mutant;
-use rtp_run::junit::{self, Junit, Ran};
 
 use super::file::Head;
+use super::junit::{self, Junit, Ran};
 use super::mutants::{Replacement, Sources};
 use crate::language::{Branch, Guard, Language, MutantSite, Observation, Outcome, Setup, Test, TestFile, Trial};
 use crate::literal::Literal;

@@ -3,6 +3,7 @@
 mod body;
 mod file;
 mod guard;
+mod junit;
 mod literals;
 mod mutants;
 #[cfg(test)]

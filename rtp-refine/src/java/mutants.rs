@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use rtp_core::Workspace;
-use rtp_languages::Sites;
+use rtp_languages::Languages;
 use rtp_mutate::{Mutant, all_operators};
 
 use crate::{Error, Result};
@@ -18,7 +18,7 @@ pub(super) struct ClassSource {
 impl ClassSource {
     /// `None` if this build cannot mutate Java.
     pub fn mutants(&self) -> Option<Vec<Mutant>> {
-        Sites::of(&self.path, &self.text)?;
+        Languages::all().of_file(&self.path)?;
         let all_lines = std::slice::from_ref(&(1..u32::MAX));
         Some(Mutant::in_file(&self.path, self.text.clone().into_bytes(), all_lines, &all_operators()))
     }

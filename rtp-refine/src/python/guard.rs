@@ -5,8 +5,10 @@ use std::fs;
 use std::path::PathBuf;
 use std::time::Duration;
 
+use rtp_languages::copy::{CopyOptions, CopyRunner, Environment, Report, Request};
+use rtp_languages::python::PythonEnvironment;
 use rtp_mutate::{Mutant, all_operators};
-use rtp_run::{End, Environment, Limits, Report, Request, Runner, RunnerOptions, Scratch};
+use rtp_process::{End, Limits, Scratch};
 use serde::Deserialize;
 use serde_json::{Value, json};
 
@@ -41,7 +43,7 @@ struct FileResult {
 }
 
 pub(super) struct Pytest {
-    runner: Runner,
+    runner: Box<dyn CopyRunner>,
     /// What the runner's copy is restored from: the project, with the plugin and the file.
     original: Scratch,
     path: String,
@@ -57,8 +59,8 @@ pub(super) struct Pytest {
     mutants: Vec<Mutant>,
 }
 
-pub(super) fn environment(root: &std::path::Path, options: &Options) -> Result<Environment> {
-    Ok(options.python.as_deref().map_or_else(|| Environment::of_project(root), Environment::existing)?)
+pub(super) fn environment(root: &std::path::Path, options: &Options) -> Result<PythonEnvironment> {
+    Ok(PythonEnvironment::existing(root, options.python.as_deref())?)
 }
 
 impl Pytest {
@@ -73,12 +75,13 @@ impl Pytest {
             let made = path.parent().map_or(Ok(()), fs::create_dir_all);
             made.and_then(|()| fs::write(&path, text)).map_err(Error::io(&path))?;
         }
-        let cancel = setup.options.cancel.clone();
-        let options = RunnerOptions::default()
-            .with_wrap(setup.options.wrap.clone())
-            .with_pytest_arguments(vec!["-p".to_owned(), PLUGIN.to_owned(), format!("./{}", setup.path)])
-            .with_cancellation(move || cancel.is_cancelled());
-        let mut runner = Runner::new(original.duplicate()?, &[setup.path], &environment, &options)?;
+        let options = CopyOptions {
+            wrap: setup.options.wrap.clone(),
+            arguments: vec!["-p".to_owned(), PLUGIN.to_owned(), format!("./{}", setup.path)],
+            cancel: setup.options.cancel.clone(),
+            ..CopyOptions::default()
+        };
+        let mut runner = environment.runner(original.duplicate()?, &[setup.path], &options)?;
         runner.collect(&[setup.path])?;
         Ok(Self {
             runner,

@@ -5,7 +5,7 @@ use std::path::Path;
 use std::process::{Command, Stdio};
 use std::time::Duration;
 
-use rtp_run::Scratch;
+use rtp_process::Scratch;
 
 use super::guard::environment;
 use crate::{Error, Options, Result};

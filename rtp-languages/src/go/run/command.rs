@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use rtp_run::Result;
-use rtp_run::toolchain::{Job, Setup, find_program};
+use crate::toolchain::{Job, Setup, find_program};
+use rtp_process::Result;
 
 use super::arguments::Arguments;
 use crate::go::NAME;
@@ -34,7 +34,7 @@ impl GoCommand {
     }
 
     /// The same with all of `GOFLAGS`, which `go env -w` may have stored.
-    pub fn with_stored_flags(&self, job: &mut Job<'_>) -> Result<Self> {
+    pub fn with_stored_flags(&self, job: &mut Job<'_, '_>) -> Result<Self> {
         let mut command = self.start_of("env")?;
         command.arg("GOFLAGS");
         let flags = job.output(command)?.0.pop().unwrap_or_default();
@@ -54,7 +54,7 @@ impl GoCommand {
     }
 
     /// Our flags come before the user's, since whatever follows `-args` is not Go's. The user's own then win.
-    pub fn with_events(&self, part: &Part<'_>, job: &Job<'_>) -> Result<Command> {
+    pub fn with_events(&self, part: &Part<'_>, job: &Job<'_, '_>) -> Result<Command> {
         let (mut command, mut replaced) = (self.start_of("test")?, vec!["json"]);
         command.arg("-json");
         if let Some((name, pattern)) = &part.filter {
@@ -72,10 +72,10 @@ impl GoCommand {
             }
             replaced.extend(OUTPUTS.into_iter().chain(["count", "artifacts"]));
         }
-        if job.failures_left() == Some(1) || job.is_retry() {
+        if job.batch.failures_left() == Some(1) || job.batch.is_retry() {
             command.arg("-failfast");
         }
-        if let Some(workers) = job.workers() {
+        if let Some(workers) = job.batch.workers() {
             command.args([format!("-p={workers}"), format!("-parallel={workers}")]);
         }
         if self.setup.copy.is_some() {

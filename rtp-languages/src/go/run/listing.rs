@@ -3,10 +3,10 @@
 
 use std::path::Path;
 
+use crate::toolchain::{Job, Setup};
 use indexmap::IndexMap;
 use rtp_core::Snapshot;
-use rtp_run::Result;
-use rtp_run::toolchain::{Job, Setup};
+use rtp_process::Result;
 use serde::Deserialize;
 
 use super::command::GoCommand;
@@ -38,7 +38,7 @@ struct Listed {
 }
 
 /// The packages that the command selects. `None` if Go cannot tell, which the command itself will then explain.
-pub(super) fn list(go: &GoCommand, job: &mut Job<'_>) -> Result<Option<Vec<Package>>> {
+pub(super) fn list(go: &GoCommand, job: &mut Job<'_, '_>) -> Result<Option<Vec<Package>>> {
     let mut command = go.start_of("list")?;
     command.args(["-e", "-find", "-json=Dir,ImportPath,TestGoFiles,XTestGoFiles"]);
     command.args(go.arguments.flags_for_list()).args(&go.arguments.packages);

@@ -12,9 +12,9 @@ use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
 use std::process::ExitStatus;
 
+use crate::toolchain::{Exit, Job, Line, Listing, Neighbours, Setup, Tool, find_program};
 use rtp_core::TestId;
-use rtp_run::Result;
-use rtp_run::toolchain::{Exit, Job, Line, Listing, Neighbours, Setup, Tool, find_program};
+use rtp_process::Result;
 
 use super::packages::Packages;
 use super::{BUILT_IN, NAME, is_test_file};
@@ -73,7 +73,7 @@ struct Called {
 
 impl GoTest {
     /// The selected packages, each with the tests that the user's filters take.
-    fn selected(go: &GoCommand, job: &mut Job<'_>) -> Result<Option<Vec<Package>>> {
+    fn selected(go: &GoCommand, job: &mut Job<'_, '_>) -> Result<Option<Vec<Package>>> {
         let (mut packages, filters) = (listing::list(go, job)?, Filters::new(&go.arguments));
         for package in packages.iter_mut().flatten() {
             package.tests.retain(|name, _| filters.take(name));
@@ -88,12 +88,12 @@ impl GoTest {
         part: &Part<'_>,
         listed: &[Package],
         unwanted: &HashSet<String>,
-        job: &mut Job<'_>,
+        job: &mut Job<'_, '_>,
     ) -> Result<Called> {
         let by_path = |package: &Package| (package.import_path.clone(), package.clone());
         let mut packages: HashMap<String, Package> = listed.iter().map(by_path).collect();
         let (snapshot, wants_events) = (job.snapshot(), go.arguments.has("json"));
-        let fails_fast = job.failures_left() == Some(1);
+        let fails_fast = job.batch.failures_left() == Some(1);
         let command = go.with_events(part, job)?;
         let mut process = job.start(command)?.with_echo(false);
         process.own_all_processes();
@@ -116,7 +116,7 @@ impl GoTest {
                 job.print(&shown);
             }
             // An interrupted `TestMain` does not tear down, so Go is left to end by itself where it soon will.
-            let will_end = part.is_lead || (fails_fast && job.failures_left() == Some(0));
+            let will_end = part.is_lead || (fails_fast && job.batch.failures_left() == Some(0));
             if job.should_stop() && !will_end {
                 process.interrupt();
             }
@@ -130,13 +130,13 @@ impl GoTest {
         Ok(Called { exit, is_through: results.has_packages && !results.is_cut_short, ended: results.ended })
     }
 
-    fn run_whole(&self, go: &GoCommand, listed: &[Package], job: &mut Job<'_>) -> Result<Called> {
+    fn run_whole(&self, go: &GoCommand, listed: &[Package], job: &mut Job<'_, '_>) -> Result<Called> {
         let part = Part { packages: &go.arguments.packages, filter: None, is_lead: false };
         self.call(go, &part, listed, &HashSet::new(), job)
     }
 
     /// Runs what the limits have room for, less the tests that are `done`.
-    fn run_part(&self, done: &HashSet<String>, job: &mut Job<'_>) -> Result<Called> {
+    fn run_part(&self, done: &HashSet<String>, job: &mut Job<'_, '_>) -> Result<Called> {
         let go = &self.go.with_stored_flags(job)?;
         let Some(packages) = Self::selected(go, job)? else { return self.run_whole(go, &[], job) };
         let waiting = packages.iter().flat_map(Package::ids).filter(|id| !done.contains(*id));
@@ -159,7 +159,7 @@ impl GoTest {
             if let Some((path, text)) = profile.as_ref().and_then(|it| Some((it, std::fs::read_to_string(it).ok()?))) {
                 coverage.extend(text.split_inclusive('\n').skip(usize::from(!coverage.is_empty())));
                 if let Err(error) = std::fs::write(path, &coverage) {
-                    job.warn(&format!("{} has only a part of the coverage: {error}", path.display()));
+                    job.batch.warn(&format!("{} has only a part of the coverage: {error}", path.display()));
                 }
             }
             all.is_through &= called.is_through;
@@ -215,13 +215,13 @@ impl Tool for GoTest {
         self.go.only_runs_tests().then_some(Neighbours::Folder)
     }
 
-    fn run_lead(&mut self, tests: &[String], job: &mut Job<'_>) -> Result<()> {
+    fn run_lead(&mut self, tests: &[String], job: &mut Job<'_, '_>) -> Result<()> {
         let go = &self.go.with_stored_flags(job)?;
         let mut packages = Self::selected(go, job)?.filter(|_| go.only_runs_tests()).unwrap_or_default();
         let wanted: HashSet<&str> = tests.iter().map(String::as_str).collect();
         packages.retain(|package| package.ids().any(|id| wanted.contains(id.as_str())));
         // A parallel or external test may need one that comes later in the source, so a retry takes the whole package.
-        let is_retry = job.is_retry();
+        let is_retry = job.batch.is_retry();
         for group in Group::all(best_first(&packages, tests), |id| is_retry || wanted.contains(id)) {
             let part = Part { packages: &group.packages, filter: group.filter(&go.arguments, true), is_lead: true };
             if job.should_stop() || self.call(go, &part, &packages, &HashSet::new(), job)?.exit.status.is_none() {
@@ -231,14 +231,15 @@ impl Tool for GoTest {
         Ok(())
     }
 
-    fn run(&mut self, job: &mut Job<'_>) -> Result<Exit> {
+    fn run(&mut self, job: &mut Job<'_, '_>) -> Result<Exit> {
         if !self.go.only_runs_tests() {
             let mut process = job.start(self.go.unchanged()?)?;
             while process.next_line(job)?.is_some() {}
             return Ok(process.finish());
         }
         let mut done = HashSet::new();
-        let called = if job.may_skip() { self.run_part(&done, job)? } else { self.run_whole(&self.go, &[], job)? };
+        let called =
+            if job.batch.may_skip() { self.run_part(&done, job)? } else { self.run_whole(&self.go, &[], job)? };
         // A panic ends its package's binary. A study needs every test's word on a mutant, so there the rest still run.
         let (mut is_through, mut ended) = (called.is_through, called.ended);
         let goes_on = self.go.setup.copy.is_some() && called.exit.status.is_some();

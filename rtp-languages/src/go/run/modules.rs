@@ -1,6 +1,6 @@
 //! The folders in which a user would run `go test ./...`.
 
-use rtp_run::toolchain::Setup;
+use crate::toolchain::Setup;
 
 use crate::go::is_test_file;
 use crate::go::packages::Packages;

@@ -3,8 +3,8 @@
 use std::collections::{HashMap, HashSet};
 use std::time::{Duration, Instant};
 
+use crate::toolchain::Job;
 use rtp_engine::Outcome;
-use rtp_run::toolchain::Job;
 use serde::Deserialize;
 
 use super::command::GoCommand;
@@ -82,7 +82,7 @@ impl<'a> Results<'a> {
     }
 
     /// Reports what the event settles, and returns what the plain command would print at this point.
-    pub fn read(&mut self, event: &Event, package: &Package, is_interrupted: bool, job: &mut Job<'_>) -> String {
+    pub fn read(&mut self, event: &Event, package: &Package, is_interrupted: bool, job: &mut Job<'_, '_>) -> String {
         if event.package.is_empty() {
             append(&mut self.build_output, &event.output);
             return event.output.clone();
@@ -99,7 +99,7 @@ impl<'a> Results<'a> {
         if self.go.arguments.has("v") { event.output.clone() } else { shown }
     }
 
-    fn end_package(&mut self, event: &Event, package: &Package, job: &mut Job<'_>) -> String {
+    fn end_package(&mut self, event: &Event, package: &Package, job: &mut Job<'_, '_>) -> String {
         let mut open = self.open.remove(&event.package).unwrap_or_default();
         let last_line = std::mem::take(&mut open.transcript.last_line);
         open.report_held(last_line.contains("\t(cached)"), job);
@@ -126,7 +126,7 @@ impl<'a> Results<'a> {
     }
 
     /// Reports each file once, although every package that imports it fails.
-    fn report_compile_errors(&mut self, job: &mut Job<'_>) {
+    fn report_compile_errors(&mut self, job: &mut Job<'_, '_>) {
         let (folder, snapshot) = (join(&self.go.folder, self.go.arguments.folder()), job.snapshot());
         let errors = self.build_output.lines().filter(|line| !line.starts_with(['\t', '#'])).filter_map(|line| {
             let written = format!("{}.go", line.trim_start_matches("vet: ").split_once(".go:")?.0);
@@ -145,7 +145,7 @@ impl<'a> Results<'a> {
     }
 
     /// Reports what is still held back of the packages that never ended, and returns what they printed.
-    pub fn finish(&mut self, job: &mut Job<'_>) -> String {
+    pub fn finish(&mut self, job: &mut Job<'_, '_>) -> String {
         self.is_cut_short |= !self.open.is_empty();
         let mut output = String::new();
         for open in self.open.values_mut() {
@@ -178,7 +178,7 @@ impl Open {
         fitting.or_else(|| self.running.iter().position(|test| test.name == name))
     }
 
-    fn read_of_test(&mut self, event: &Event, package: &Package, unwanted: &HashSet<String>, job: &mut Job<'_>) {
+    fn read_of_test(&mut self, event: &Event, package: &Package, unwanted: &HashSet<String>, job: &mut Job<'_, '_>) {
         if event.action == "run" {
             let starts = self.starts.entry(event.test.clone()).or_default();
             let known = package.tests.get(&event.test).map(|ids| ids[*starts % ids.len()].clone());
@@ -221,7 +221,7 @@ impl Open {
         }
     }
 
-    fn read_of_subtest(&mut self, event: &Event, test: &str, package: &Package, job: &mut Job<'_>) {
+    fn read_of_subtest(&mut self, event: &Event, test: &str, package: &Package, job: &mut Job<'_, '_>) {
         let (Some(at), Some(outcome)) = (self.place_of(test, false), outcome_of(&event.action)) else { return };
         let id = format!("{}{}", self.running[at].id, &event.test[test.len()..]);
         let mut failure = None;
@@ -231,10 +231,10 @@ impl Open {
         } else {
             self.transcript.forget(&event.test);
         }
-        job.subtest(&id, outcome, Duration::try_from_secs_f64(event.elapsed).unwrap_or_default(), failure);
+        job.batch.subtest(&id, outcome, Duration::try_from_secs_f64(event.elapsed).unwrap_or_default(), failure);
     }
 
-    fn report_held(&mut self, is_cached: bool, job: &mut Job<'_>) {
+    fn report_held(&mut self, is_cached: bool, job: &mut Job<'_, '_>) {
         for (id, outcome, duration) in self.held.drain(..) {
             if is_cached {
                 job.cached(&id, outcome);
@@ -245,7 +245,7 @@ impl Open {
     }
 
     /// Accounts for a package that failed: by the test that ended its process, or by itself if no test has failed.
-    fn blame(&mut self, package: &Package, output: &str, folder: &str, job: &mut Job<'_>) {
+    fn blame(&mut self, package: &Package, output: &str, folder: &str, job: &mut Job<'_, '_>) {
         let active = Vec::from_iter(self.running.iter().filter(|test| test.since.is_some()));
         let cause = output.lines().find(|line| line.starts_with("panic: ") || line.starts_with("fatal error: "));
         if let [test] = active[..] {

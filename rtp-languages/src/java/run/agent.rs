@@ -4,8 +4,8 @@ use std::ffi::OsString;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use rtp_run::toolchain::{Hook, cached_folder, find_program};
-use rtp_run::{Error, Result};
+use crate::toolchain::{Hook, cached_folder, find_program};
+use rtp_process::{At, Error, Result};
 
 use crate::java::NAME;
 
@@ -67,9 +67,9 @@ pub(super) fn add_to(command: &mut Command) -> Result<()> {
 }
 
 fn build(folder: &Path) -> Result<()> {
-    std::fs::create_dir(folder.join("classes")).map_err(Error::at(folder))?;
+    std::fs::create_dir(folder.join("classes")).at(folder)?;
     for (name, text) in SOURCES.into_iter().chain([SCRIPT, ("manifest.txt", MANIFEST)]) {
-        std::fs::write(folder.join(name), text).map_err(Error::at(folder))?;
+        std::fs::write(folder.join(name), text).at(folder)?;
     }
     // The tests may run on an older Java than the build does.
     let options = ["-source", "8", "-target", "8", "-nowarn", "-proc:none", "-cp", ".", "-d", "classes"];
@@ -83,6 +83,6 @@ fn call(program: &str, arguments: &[&str], folder: &Path) -> Result<()> {
     let path = in_home.filter(|path| path.is_file()).map_or_else(|| find_program(program, NAME), Ok)?;
     let mut command = Command::new(&path);
     let output = command.args(arguments).current_dir(folder).env_remove(JAVA_OPTIONS).output();
-    let output = output.map_err(Error::at(&path))?;
+    let output = output.at(&path)?;
     if output.status.success() { Ok(()) } else { Err(Error::tool(program, &String::from_utf8_lossy(&output.stderr))) }
 }

@@ -2,10 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::toolchain::{Job, Listing};
 use indexmap::IndexSet;
 use rtp_core::TestId;
-use rtp_run::Result;
-use rtp_run::toolchain::{Job, Listing};
+use rtp_process::Result;
 
 use super::ids::Ids;
 
@@ -28,7 +28,7 @@ impl Chosen {
     ///
     /// If it may have, all of those are listed. How Gradle spreads classes over JVMs differs from machine to machine,
     /// and shards must be dealt from the same list on each.
-    pub fn add(&mut self, files: &[&str], is_whole: bool, ids: &Ids, job: &mut Job<'_>) -> Result<()> {
+    pub fn add(&mut self, files: &[&str], is_whole: bool, ids: &Ids, job: &mut Job<'_, '_>) -> Result<()> {
         let mut new: HashSet<&str> = files.iter().copied().filter(|path| !self.listed.contains_key(*path)).collect();
         if new.remove(&*ids.manifest) {
             self.choose(vec![(&ids.manifest, Vec::new())], job)?;
@@ -41,14 +41,14 @@ impl Chosen {
             let open = ids.tests_by_file().filter(|(path, _)| is_open(path));
             let (selected, excluded): (Vec<_>, Vec<_>) = open.partition(|(path, _)| !is_whole || new.contains(path));
             for id in excluded.iter().flat_map(|(_, tests)| tests) {
-                job.absent(id);
+                job.batch.settle(id);
             }
             self.choose(selected, job)?;
         }
         Ok(())
     }
 
-    fn choose(&mut self, files: Vec<(&str, Vec<String>)>, job: &mut Job<'_>) -> Result<()> {
+    fn choose(&mut self, files: Vec<(&str, Vec<String>)>, job: &mut Job<'_, '_>) -> Result<()> {
         let mut listing = Vec::new();
         for (path, tests) in files {
             listing.extend(if tests.is_empty() { vec![path.to_owned()] } else { tests.clone() });
@@ -56,7 +56,7 @@ impl Chosen {
         }
         let choice = job.choose(&listing, Listing::FromSource)?;
         let best = IndexSet::<&str>::from_iter(choice.order.iter().map(|id| TestId::new(id).path()));
-        let is_limited = job.may_skip() || job.failures_left().is_some();
+        let is_limited = job.batch.may_skip() || job.batch.failures_left().is_some();
         let ahead = best.into_iter().take(if is_limited { usize::MAX } else { FILES_AHEAD });
         self.best_files.extend(ahead.map(str::to_owned));
         self.skipped.extend(choice.skipped);

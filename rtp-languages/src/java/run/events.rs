@@ -4,11 +4,11 @@ use std::collections::{HashMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
+use crate::toolchain::{Hook, Job, Setup};
 use indexmap::IndexMap;
 use rtp_core::TestId;
 use rtp_engine::Outcome;
-use rtp_run::Result;
-use rtp_run::toolchain::{Hook, Job, Setup};
+use rtp_process::Result;
 use serde::Deserialize;
 
 use super::choice::Chosen;
@@ -54,7 +54,7 @@ impl<'a> Follower<'a> {
         Self { setup, ids, chosen, files, ends, unfinished: 0, in_doubt: tries_again.then(IndexMap::new) }
     }
 
-    pub fn take(&mut self, line: &str, hook: &Hook, job: &mut Job<'_>) -> Result<()> {
+    pub fn take(&mut self, line: &str, hook: &Hook, job: &mut Job<'_, '_>) -> Result<()> {
         let Ok(mut event) = serde_json::from_str::<Event>(line) else { return Ok(()) };
         let (reply, mut answer) = (event.reply.take(), Vec::new());
         let module = self.setup.relative(Path::new(&event.module)).unwrap_or_default();
@@ -108,7 +108,7 @@ impl<'a> Follower<'a> {
         self.ends.entry(TestId::new(id).without_case().to_string()).or_default().entry(id.to_owned()).or_default()
     }
 
-    fn ended(&mut self, id: String, event: Event, job: &mut Job<'_>) {
+    fn ended(&mut self, id: String, event: Event, job: &mut Job<'_, '_>) {
         if let Some(in_doubt) = &mut self.in_doubt {
             if event.outcome == "failed" {
                 job.stopped_running(&id);
@@ -121,7 +121,7 @@ impl<'a> Follower<'a> {
     }
 
     /// Reports what is left once the build has ended. `reports` are the tests in the XML reports that it wrote.
-    pub fn finish(mut self, reports: Vec<Event>, job: &mut Job<'_>) {
+    pub fn finish(mut self, reports: Vec<Event>, job: &mut Job<'_, '_>) {
         for (id, event) in self.in_doubt.take().unwrap_or_default() {
             self.report(&id, &event, job);
         }
@@ -131,20 +131,20 @@ impl<'a> Follower<'a> {
             // A report may name a class by its display name, and must not count it a second time.
             let may_be_known = self.files.contains(path) || (path == self.ids.manifest && !self.files.is_empty());
             if !may_be_known {
-                if job.may_skip() {
-                    job.warn("rtp could not steer some of Java's tests, so they ran whatever the limits");
+                if job.batch.may_skip() {
+                    job.batch.warn("rtp could not steer some of Java's tests, so they ran whatever the limits");
                 }
                 self.report(&self.ids.test(class, method, &event.module), &event, job);
             }
         }
         if self.unfinished == 0 && !job.should_stop() {
             for id in self.chosen.not_found() {
-                job.absent(id);
+                job.batch.settle(id);
             }
         }
     }
 
-    fn report(&self, id: &str, event: &Event, job: &mut Job<'_>) {
+    fn report(&self, id: &str, event: &Event, job: &mut Job<'_, '_>) {
         let duration = Duration::try_from_secs_f64(event.seconds).unwrap_or_default();
         let is_test = !TestId::new(id).name().is_empty();
         if event.outcome == "failed" {

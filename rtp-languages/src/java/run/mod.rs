@@ -12,9 +12,9 @@ use std::path::PathBuf;
 use std::process::Command;
 use std::time::SystemTime;
 
+use crate::toolchain::{Exit, Job, Line, Setup, Tool, find_program};
 use rtp_core::TestId;
-use rtp_run::Result;
-use rtp_run::toolchain::{Exit, Job, Line, Setup, Tool, find_program};
+use rtp_process::Result;
 
 use super::{MANIFESTS, MAVEN, NAME, project_folders};
 use crate::paths::{self, folders_around, inside, join};
@@ -130,14 +130,14 @@ impl Tool for Build {
         if self.setup.command.is_some() { Ok(()) } else { self.path_of_program().map(drop) }
     }
 
-    fn run(&mut self, job: &mut Job<'_>) -> Result<Exit> {
+    fn run(&mut self, job: &mut Job<'_, '_>) -> Result<Exit> {
         // In a copy, a test task must run even if it is up to date, as it does for a part.
-        let hook = agent::hook(job.may_skip() || self.setup.copy.is_some(), job.workers())?;
+        let hook = agent::hook(job.batch.may_skip() || self.setup.copy.is_some(), job.batch.workers())?;
         let mut command = self.command()?;
         if let Err(error) = agent::add_to(&mut command) {
-            job.warn(&format!("rtp could not build its Java agent, so it only reads the reports: {error}"));
-        } else if job.may_skip() && self.mentions(&COVERAGE_FLOORS) {
-            job.left_out("the build's coverage floor is not judged for a part of the tests");
+            job.batch.warn(&format!("rtp could not build its Java agent, so it only reads the reports: {error}"));
+        } else if job.batch.may_skip() && self.mentions(&COVERAGE_FLOORS) {
+            job.batch.fall_back("the build's coverage floor is not judged for a part of the tests");
         }
         let ids = Ids::new(job.snapshot(), &self.project, &self.manifest);
         let mut follower = Follower::new(&self.setup, ids, self.mentions(&RETRIES));
@@ -158,7 +158,7 @@ impl Tool for Build {
         if !exit.is_success() {
             output.report_compile_error(&self.folder, job);
         } else if !output.up_to_date.is_empty() {
-            job.warn(&format!("Gradle did not run {}, which is up to date", output.up_to_date.join(", ")));
+            job.batch.warn(&format!("Gradle did not run {}, which is up to date", output.up_to_date.join(", ")));
             job.went_through_all();
         } else if is_steered {
             job.went_through_all();

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use rtp_run::toolchain::{Job, Setup};
+use crate::toolchain::{Job, Setup};
 
 const COMPILER_LINES_KEPT: usize = 200;
 
@@ -45,7 +45,7 @@ impl Output {
     }
 
     /// For a build that has failed.
-    pub fn report_compile_error(&self, folder: &str, job: &mut Job<'_>) {
+    pub fn report_compile_error(&self, folder: &str, job: &mut Job<'_, '_>) {
         if let Some((path, message)) = self.error.as_ref().filter(|_| self.has_compiling_failed) {
             job.not_compiled(job.failure(path, message, &self.compiler_lines.join("\n"), folder));
         }

@@ -1,6 +1,6 @@
 //! Finds the command that a user would type to run the tests, from the folder that they stand in.
 
-use rtp_run::toolchain::Setup;
+use crate::toolchain::Setup;
 use serde_json::Value;
 
 use crate::javascript::packages::{Packages, has_test_script, parse};

@@ -3,8 +3,8 @@
 use std::fs;
 use std::path::Path;
 
-use rtp_run::toolchain::Setup;
-use rtp_run::{Error, Result};
+use crate::toolchain::Setup;
+use rtp_process::{At, Result};
 
 /// What the package managers need to start a program. Other names with a dot in front are caches.
 const NEEDED: [&str; 5] = [".bin", ".bun", ".pnpm", ".store", ".yarn-state.yml"];
@@ -34,7 +34,7 @@ fn link_entries(from: &Path, to: &Path, origin: &Path, root: &Path) -> Result<()
             let make = std::os::unix::fs::symlink;
             #[cfg(windows)]
             let make = std::os::windows::fs::symlink_dir;
-            fs::create_dir_all(to).and_then(|()| make(&target, &link)).map_err(Error::at(&link))?;
+            fs::create_dir_all(to).and_then(|()| make(&target, &link)).at(&link)?;
         }
     }
     Ok(())

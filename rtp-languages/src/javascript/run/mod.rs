@@ -10,9 +10,9 @@ mod unknown_tests;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use crate::toolchain::{Exit, Hook, Job, Setup, Tool, find_program};
 use rtp_core::TestId;
-use rtp_run::toolchain::{Exit, Hook, Job, Setup, Tool, find_program};
-use rtp_run::{Error, Result};
+use rtp_process::{At, Error, Result};
 
 use super::NAME;
 use super::packages::Packages;
@@ -90,7 +90,7 @@ impl Tool for Package {
         Err(Error::no_toolchain(NAME, format!("`{runner}` is not in node_modules; install the project's packages")))
     }
 
-    fn run(&mut self, job: &mut Job<'_>) -> Result<Exit> {
+    fn run(&mut self, job: &mut Job<'_, '_>) -> Result<Exit> {
         let (hook, mut command) = (Hook::new(&SCRIPTS)?, self.plain_command()?);
         load_hook(&mut command, &hook.path().join(SCRIPTS_FOLDER))?;
         if self.setup.copy.is_some() {
@@ -104,7 +104,7 @@ impl Tool for Package {
 
 /// Makes every Node.js process of `command` load the hook, after whatever the user has it load.
 fn load_hook(command: &mut Command, scripts: &Path) -> Result<()> {
-    let scripts: PathBuf = dunce::canonicalize(scripts).map_err(Error::at(scripts))?;
+    let scripts: PathBuf = dunce::canonicalize(scripts).at(scripts)?;
     let path = scripts.join("hook.cjs").display().to_string();
     let option = format!("--require=\"{}\"", path.replace('\\', r"\\").replace('"', "\\\""));
     let mut options = std::env::var_os("NODE_OPTIONS").unwrap_or_default();
@@ -115,7 +115,7 @@ fn load_hook(command: &mut Command, scripts: &Path) -> Result<()> {
     if find_program("node", NAME).is_ok() {
         use std::os::unix::fs::PermissionsExt;
         let shim = scripts.join("bin/node");
-        std::fs::set_permissions(&shim, std::fs::Permissions::from_mode(0o755)).map_err(Error::at(&shim))?;
+        std::fs::set_permissions(&shim, std::fs::Permissions::from_mode(0o755)).at(&shim)?;
         let path = std::env::var_os("PATH").unwrap_or_default();
         if let Ok(path) = std::env::join_paths([scripts.join("bin")].into_iter().chain(std::env::split_paths(&path))) {
             command.env("PATH", path);

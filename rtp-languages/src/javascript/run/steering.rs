@@ -4,10 +4,10 @@ use std::collections::{BTreeSet, HashMap, HashSet};
 use std::path::Path;
 use std::time::Duration;
 
+use crate::toolchain::{Exit, Hook, Job, Line, Listing, Process, Setup};
 use rtp_core::{Snapshot, TestCase, TestId};
 use rtp_engine::Outcome;
-use rtp_run::Result;
-use rtp_run::toolchain::{Exit, Hook, Job, Line, Listing, Process, Setup};
+use rtp_process::Result;
 use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
@@ -67,7 +67,7 @@ impl<'a> Steering<'a> {
         Self { setup, folder, hook, snapshot, names, running, open_files, runners, unsteered }
     }
 
-    pub fn follow(mut self, mut process: Process, job: &mut Job<'_>) -> Result<Exit> {
+    pub fn follow(mut self, mut process: Process, job: &mut Job<'_, '_>) -> Result<Exit> {
         while let Some(line) = process.next_line(job)? {
             let Line::Event(line) = line else { continue };
             let Ok(event) = serde_json::from_str::<Event>(&line) else { continue };
@@ -94,10 +94,11 @@ impl<'a> Steering<'a> {
         let exit = process.finish();
         // If nothing was steered, the session says so itself.
         for runner in self.unsteered.iter().filter(|_| !self.runners.is_empty()) {
-            if job.may_skip() {
-                job.left_out(&format!("rtp cannot steer {runner}, so its tests ran whatever the limits"));
+            if job.batch.may_skip() {
+                job.batch.fall_back(&format!("rtp cannot steer {runner}, so its tests ran whatever the limits"));
             } else {
-                job.warn(&format!("rtp cannot steer {runner}, so its tests are in the verdict and not in the counts"));
+                job.batch
+                    .warn(&format!("rtp cannot steer {runner}, so its tests are in the verdict and not in the counts"));
             }
         }
         if !self.runners.is_empty() && self.are_all_done() && !job.should_stop() {
@@ -123,7 +124,7 @@ impl<'a> Steering<'a> {
     }
 
     /// Which of a runner's files run, in what order, and which tests in them.
-    fn plan(&mut self, event: &Event, job: &mut Job<'_>) -> Result<Value> {
+    fn plan(&mut self, event: &Event, job: &mut Job<'_, '_>) -> Result<Value> {
         self.runners.insert(event.pid, false);
         self.warn_of_another_runner(&event.runner, job);
         // A file may be in several of the runner's projects.
@@ -165,19 +166,19 @@ impl<'a> Steering<'a> {
             "isPartial": !choice.skipped.is_empty(),
             "files": to_run,
             "patterns": patterns,
-            "countsFailures": job.failures_left().is_some(),
-            "workers": job.workers(),
+            "countsFailures": job.batch.failures_left().is_some(),
+            "workers": job.batch.workers(),
         }))
     }
 
-    fn warn_of_another_runner(&self, runner: &str, job: &mut Job<'_>) {
+    fn warn_of_another_runner(&self, runner: &str, job: &mut Job<'_, '_>) {
         let chosen = ["vitest", "jest", "node"].into_iter().find(|name| self.setup.prefers(name));
         if let Some(chosen) = chosen.filter(|_| !self.setup.prefers(runner)) {
-            job.warn(&format!("the project's command starts {runner}, not {chosen}; `--command` names another"));
+            job.batch.warn(&format!("the project's command starts {runner}, not {chosen}; `--command` names another"));
         }
     }
 
-    fn report(&mut self, event: &Event, job: &mut Job<'_>) {
+    fn report(&mut self, event: &Event, job: &mut Job<'_, '_>) {
         let manifest = || crate::paths::join(self.folder, "package.json");
         let path = event.file.as_deref().map_or_else(manifest, |file| self.path_of(file));
         let duration = Duration::try_from_secs_f64(event.seconds).unwrap_or_default();
@@ -223,7 +224,7 @@ impl<'a> Steering<'a> {
             "unsteered" => {
                 self.unsteered.insert(event.runner.clone());
             }
-            "floor" => job.left_out("coverage is not held to its floor, since only some of the tests ran"),
+            "floor" => job.batch.fall_back("coverage is not held to its floor, since only some of the tests ran"),
             "done" => {
                 self.runners.insert(event.pid, true);
                 if self.are_all_done() {
@@ -240,17 +241,17 @@ impl<'a> Steering<'a> {
         }
     }
 
-    fn stop_running(&mut self, path: &str, titles: &[String], job: &mut Job<'_>) {
+    fn stop_running(&mut self, path: &str, titles: &[String], job: &mut Job<'_, '_>) {
         if let Some(at) = self.running.iter().position(|test| test.path == path && test.titles == titles) {
             job.stopped_running(&self.running.remove(at).id);
         }
     }
 
     /// The id of a test that has ended. A file that is a plain script has no titles.
-    fn id_of(&mut self, path: &str, event: &Event, job: &mut Job<'_>) -> String {
+    fn id_of(&mut self, path: &str, event: &Event, job: &mut Job<'_, '_>) -> String {
         let id = self.names.take_id(path, &event.names, event.line, &self.snapshot);
         if event.names.iter().any(|title| title.contains("::") || title.contains('[')) {
-            job.label(&id, event.names.clone());
+            job.batch.label(&id, event.names.clone());
         }
         id
     }

@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 use std::process::Command;
 
+use crate::toolchain::{Exit, Job, Line};
 use indexmap::IndexMap;
 use rtp_engine::Outcome;
-use rtp_run::Result;
-use rtp_run::toolchain::{Exit, Job, Line};
+use rtp_process::Result;
 
 use super::arguments::Kind;
 use super::cargo::Cargo;
@@ -58,12 +58,13 @@ pub(super) enum Purpose {
 impl Calls<'_> {
     /// Whether the binaries after one that failed still run. A limit has chosen their tests, and a study needs every
     /// test's word on a mutant.
-    pub fn goes_past_failures(&self, job: &Job<'_>) -> bool {
-        let wants_all = (job.may_skip() || self.cargo.setup.copy.is_some()) && job.failures_left() != Some(1);
+    pub fn goes_past_failures(&self, job: &Job<'_, '_>) -> bool {
+        let wants_all =
+            (job.batch.may_skip() || self.cargo.setup.copy.is_some()) && job.batch.failures_left() != Some(1);
         wants_all || self.cargo.arguments.has(&["--no-fail-fast"])
     }
 
-    fn command(&self, call: &Call, job: &Job<'_>) -> Result<Command> {
+    fn command(&self, call: &Call, job: &Job<'_, '_>) -> Result<Command> {
         let mut command = self.cargo.command(&["test"])?;
         // The messages say which target each binary is of, and the compiler's errors stay as they are.
         command.args(["--message-format=json-render-diagnostics", "--config", "term.quiet=false"]);
@@ -75,11 +76,11 @@ impl Calls<'_> {
         command.args(self.cargo.arguments.words_without(&Vec::from_iter(replaced.into_iter().flatten())));
         command.args(call.filters.iter().flatten()).args(&call.further);
         // A binary without a harness may refuse an argument, and so gets a variable.
-        command.envs(job.workers().map(|threads| ("RUST_TEST_THREADS", threads.to_string())));
+        command.envs(job.batch.workers().map(|threads| ("RUST_TEST_THREADS", threads.to_string())));
         Ok(command)
     }
 
-    pub fn call(&self, call: &Call, purpose: Purpose, job: &mut Job<'_>) -> Result<Called> {
+    pub fn call(&self, call: &Call, purpose: Purpose, job: &mut Job<'_, '_>) -> Result<Called> {
         let mut process = job.start(self.command(call, job)?)?.with_echo(false);
         let (mut output, mut errors, mut sections) = (Output::default(), CompileErrors::default(), Vec::new());
         while let Some(Line::Output(line)) = process.next_line(job)? {
@@ -135,7 +136,7 @@ impl Calls<'_> {
     }
 
     /// Runs tests. Also returns whether every binary of the call has run all of its own.
-    pub fn run(&self, call: &Call, job: &mut Job<'_>) -> Result<(Exit, bool)> {
+    pub fn run(&self, call: &Call, job: &mut Job<'_, '_>) -> Result<(Exit, bool)> {
         let Called { exit, sections, waiting } = self.call(call, Purpose::Run, job)?;
         let mut is_whole = waiting.is_empty() && !sections.is_empty();
         let mut lists = Vec::new();
@@ -151,7 +152,7 @@ impl Calls<'_> {
     }
 
     /// The tests that a binary was to run, if they can be listed without running anything.
-    fn list_of(&self, section: &Section, call: &Call, job: &mut Job<'_>) -> Result<Option<Vec<String>>> {
+    fn list_of(&self, section: &Section, call: &Call, job: &mut Job<'_, '_>) -> Result<Option<Vec<String>>> {
         let Some(selection) = section.target().map(|target| target.selection()) else { return Ok(None) };
         if !self.cargo.targets_of(&selection, &self.names.modules.packages).iter().all(|it| it.has_harness) {
             return Ok(None);
@@ -162,7 +163,7 @@ impl Calls<'_> {
         Ok(sections.find(|listed| listed.target() == section.target()).map(|listed| listed.listed))
     }
 
-    fn report(&self, section: &Section, listed: Option<&[String]>, job: &mut Job<'_>) {
+    fn report(&self, section: &Section, listed: Option<&[String]>, job: &mut Job<'_, '_>) {
         let (snapshot, folder) = (job.snapshot(), self.cargo.workspace());
         if let Some(id) = section.main() {
             if section.has_failed {
@@ -173,7 +174,7 @@ impl Calls<'_> {
             return;
         }
         let asked = self.cargo.arguments.values(&["--test-threads"]).next_back().and_then(|it| it.parse().ok());
-        let threads = asked.or(job.workers()).unwrap_or_else(libtest::default_threads);
+        let threads = asked.or(job.batch.workers()).unwrap_or_else(libtest::default_threads);
         let mut tests = Vec::from_iter(section.groups.iter().flat_map(|group| group.tests(listed, threads)));
         // Of the tests that were running when the binary died, its last words may name one, as for a stack overflow.
         let last_words = section.last_words();

@@ -3,9 +3,9 @@
 use std::collections::HashSet;
 use std::process::Command;
 
+use crate::toolchain::{Exit, Job, Setup, find_program};
 use rtp_core::TestId;
-use rtp_run::Result;
-use rtp_run::toolchain::{Exit, Job, Setup, find_program};
+use rtp_process::Result;
 
 use super::arguments::{Arguments, Kind};
 use super::lints;
@@ -54,7 +54,7 @@ impl Cargo {
     }
 
     /// Runs the user's command without reading it.
-    pub fn run_unchanged(&self, subcommand: &[&str], job: &mut Job<'_>) -> Result<Exit> {
+    pub fn run_unchanged(&self, subcommand: &[&str], job: &mut Job<'_, '_>) -> Result<Exit> {
         let mut command = self.command(subcommand)?;
         command.args(&self.words);
         let mut process = job.start(command)?;

@@ -1,8 +1,8 @@
 //! `cargo test`. A run with no limit is one call, which is only read.
 
+use crate::toolchain::{Exit, Job, Neighbours, Tool, find_program};
 use rtp_core::TestId;
-use rtp_run::Result;
-use rtp_run::toolchain::{Exit, Job, Neighbours, Tool, find_program};
+use rtp_process::Result;
 
 use super::calls::{Call, Calls};
 use super::cargo::Cargo;
@@ -29,7 +29,7 @@ impl CargoTest {
             && arguments.values(&["--format"]).all(|format| format == "pretty")
     }
 
-    fn calls(&self, is_lead: bool, job: &Job<'_>) -> Calls<'_> {
+    fn calls(&self, is_lead: bool, job: &Job<'_, '_>) -> Calls<'_> {
         let names = Names::new(&self.cargo.setup, &job.snapshot());
         let (unwanted, doctests) = Default::default();
         Calls { cargo: &self.cargo, names, is_lead, is_quiet: self.is_quiet, unwanted, doctests }
@@ -53,11 +53,11 @@ impl Tool for CargoTest {
         self.is_readable().then_some(Neighbours::File)
     }
 
-    fn run_lead(&mut self, tests: &[String], job: &mut Job<'_>) -> Result<()> {
+    fn run_lead(&mut self, tests: &[String], job: &mut Job<'_, '_>) -> Result<()> {
         self.calls(true, job).run_lead(tests, job)
     }
 
-    fn run(&mut self, job: &mut Job<'_>) -> Result<Exit> {
+    fn run(&mut self, job: &mut Job<'_, '_>) -> Result<Exit> {
         if !self.is_readable() {
             return self.cargo.run_unchanged(&["test"], job);
         }
@@ -65,7 +65,7 @@ impl Tool for CargoTest {
         // After a binary that failed, Cargo would not go on to the doctests.
         let reaches_the_end = calls.goes_past_failures(job) || !self.cargo.arguments.takes_doctests();
         let (exit, is_whole) =
-            if job.may_skip() { calls.run_with_limits(job)? } else { calls.run(&Call::default(), job)? };
+            if job.batch.may_skip() { calls.run_with_limits(job)? } else { calls.run(&Call::default(), job)? };
         if is_whole && (exit.is_success() || reaches_the_end) {
             job.went_through_all();
         }

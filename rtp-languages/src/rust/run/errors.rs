@@ -1,6 +1,6 @@
 //! Finds the compile errors in what Cargo prints while it builds.
 
-use rtp_run::toolchain::{Exit, Job};
+use crate::toolchain::{Exit, Job};
 
 use super::cargo::Cargo;
 use crate::paths::join;
@@ -18,7 +18,7 @@ pub(super) struct CompileErrors {
 
 impl CompileErrors {
     /// Reports each error as soon as it is whole.
-    pub fn read(&mut self, line: &str, cargo: &Cargo, job: &mut Job<'_>) {
+    pub fn read(&mut self, line: &str, cargo: &Cargo, job: &mut Job<'_, '_>) {
         let is_start = line.starts_with("error: ") || line.starts_with("error[");
         if is_start || line.is_empty() {
             let lines = std::mem::take(&mut self.lines);
@@ -38,13 +38,13 @@ impl CompileErrors {
     }
 
     /// Reports a build that failed at no place in the source, as in a build script or the linker.
-    pub fn finish(mut self, exit: &Exit, cargo: &Cargo, job: &mut Job<'_>) {
+    pub fn finish(mut self, exit: &Exit, cargo: &Cargo, job: &mut Job<'_, '_>) {
         if let Some(cause) = self.cause.filter(|_| !self.has_reported && !exit.is_success()) {
             self.report(None, cause, &exit.output, cargo, job);
         }
     }
 
-    fn report(&mut self, path: Option<String>, message: &str, details: &str, cargo: &Cargo, job: &mut Job<'_>) {
+    fn report(&mut self, path: Option<String>, message: &str, details: &str, cargo: &Cargo, job: &mut Job<'_, '_>) {
         let path = path.unwrap_or_else(|| join(&cargo.folder, "Cargo.toml"));
         job.not_compiled(job.failure(&path, message, details, cargo.workspace()));
         self.has_reported = true;

@@ -13,8 +13,8 @@ mod nextest;
 mod output;
 mod parts;
 
-use rtp_run::Result;
-use rtp_run::toolchain::{Setup, Tool, find_program};
+use crate::toolchain::{Setup, Tool, find_program};
+use rtp_process::Result;
 
 use super::packages::Packages;
 use super::{BUILT_IN, NAME};

@@ -2,8 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
+use crate::toolchain::Setup;
 use rtp_core::{DOCTEST_NAME, Snapshot, TestId};
-use rtp_run::toolchain::Setup;
 
 use crate::running::Files;
 use crate::rust::NAME;

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
+use crate::toolchain::{Exit, Hook, Job, Line, Listing, Tool, find_program};
 use indexmap::{IndexMap, IndexSet};
 use rtp_core::{DOCTEST_NAME, Snapshot, TestId};
 use rtp_engine::Outcome;
-use rtp_run::toolchain::{Exit, Hook, Job, Line, Listing, Tool, find_program};
-use rtp_run::{Error, Result};
+use rtp_process::{Error, Result};
 use serde_json::Value;
 
 use super::arguments::Kind;
@@ -50,7 +50,7 @@ impl Nextest {
     }
 
     /// The tests that the command selects, by their ids. `None` if it has some that rtp cannot name.
-    fn list(&self, names: &Names, job: &mut Job<'_>) -> Result<(Option<IndexMap<String, Listed>>, Exit)> {
+    fn list(&self, names: &Names, job: &mut Job<'_, '_>) -> Result<(Option<IndexMap<String, Listed>>, Exit)> {
         let mut command = self.cargo.command(&["nextest", "list"])?;
         command.args(["--message-format", "json"]).args(self.cargo.arguments.words_without(&[Kind::ForRuns]));
         let ((lines, exit), snapshot) = (job.output(command)?, job.snapshot());
@@ -75,9 +75,9 @@ impl Nextest {
     }
 
     /// The best tests first, and the user's arguments for those that are to run. `None` if there is no such test.
-    fn choose(&self, names: &Names, job: &mut Job<'_>) -> Result<(Vec<String>, Option<Vec<String>>)> {
+    fn choose(&self, names: &Names, job: &mut Job<'_, '_>) -> Result<(Vec<String>, Option<Vec<String>>)> {
         let unchanged = Some(self.cargo.words.clone());
-        if !job.may_skip() {
+        if !job.batch.may_skip() {
             let mut ids = tests_in_source(&job.snapshot(), |path| self.cargo.owns(TestId::new(path)));
             ids.retain(|id| self.owns(TestId::new(id)));
             return Ok((job.choose(&ids, Listing::FromSource)?.order, unchanged));
@@ -86,7 +86,8 @@ impl Nextest {
         let Some(tests) = tests else {
             // After a list that failed, the run says why.
             if exit.is_success() {
-                job.left_out(&format!("`{}` has tests outside the project, so it ran whole", self.command_line()));
+                job.batch
+                    .fall_back(&format!("`{}` has tests outside the project, so it ran whole", self.command_line()));
             }
             return Ok((Vec::new(), unchanged));
         };
@@ -115,15 +116,15 @@ impl Nextest {
         Ok((choice.order, words))
     }
 
-    fn command(&self, settings: &Hook, words: &[String], job: &Job<'_>) -> Result<Command> {
+    fn command(&self, settings: &Hook, words: &[String], job: &Job<'_, '_>) -> Result<Command> {
         let (mut command, arguments) = (self.cargo.command(&RUN)?, &self.cargo.arguments);
         command.args(["--message-format", "libtest-json-plus"]).env("NEXTEST_EXPERIMENTAL_LIBTEST_JSON", "1");
         command.arg("--tool-config-file").arg(format!("rtp:{}", settings.path().join("nextest.toml").display()));
         if !arguments.has(&["-j", "--jobs", "--test-threads", "--no-capture", "--nocapture"]) {
-            command.args(job.workers().map(|threads| format!("--test-threads={threads}")));
+            command.args(job.batch.workers().map(|threads| format!("--test-threads={threads}")));
         }
         if !arguments.has(&["--fail-fast", "--ff", "--no-fail-fast", "--nff", "--max-fail", "--no-run"]) {
-            match job.failures_left() {
+            match job.batch.failures_left() {
                 Some(most) => command.arg(format!("--max-fail={most}")),
                 // A study needs every test's word on a mutant.
                 None => command.args(self.cargo.setup.copy.as_ref().map(|_| "--no-fail-fast")),
@@ -133,11 +134,11 @@ impl Nextest {
         Ok(command)
     }
 
-    fn read(&self, command: Command, names: &Names, job: &mut Job<'_>) -> Result<Exit> {
+    fn read(&self, command: Command, names: &Names, job: &mut Job<'_, '_>) -> Result<Exit> {
         let (mut process, snapshot) = (job.start(command)?.with_echo(false), job.snapshot());
         let (mut errors, mut is_built, mut is_cut_short) = (CompileErrors::default(), false, false);
         // Under a limit the list has given the ignored tests, since nextest names them whatever its filters say.
-        let reports_ignored = !job.may_skip();
+        let reports_ignored = !job.batch.may_skip();
         // nextest also starts the tests that it skips, and may never end them. So a start is not reported.
         let (mut kinds, mut open) = (HashMap::new(), IndexSet::new());
         while let Some(Line::Output(line)) = process.next_line(job)? {
@@ -180,7 +181,7 @@ impl Nextest {
                 _ => {}
             }
             // After enough failures nextest stops by itself, and lets the tests that are running end.
-            if job.should_stop() && job.failures_left() != Some(0) {
+            if job.should_stop() && job.batch.failures_left() != Some(0) {
                 process.interrupt();
             }
         }
@@ -248,7 +249,7 @@ impl Tool for Nextest {
         find_program("cargo-nextest", NAME).map(drop).map_err(|_| Error::no_toolchain(NAME, missing.to_owned()))
     }
 
-    fn run(&mut self, job: &mut Job<'_>) -> Result<Exit> {
+    fn run(&mut self, job: &mut Job<'_, '_>) -> Result<Exit> {
         if self.cargo.arguments.has(&["--message-format", "--no-run", "--help", "-h", "--debugger"]) {
             return self.cargo.run_unchanged(&RUN, job);
         }

@@ -4,7 +4,7 @@ use std::collections::{HashSet, VecDeque};
 use std::path::{Path, PathBuf};
 use std::time::Instant;
 
-use rtp_run::toolchain::Setup;
+use crate::toolchain::Setup;
 use serde::Deserialize;
 
 use super::libtest::{self, Results};

@@ -4,10 +4,10 @@
 use std::collections::{HashMap, HashSet};
 use std::process::ExitStatus;
 
+use crate::toolchain::{Exit, Job, Listing};
 use indexmap::{IndexMap, IndexSet};
 use rtp_core::TestId;
-use rtp_run::Result;
-use rtp_run::toolchain::{Exit, Job, Listing};
+use rtp_process::Result;
 
 use super::arguments::Kind;
 use super::calls::{Call, Calls, Purpose};
@@ -21,7 +21,7 @@ type Selection = Vec<String>;
 type Listed = IndexMap<Selection, Vec<(Option<String>, String)>>;
 
 impl Calls<'_> {
-    pub fn run_lead(&self, tests: &[String], job: &mut Job<'_>) -> Result<()> {
+    pub fn run_lead(&self, tests: &[String], job: &mut Job<'_, '_>) -> Result<()> {
         let targets = tests.iter().flat_map(|id| self.names.targets_with(TestId::new(id)));
         let selections = IndexSet::<Selection>::from_iter(targets.map(|(_, target)| target.selection()));
         // Compiling is most of the wait, so each binary runs before the next is built.
@@ -30,7 +30,7 @@ impl Calls<'_> {
                 break;
             }
             let Some(listed) = self.list(IndexSet::from([selection]), job)? else { break };
-            for part in self.parts(&listed, &in_lead(&listed, tests, job.is_retry()), job) {
+            for part in self.parts(&listed, &in_lead(&listed, tests, job.batch.is_retry()), job) {
                 if !self.run(&part, job)?.0.is_success() {
                     return Ok(());
                 }
@@ -40,7 +40,7 @@ impl Calls<'_> {
     }
 
     /// Returns how it ended, and whether it has been through all its tests.
-    pub fn run_with_limits(mut self, job: &mut Job<'_>) -> Result<(Exit, bool)> {
+    pub fn run_with_limits(mut self, job: &mut Job<'_, '_>) -> Result<(Exit, bool)> {
         let (arguments, snapshot, files) = (&self.cargo.arguments, job.snapshot(), job.files());
         let few = files.as_ref().filter(|_| !arguments.has(&["--doc"])).and_then(|files| self.selections_with(files));
         let is_all_listed = few.is_none();
@@ -57,7 +57,7 @@ impl Calls<'_> {
             }
             let listed = self.list_all(&build.waiting, job)?;
             if listed.is_none() {
-                job.left_out("rtp cannot list the targets of `cargo test` one by one, so it ran whole");
+                job.batch.fall_back("rtp cannot list the targets of `cargo test` one by one, so it ran whole");
             }
             listed
         };
@@ -86,7 +86,7 @@ impl Calls<'_> {
         self.run_parts(&parts, job)
     }
 
-    fn run_parts(&self, parts: &[Call], job: &mut Job<'_>) -> Result<(Exit, bool)> {
+    fn run_parts(&self, parts: &[Call], job: &mut Job<'_, '_>) -> Result<(Exit, bool)> {
         let mut exit = Exit { status: Some(ExitStatus::default()), ..Exit::default() };
         for part in parts {
             if job.should_stop() {
@@ -121,7 +121,7 @@ impl Calls<'_> {
     }
 
     /// Builds these selections, and lists the tests in them that the user's filters take. `None` if that fails.
-    fn list(&self, selections: IndexSet<Selection>, job: &mut Job<'_>) -> Result<Option<Listed>> {
+    fn list(&self, selections: IndexSet<Selection>, job: &mut Job<'_, '_>) -> Result<Option<Listed>> {
         let (mut listed, snapshot) = (Listed::new(), job.snapshot());
         if selections.is_empty() {
             return Ok(Some(listed));
@@ -140,7 +140,7 @@ impl Calls<'_> {
     }
 
     /// The tests of all that were `built`. `None` if some cannot be run without others that must not run, or not twice.
-    fn list_all(&self, built: &[Binary], job: &mut Job<'_>) -> Result<Option<Listed>> {
+    fn list_all(&self, built: &[Binary], job: &mut Job<'_, '_>) -> Result<Option<Listed>> {
         let Some(targets) = built.iter().map(|it| it.target.as_ref()).collect::<Option<Vec<_>>>() else {
             return Ok(None);
         };
@@ -162,7 +162,7 @@ impl Calls<'_> {
     }
 
     /// The calls that run the `chosen` tests, which are best first.
-    fn parts(&self, listed: &Listed, chosen: &[String], job: &Job<'_>) -> Vec<Call> {
+    fn parts(&self, listed: &Listed, chosen: &[String], job: &Job<'_, '_>) -> Vec<Call> {
         let places: HashMap<&String, usize> = chosen.iter().zip(0..).collect();
         let best =
             |tests: &[(Option<String>, String)]| tests.iter().filter_map(|(_, id)| places.get(id).copied()).min();
@@ -180,7 +180,7 @@ impl Calls<'_> {
             };
             // `--exact` would change what the user's own filters mean. The list has already applied them.
             let can_skip = !self.cargo.arguments.has_kind(Kind::Filter) && in_short_lines(&others).len() == 1;
-            if others.is_empty() && job.failures_left().is_none() {
+            if others.is_empty() && job.batch.failures_left().is_none() {
                 whole.extend(selection.clone());
             } else if others.is_empty() {
                 parts.push(call(None));
