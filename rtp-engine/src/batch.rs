@@ -110,6 +110,11 @@ impl Batch<'_> {
         self.run.is_ranked || is_confined || !matches!(self.purpose, Purpose::Main(None))
     }
 
+    /// Whether a limit chooses the tests, which then run best first even where the runner has an order of its own.
+    pub fn is_ranked(&self) -> bool {
+        self.run.is_ranked
+    }
+
     /// Whether [`order`](Self::order) needs more of a collection than its ids, or may answer with anything but all
     /// its tests in their own order.
     pub fn needs_whole_collection(&self) -> bool {

@@ -63,6 +63,8 @@ pub(crate) struct Candidates<'a> {
     /// Whether the run follows a save. A runner for those keeps a process ready, so any suite gains.
     pub is_for_save: bool,
     pub is_warm: bool,
+    /// What a lead costs beyond its tests.
+    pub start_up: Duration,
 }
 
 impl Candidates<'_> {
@@ -71,7 +73,8 @@ impl Candidates<'_> {
         let allowance = if self.is_urgent { WHEN_URGENT } else { IN_A_WHOLE_RUN };
         let suite = recorded_time(&self.ranked, self.records);
         let is_short = suite.is_some_and(|time| time < allowance.shortest_suite);
-        if (is_short && !self.is_for_save) || (is_second && !self.is_urgent) {
+        let is_costly = self.start_up > suite.unwrap_or_default().mul_f64(allowance.share);
+        if (is_short && !self.is_for_save) || ((is_second || is_costly) && !self.is_urgent) {
             return None;
         }
         let (mut most_tests, mut most_files) = match (is_second, self.is_warm) {

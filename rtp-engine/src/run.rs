@@ -229,7 +229,7 @@ impl<'a> Run<'a> {
     }
 
     fn choose_lead(&mut self, number: usize, is_second: bool) -> Option<Lead> {
-        let is_warm = self.runners[number].is_warm();
+        let (is_warm, start_up) = (self.runners[number].is_warm(), self.runners[number].cost_of_a_lead());
         let (RunState { plan, progress, .. }, lane) = (&self.state, &self.lanes[number]);
         if !plan.may_gain_from_a_lead(&self.session.records) || (plan.options.top.is_some() && (is_second || !is_warm))
         {
@@ -239,7 +239,7 @@ impl<'a> Run<'a> {
         let mut unfit: HashSet<&str> = lane.led.keys().map(|id| TestId::new(id).without_case().as_str()).collect();
         unfit.extend(ranked.iter().filter(|id| plan.order_dependent.contains(id)));
         let (records, is_urgent, is_for_save) = (&self.session.records, plan.is_urgent(), plan.is_for_save);
-        Candidates { ranked, unfit, records, is_urgent, is_for_save, is_warm }.lead(is_second)
+        Candidates { ranked, unfit, records, is_urgent, is_for_save, is_warm, start_up }.lead(is_second)
     }
 
     /// Runs the tests whose outcomes count. That takes one batch, unless a test crashes or a limit has room left.

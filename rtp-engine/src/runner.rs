@@ -1,5 +1,7 @@
 //! The contract between the engine and a test runner.
 
+use std::time::Duration;
+
 use rtp_core::{Result, TestId};
 
 use crate::{Batch, Failure, Neighbours, TestOutcome};
@@ -25,6 +27,12 @@ pub trait Runner: Send {
     /// may begin with a [lead](Batch::lead), whose failures are tried again behind these neighbours.
     fn lead(&self) -> Option<Neighbours> {
         None
+    }
+
+    /// What a lead costs beyond its tests, if that is seconds, as where a whole build must start twice. Unless somebody
+    /// waits for the first failure, a suite then has a lead only if it is known to be long.
+    fn cost_of_a_lead(&self) -> Duration {
+        Duration::ZERO
     }
 
     /// Whether it runs neighbours in the order of the source, so that the first of them can depend on no other.

@@ -90,9 +90,10 @@ impl Session {
         self
     }
 
-    /// Whether the runner of this test keeps to an order of its own, and so needs a lead to run it early.
+    /// Whether the runner of this test keeps to an order of its own, and can run a lead at little cost.
     pub fn has_lead_for(&self, id: &str) -> bool {
-        lane::owner(&self.runners, id).is_some_and(|number| self.runners[number].lead().is_some())
+        let runner = lane::owner(&self.runners, id).map(|number| &self.runners[number]);
+        runner.is_some_and(|runner| runner.lead().is_some() && runner.cost_of_a_lead().is_zero())
     }
 
     /// Adds a runner for the tests that it [owns](Runner::owns). A run is one plan across all runners, and the one with

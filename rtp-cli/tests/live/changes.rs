@@ -79,3 +79,13 @@ fn a_branch_beside_a_stray_file() {
     let ran = repo.test("--top 1").expect(1, "");
     has(&ran.stdout, &["FAILED tests/test_cart.py::"]);
 }
+
+#[test]
+fn the_tests_run_in_a_clone_that_lacks_an_old_version_of_a_file() {
+    let repo = Repo::shop("");
+    let blob = common::git(&repo.root, &["rev-parse", "HEAD:shop/tax.py"]);
+    fs::remove_file(repo.root.join(".git/objects").join(&blob[..2]).join(&blob[2..])).unwrap();
+    repo.edit("shop/tax.py", "* 2", "* 2 + 0");
+    let ran = repo.test("").expect(0, "cannot read the git repository");
+    has(&ran.stdout, &["rtp cannot tell what has changed in this git repository"]);
+}

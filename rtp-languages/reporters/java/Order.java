@@ -9,7 +9,7 @@ import java.util.Set;
 import java.util.stream.Collectors;
 
 /**
- * Puts the best classes first, where the build tool hands its classes to the test framework.
+ * In a lead and under a limit, puts the best classes first, where the build tool hands its classes to the test framework.
  *
  * <p>An order that the project gives JUnit is applied later, and so wins.
  */

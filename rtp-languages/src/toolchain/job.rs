@@ -135,12 +135,6 @@ impl<'a, 'b> Job<'a, 'b> {
         Ok(process)
     }
 
-    /// Starts the plain run's command during a lead, for a hook that makes it wait until the lead is over.
-    pub fn start_ahead(&mut self, mut command: Command, hook: &Hook) -> Result<Process> {
-        hook.announce_to(&mut command);
-        Process::start(command, self.setup.is_interactive, true)?.with_hook(hook)
-    }
-
     /// Starts a command in which `hook` may wake up.
     pub fn start_with_hook(&mut self, mut command: Command, hook: &Hook) -> Result<Process> {
         hook.announce_to(&mut command);

@@ -11,6 +11,7 @@ pub(crate) mod runner;
 mod setup;
 
 use std::path::{Path, PathBuf};
+use std::time::Duration;
 
 use rtp_core::TestId;
 use rtp_process::{Cache, Error, Result};
@@ -36,6 +37,11 @@ pub trait Tool: Send {
     /// `None` if it has no lead, as where it puts the best tests first in the one run.
     fn lead(&self) -> Option<Neighbours> {
         None
+    }
+
+    /// As [`Runner::cost_of_a_lead`](rtp_engine::Runner::cost_of_a_lead).
+    fn cost_of_a_lead(&self) -> Duration {
+        Duration::ZERO
     }
 
     /// Runs only these test functions, as far as the plain run would. It leaves no report, and gives no verdict.

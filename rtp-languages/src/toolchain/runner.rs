@@ -49,6 +49,10 @@ impl Runner for ToolRunner {
         self.tool.lead()
     }
 
+    fn cost_of_a_lead(&self) -> Duration {
+        self.tool.cost_of_a_lead()
+    }
+
     fn follows_the_source(&self) -> bool {
         false
     }

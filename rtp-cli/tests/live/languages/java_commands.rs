@@ -185,7 +185,7 @@ fn what_a_test_starts_is_left_alone_and_the_users_options_survive() {
     assert_eq!(sorted_outcomes(&both.events), [id("ToolTest::startsJava"), id("ToolTest::startsJunit")]);
 }
 
-/// Checks that the best class comes first, and that `-x` stops after its teardown.
+/// Checks that the best class leads, and that `-x` stops after its teardown once the failure has come again.
 fn stops_at_the_best_class(build: &str, junit: &str) {
     let hook = if junit == FOUR { "AfterClass" } else { "AfterAll" };
     let repo = with_fault(&format!("{build}{}", shop(junit)));
@@ -196,7 +196,24 @@ fn stops_at_the_best_class(build: &str, junit: &str) {
     assert_eq!(failed_ids(&events), [id("TaxTest::levies")], "{events:#?}");
     let mut log = repo.take_log();
     log.retain(|line| line != "exempts");
-    assert_eq!(log, ["levies", "end"]);
+    assert_eq!(log, ["levies", "end", "levies", "end"]);
+}
+
+#[test]
+#[ignore = "needs Maven, and in RTP_TEST_MAVEN_REPOSITORY a copy of Debian's maven-repo"]
+fn classes_that_share_a_jvm_keep_the_builds_own_order() {
+    let repo = Repo::new(&(pom("", FIVE, "", "") + &shop(FIVE)));
+    repo.events("");
+    let own_order = repo.take_log();
+    let last = if own_order.last().unwrap() == "ships" { "ZoneTest" } else { "AisleTest" };
+    let last = if ["levies", "exempts"].contains(&&**own_order.last().unwrap()) { "TaxTest" } else { last };
+    repo.edit(&format!("src/test/java/shop/{last}.java"), "Log.add(", "Log.add(\"\" + ");
+    repo.events("");
+    assert_eq!(repo.take_log(), own_order);
+    // A further goal must not run after a lead.
+    repo.edit(&format!("src/test/java/shop/{last}.java"), "Log.add(", "Log.add(\"\" + ");
+    repo.events("-x -- compile");
+    assert_eq!(repo.take_log(), own_order);
 }
 
 #[test]

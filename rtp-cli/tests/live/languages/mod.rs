@@ -90,7 +90,6 @@ impl Sample {
         assert!(frames.contains(&place), "{events:#?}");
         assert!(events.last().unwrap()["not_run"].as_u64() > Some(2));
 
-        // A whole run now has several batches.
         let expected =
             self.tests.iter().map(|&id| if id == noticer { format!("{id} (failed)") } else { id.to_owned() });
         let mut expected = Vec::from_iter(expected);

@@ -5,12 +5,10 @@ use std::collections::{HashMap, HashSet};
 use crate::toolchain::{Job, Listing};
 use indexmap::IndexSet;
 use rtp_core::TestId;
+use rtp_engine::Batch;
 use rtp_process::Result;
 
 use super::ids::Ids;
-
-/// A run of all tests puts this many files ahead. Classes share a JVM, so the rest keep the order that has passed.
-const FILES_AHEAD: usize = 10;
 
 #[derive(Default)]
 pub(super) struct Chosen {
@@ -21,14 +19,30 @@ pub(super) struct Chosen {
     other_files: HashSet<String>,
     /// The test functions that JUnit has found.
     found: HashSet<String>,
+    /// In a lead, the functions or files that it takes. Every other test is skipped.
+    lead: Option<HashSet<String>>,
 }
 
 impl Chosen {
+    pub fn new(batch: &Batch<'_>) -> Self {
+        let Some((tests, files)) = batch.lead().zip(batch.files()) else { return Self::default() };
+        // JUnit has its own order for a class's methods, so any of them may be an earlier neighbour.
+        let lead = if batch.is_retry() { files } else { tests };
+        Self {
+            best_files: files.iter().cloned().collect(),
+            lead: Some(lead.iter().cloned().collect()),
+            ..Self::default()
+        }
+    }
+
     /// Takes in files that the build has selected. `is_whole` says that it selected no other of their source folders.
     ///
     /// If it may have, all of those are listed. How Gradle spreads classes over JVMs differs from machine to machine,
     /// and shards must be dealt from the same list on each.
     pub fn add(&mut self, files: &[&str], is_whole: bool, ids: &Ids, job: &mut Job<'_, '_>) -> Result<()> {
+        if self.lead.is_some() {
+            return Ok(());
+        }
         let mut new: HashSet<&str> = files.iter().copied().filter(|path| !self.listed.contains_key(*path)).collect();
         if new.remove(&*ids.manifest) {
             self.choose(vec![(&ids.manifest, Vec::new())], job)?;
@@ -55,10 +69,9 @@ impl Chosen {
             self.listed.insert(path.to_owned(), tests);
         }
         let choice = job.choose(&listing, Listing::FromSource)?;
-        let best = IndexSet::<&str>::from_iter(choice.order.iter().map(|id| TestId::new(id).path()));
-        let is_limited = job.batch.may_skip() || job.batch.failures_left().is_some();
-        let ahead = best.into_iter().take(if is_limited { usize::MAX } else { FILES_AHEAD });
-        self.best_files.extend(ahead.map(str::to_owned));
+        if job.batch.is_ranked() {
+            self.best_files.extend(choice.order.iter().map(|id| TestId::new(id).path().to_owned()));
+        }
         self.skipped.extend(choice.skipped);
         self.other_files.extend(choice.other_files);
         Ok(())
@@ -75,8 +88,10 @@ impl Chosen {
     /// Notes the tests that JUnit has found, and returns the indices of those that it must skip.
     pub fn skipped_among(&mut self, tests: &[String]) -> Vec<usize> {
         self.found.extend(tests.iter().map(|id| TestId::new(id).without_case().to_string()));
-        let is_skipped =
-            |id: TestId<'_>| self.other_files.contains(id.path()) || self.skipped.contains(id.without_case().as_str());
+        let is_skipped = |id: TestId<'_>| match &self.lead {
+            Some(lead) => !lead.contains(id.without_case().as_str()) && !lead.contains(id.path()),
+            None => self.other_files.contains(id.path()) || self.skipped.contains(id.without_case().as_str()),
+        };
         (0..tests.len()).filter(|&index| is_skipped(TestId::new(&tests[index]))).collect()
     }
 

@@ -49,8 +49,8 @@ pub(super) struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(setup: &'a Setup, ids: Ids, tries_again: bool) -> Self {
-        let (chosen, files, ends) = Default::default();
+    pub fn new(setup: &'a Setup, ids: Ids, chosen: Chosen, tries_again: bool) -> Self {
+        let (files, ends) = Default::default();
         Self { setup, ids, chosen, files, ends, unfinished: 0, in_doubt: tries_again.then(IndexMap::new) }
     }
 

@@ -1,4 +1,7 @@
 //! Starts `mvn test` or `gradle test`, with an agent in its JVMs that reports, orders and skips JUnit's tests.
+//!
+//! A module's classes share a JVM, and one may leave a setting behind that another needs or trips over. So a run with no
+//! limit keeps the build's own order, and a lead is a build of its own.
 
 mod agent;
 mod choice;
@@ -10,15 +13,16 @@ mod reports;
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
-use std::time::SystemTime;
+use std::time::{Duration, SystemTime};
 
-use crate::toolchain::{Exit, Job, Line, Setup, Tool, find_program};
+use crate::toolchain::{Exit, Job, Line, Neighbours, Setup, Tool, find_program};
 use rtp_core::TestId;
 use rtp_process::Result;
 
 use super::{MANIFESTS, MAVEN, NAME, project_folders};
 use crate::paths::{self, folders_around, inside, join};
 use crate::running::{Files, projects_from};
+use choice::Chosen;
 use events::Follower;
 use ids::Ids;
 use output::Output;
@@ -26,6 +30,10 @@ use output::Output;
 /// What a build that tries failed tests again has among its settings.
 const RETRIES: [&str; 3] = ["rerunFailingTestsCount", "test-retry", "testRetry"];
 const COVERAGE_FLOORS: [&str; 3] = ["<goal>check</goal>", "CoverageVerification", "kover"];
+/// The options of Maven and Gradle whose value is the next word.
+const WITH_A_VALUE: [&str; 11] = ["-D", "-P", "-T", "-f", "-p", "-pl", "-rf", "-s", "-x", "--projects", "--tests"];
+/// About what it takes a small build to start, and to find that nothing is to be compiled.
+const START_UP: Duration = Duration::from_secs(4);
 
 pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool>>> {
     let projects = project_folders(&files.paths, &|path| files.read(path));
@@ -112,6 +120,13 @@ impl Build {
         Ok(command)
     }
 
+    /// Whether the command does nothing but test. A script or a further goal might publish what only a lead has passed.
+    fn only_tests(&self) -> bool {
+        let words = &self.setup.arguments;
+        let is_option = |at: usize| words[at].starts_with('-') || (at > 0 && WITH_A_VALUE.contains(&&*words[at - 1]));
+        self.setup.command.is_none() && (0..words.len()).all(is_option)
+    }
+
     fn mentions(&self, words: &[&str]) -> bool {
         words.iter().any(|word| self.settings.contains(word))
     }
@@ -130,6 +145,22 @@ impl Tool for Build {
         if self.setup.command.is_some() { Ok(()) } else { self.path_of_program().map(drop) }
     }
 
+    fn lead(&self) -> Option<Neighbours> {
+        Some(Neighbours::File)
+    }
+
+    fn cost_of_a_lead(&self) -> Duration {
+        START_UP
+    }
+
+    fn run_lead(&mut self, _tests: &[String], job: &mut Job<'_, '_>) -> Result<()> {
+        // Where the agent cannot skip, a lead would be the whole suite.
+        if self.only_tests() && !self.mentions(&["testng", "TestNG"]) && agent::add_to(&mut self.command()?).is_ok() {
+            self.run(job)?;
+        }
+        Ok(())
+    }
+
     fn run(&mut self, job: &mut Job<'_, '_>) -> Result<Exit> {
         // In a copy, a test task must run even if it is up to date, as it does for a part.
         let hook = agent::hook(job.batch.may_skip() || self.setup.copy.is_some(), job.batch.workers())?;
@@ -140,7 +171,7 @@ impl Tool for Build {
             job.batch.fall_back("the build's coverage floor is not judged for a part of the tests");
         }
         let ids = Ids::new(job.snapshot(), &self.project, &self.manifest);
-        let mut follower = Follower::new(&self.setup, ids, self.mentions(&RETRIES));
+        let mut follower = Follower::new(&self.setup, ids, Chosen::new(job.batch), self.mentions(&RETRIES));
         let (start, mut output) = (SystemTime::now(), Output::default());
         let mut process = job.start_with_hook(command, &hook)?;
         while let Some(line) = process.next_line(job)? {
