@@ -3,6 +3,7 @@
 It first sees a whole run of the code before the change. Its time is the dataset's time of the tests
 that it selects, as rtp's is. Each project gives the same number of single commits and of branches
 of six, the first in its dataset. The environments need pytest-testmon. Run it without a network.
+Leave Jinja out with `--only`, because one of its tests crashes pytest-testmon.
 """
 
 import json

@@ -4,6 +4,7 @@
 
 Each round starts one process that indexes PROJECT afresh and makes `--edits` edits, and then one
 pytest: `run` for the median test's duration, `collect` for the memory of `--collect-only`.
+An edit adds a word to a random function, after which all tests are ranked.
 `RTP_DIR` may name a state folder with a recorded run. Prints one JSON object.
 """
 

@@ -7,6 +7,7 @@ pynguin, pytest, coverage and what the suites need. Half of a library's suite is
 `rtp refine FLAGS`, and the other half is held out. WORK keeps Pynguin's tests and the recordings,
 so that later runs compare other flags on the same tests. Prints one JSON object for each module.
 
+Pynguin searches for 30 seconds with seed 1, which does not repeat exactly.
 Outcomes and branches are those of pytest and coverage.py, test by test. A noise string is a use
 of a string as an argument, or inside one, for a recorded parameter, where the string is not empty
 and is nowhere in the recording. Run it without a network: the tests are random.

@@ -4,6 +4,7 @@
 
 A random sample of the tests is traced. Faults are drawn evenly from the places in functions that
 the sample ran, and one is kept if tests of the sample pass without it and fail with it.
+In a large project, that favours widely used code.
 PROJECT is edited and put back, so give it a clone of its own.
 """
 
