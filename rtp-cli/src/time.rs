@@ -11,6 +11,9 @@ pub fn duration(text: &str) -> Result<Duration, String> {
     time.filter(|time| !time.is_zero()).ok_or_else(|| "expected a time above 0, such as 500ms, 10s or 1m30s".to_owned())
 }
 
+pub fn date(text: &str) -> Result<rtp::process::Date, &'static str> {
+    text.parse().map_err(|_| "it is not a date of the form 2021-06-01")
+}
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -305,7 +305,9 @@ fn broken_source_is_ordinary_input() {
                     workspace.set_buffer(path, &broken);
                     workspace.snapshot(&Cancel::new()).unwrap();
                     workspace.outline_change(Change::from_texts([(path, Some(text), Some(&*broken))]));
-                    Languages::all().of_file(path).unwrap().sites(path, &broken);
+                    if let Some(language) = Languages::all().of_file(path) {
+                        language.sites(path, &broken);
+                    }
                 }
             }
             workspace.set_buffer(path, text);

@@ -195,9 +195,6 @@ class PlainDriver(CheckoutDriver):
         left_out -= {*decision.get("tests", ()), *decision.get("not_asked", ())}
         ids = (decision["ids"][index] for index in sorted(left_out))
         report_as_skipped(self.config, ids, to=writes_junit)
-        # A script would stop at this exit code, although it is rtp that left the session no test.
-        if cutoff.is_part and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
-            session.exitstatus = pytest.ExitCode.OK
         if cutoff.lifted_floor:
             self.channel.send("left_out", text=cutoff.lifted_floor)
         if cutoff.is_part and hasattr(self.config, "_syrupy") and not self.settings["live"]:
@@ -208,6 +205,12 @@ class PlainDriver(CheckoutDriver):
             self.channel.send("stopped", for_failures=True)
         elif cutoff.has_stopped:
             self.channel.send("stopped", for_failures=False)
+
+    @pytest.hookimpl(specname="pytest_sessionfinish", trylast=True)
+    def pytest_after_other_plugins_verdicts(self, session: Any) -> None:
+        # A script would stop at this exit code, although it is rtp that left the session no test.
+        if self._cutoff.is_part and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+            session.exitstatus = pytest.ExitCode.OK
 
     @pytest.hookimpl(trylast=True)
     def pytest_unconfigure(self) -> None:

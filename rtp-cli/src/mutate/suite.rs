@@ -11,7 +11,7 @@ use rtp::{Choices, Languages};
 
 use crate::Failure;
 use crate::languages::RunnerArgs;
-use crate::time::duration;
+use crate::time::{date, duration};
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running the tests")]
@@ -20,7 +20,7 @@ pub struct SuiteArgs {
     #[arg(long, value_name = "PYTHON", value_hint = ValueHint::CommandName)]
     python: Option<String>,
     /// Make an environment from the packages published before this day
-    #[arg(long, value_name = "YYYY-MM-DD")]
+    #[arg(long, value_name = "YYYY-MM-DD", value_parser = date)]
     packages_before: Option<Date>,
     /// Make an environment that has this package too
     #[arg(long, value_name = "REQUIREMENT")]

@@ -135,7 +135,7 @@ fn a_bad_place_is_named() {
         (&["shop/tax.py"][..], "expected a file and a line from 1"),
         (&["shop/tax.py:0"], "expected a file and a line from 1"),
         (&["shop/tax.py:99"], "line 99 of shop/tax.py is in no function or class"),
-        (&["shop/none.py:1"], "shop/none.py is not a Python file of the project"),
+        (&["shop/none.py:1"], "shop/none.py is not a source file of the project"),
         (&["shop/tax.py:1", "--from", "nowhere"], "cannot read nowhere"),
     ] {
         let (code, printed) = run(&repo, arguments);

@@ -241,7 +241,7 @@ fn a_passing_run_names_a_changed_file_that_no_test_is_related_to() {
     let mut editor = Editor::start(&repo);
     let command = editor.lenses("shop/tax.py")[0]["command"].clone();
     editor.ask("workspace/executeCommand", command);
-    assert_eq!(editor.shown(), "rtp: unrelated to any test, so one that did not run may notice the change: rates.csv");
+    assert_eq!(editor.shown(), "rtp: unrelated to any test, so one that was left out may notice the change: rates.csv");
     has(editor.shown().as_str().unwrap(), &["passed, 0 failed"]);
 }
 

@@ -125,9 +125,10 @@ fn shards_run_every_test_once_whatever_each_machine_has_recorded() {
     };
     run_shards();
     has(
-        &repo.test("--shard 3/3 -- -k total").expect(2, "").stdout,
-        &["fallback the project has no .rtp-durations.json", "no test ran"],
+        &repo.test("--shard 3/3 -- -k total").expect(0, "").stdout,
+        &["fallback the project has no .rtp-durations.json", "shard 3/3 has 0 of 1 tests"],
     );
+    has(&repo.test("--shard 3/3 -- -k no_such_test").expect(2, "").stdout, &["no test ran"]);
     repo.run("runs", "durations").expect(0, "wrote");
     run_shards();
 
