@@ -148,8 +148,13 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let mode = options.mode;
     let files = args.files.iter().map(std::path::absolute).collect::<Result<Vec<_>, _>>().map_err(Failure::input)?;
     let (recording, held_out) = (recording(&args.traces, project)?, load(args.traces.held_out.as_deref())?);
-    let refiner = Refiner::new(project.root(), options);
-    let refiner = held_out.iter().fold(recording.iter().fold(refiner, Refiner::with_recording), Refiner::with_held_out);
+    let mut refiner = Refiner::new(project.root(), options);
+    if let Some(recording) = &recording {
+        refiner = refiner.with_recording(recording);
+    }
+    if let Some(held_out) = &held_out {
+        refiner = refiner.with_held_out(held_out);
+    }
     if args.model.show_prompts {
         if mode == refine::Mode::Rules {
             output::note("the mode rules sends nothing; add --mode llm or --mode utgen");

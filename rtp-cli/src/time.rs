@@ -1,4 +1,4 @@
-//! Lengths of time, as people write them in options.
+//! Lengths of time and dates, as people write them in options.
 
 use std::time::Duration;
 

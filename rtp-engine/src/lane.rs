@@ -7,7 +7,7 @@ use rtp_core::TestId;
 use rtp_core::schedule::Keep;
 
 use crate::asked::Asked;
-use crate::{Neighbours, Plan, Progress, Runner, TestOutcome};
+use crate::{Neighbours, Plan, Progress, TestOutcome};
 
 pub(crate) struct Lane {
     /// The runner's place among the session's.
@@ -32,30 +32,32 @@ pub(crate) struct Lane {
     pub is_over: bool,
 }
 
-/// The number of the runner that runs a test. Of two that own it, the later one does.
-pub(crate) fn owner(runners: &[Box<dyn Runner>], id: &str) -> Option<usize> {
-    runners.iter().rposition(|runner| runner.owns(TestId::new(id)))
-}
-
 impl Lane {
-    pub fn new(number: usize, runners: &[Box<dyn Runner>], plan: &Plan, progress: &Progress) -> Self {
+    /// `owns` tells whether a test or a file is its runner's, and `is_alone` whether the session has no other.
+    pub fn new(
+        number: usize,
+        neighbours: Option<Neighbours>,
+        owns: impl Fn(&str) -> bool,
+        is_alone: bool,
+        plan: &Plan,
+        progress: &Progress,
+    ) -> Self {
         let is_ours = |asked: &&String| {
             let holds = |id: &str| TestId::new(asked).contains(TestId::new(id));
             // A folder may have tests that the source does not show.
             let mut files = plan.snapshot.files().iter().map(|file| file.path());
             let is_file_or_folder = TestId::new(asked).name().is_empty();
-            owner(runners, asked) == Some(number)
+            owns(asked)
                 || is_file_or_folder
-                    && (progress.upcoming_in(number).any(holds)
-                        || files.any(|path| holds(path) && owner(runners, path) == Some(number)))
+                    && (progress.upcoming_in(number).any(holds) || files.any(|path| holds(path) && owns(path)))
         };
         let ours = |asked: &Asked| Vec::from_iter(asked.ids.iter().filter(is_ours).cloned());
         let only = plan.options.only.as_ref().map(ours);
         let is_not_asked = only.clone().or(plan.options.paths.as_ref().map(ours)).is_some_and(|ours| ours.is_empty());
-        let is_over = runners.len() > 1 && is_not_asked;
+        let is_over = !is_alone && is_not_asked;
         Self {
             number,
-            neighbours: runners[number].lead(),
+            neighbours,
             keep: plan.options.keep,
             only,
             led: IndexMap::new(),

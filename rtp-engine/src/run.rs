@@ -8,8 +8,9 @@ use rtp_process::{Measured, WorkDir};
 use rtp_trace::RunNotes;
 
 use crate::batch::{Purpose, RunState};
-use crate::lane::{self, Lane};
+use crate::lane::Lane;
 use crate::lead::{self, Candidates, Lead};
+use crate::runner::owner;
 use crate::{Batch, Ending, Plan, Progress, RunEvent, Runner, Session, Subset, Summary, first_few};
 
 type Listener<'a> = &'a mut dyn FnMut(RunEvent<'_>, &Progress);
@@ -59,9 +60,13 @@ impl<'a> Run<'a> {
     ) -> Self {
         let is_expected = |id: &&str| plan.options.only.is_some() || !session.excluded.contains(*id);
         // A test that no runner owns is not among those of the project's own commands.
-        let owned = plan.ids().filter(is_expected).filter_map(|id| Some((id, lane::owner(runners, id)?)));
+        let owned = plan.ids().filter(is_expected).filter_map(|id| Some((id, owner(runners, id)?)));
         let progress = Progress::new(plan.started, owned);
-        let lanes = (0..runners.len()).map(|number| Lane::new(number, runners, &plan, &progress)).collect();
+        let new_lane = |number: usize| {
+            let owns = |id: &str| owner(runners, id) == Some(number);
+            Lane::new(number, runners[number].lead(), owns, runners.len() == 1, &plan, &progress)
+        };
+        let lanes = (0..runners.len()).map(new_lane).collect();
         let mut fallbacks = session.fallbacks_for(&plan.options);
         if plan.options.confidence.is_some() {
             fallbacks.extend(Subset::unchecked_languages(&plan.snapshot));

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use rtp_core::{Result, TestId};
 
-use crate::{Batch, Failure, Neighbours, TestOutcome};
+use crate::{Batch, Neighbours};
 
 /// Runs tests with one test framework.
 pub trait Runner: Send {
@@ -73,26 +73,7 @@ pub trait Runner: Send {
     }
 }
 
-/// What happens in a run. The listener gets each with the run's [`Progress`](crate::Progress).
-#[derive(Debug)]
-#[non_exhaustive]
-pub enum RunEvent<'a> {
-    /// A test has started, or some time has passed.
-    Progress,
-    /// The project's own test command starts. This is its line, as the user would type it.
-    Command(&'a str),
-    /// A test has failed, or a file could not be collected. It comes at once, before the test's teardown.
-    Failed(&'a Failure),
-    /// The failure of this test or file was in a lead, and no longer counts: it has passed in its own place.
-    Withdrawn(&'a str),
-    /// A test has ended in a lead. It counts only once it has [finished](Self::Finished).
-    Led(&'a TestOutcome),
-    /// A test has ended.
-    Finished(&'a TestOutcome),
-    /// The runner could not use a process that it had kept warm, for this reason.
-    ColdStart(&'a str),
-    /// A piece of what the project's command prints, which need not be a whole line.
-    Output(&'a str),
-    /// Something was skipped or worked around.
-    Warning(&'a str),
+/// The number of the runner that runs a test. Of two that own it, the later one does.
+pub(crate) fn owner(runners: &[Box<dyn Runner>], id: &str) -> Option<usize> {
+    runners.iter().rposition(|runner| runner.owns(TestId::new(id)))
 }

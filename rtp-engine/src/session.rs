@@ -16,7 +16,7 @@ use crate::order::{self, Costs, OrderLimits};
 use crate::order_dependent::OrderDependent;
 use crate::recording::{self, Recordings};
 use crate::share::Terms;
-use crate::{Collection, Durations, Order, Plan, RunOptions, Runner, Share, UnclearedTests, lane, unrelated};
+use crate::{Collection, Durations, Order, Plan, RunOptions, Runner, Share, UnclearedTests, runner, unrelated};
 
 /// The files that a scorer is made from.
 const SETTINGS: [&str; 2] = ["rtp.toml", "pyproject.toml"];
@@ -92,7 +92,7 @@ impl Session {
 
     /// Whether the runner of this test keeps to an order of its own, and can run a lead at little cost.
     pub fn has_lead_for(&self, id: &str) -> bool {
-        let runner = lane::owner(&self.runners, id).map(|number| &self.runners[number]);
+        let runner = runner::owner(&self.runners, id).map(|number| &self.runners[number]);
         runner.is_some_and(|runner| runner.lead().is_some() && runner.cost_of_a_lead().is_zero())
     }
 

@@ -5,8 +5,8 @@ use std::path::{Path, PathBuf};
 use rtp_core::{Scorer, Workspace};
 use rtp_engine::{RunOptions, Session};
 use rtp_languages::SessionOptions;
+use rtp_languages::copy::Environments;
 use rtp_languages::copy::Version;
-use rtp_languages::python::Environments;
 
 use crate::{Examples, Result};
 

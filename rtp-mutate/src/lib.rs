@@ -34,6 +34,6 @@ pub use options::Options;
 pub use rtp_eval::{Case, Dataset, Kind, Outcome};
 pub use rtp_languages::SiteKind;
 pub use rtp_languages::copy::CopyOptions;
-pub use rtp_languages::python::Environments;
+pub use rtp_languages::copy::Environments;
 pub use study::event::StudyEvent;
 pub use study::settings::{Commits, Shard, Study};

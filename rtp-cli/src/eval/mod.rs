@@ -7,8 +7,8 @@ use std::process::ExitCode;
 
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
+use rtp::AutoWeights;
 use rtp::measuring::evaluate;
-use rtp::{AutoWeights, ScorerOptions};
 
 use crate::models::ModelArgs;
 use crate::{Failure, Project, output};
@@ -56,9 +56,13 @@ enum Format {
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     args.html.iter().try_for_each(|page| args.subjects.check_output(page))?;
-    let options = args.models.apply(project, project.settings()?.scorer_options(project.root()), &args.scorers)?;
-    let options = args.seed.into_iter().fold(options, ScorerOptions::with_seed);
-    let options = args.weights.iter().fold(options, ScorerOptions::with_weights_file);
+    let mut options = args.models.apply(project, project.settings()?.scorer_options(project.root()), &args.scorers)?;
+    if let Some(seed) = args.seed {
+        options = options.with_seed(seed);
+    }
+    if let Some(path) = &args.weights {
+        options = options.with_weights_file(path);
+    }
     let subjects = args.subjects.read(project)?;
 
     let tuned = project.state().path().join(AutoWeights::FILE_NAME);

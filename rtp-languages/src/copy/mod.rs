@@ -12,8 +12,6 @@ use std::path::{Path, PathBuf};
 
 use rtp_process::{Checkout, Date, Result, Scratch};
 
-use crate::Languages;
-use crate::python::Environments;
 pub use coverage::Coverage;
 pub use report::{Report, Status, TestResult};
 pub use request::{CopyOptions, Request};
@@ -73,6 +71,20 @@ pub trait CopyRunner: Send {
     }
 }
 
+/// How environments are made for past commits. They are kept for other commits and later runs.
+#[derive(Clone, Debug, Default)]
+pub struct Environments {
+    /// Where they are kept, in place of `RTP_CACHE_DIR` or the user's cache folder.
+    pub cache: Option<PathBuf>,
+    /// A version such as `3.8`, or a path. An interpreter that already has pytest is used as it is, unless a date or
+    /// further packages are asked for.
+    pub python: Option<String>,
+    /// Limits packages to those published before this day, whatever the commit's date.
+    pub packages_before: Option<Date>,
+    /// Requirements to install too, for a project whose metadata leaves some out.
+    pub extra: Vec<String>,
+}
+
 /// The version of a project that an environment is for.
 #[derive(Clone, Copy, Debug)]
 pub enum Version<'a> {
@@ -84,22 +96,3 @@ pub enum Version<'a> {
 
 /// Finds or makes the environment of one language.
 pub type MakeEnvironment = fn(&Environments, Version<'_>) -> Result<Box<dyn Environment>>;
-
-impl Languages {
-    /// The environment for one of the [`groups`](Self::groups).
-    pub fn environment(&self, environments: &Environments, version: Version<'_>) -> Result<Box<dyn Environment>> {
-        if let Some(make) = self.environment_maker() {
-            return make(environments, version);
-        }
-        let build_folder = match version {
-            Version::Commit(checkout, _) => Some(checkout.home()),
-            Version::Project(_) => None,
-        };
-        Ok(Box::new(session::Installed { languages: self.clone(), build_folder }))
-    }
-
-    /// That of a group's one language, if it does not simply use what is installed.
-    pub fn environment_maker(&self) -> Option<MakeEnvironment> {
-        self.chosen.iter().find_map(|language| language.environment_maker())
-    }
-}

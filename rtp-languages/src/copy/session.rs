@@ -8,18 +8,39 @@ use rtp_core::{Cancel, Change, FileOrder, Snapshot, TestId, Workspace};
 use rtp_engine::{Collection, Ending, Outcome, RunEvent, RunOptions, Session, Summary};
 use rtp_process::{End, Error, Result, Scratch, WorkDir};
 
-use super::{CopyOptions, CopyRunner, Environment, Report, Request, Status, TestResult};
+use super::{
+    CopyOptions, CopyRunner, Environment, Environments, MakeEnvironment, Report, Request, Status, TestResult, Version,
+};
 use crate::toolchain::{InCopy, from_engine};
 use crate::{Languages, SessionOptions};
 
 /// How many of the best tests run ahead of the others, where a runner would not put them first.
 const TESTS_IN_A_LEAD: usize = 16;
 
+impl Languages {
+    /// The environment for one of the [`groups`](Self::groups).
+    pub fn environment(&self, environments: &Environments, version: Version<'_>) -> Result<Box<dyn Environment>> {
+        if let Some(make) = self.environment_maker() {
+            return make(environments, version);
+        }
+        let build_folder = match version {
+            Version::Commit(checkout, _) => Some(checkout.home()),
+            Version::Project(_) => None,
+        };
+        Ok(Box::new(Installed { languages: self.clone(), build_folder }))
+    }
+
+    /// That of a group's one language, if it does not simply use what is installed.
+    pub fn environment_maker(&self) -> Option<MakeEnvironment> {
+        self.chosen.iter().find_map(|language| language.environment_maker())
+    }
+}
+
 /// The toolchains that are installed on the machine.
-pub(super) struct Installed {
-    pub languages: Languages,
+struct Installed {
+    languages: Languages,
     /// Set if the copies share their build products, so that one commit's dependencies serve the next.
-    pub build_folder: Option<Arc<WorkDir>>,
+    build_folder: Option<Arc<WorkDir>>,
 }
 
 impl Environment for Installed {

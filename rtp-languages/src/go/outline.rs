@@ -69,7 +69,9 @@ impl<'a> Outliner<'a> for Declarations<'a> {
             }
             // An embedded type lends its methods.
             "field_declaration" if !is_in_function => {
-                type_name(visit, node).into_iter().for_each(|base| outline.extend(base, visit.at()))
+                if let Some(base) = type_name(visit, node) {
+                    outline.extend(base, visit.at());
+                }
             }
             "identifier" | "type_identifier" | "field_identifier" => self.use_name(visit, outline),
             _ => {}

@@ -49,7 +49,9 @@ impl<'a> Outliner<'a> for Declarations {
             "export_statement" => {
                 imports::statement(visit, outline);
                 let value = node.child_by_field_name("value").filter(|value| value.kind() != "identifier");
-                value.into_iter().for_each(|value| self.define(visit, Some(DEFAULT), kind_of(value), None));
+                if let Some(value) = value {
+                    self.define(visit, Some(DEFAULT), kind_of(value), None);
+                }
             }
             "call_expression" if visit.at() >= self.test_end => self.call(visit),
             "function_declaration" | "generator_function_declaration" => {
@@ -61,7 +63,9 @@ impl<'a> Outliner<'a> for Declarations {
             "interface_declaration" | "type_alias_declaration" => self.define(visit, visit.name(), Variable, None),
             "class_heritage" | "extends_clause" => {
                 let base = node.named_child(0).filter(|it| matches!(it.kind(), "identifier" | "member_expression"));
-                base.into_iter().for_each(|base| outline.extend(visit.text_of(base), visit.at()));
+                if let Some(base) = base {
+                    outline.extend(visit.text_of(base), visit.at());
+                }
             }
             "variable_declarator" if imports::declarator(visit, outline) => return false,
             "variable_declarator" | "field_definition" | "public_field_definition" | "pair" => {

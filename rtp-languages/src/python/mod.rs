@@ -20,7 +20,7 @@ use crate::LanguageSupport;
 #[cfg(feature = "run")]
 pub use call_recorder::{CallOptions, CallRecorder};
 #[cfg(feature = "run")]
-pub use environment::{Environments, PythonEnvironment};
+pub use environment::PythonEnvironment;
 
 pub(crate) struct Python;
 

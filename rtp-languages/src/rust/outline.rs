@@ -111,7 +111,9 @@ impl<'a> Items<'a> {
             leading.examples(visit.source).into_iter().for_each(|bytes| outline.doctest(bytes));
         }
         let mut define = |name: Option<&str>, kind: DefinitionKind, role: Option<DefinitionRole>| {
-            name.into_iter().for_each(|name| outline.define(name, kind, role, bytes.clone()));
+            if let Some(name) = name {
+                outline.define(name, kind, role, bytes.clone());
+            }
         };
         match visit.kind {
             "function_item" | "function_signature_item" => {
@@ -126,7 +128,9 @@ impl<'a> Items<'a> {
             "impl_item" => {
                 let type_name = |field| node.child_by_field_name(field).and_then(|it| type_name(visit, it));
                 define(type_name("type").or(type_name("trait")), Class, support.or(Some(DefinitionRole::Extension)));
-                type_name("trait").into_iter().for_each(|base| outline.extend(base, visit.at()));
+                if let Some(base) = type_name("trait") {
+                    outline.extend(base, visit.at());
+                }
             }
             "mod_item" if node.child_by_field_name("body").is_some() => {
                 define(visit.name(), Namespace, support);

@@ -1,7 +1,6 @@
-//! What a [`Tool`](super::Tool) works with during one call: it starts commands here, asks here, and reports here.
+//! What a [`Tool`](super::Tool) works with during one call: it asks here, and reports here.
 
 use std::collections::HashSet;
-use std::process::Command;
 use std::time::{Duration, Instant};
 
 use indexmap::IndexMap;
@@ -9,8 +8,7 @@ use rtp_core::{Snapshot, TestId};
 use rtp_engine::{Batch, Collection, Failure, Order, Outcome};
 use rtp_process::{End, Error, Result};
 
-use super::process::{Exit, Line, Process};
-use super::{Hook, Setup, from_engine};
+use super::{Setup, from_engine};
 
 const MEMORY_CHECKS: Duration = Duration::from_millis(250);
 
@@ -57,8 +55,7 @@ pub(crate) struct Observed {
 pub struct Job<'a, 'b> {
     /// What the run asks for, and where warnings and all else that needs no clock are reported.
     pub batch: &'a mut Batch<'b>,
-    setup: &'a Setup,
-    is_lead: bool,
+    pub(super) setup: &'a Setup,
     observed: Observed,
     /// When the running command began its tests, and when one of them last started or ended.
     clock: Option<(Instant, Instant)>,
@@ -68,8 +65,8 @@ pub struct Job<'a, 'b> {
 
 impl<'a, 'b> Job<'a, 'b> {
     pub(crate) fn new(batch: &'a mut Batch<'b>, setup: &'a Setup) -> Self {
-        let (is_lead, observed) = (batch.lead().is_some(), Observed::default());
-        Self { batch, setup, is_lead, observed, clock: None, last_memory_check: Instant::now(), printed: 0 }
+        let observed = Observed::default();
+        Self { batch, setup, observed, clock: None, last_memory_check: Instant::now(), printed: 0 }
     }
 
     pub(crate) fn end(mut self) -> Observed {
@@ -94,7 +91,7 @@ impl<'a, 'b> Job<'a, 'b> {
     }
 
     /// Whether no further test should start. A hook is told by a file. A tool without one may
-    /// [interrupt](Process::interrupt) its command.
+    /// [interrupt](super::Process::interrupt) its command.
     pub fn should_stop(&mut self) -> bool {
         let should_stop = self.batch.should_stop();
         self.observed.was_stopped |= should_stop;
@@ -122,32 +119,6 @@ impl<'a, 'b> Job<'a, 'b> {
 
     pub(crate) fn order(&mut self, collection: &Collection) -> Result<Order> {
         self.batch.order(collection).map_err(from_engine)
-    }
-
-    /// Starts a command. No limit on time or memory applies to it before its [tests begin](Self::tests_began).
-    pub fn start(&mut self, command: Command) -> Result<Process> {
-        self.stop_clock();
-        let is_interactive = self.setup.is_interactive && !self.is_lead;
-        let mut process = Process::start(command, is_interactive, !self.is_lead)?;
-        if self.setup.copy.is_some() {
-            process.own_all_processes();
-        }
-        Ok(process)
-    }
-
-    /// Starts a command in which `hook` may wake up.
-    pub fn start_with_hook(&mut self, mut command: Command, hook: &Hook) -> Result<Process> {
-        hook.announce_to(&mut command);
-        self.start(command)?.with_hook(hook)
-    }
-
-    /// Runs a command of rtp's own to its end, unseen by the user, and returns all its lines.
-    pub fn output(&mut self, command: Command) -> Result<(Vec<String>, Exit)> {
-        let (mut process, mut lines) = (Process::start(command, false, false)?, Vec::new());
-        while let Some(Line::Output(line) | Line::Event(line)) = process.next_line(self)? {
-            lines.push(line);
-        }
-        Ok((lines, process.finish()))
     }
 
     /// Reports that the runner is at work on the project's tests. From now on, if no test is known to be running, the
@@ -230,7 +201,7 @@ impl<'a, 'b> Job<'a, 'b> {
 
     /// Shows the user text in place of a command's own output. A lead shows none.
     pub fn print(&mut self, text: &str) {
-        if !self.is_lead {
+        if self.batch.lead().is_none() {
             self.batch.output(text);
         }
     }

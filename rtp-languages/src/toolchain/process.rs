@@ -58,6 +58,35 @@ pub struct Process {
     has_ended: bool,
 }
 
+impl Job<'_, '_> {
+    /// Starts a command. No limit on time or memory applies to it before its [tests begin](Self::tests_began).
+    pub fn start(&mut self, command: Command) -> Result<Process> {
+        self.stop_clock();
+        let is_lead = self.batch.lead().is_some();
+        let is_interactive = self.setup.is_interactive && !is_lead;
+        let mut process = Process::start(command, is_interactive, !is_lead)?;
+        if self.setup.copy.is_some() {
+            process.own_all_processes();
+        }
+        Ok(process)
+    }
+
+    /// Starts a command in which `hook` may wake up.
+    pub fn start_with_hook(&mut self, mut command: Command, hook: &Hook) -> Result<Process> {
+        hook.announce_to(&mut command);
+        self.start(command)?.with_hook(hook)
+    }
+
+    /// Runs a command of rtp's own to its end, unseen by the user, and returns all its lines.
+    pub fn output(&mut self, command: Command) -> Result<(Vec<String>, Exit)> {
+        let (mut process, mut lines) = (Process::start(command, false, false)?, Vec::new());
+        while let Some(Line::Output(line) | Line::Event(line)) = process.next_line(self)? {
+            lines.push(line);
+        }
+        Ok((lines, process.finish()))
+    }
+}
+
 impl Process {
     pub(crate) fn start(command: Command, is_interactive: bool, echoes: bool) -> Result<Self> {
         Ok(Self {

@@ -109,8 +109,11 @@ pub(crate) fn conclude(batch: &mut Batch<'_>, line: &str, exit: &Exit, observed:
         if let Some((id, since)) = running.first() {
             blame(id, "it did not end within the time-out", Outcome::TimedOut, since.elapsed());
         }
-        let message = "it stood still for longer than the time-out, outside any test";
-        return batch.command_ended(Some(account(line, message)));
+        if batch.lead().is_none() {
+            let message = "it stood still for longer than the time-out, outside any test";
+            batch.command_ended(Some(account(line, message)));
+        }
+        return;
     }
     // A runner that was told to stop says nothing of the suite by its exit code.
     let Some(status) = exit.status.filter(|_| !was_stopped) else { return };

@@ -64,7 +64,9 @@ impl Client {
 
     pub fn begin_work(&self, title: &str) -> WorkDone {
         let token = self.abilities.work_done_progress.then(|| format!("rtp/{}", self.next_number()));
-        token.iter().for_each(|token| self.ask(WorkDoneProgressCreate::METHOD, json!({ "token": token })));
+        if let Some(token) = &token {
+            self.ask(WorkDoneProgressCreate::METHOD, json!({ "token": token }));
+        }
         let work = WorkDone { client: self.clone(), token };
         work.send(json!({ "kind": "begin", "title": title, "cancellable": true }));
         work

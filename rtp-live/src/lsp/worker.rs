@@ -91,7 +91,9 @@ impl Worker {
                 Ok(Job::Edited(uri, text)) => self.edit(&uri, text),
                 Ok(Job::Saved(save)) => {
                     save.tell(&mut self.session);
-                    save.warning.iter().for_each(|warning| self.session.warn(warning));
+                    if let Some(warning) = &save.warning {
+                        self.session.warn(warning);
+                    }
                     self.saved = None;
                     self.latest_save = Some(Instant::now());
                     self.has_untold_save = true;

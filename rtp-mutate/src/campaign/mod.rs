@@ -12,7 +12,7 @@ use std::time::{Duration, Instant};
 
 use rtp_core::{Change, Scorer, Snapshot, TestId};
 use rtp_eval::Outcome;
-use rtp_languages::python::Environments;
+use rtp_languages::copy::Environments;
 use rtp_trace::Records;
 
 use self::event::{CampaignEvent, Listener};

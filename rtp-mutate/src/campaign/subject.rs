@@ -4,8 +4,8 @@ use std::path::{Path, PathBuf};
 
 use rtp_core::{Change, Repository, Snapshot};
 use rtp_languages::Languages;
+use rtp_languages::copy::Environments;
 use rtp_languages::copy::{Environment, Version};
-use rtp_languages::python::Environments;
 use rtp_process::{Checkout, Commit, Scratch};
 
 use crate::error::Result;

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use rtp_core::Repository;
 use rtp_eval::{Case, Kind};
-use rtp_languages::python::Environments;
+use rtp_languages::copy::Environments;
 use rtp_process::Commit;
 
 use super::event::{Listener, StudyEvent};

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::str::FromStr;
 
 use rtp_eval::{Dataset, Kind};
-use rtp_languages::python::Environments;
+use rtp_languages::copy::Environments;
 use xxhash_rust::xxh3::xxh3_64;
 
 use crate::error::{Error, Result};

@@ -6,8 +6,8 @@ use std::os::unix::fs::symlink;
 
 use crate::common::{git, project, python, write};
 use rtp_languages::Languages;
+use rtp_languages::copy::Environments;
 use rtp_languages::copy::Version;
-use rtp_languages::python::Environments;
 use rtp_process::{Checkout, Commit, Error, Scratch};
 
 #[test]

@@ -164,7 +164,9 @@ fn the_time_out_is_for_a_test_and_not_for_its_class() {
     let files = pom("", FIVE, "<runOrder>alphabetical</runOrder>", "")
         + &class("", FIVE, "SlowTest", &slow)
         + &class("", FIVE, "StuckTest", &test("hangs", "Thread.sleep(100_000);"));
-    let events = Repo::new(&files).events("--timeout 3s -x");
+    let repo = Repo::new(&files);
+    assert_eq!(failed_ids(&repo.events("--timeout 3s -x")), [id("StuckTest::hangs")]);
+    let events = repo.events("--timeout 3s");
     assert_eq!(failed_ids(&events), [id("StuckTest::hangs")], "{events:#?}");
     assert_eq!(outcomes(&events).iter().filter(|(_, outcome)| *outcome == "passed").count(), 4);
 }

@@ -28,6 +28,15 @@ fn one_plan_runs_both_and_starts_with_the_changed_one() {
 }
 
 #[test]
+fn one_campaign_tries_the_mutants_of_both() {
+    let repo = repo();
+    repo.edit("shop/tax.py", "amount * 2", "amount + amount");
+    let ran = ran::finish(repo.rtp("mutate").args(["--operators", "basic", "--control-runs", "1"]));
+    has(&ran.expect(0, "2 mutants").stdout, &["2 killed"]);
+    ran::finish(repo.rtp("study").args(["--language", "rust,python"])).expect(2, "Python's tests apart");
+}
+
+#[test]
 fn what_keeps_to_python_says_so() {
     let repo = repo();
     let ids = |words: &[&str]| ran::finish(repo.rtp("rank").args(["--format", "ids"]).args(words));

@@ -18,7 +18,7 @@ use rtp_process::{At, Cache, Date, Error, Result};
 use self::interpreter::Interpreter;
 pub(crate) use self::locate::locate_python;
 use self::package::Package;
-use crate::copy::Version;
+use crate::copy::{Environments, Version};
 
 const PYTEST_5: Date = jiff::civil::date(2019, 7, 1);
 
@@ -66,20 +66,6 @@ impl PythonEnvironment {
     pub(crate) fn source_roots(&self) -> &[PathBuf] {
         self.package.as_ref().map_or(&[], |package| &package.roots)
     }
-}
-
-/// Makes environments for past commits with uv, and keeps them for other commits and later runs.
-#[derive(Clone, Debug, Default)]
-pub struct Environments {
-    /// Where they are kept, in place of `RTP_CACHE_DIR` or the user's cache folder.
-    pub cache: Option<PathBuf>,
-    /// A version such as `3.8`, or a path. An interpreter that already has pytest is used as it is, unless a date or
-    /// further packages are asked for.
-    pub python: Option<String>,
-    /// Limits packages to those published before this day, whatever the commit's date.
-    pub packages_before: Option<Date>,
-    /// Requirements to install too, for a project whose metadata leaves some out.
-    pub extra: Vec<String>,
 }
 
 impl Environments {

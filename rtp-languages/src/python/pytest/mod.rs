@@ -117,7 +117,9 @@ impl Pytest {
     }
 
     fn run_plain(&mut self, batch: &mut Batch<'_>) -> Result<()> {
-        self.pool.iter_mut().for_each(Pool::make_way);
+        if let Some(pool) = &mut self.pool {
+            pool.make_way();
+        }
         let (plain, started) = (self.plain_run()?, Instant::now());
         let (pool, setup) = (&mut self.pool, &self.setup);
         plain.run(batch, setup, &mut |has_session_hooks| {

@@ -151,15 +151,17 @@ impl PlainRun {
                 Message::Waiting { reply, .. } => self.waiting = Some(reply),
                 Message::Configured { has_session_hooks } => has_hooks = has_session_hooks,
                 Message::Collecting { id } => {
-                    collecting.iter().for_each(|file| job.stopped_running(file));
-                    id.iter().for_each(|file| job.started(file));
+                    end_collecting(&mut collecting, job);
+                    if let Some(file) = &id {
+                        job.started(file);
+                    }
                     collecting = id;
                     if job.should_stop() && job.batch.failures_left() != Some(0) {
                         self.process.interrupt();
                     }
                 }
                 Message::Collected { collection, reply, .. } => {
-                    collecting.take().iter().for_each(|file| job.stopped_running(file));
+                    end_collecting(&mut collecting, job);
                     let order = job.order(&collection)?;
                     let answer = json!({
                         "tests": order.tests(),
@@ -167,11 +169,13 @@ impl PlainRun {
                         "seconds_needed": Vec::from_iter(order.time_needed().iter().map(Duration::as_secs_f64)),
                         "seconds_left": deadline.map(|at| at.saturating_duration_since(Instant::now()).as_secs_f64()),
                     });
-                    reply.iter().try_for_each(|reply| self.hook.answer(reply, &answer))?;
+                    if let Some(reply) = reply {
+                        self.hook.answer(&reply, &answer)?;
+                    }
                 }
                 Message::Started { id } => {
                     // pytest does not say when it is done with a file that an argument names a test of.
-                    collecting.take().iter().for_each(|file| job.stopped_running(file));
+                    end_collecting(&mut collecting, job);
                     job.started(&id);
                 }
                 Message::Failed(report) => job.broken(report.into()),
@@ -190,6 +194,12 @@ impl PlainRun {
                 _ => {}
             }
         }
+    }
+}
+
+fn end_collecting(file: &mut Option<String>, job: &mut Job<'_, '_>) {
+    if let Some(file) = file.take() {
+        job.stopped_running(&file);
     }
 }
 

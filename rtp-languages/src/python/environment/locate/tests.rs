@@ -1,5 +1,5 @@
 //! The ignored tests make environments with the real tools. With `uv`, `poetry` and `micromamba` on `PATH`, and
-//! conda-forge in reach: `cargo test --package rtp-run --lib locate:: -- --ignored`.
+//! conda-forge in reach: `cargo test --lib locate:: -- --ignored`.
 
 use std::ffi::OsString;
 use std::fs;
