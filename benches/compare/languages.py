@@ -161,7 +161,9 @@ def edits(args: argparse.Namespace, clone: Path) -> Iterator[tuple[Path, int]]:
     """Each file with the place of one comparison in it, in a seeded order."""
     paths = sorted({path for pattern in args.sources for path in clone.glob(pattern)})
     sources = [path for path in paths if "test" not in path.name.lower()]
-    found = [(path, at.start(1)) for path in sources for at in COMPARISON.finditer(path.read_bytes())]
+    found = [
+        (path, at.start(1)) for path in sources for at in COMPARISON.finditer(path.read_bytes())
+    ]
     yield from random.Random(1).sample(found, len(found))
 
 
@@ -192,7 +194,9 @@ def failure(args: argparse.Namespace, clone: Path, runner: Runner) -> dict[str, 
     faults: list[dict[str, float]] = []
     for path, at in edits(args, clone):
         original, seconds = path.read_bytes(), {}
-        edited = original[:at] + (b"!" if original[at : at + 1] == b"=" else b"=") + original[at + 1 :]
+        edited = (
+            original[:at] + (b"!" if original[at : at + 1] == b"=" else b"=") + original[at + 1 :]
+        )
         for name, (command, pattern) in contenders.items():
             output("rm -f .rtp/runs.sqlite*; " + runner.build, clone)
             # A compiler's cache must not have seen the edit from the contender before.

@@ -77,6 +77,9 @@ class LeadDriver(CheckoutDriver):
     @pytest.hookimpl(specname="pytest_collection_finish", trylast=True)
     def pytest_before_first_test(self, session: Any) -> None:
         if gc.get_threshold()[0] == _IMPORT_THRESHOLD:
+            # This pair makes all that was imported old at once, without a look through it.
+            gc.freeze()
+            gc.unfreeze()
             gc.set_threshold(*self._gc_thresholds)
         if self._failures_left:
             self.config.option.maxfail = session.testsfailed + self._failures_left

@@ -17,6 +17,7 @@ pub(crate) enum Asked<'a> {
     /// All: first those that were failing, then the best for the latest saves, and then those for the whole change.
     ForSaves,
     /// All, ranked for the whole change. A confidence level is a promise about that, not about the latest save.
+    #[cfg_attr(not(feature = "mcp"), allow(dead_code))]
     ForChange,
     /// Only these tests, classes, files or folders.
     Ids(&'a [String]),
