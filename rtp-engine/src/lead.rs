@@ -40,6 +40,8 @@ pub enum Neighbours {
     File,
     /// Those of its folder, as in a package of Go.
     Folder,
+    /// Any earlier test, as where all share one process. Only the plain run can confirm a failure.
+    All,
 }
 
 /// Some test functions to run ahead of the plain run.
@@ -111,6 +113,7 @@ impl Lead {
     pub fn behind_neighbours(failed: &[&str], neighbours: Neighbours, snapshot: &Snapshot) -> Self {
         let group_of = |path: &'_ str| match neighbours {
             Neighbours::File => path.to_owned(),
+            Neighbours::All => String::new(),
             Neighbours::Folder => path.rsplit_once('/').map_or("", |(folder, _)| folder).to_owned(),
         };
         let mut tests = IndexSet::new();

@@ -11,7 +11,7 @@ use crate::batch::{Purpose, RunState};
 use crate::lane::Lane;
 use crate::lead::{self, Candidates, Lead};
 use crate::runner::owner;
-use crate::{Batch, Ending, Plan, Progress, RunEvent, Runner, Session, Subset, Summary, first_few};
+use crate::{Batch, Ending, Neighbours, Plan, Progress, RunEvent, Runner, Session, Subset, Summary, first_few};
 
 type Listener<'a> = &'a mut dyn FnMut(RunEvent<'_>, &Progress);
 
@@ -215,7 +215,8 @@ impl<'a> Run<'a> {
             self.add_whole_change()?;
         }
         let (RunState { plan, progress, .. }, lane) = (&self.state, &mut self.lanes[number]);
-        if plan.options.max_failures.is_none_or(|most| progress.failed() < most) {
+        let is_left_to_the_plain_run = lane.neighbours == Some(Neighbours::All);
+        if is_left_to_the_plain_run || plan.options.max_failures.is_none_or(|most| progress.failed() < most) {
             return Ok(());
         }
         // These failures would end the run, so they must not be owed to their place in the lead.

@@ -187,7 +187,7 @@ fn what_a_test_starts_is_left_alone_and_the_users_options_survive() {
     assert_eq!(sorted_outcomes(&both.events), [id("ToolTest::startsJava"), id("ToolTest::startsJunit")]);
 }
 
-/// Checks that the best class leads, and that `-x` stops after its teardown once the failure has come again.
+/// Checks that the best class leads, and that `-x` stops after its teardown once the plain run has confirmed the failure.
 fn stops_at_the_best_class(build: &str, junit: &str) {
     let hook = if junit == FOUR { "AfterClass" } else { "AfterAll" };
     let repo = with_fault(&format!("{build}{}", shop(junit)));
@@ -198,7 +198,7 @@ fn stops_at_the_best_class(build: &str, junit: &str) {
     assert_eq!(failed_ids(&events), [id("TaxTest::levies")], "{events:#?}");
     let mut log = repo.take_log();
     log.retain(|line| line != "exempts");
-    assert_eq!(log, ["levies", "end", "levies", "end"]);
+    assert!(log.starts_with(&["levies".into(), "end".into()]) && log[2..].ends_with(&log[..2]), "{log:?}");
 }
 
 #[test]
@@ -216,6 +216,19 @@ fn classes_that_share_a_jvm_keep_the_builds_own_order() {
     repo.edit(&format!("src/test/java/shop/{last}.java"), "Log.add(", "Log.add(\"\" + ");
     repo.events("-x -- compile");
     assert_eq!(repo.take_log(), own_order);
+}
+
+#[test]
+#[ignore = "needs Maven, and in RTP_TEST_MAVEN_REPOSITORY a copy of Debian's maven-repo"]
+fn a_class_that_needs_an_earlier_one_does_not_end_the_run_in_a_lead() {
+    let opens = format!("static boolean isOpen; {}", test("opens", "isOpen = true;"));
+    let levies = test("levies", "Assertions.assertTrue(AisleTest.isOpen && Tax.levy(2) == 4);");
+    let classes = class("", FIVE, "AisleTest", &opens) + &class("", FIVE, "TaxTest", &levies);
+    let repo = Repo::new(&(pom("", FIVE, "<runOrder>alphabetical</runOrder>", "") + LEVY + &classes));
+    repo.edit("src/main/java/shop/Tax.java", "amount * 2", "2 * amount");
+    assert_eq!(exit_code(&repo.events("-x")), 0);
+    assert_eq!(repo.take_log(), ["levies", "opens", "levies"]);
+    has(&repo.read(".rtp/order-dependent.txt"), &[&id("TaxTest::levies")]);
 }
 
 #[test]

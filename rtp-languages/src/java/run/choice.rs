@@ -19,18 +19,16 @@ pub(super) struct Chosen {
     other_files: HashSet<String>,
     /// The test functions that JUnit has found.
     found: HashSet<String>,
-    /// In a lead, the functions or files that it takes. Every other test is skipped.
+    /// In a lead, the functions that it takes. Every other test is skipped.
     lead: Option<HashSet<String>>,
 }
 
 impl Chosen {
     pub fn new(batch: &Batch<'_>) -> Self {
         let Some((tests, files)) = batch.lead().zip(batch.files()) else { return Self::default() };
-        // JUnit has its own order for a class's methods, so any of them may be an earlier neighbour.
-        let lead = if batch.is_retry() { files } else { tests };
         Self {
             best_files: files.iter().cloned().collect(),
-            lead: Some(lead.iter().cloned().collect()),
+            lead: Some(tests.iter().cloned().collect()),
             ..Self::default()
         }
     }
@@ -89,7 +87,7 @@ impl Chosen {
     pub fn skipped_among(&mut self, tests: &[String]) -> Vec<usize> {
         self.found.extend(tests.iter().map(|id| TestId::new(id).without_case().to_string()));
         let is_skipped = |id: TestId<'_>| match &self.lead {
-            Some(lead) => !lead.contains(id.without_case().as_str()) && !lead.contains(id.path()),
+            Some(lead) => !lead.contains(id.without_case().as_str()),
             None => self.other_files.contains(id.path()) || self.skipped.contains(id.without_case().as_str()),
         };
         (0..tests.len()).filter(|&index| is_skipped(TestId::new(&tests[index]))).collect()

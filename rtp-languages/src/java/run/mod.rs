@@ -146,7 +146,7 @@ impl Tool for Build {
     }
 
     fn lead(&self) -> Option<Neighbours> {
-        Some(Neighbours::File)
+        Some(Neighbours::All)
     }
 
     fn cost_of_a_lead(&self) -> Duration {
