@@ -107,6 +107,8 @@ class LeadDriver(CheckoutDriver):
     def pytest_sessionfinish(self) -> None:
         # Nobody reads what it prints.
         self.config.option.tbstyle = "no"
+        # pytest ends by looking through every object for garbage, several times.
+        gc.freeze()
 
     def finish(self, status: int) -> None:
         self.channel.send("finished", status=status)
