@@ -7,7 +7,7 @@ mod common;
 mod differential;
 mod examples;
 mod freshness;
-#[cfg(all(feature = "rust", feature = "javascript", feature = "go", feature = "java"))]
+#[cfg(all(unix, feature = "rust", feature = "javascript", feature = "go", feature = "java"))]
 mod languages;
 mod lsp;
 mod lsp_endings;
