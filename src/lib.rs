@@ -84,8 +84,9 @@ pub use rtp_core::*;
 pub use rtp_embed as embed;
 #[cfg(feature = "run")]
 pub use rtp_engine::{
-    Batch, Caveat, Collection, Durations, Ending, Failure, Neighbours, Order, Outcome, Plan, Progress, RunEvent,
-    RunOptions, Runner, Session, Shard, Share, Subset, Summary, TestOutcome, UnclearedTests, first_few,
+    Affected, Batch, Caveat, Collection, Durations, Ending, Failure, Neighbours, Order, Outcome, Plan, Progress,
+    RunEvent, RunOptions, Runner, Session, Shard, Share, Subset, Summary, TestOutcome, UnclearedTests, first_few,
+    in_sources,
 };
 #[cfg(feature = "eval")]
 pub use rtp_eval as eval;

@@ -54,6 +54,7 @@ impl Choices {
         });
         options.languages = languages;
         options.excluded_folders = settings.excluded_folders();
+        options.always_run = settings.always_run().to_vec();
         if let Some(base) = base.as_deref().or(settings.base()) {
             options.comparison = options.comparison.base(base);
         }

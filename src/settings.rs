@@ -29,6 +29,7 @@ pub struct Settings {
     pub(crate) runners: Vec<String>,
     command: Option<String>,
     exclude: Vec<String>,
+    always_run: Vec<String>,
 }
 
 #[derive(Clone, Debug, Default, Deserialize)]
@@ -130,6 +131,11 @@ impl Settings {
     /// The folders whose tests are neither ranked nor run.
     pub fn excluded_folders(&self) -> Vec<String> {
         self.exclude.clone()
+    }
+
+    /// The tests that depend on the outside world, so that their results never carry over.
+    pub fn always_run(&self) -> &[String] {
+        &self.always_run
     }
 
     /// The name of the scorer to use.

@@ -19,7 +19,8 @@ def project_root(config: Any) -> str:
     Under `-c ci/pytest.ini` the rootdir is `ci`, which holds nothing of the project.
     """
     rootdir, start = str(config.rootdir), str(config.invocation_params.dir)
-    named = (os.path.join(start, str(argument).partition("::")[0]) for argument in config.args)
+    arguments = getattr(config, "args", None) or config.known_args_namespace.file_or_dir
+    named = (os.path.join(start, str(argument).partition("::")[0]) for argument in arguments)
     paths = [os.path.abspath(path) for path in named if os.path.exists(path)]
     with contextlib.suppress(ValueError):  # They are on several drives.
         common = os.path.commonpath([rootdir, *paths])

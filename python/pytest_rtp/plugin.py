@@ -19,7 +19,7 @@ _SWITCHES: tuple[str, ...] = (
     "_diff",
     "_strict",
 )
-_SWITCHES += ("_confidence", "_observe", "_shard")
+_SWITCHES += ("_confidence", "_observe", "_shard", "_affected")
 
 
 def count(text: str) -> int:
@@ -77,6 +77,8 @@ _SETTINGS: dict[str, tuple[Callable[[str], object], str, str]] = {
 def pytest_addoption(parser: Any) -> None:
     group = parser.getgroup("rtp", "running the tests that will notice a change first")
     group.addoption("--rtp", action="store_true", help="run the likeliest failures first")
+    affected = "run only the tests whose inputs have changed since they last passed"
+    group.addoption("--rtp-affected", action="store_true", help=affected)
     record = "also record the lines that each test runs, to rank better from then on"
     group.addoption("--rtp-record", action="store_true", help=record)
     parser.addini("rtp_record", record, type="bool", default=False)
@@ -112,10 +114,11 @@ def _is_switched_on(options: Any) -> bool:
 def pytest_load_initial_conftests(early_config: Any) -> None:
     """A conftest file often imports the project, and what that runs belongs in the record."""
     options = early_config.known_args_namespace
-    if _is_switched_on(options) and (options.rtp_record or early_config.getini("rtp_record")):
-        from .recorder import trace_imports
+    records = _is_switched_on(options) and (options.rtp_record or early_config.getini("rtp_record"))
+    if (records or options.rtp_affected) and not (options.help or options.version):
+        from .keeping import Keeping
 
-        trace_imports(early_config)
+        Keeping(early_config, lines=records)
 
 
 def pytest_configure(config: Any) -> None:
@@ -139,4 +142,6 @@ def pytest_configure(config: Any) -> None:
         raise pytest.UsageError("--rtp-observe runs every test, so it takes no top or budget")
     if options.rtp_replay and (options.rtp_observe or options.rtp_shard):
         raise pytest.UsageError("--rtp-replay ranks nothing, so it can neither observe nor shard")
+    if options.rtp_replay and options.rtp_affected:
+        raise pytest.UsageError("--rtp-replay runs the tests that it lists, affected or not")
     config.pluginmanager.register(RankedSession(config), "rtp-session")

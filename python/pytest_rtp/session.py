@@ -15,6 +15,7 @@ from .collection import CollectionOrder, describe
 from .cutoff import Cutoff, lift_coverage_floor, report_as_skipped, spare_snapshots, writes_junit
 from .folders import LockedFolder, project_root
 from .ids import project_id
+from .keeping import Keeping
 from .recorder import Recorder
 from .summary import Tally, visible
 
@@ -40,6 +41,7 @@ class RankedSession:
         self._cutoff = Cutoff(in_xdist_worker=self._worker is not None)
         self._collected: dict[int, tuple[int, str]] = {}
         self._decision: dict[str, Any] | None = None
+        self._keeping = Keeping.of(config)
         self._tally = Tally()
         self._warnings: list[str] = []
         self._error: str | None = None
@@ -70,7 +72,10 @@ class RankedSession:
             self._config.pluginmanager.register(plugin)
         if not (self._options.collectonly or getattr(self._options, "setuponly", False)):
             with self._harmless("this run was not recorded"):
-                recorder = Recorder(root, self._spool, self._options.rtp_record)
+                recorder = self._keeping and self._keeping.recorder(root, self._spool)
+                if not recorder:
+                    self._keeping = None
+                    recorder = Recorder(root, self._spool, self._options.rtp_record)
                 self._config.pluginmanager.register(recorder, "rtp-session-recorder")
 
     @property
@@ -144,6 +149,7 @@ class RankedSession:
         if getattr(options, "stepwise", False):
             raise RtpError("--stepwise skips tests by their place, so it needs a fixed order")
         assert self._binary is not None
+        carries = bool(options.rtp_affected and not options.rtp_observe)
         reply = self._binary.ask(
             "order",
             {
@@ -155,6 +161,8 @@ class RankedSession:
                 "confidence": options.rtp_confidence,
                 "observe": options.rtp_observe,
                 "shard": options.rtp_shard,
+                "affected": self._keeping.started if self._keeping and carries else None,
+                "keeps_order": carries and not (options.rtp or options.rtp_top),
                 "workers": (self._worker or {}).get("workercount", 1),
                 "replay": self._path(options.rtp_replay),
                 "save": self._path(options.rtp_save_order),
@@ -164,8 +172,7 @@ class RankedSession:
         order = reply["order"]
         distinct = set(order) & set(range(len(items)))
         may_cut = options.rtp_top or options.rtp_budget
-        # Only a shard can have no test at all.
-        ours = len(items) - len(reply.get("other_shards", ()))
+        ours = len(items) - len(reply.get("other_shards", ())) - len(reply.get("carried", ()))
         wanted = ours - (0 if options.rtp_observe else len(reply.get("not_chosen", ())))
         is_complete = len(order) == wanted or (may_cut and order)
         if len(distinct) != len(order) or not is_complete:
@@ -208,7 +215,10 @@ class RankedSession:
             self._tally.interrupted |= session.exitstatus == pytest.ExitCode.INTERRUPTED
             self._fetch_decision()
             left_out = self._tally.left_out(self._decision or {}, self._options)
-            report_as_skipped(self._config, left_out, to=writes_junit)
+            carried = self._tally.carried(self._decision or {})
+            report_as_skipped(self._config, [*left_out, *carried], to=writes_junit)
+            if carried and session.exitstatus == pytest.ExitCode.NO_TESTS_COLLECTED:
+                session.exitstatus = pytest.ExitCode.OK
             # Under pytest-xdist, the controller judges the snapshots.
             if self._tally.is_partial(self._decision or {}, self._options):
                 spare_snapshots(self._config)
@@ -230,6 +240,10 @@ class RankedSession:
         with self._harmless("this run was not recorded"):
             if self._tally.ran and os.path.isdir(self._spool):
                 request = {"spool": self._spool, **self._notes(decision, exit_status)}
+                # If something else has failed, a run with no test would not show that again.
+                is_explained = self._tally.has_failure or self._tally.interrupted
+                if self._keeping and (exit_status == pytest.ExitCode.OK or is_explained):
+                    request["keep"] = self._keeping.started
                 reply = self._binary.ask("ingest", request)
                 decision["subset_line"] = reply.get("subset_line") or decision.get("subset_line")
                 self._warnings += reply["warnings"]

@@ -38,8 +38,11 @@ class Tally:
 
     def _ranking_lines(self, decision: dict[str, Any], options: Any) -> Iterator[str]:
         ids = decision["ids"]
-        total = len(set(ids) - _ids_at(decision, "other_shards"))
-        if decision["unchanged"]:
+        carried = _ids_at(decision, "carried")
+        total = len(set(ids) - _ids_at(decision, "other_shards") - carried)
+        if carried:
+            yield f"carried over the results of {len(carried)} of {total + len(carried)} tests"
+        elif decision["unchanged"]:
             yield "nothing has changed, so the tests keep pytest's order"
         failed = set(self._failed)
         in_file_order = (ids[index] for index in decision["file_order"])
@@ -80,12 +83,17 @@ class Tally:
         ids = decision["ids"]
         clock_decided = options.rtp_budget and self.ran > 0 and not self.interrupted
         chosen = self._places if clock_decided else {ids[index] for index in decision["order"]}
-        others = _ids_at(decision, "other_shards")
+        others = _ids_at(decision, "other_shards") | _ids_at(decision, "carried")
         return [each for each in dict.fromkeys(ids) if each not in chosen and each not in others]
 
+    def carried(self, decision: dict[str, Any]) -> list[str]:
+        """The ids of the tests whose last results still hold."""
+        return sorted(_ids_at(decision, "carried"))
+
     def is_partial(self, decision: dict[str, Any], options: Any) -> bool:
-        """Whether tests were left out, or left to other shards."""
-        return bool(decision.get("other_shards") or self.left_out(decision, options))
+        """Whether tests were left out, carried over, or left to other shards."""
+        is_spared = decision.get("other_shards") or decision.get("carried")
+        return bool(is_spared or self.left_out(decision, options))
 
     def observed(self, decision: dict[str, Any]) -> list[tuple[str, bool, bool, float]]:
         """For each test that ran: its id, whether it was chosen, whether it failed, its time."""

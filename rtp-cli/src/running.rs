@@ -18,6 +18,9 @@ pub struct RunArgs {
     /// [default: uncommitted work first, then the branch's commits]
     #[arg(long, value_name = "REV")]
     base: Option<String>,
+    /// Run only the tests whose inputs have changed since they last passed, and keep the passes of those
+    #[arg(long)]
+    pub affected: bool,
     /// The shell command that runs the tests, such as 'make test' [default: found from the project's files]
     #[arg(long, value_name = "LINE", value_parser = NonEmptyStringValueParser::new())]
     command: Option<String>,
@@ -52,7 +55,9 @@ impl RunArgs {
 
 impl LiveArgs {
     pub fn options(self, project: &Project) -> Result<Options, Failure> {
+        let affected = self.run.affected;
         let mut options = Options::from(self.run.choices().resolve(project.root(), project.workspace())?.0);
+        options.run = options.run.with_affected(affected);
         options.preloads = !self.no_preload;
         options.example_folders = project.settings()?.example_folders().to_vec();
         Ok(options)

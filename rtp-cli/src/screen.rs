@@ -118,11 +118,18 @@ impl Screen {
             self.print(YELLOW, "subset:", &subset.to_string());
         }
         let seconds = progress.elapsed().as_secs_f64();
+        let carried = match progress.carried().len() {
+            0 => String::new(),
+            number => format!("; {} carried over", count(number, "result")),
+        };
         let limit = match summary.ending() {
             Ending::MaxFailures => "the limit on failures",
             Ending::Top => "--top",
             Ending::Confidence => "--confidence",
             Ending::Budget => "the budget",
+            Ending::Complete if progress.outcomes().is_empty() && summary.is_success() && !carried.is_empty() => {
+                return self.print(GREEN, "done", &format!("no test is affected, in {seconds:.2} s{carried}"));
+            }
             Ending::Complete if progress.outcomes().is_empty() && progress.failed() == 0 => {
                 let (style, text) =
                     if summary.is_success() { (GREEN, "the command passed") } else { (RED, "no test ran") };
@@ -135,7 +142,7 @@ impl Screen {
                 return self.print(
                     style,
                     "done",
-                    &format!("{} in {seconds:.2} s{remark}", counts(progress, "not run")),
+                    &format!("{} in {seconds:.2} s{carried}{remark}", counts(progress, "not run")),
                 );
             }
             Ending::Cancelled => return self.print(BOLD, "cancelled", &unfinished(progress)),
@@ -150,7 +157,7 @@ impl Screen {
             (number, false) => format!("{limit} left out about {}", count(number, "test")),
         };
         let style = if summary.is_success() { YELLOW } else { RED };
-        self.print(style, "done", &format!("{} in {seconds:.2} s; {left_out}", outcomes(progress)));
+        self.print(style, "done", &format!("{} in {seconds:.2} s{carried}; {left_out}", outcomes(progress)));
     }
 
     /// Prints text that another program wrote.

@@ -26,7 +26,7 @@ pub struct Args {
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let mut options = args.live.options(project)?;
-    options.run = args.limits.options().with_reasons(true);
+    options.run = args.limits.options().with_reasons(true).with_affected(options.run.carries());
     // The runner's own account would push the first failure off the screen, so it is for those who ask it for something.
     let shows_output = !options.session.setup.arguments.is_empty();
     let cancel = interrupt::on_signal();

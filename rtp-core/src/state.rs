@@ -18,6 +18,23 @@ impl StateDir {
         }
     }
 
+    /// The state folder that all worktrees of the project's repository share: that of the same project in the main
+    /// worktree, or a folder inside a bare repository.
+    pub fn shared(root: &Path) -> Self {
+        let own = Self::locate(root);
+        let top = root.ancestors().find(|folder| folder.join(".git").exists());
+        let elsewhere = top.filter(|_| own.0 == root.join(".rtp")).and_then(|top| {
+            let named = std::fs::read_to_string(top.join(".git")).ok()?;
+            let private = top.join(named.strip_prefix("gitdir:")?.trim());
+            let common = private.join(std::fs::read_to_string(private.join("commondir")).ok()?.trim());
+            let common = common.canonicalize().ok()?;
+            let inside = root.strip_prefix(top).ok()?;
+            let in_main = common.parent().filter(|_| common.ends_with(".git")).map(|main| main.join(inside));
+            Some(in_main.filter(|folder| folder.is_dir()).unwrap_or(common.join("rtp").join(inside)).join(".rtp"))
+        });
+        elsewhere.map_or(own, Self)
+    }
+
     /// The state folder at exactly `path`.
     pub fn at(path: impl Into<PathBuf>) -> Self {
         Self(path.into())

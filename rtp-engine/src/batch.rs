@@ -5,13 +5,13 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use rtp_core::schedule::Keep;
-use rtp_core::{Cancel, Scorer, Snapshot, TestId};
+use rtp_core::{Cancel, Snapshot, TestId};
 use rtp_process::{End, Limits, Measured};
-use rtp_trace::{Records, ShardRun};
+use rtp_trace::ShardRun;
 
 use crate::lane::Lane;
 use crate::lead::Lead;
-use crate::{Ending, Failure, Outcome, Plan, Progress, RunEvent, Subset, TestOutcome};
+use crate::{Ending, Failure, Outcome, Plan, Progress, RunEvent, Session, Subset, TestOutcome};
 
 /// How often a listener hears that time has passed.
 const TICK: Duration = Duration::from_millis(100);
@@ -66,8 +66,7 @@ pub struct Batch<'a> {
     pub(crate) run: &'a mut RunState,
     pub(crate) lane: &'a mut Lane,
     pub(crate) purpose: Purpose,
-    pub(crate) scorer: &'a dyn Scorer,
-    pub(crate) records: &'a Records,
+    pub(crate) session: &'a Session,
     pub(crate) spool: Option<&'a Path>,
     pub(crate) cancel: &'a Cancel,
     pub(crate) listener: &'a mut dyn FnMut(RunEvent<'_>, &Progress),
@@ -107,7 +106,7 @@ impl Batch<'_> {
     pub fn may_skip(&self) -> bool {
         let plan = &self.run.plan;
         let is_confined = plan.options.paths.is_some() || !plan.excluded_folders.is_empty();
-        self.run.is_ranked || is_confined || !matches!(self.purpose, Purpose::Main(None))
+        self.run.is_ranked || is_confined || self.carries() || !matches!(self.purpose, Purpose::Main(None))
     }
 
     /// Whether a limit chooses the tests, which then run best first even where the runner has an order of its own.
@@ -118,7 +117,8 @@ impl Batch<'_> {
     /// Whether [`order`](Self::order) needs more of a collection than its ids, or may answer with anything but all
     /// its tests in their own order.
     pub fn needs_whole_collection(&self) -> bool {
-        self.may_skip() || self.run.plan.options.observes || self.run.plan.options.budget.is_some()
+        let options = &self.run.plan.options;
+        self.may_skip() || self.wants_inputs() || options.observes || options.budget.is_some()
     }
 
     /// Gives up the [files](Self::files) of a limited run, for a suite of which no part can run by itself.
@@ -226,6 +226,11 @@ impl Batch<'_> {
         is_at_limit || has_had_its_time || self.is_cancelled() || is_over
     }
 
+    /// Whether the batch's files are all that the run has any use for.
+    pub(crate) fn looks_everywhere(&self) -> bool {
+        self.files().is_none() || self.lane.only.is_some() || self.files() == self.lane.carrying.files.as_deref()
+    }
+
     pub(crate) fn reached_limit(&self) -> Option<Ending> {
         let has_run_a_test = !self.run.progress.outcomes().is_empty() || !self.lane.led.is_empty();
         let is_retry = matches!(self.purpose, Purpose::Retry(_));
@@ -314,7 +319,7 @@ impl Batch<'_> {
         }
         if is_test && plan.options.explains_failures && progress.failed() < FAILURES_EXPLAINED {
             // The failure is worth showing even if the scorer cannot say why it chose the test.
-            failure.reasons = plan.reasons(&id, self.scorer).unwrap_or_default();
+            failure.reasons = plan.reasons(&id, &self.session.scorer).unwrap_or_default();
         }
         progress.add_failure(failure.clone());
         self.send(RunEvent::Failed(&failure));

@@ -31,10 +31,13 @@ impl Batch<'_> {
 
     /// The best cases of the lead's functions, less those whose shared fixtures are too costly to set up twice.
     fn order_lead(&mut self, collection: &Collection) -> Result<Order> {
-        let asked = self.asked_of(collection);
+        let mut asked = self.asked_of(collection);
+        if let Some(affected) = &self.lane.carrying.affected {
+            affected.take_carried(collection, &mut asked);
+        }
         self.note_collection(collection, &asked);
         let Purpose::Lead(lead) = &self.purpose else { return Ok(Order::default()) };
-        let (plan, costs) = (&self.run.plan, Costs::recorded(collection, self.records));
+        let (plan, costs) = (&self.run.plan, Costs::recorded(collection, &self.session.records));
         // A fixture that was never timed is shared for a reason.
         let is_costly = |&fixture: &usize| costs.fixtures[fixture].map_or(!plan.is_urgent(), |cost| cost > lead.time);
         let functions: HashSet<&str> = lead.tests.iter().map(String::as_str).collect();
@@ -77,6 +80,7 @@ impl Batch<'_> {
         let share = self.share_of(collection)?;
         let mut ours = self.asked_of(collection);
         ours.retain(|&test| share.as_ref().is_none_or(|share| share.is_ours[test]));
+        let carried = self.take_carried(collection, &mut ours);
         self.note_collection(collection, &ours);
 
         let id_of = |test: usize| collection.tests[test].id.as_str();
@@ -114,14 +118,14 @@ impl Batch<'_> {
         if self.lane.neighbours.is_some() && !self.run.is_ranked {
             order.tests.sort_unstable();
         }
-        let is_ours: HashSet<usize> = ours.into_iter().collect();
+        let is_ours: HashSet<usize> = ours.into_iter().chain(carried).collect();
         order.not_asked = (0..collection.tests.len()).filter(|test| !is_ours.contains(test)).collect();
         Ok(order)
     }
 
     /// The best of the `waiting` tests that the limits have room for.
     fn order_by_rank(&self, collection: &Collection, waiting: &[usize], share: Option<Share>) -> Result<Order> {
-        let (plan, costs) = (&self.run.plan, Costs::recorded(collection, self.records));
+        let (plan, costs) = (&self.run.plan, Costs::recorded(collection, &self.session.records));
         // Nothing is known of the tests in such a file, so no limit may leave them out.
         let (unread, known): (Vec<usize>, Vec<usize>) =
             waiting.iter().partition(|&&test| collection.is_unread_file(test));
@@ -165,7 +169,7 @@ impl Batch<'_> {
         if !plan.options.needs_whole_collection() {
             return Ok(None);
         }
-        let mut share = plan.share(collection, self.scorer, self.records, self.cancel)?;
+        let mut share = plan.share(collection, self.session, self.lane.carrying.affected.as_ref(), self.cancel)?;
         if !matches!(self.purpose, Purpose::Rest) {
             self.run.subset = self.run.subset.take().into_iter().chain(share.subset.take()).reduce(Subset::join);
             self.run.shard = self.run.shard.take().into_iter().chain(share.shard.take()).reduce(shard::join);
@@ -198,7 +202,7 @@ impl Batch<'_> {
         let ids = counted.map(|&test| collection.tests[test].id.as_str());
         self.run.progress.collected(self.lane.number, ids, has_looked_at);
         self.run.progress.is_estimate |= collection.is_from_source;
-        self.lane.has_collected_all |= !collection.is_part && (files.is_none() || self.lane.only.is_some());
+        self.lane.has_collected_all |= !collection.is_part && self.looks_everywhere() && self.lead().is_none();
     }
 
     fn best_first(&self, collection: &Collection, mut tests: Vec<usize>) -> Result<Vec<usize>> {
@@ -209,7 +213,11 @@ impl Batch<'_> {
         if let Some(only) = &plan.options.only {
             tests.sort_by_cached_key(|&test| only.place(id_of(test)).or(only.place(TestId::new(id_of(test)).path())));
         } else if !plan.has_preference() || ids.iter().any(is_unranked) {
-            return Ok(plan.rank_cases(&ids, self.scorer, self.cancel)?.into_iter().map(|at| tests[at]).collect());
+            return Ok(plan
+                .rank_cases(&ids, &self.session.scorer, self.cancel)?
+                .into_iter()
+                .map(|at| tests[at])
+                .collect());
         } else {
             tests.sort_by_cached_key(|&test| self.run.progress.place(id_of(test)));
         }

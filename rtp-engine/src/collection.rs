@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use rtp_core::TestId;
 use rtp_core::schedule::Keep;
-use serde::{Deserialize, Deserializer};
+use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::order_dependent::OrderDependent;
 
@@ -12,7 +12,7 @@ use crate::order_dependent::OrderDependent;
 ///
 /// A runner that knows of shared fixtures or order constraints deserializes it from JSON, as the pytest runner does.
 /// `docs/reference/formats.md` has the fields.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Collection {
     pub(crate) tests: Vec<CollectedTest>,
     #[serde(default)]
@@ -29,27 +29,32 @@ pub struct Collection {
     #[serde(default)]
     pub(crate) is_part: bool,
     // What the runner's own settings ask for. The run's options win over them.
-    #[serde(default, deserialize_with = "keep")]
+    #[serde(default, serialize_with = "spell_keep", deserialize_with = "keep")]
     pub(crate) keep: Option<Keep>,
     pub(crate) max_failures: Option<usize>,
     pub(crate) workers: Option<usize>,
 }
 
 /// See [`Slot`](rtp_core::schedule::Slot) for the meaning of most fields.
-#[derive(Clone, Debug, Default, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[serde(default)]
 pub(crate) struct CollectedTest {
     pub id: String,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub after: Vec<usize>,
+    #[serde(skip_serializing_if = "Vec::is_empty")]
     pub fixtures: Vec<usize>,
+    #[serde(skip_serializing_if = "std::ops::Not::not")]
     pub barrier: bool,
+    #[serde(skip_serializing)]
     pub urgent: bool,
     /// Tests of one group run in the same process.
+    #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
 }
 
 /// See [`SharedFixture`](rtp_core::schedule::SharedFixture).
-#[derive(Clone, Debug, Deserialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 pub(crate) struct CollectedFixture {
     pub key: String,
     pub within: String,
@@ -121,6 +126,10 @@ impl Collection {
     pub(crate) fn spans_files(&self, test: usize, fixture: usize) -> bool {
         TestId::new(&self.fixtures[fixture].within).path() != TestId::new(&self.tests[test].id).path()
     }
+}
+
+fn spell_keep<S: Serializer>(keep: &Option<Keep>, serializer: S) -> Result<S::Ok, S::Error> {
+    keep.map(|keep| if keep == Keep::Module { "module" } else { "class" }).serialize(serializer)
 }
 
 fn keep<'de, D: Deserializer<'de>>(deserializer: D) -> Result<Option<Keep>, D::Error> {

@@ -28,6 +28,9 @@ pub(crate) fn report(progress: &Progress) -> String {
     for id in progress.not_run_ids() {
         cases.push(case(id, Duration::ZERO, r#"<skipped message="rtp left this test out" />"#, progress));
     }
+    for id in progress.carried() {
+        cases.push(case(id, Duration::ZERO, r#"<skipped message="its last result still holds" />"#, progress));
+    }
     // A `<` in text or in an attribute is always escaped, so these can only be elements.
     let [errors, failures, skipped] =
         ["<error", "<failure", "<skipped"].map(|element| cases.iter().filter(|case| case.contains(element)).count());

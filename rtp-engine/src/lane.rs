@@ -7,6 +7,7 @@ use rtp_core::TestId;
 use rtp_core::schedule::Keep;
 
 use crate::asked::Asked;
+use crate::carrying::Carrying;
 use crate::{Neighbours, Plan, Progress, TestOutcome};
 
 pub(crate) struct Lane {
@@ -28,6 +29,7 @@ pub(crate) struct Lane {
     /// Whether anything has failed outside a lead, or again behind its neighbours.
     pub has_failure: bool,
     pub has_collected_all: bool,
+    pub carrying: Carrying,
     /// Whether it will have no further batch.
     pub is_over: bool,
 }
@@ -66,6 +68,7 @@ impl Lane {
             verdict: None,
             has_failure: false,
             has_collected_all: is_over,
+            carrying: Carrying::default(),
             is_over,
         }
     }

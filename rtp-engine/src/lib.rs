@@ -30,8 +30,10 @@
 //! # Ok::<(), Box<dyn std::error::Error>>(())
 //! ```
 
+mod affected;
 mod asked;
 mod batch;
+mod carrying;
 mod caveats;
 mod choose;
 mod collection;
@@ -56,6 +58,7 @@ mod subset;
 mod summary;
 mod unrelated;
 
+pub use affected::Affected;
 pub use batch::Batch;
 pub use caveats::{Caveat, first_few};
 pub use collection::Collection;
@@ -71,7 +74,7 @@ pub use progress::Progress;
 pub use runner::Runner;
 pub use session::Session;
 pub use shard::Shard;
-pub use share::Share;
+pub use share::{Share, in_sources};
 pub use subset::Subset;
 pub use summary::{Ending, Summary};
 pub use unrelated::UnclearedTests;

@@ -14,6 +14,7 @@ const DEFAULT_CONFIDENCE: f64 = 0.95;
 /// The limits and choices of one run. By default every test runs.
 #[derive(Clone, Debug, Default)]
 pub struct RunOptions {
+    pub(crate) affected: bool,
     pub(crate) max_failures: Option<usize>,
     pub(crate) top: Option<usize>,
     pub(crate) budget: Option<Duration>,
@@ -37,6 +38,11 @@ impl RunOptions {
     /// No limits.
     pub fn new() -> Self {
         Self::default()
+    }
+
+    /// Runs only the tests that have no kept pass for today's inputs, and keeps the passes of those.
+    pub fn with_affected(self, affected: bool) -> Self {
+        Self { affected, ..self }
     }
 
     /// Stops once this many tests have failed.
@@ -84,7 +90,7 @@ impl RunOptions {
         Self { keep: Some(keep), ..self }
     }
 
-    /// Also records which lines each test runs. Outcomes and durations are always recorded.
+    /// Also records which lines each test runs, and keeps its pass. Outcomes and durations are always recorded.
     pub fn with_coverage(self, records_coverage: bool) -> Self {
         Self { records_coverage, ..self }
     }
@@ -117,6 +123,11 @@ impl RunOptions {
     /// Runs these tests before all others, whatever their rank.
     pub fn with_first(self, ids: Vec<String>) -> Self {
         Self { first: ids, ..self }
+    }
+
+    /// Whether results carry over. A test that is asked for by name runs, and so does every test of an observed run.
+    pub fn carries(&self) -> bool {
+        self.affected && self.only.is_none() && !self.observes
     }
 
     /// The level that chooses a subset, or that is observed.

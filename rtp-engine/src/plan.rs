@@ -112,12 +112,13 @@ impl Plan {
 
     /// Ranks ids as the runner gave them, each case by itself. Returns their indices, best first.
     pub(crate) fn rank_cases(&self, ids: &[&str], scorer: &dyn Scorer, cancel: &Cancel) -> Result<Vec<usize>> {
-        Ok(self.take_turns(ids, &self.rankings_of(ids, scorer, false, cancel)?))
+        Ok(self.take_turns(ids, &self.rankings_of(&self.changes, ids, scorer, false, cancel)?))
     }
 
     /// One ranking of these ids for each change.
     pub(crate) fn rankings_of(
         &self,
+        changes: &[Change],
         ids: &[&str],
         scorer: &dyn Scorer,
         wants_subset: bool,
@@ -128,7 +129,7 @@ impl Plan {
             let query = Query::new(&self.snapshot, change, &candidates).with_cancel(cancel);
             Ranking::new(scorer, &if wants_subset { query.with_subset() } else { query })
         };
-        self.changes.iter().map(rank).collect()
+        changes.iter().map(rank).collect()
     }
 
     /// The indices of `ids`: those that are asked to go first, and then the best of each ranking in turn.

@@ -86,6 +86,7 @@ pub struct Progress {
     passed: usize,
     skipped: usize,
     cached: usize,
+    carried: Vec<String>,
     /// The names that a report calls a test by, where its id would be cut in the wrong places.
     pub(crate) labels: HashMap<String, Vec<String>>,
     pub(crate) subtests: IndexMap<String, (TestOutcome, Option<Failure>)>,
@@ -118,6 +119,7 @@ impl Progress {
             passed: 0,
             skipped: 0,
             cached: 0,
+            carried: Vec::new(),
             labels: HashMap::new(),
             subtests: IndexMap::new(),
             running: None,
@@ -228,6 +230,21 @@ impl Progress {
         self.skipped += usize::from(test.outcome == Outcome::Skipped);
         self.outcomes.push(test);
         true
+    }
+
+    /// A test that has run after all, as for another one that needs it, is not counted.
+    pub(crate) fn add_carried(&mut self, ids: impl IntoIterator<Item = String>) {
+        self.carried.extend(ids.into_iter().filter(|id| !self.ended.contains(id)));
+    }
+
+    /// The tests that did not run because their last results still hold. They are known once the run has ended.
+    pub fn carried(&self) -> &[String] {
+        &self.carried
+    }
+
+    pub(crate) fn outcomes_in(&self, lane: usize) -> impl Iterator<Item = &TestOutcome> {
+        let function_of = |test: &TestOutcome| self.functions.get(TestId::new(&test.id).without_case().as_str());
+        self.outcomes.iter().filter(move |test| function_of(test).is_some_and(|function| function.lane == lane))
     }
 
     /// The time since the run began.

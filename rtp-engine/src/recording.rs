@@ -9,22 +9,30 @@ use rtp_process::WorkDir;
 use rtp_trace::{Ingested, RunNotes, Store};
 use serde_json::json;
 
+use crate::carrying::RecordedSession;
 use crate::{Outcome, TestOutcome};
 
 /// The spool folders of the runs that have ended and are not in the store yet.
-#[derive(Debug, Default)]
-pub(crate) struct Recordings(Vec<(WorkDir, RunNotes)>);
+#[derive(Default)]
+pub(crate) struct Recordings(Vec<Recording>);
+
+pub(crate) struct Recording {
+    pub spool: WorkDir,
+    pub notes: RunNotes,
+    /// The sessions whose results are to carry over.
+    pub sessions: Vec<RecordedSession>,
+}
 
 impl Recordings {
-    pub fn end(&mut self, spool: WorkDir, outcomes: &[TestOutcome], recorded: &[Range<usize>], notes: RunNotes) {
-        if !outcomes.is_empty() {
+    pub fn end(&mut self, recording: Recording, outcomes: &[TestOutcome], recorded: &[Range<usize>]) {
+        if !outcomes.is_empty() || !recording.sessions.is_empty() || recording.notes.shard.is_some() {
             // If the folder cannot be written, the run is stored without these.
-            let _ = spool_unrecorded(spool.path(), outcomes, recorded);
-            self.0.push((spool, notes));
+            let _ = spool_unrecorded(recording.spool.path(), outcomes, recorded);
+            self.0.push(recording);
         }
     }
 
-    pub fn take(&mut self) -> Vec<(WorkDir, RunNotes)> {
+    pub fn take(&mut self) -> Vec<Recording> {
         std::mem::take(&mut self.0)
     }
 }

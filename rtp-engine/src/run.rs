@@ -6,10 +6,13 @@ use std::time::{Duration, Instant};
 use rtp_core::{Cancel, Error, Result, TestId};
 use rtp_process::{Measured, WorkDir};
 use rtp_trace::RunNotes;
+use rtp_trace::passes::CarriedRun;
 
 use crate::batch::{Purpose, RunState};
+use crate::carrying::{Carrying, RecordedSession};
 use crate::lane::Lane;
 use crate::lead::{self, Candidates, Lead};
+use crate::recording::Recording;
 use crate::runner::owner;
 use crate::{Batch, Ending, Neighbours, Plan, Progress, RunEvent, Runner, Session, Subset, Summary, first_few};
 
@@ -58,15 +61,26 @@ impl<'a> Run<'a> {
         cancel: &'a Cancel,
         listener: Listener<'a>,
     ) -> Self {
+        let carrying = Vec::from_iter(runners.iter_mut().map(|runner| {
+            let affected = plan.options.carries().then(|| runner.inputs()).flatten().map(|it| session.affected_by(it));
+            let (is_possible, is_known_ahead) = (runner.records_inputs(), affected.is_some());
+            Carrying { is_possible, is_known_ahead, affected, ..Carrying::default() }
+        }));
         let is_expected = |id: &&str| plan.options.only.is_some() || !session.excluded.contains(*id);
+        let may_run = |&(id, lane): &(&str, usize)| {
+            carrying[lane].affected.as_ref().is_none_or(|affected| !affected.spares(id) && !affected.lacks(id))
+        };
         // A test that no runner owns is not among those of the project's own commands.
         let owned = plan.ids().filter(is_expected).filter_map(|id| Some((id, owner(runners, id)?)));
-        let progress = Progress::new(plan.started, owned);
-        let new_lane = |number: usize| {
+        let progress = Progress::new(plan.started, owned.filter(may_run));
+        if plan.options.affected && carrying.iter().any(|it| !it.is_possible) {
+            session.warn("results carry over only for pytest, so the tests of other runners all run");
+        }
+        let new_lane = |(number, carrying): (usize, Carrying)| {
             let owns = |id: &str| owner(runners, id) == Some(number);
-            Lane::new(number, runners[number].lead(), owns, runners.len() == 1, &plan, &progress)
+            Lane { carrying, ..Lane::new(number, runners[number].lead(), owns, runners.len() == 1, &plan, &progress) }
         };
-        let lanes = (0..runners.len()).map(new_lane).collect();
+        let lanes = carrying.into_iter().enumerate().map(new_lane).collect();
         let mut fallbacks = session.fallbacks_for(&plan.options);
         if plan.options.confidence.is_some() {
             fallbacks.extend(Subset::unchecked_languages(&plan.snapshot));
@@ -105,10 +119,12 @@ impl<'a> Run<'a> {
             Err(error) => Ending::Broken(error.to_string()),
         };
         self.state.ending = Some(ending.clone());
+        let (mut sessions, mut note) = (Vec::new(), CarriedRun::default());
         for number in 0..self.lanes.len() {
             let finished = self.with_batch(number, Purpose::Main(Some(Vec::new())), |runner, batch| {
                 // The run has ended before these had their turn, so the lead's outcomes stand.
                 std::mem::take(&mut batch.lane.led).into_values().for_each(|test| batch.count(test));
+                sessions.extend(batch.end_carrying(&ending, &mut note));
                 runner.finish(batch)
             });
             result = result.and(finished);
@@ -119,7 +135,8 @@ impl<'a> Run<'a> {
         self.warn_of_paths_without_tests(&ending);
         self.state.progress.has_collected_all = self.lanes.iter().all(|lane| lane.has_collected_all);
         let is_success = self.is_success(&ending);
-        self.keep_outcomes(&ending, is_success);
+        self.keep_outcomes(&ending, is_success, sessions);
+        self.log(note);
         self.show_warnings();
         match result {
             Ok(()) | Err(Error::Cancelled) => {}
@@ -137,7 +154,7 @@ impl<'a> Run<'a> {
         Ok(Summary {
             progress,
             is_success,
-            is_plain: ending == Ending::Complete && !is_ranked,
+            is_whole: ending == Ending::Complete && !is_ranked,
             ending,
             subset,
             shard,
@@ -160,8 +177,7 @@ impl<'a> Run<'a> {
             run: &mut self.state,
             lane: &mut self.lanes[number],
             purpose,
-            scorer: &self.session.scorer,
-            records: &self.session.records,
+            session: self.session,
             spool: self.spool.as_ref().map(WorkDir::path),
             cancel: self.cancel,
             listener: self.listener,
@@ -176,6 +192,9 @@ impl<'a> Run<'a> {
     /// The runners with the best tests go first: with a lead if they have one, and else with their whole run.
     fn run_lanes(&mut self) -> Result<()> {
         let mut numbers = Vec::from_iter(0..self.lanes.len());
+        for &number in &numbers {
+            self.with_batch(number, Purpose::Rest, |_, batch| batch.go_by_kept_collection());
+        }
         numbers.sort_by_cached_key(|&number| self.lanes[number].best_place(&self.state.progress));
         let is_among_best = |number: &&usize| self.lanes[**number].best_place(&self.state.progress) < BEST_TESTS;
         for number in Vec::from_iter(numbers.iter().filter(is_among_best).copied()) {
@@ -254,7 +273,7 @@ impl<'a> Run<'a> {
         if self.is_at_limit(number) || !self.has_room(number) {
             return Ok(());
         }
-        let mut purpose = Purpose::Main(self.files_within_limits(number));
+        let mut purpose = Purpose::Main(self.files_within_limits(number).or(self.lanes[number].carrying.files.clone()));
         loop {
             let (crashes, started) = (self.state.crashed.len(), Instant::now());
             let has_looked_everywhere = self.run_counted(number, purpose)?;
@@ -319,7 +338,7 @@ impl<'a> Run<'a> {
         tracing::debug!(?purpose, "starting a batch");
         self.with_batch(number, purpose, |runner, batch| {
             runner.run(batch)?;
-            let has_looked_everywhere = batch.files().is_none() || batch.lane.only.is_some();
+            let has_looked_everywhere = batch.looks_everywhere();
             if batch.is_through && has_looked_everywhere && batch.lead().is_none() {
                 batch.settle_what_never_ran();
             }
@@ -366,6 +385,7 @@ impl<'a> Run<'a> {
         }
         for path in plan.options.paths.iter().flat_map(|paths| &paths.ids) {
             let ran = progress.outcomes().iter().map(|test| test.id());
+            let ran = ran.chain(progress.carried().iter().map(String::as_str));
             let mut reported = ran.chain(progress.failures().iter().map(|failure| failure.id()));
             if !reported.any(|id| TestId::new(path).contains(TestId::new(id))) {
                 self.session.warn(format!("the project's command reported no test in {path}"));
@@ -400,7 +420,8 @@ impl<'a> Run<'a> {
         if *ending == Ending::Cancelled || ending.error().is_some() {
             return RunNotes::default();
         }
-        let mut notes = self.session.notes(plan, progress.outcomes().iter().map(|test| test.id()));
+        let ids = progress.outcomes().iter().map(|test| test.id()).chain(progress.carried().iter().map(String::as_str));
+        let mut notes = self.session.notes(plan, ids);
         notes.passed_chunks.take_if(|_| *ending != Ending::Complete || !is_success || progress.failed() > 0);
         notes.shard = shard.clone();
         if let Some(subset) = subset.as_mut().filter(|_| plan.options.observes) {
@@ -413,11 +434,12 @@ impl<'a> Run<'a> {
         notes
     }
 
-    fn keep_outcomes(&mut self, ending: &Ending, is_success: bool) {
+    fn keep_outcomes(&mut self, ending: &Ending, is_success: bool, sessions: Vec<RecordedSession>) {
         let notes = self.notes(ending, is_success);
         let RunState { plan, progress, order_dependent, recorded_by_runner, .. } = &self.state;
         let has_broken_file = progress.failures().iter().any(|failure| TestId::new(failure.id()).name().is_empty());
-        if plan.options.only.is_none() && plan.options.paths.is_none() && plan.options.shard.is_none() {
+        let options = &plan.options;
+        if options.only.is_none() && options.paths.is_none() && options.shard.is_none() && !options.affected {
             for (id, is_excluded) in progress.excluded() {
                 // A file that could not be collected may be mended by an edit to any other.
                 if is_excluded && !has_broken_file {
@@ -428,13 +450,33 @@ impl<'a> Run<'a> {
             }
         }
         if let Some(spool) = self.spool.take() {
-            self.session.recordings.end(spool, progress.outcomes(), recorded_by_runner, notes);
+            self.session.recordings.end(Recording { spool, notes, sessions }, progress.outcomes(), recorded_by_runner);
         }
         // Whoever cancels a run is waiting to start the next. This one is stored once that is under way.
         if *ending != Ending::Cancelled {
             self.session.remember_order_dependent(order_dependent);
             self.session.store_recordings();
         }
+    }
+
+    /// Adds the run to those that `rtp runs report` lists.
+    fn log(&mut self, note: CarriedRun) {
+        let progress = &self.state.progress;
+        if !self.state.plan.options.affected || self.state.ending == Some(Ending::Cancelled) {
+            return;
+        }
+        let carried = progress.carried().iter().filter_map(|id| self.session.records.duration(id));
+        let run = CarriedRun {
+            seconds: progress.elapsed().as_secs_f64(),
+            ran: progress.outcomes().len(),
+            failed: progress.failed(),
+            test_seconds: progress.outcomes().iter().map(|test| test.duration).sum::<Duration>().as_secs_f64(),
+            carried: progress.carried().len(),
+            carried_seconds: carried.sum::<Duration>().as_secs_f64(),
+            ..note
+        };
+        // In a folder that cannot be written, a run that has anything to keep has said so.
+        let _ = run.add_to_log(&self.session.state);
     }
 
     fn show_warnings(&mut self) {

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use rtp_core::{Result, TestId};
+use rtp_trace::passes::Inputs;
 
 use crate::{Batch, Neighbours};
 
@@ -54,6 +55,16 @@ pub trait Runner: Send {
     /// Whether it may write to [`Batch::spool`]. If not, the engine records its outcomes whatever other runners write.
     fn has_recorder(&self) -> bool {
         true
+    }
+
+    /// Whether it records the inputs of each test, and reports [each session](Batch::session_began).
+    fn records_inputs(&self) -> bool {
+        false
+    }
+
+    /// The inputs that its next session would have, if it can tell, and if its command runs nothing but that session.
+    fn inputs(&mut self) -> Option<Box<dyn Inputs>> {
+        None
     }
 
     /// Whether a lead would start at next to no cost.

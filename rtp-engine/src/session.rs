@@ -10,13 +10,17 @@ use rtp_core::{
     Cancel, Change, Comparison, Error, Event, Prepare, Query, Ranking, Repository, Result, Scorer, Snapshot, StateDir,
     TestId, Workspace,
 };
+use rtp_trace::passes::{Inputs, Passes};
 use rtp_trace::{Records, RunNotes};
 
+use crate::carrying::RecordedSession;
 use crate::order::{self, Costs, OrderLimits};
 use crate::order_dependent::OrderDependent;
-use crate::recording::{self, Recordings};
+use crate::recording::{self, Recording, Recordings};
 use crate::share::Terms;
-use crate::{Collection, Durations, Order, Plan, RunOptions, Runner, Share, UnclearedTests, runner, unrelated};
+use crate::{
+    Affected, Collection, Durations, Order, Plan, RunOptions, Runner, Share, UnclearedTests, runner, unrelated,
+};
 
 /// The files that a scorer is made from.
 const SETTINGS: [&str; 2] = ["rtp.toml", "pyproject.toml"];
@@ -29,7 +33,7 @@ type ScorerListener = dyn Fn(Event<'_>) + Send + Sync;
 /// Keep one for as long as you follow the project, and tell it of each save: it redoes only what that touched.
 pub struct Session {
     root: PathBuf,
-    state: StateDir,
+    pub(crate) state: StateDir,
     workspace: Workspace,
     latest: Option<Snapshot>,
     comparison: Comparison,
@@ -39,6 +43,8 @@ pub struct Session {
     pub(crate) left_out_languages: Vec<String>,
     pub(crate) scorer: Box<dyn Scorer>,
     pub(crate) records: Records,
+    pub(crate) passes: Passes,
+    pub(crate) always_run: Vec<String>,
     pub(crate) recordings: Recordings,
     /// The test functions that the runner passed over when it last looked, so that they are not counted as waiting.
     pub(crate) excluded: HashSet<String>,
@@ -61,6 +67,8 @@ impl Session {
         Ok(Self {
             scorer: make_scorer(&workspace)?,
             records: Records::open(state.path()),
+            passes: Passes::of_project(&root),
+            always_run: Vec::new(),
             root,
             state,
             workspace,
@@ -106,6 +114,12 @@ impl Session {
     /// Makes every summary say that the project's tests in these languages did not run.
     pub fn with_left_out_languages(mut self, names: Vec<String>) -> Self {
         self.left_out_languages = names;
+        self
+    }
+
+    /// Names the tests, classes, files and folders whose results never carry over. `*` stands for any text.
+    pub fn with_always_run(mut self, names: Vec<String>) -> Self {
+        self.always_run = names;
         self
     }
 
@@ -238,11 +252,20 @@ impl Session {
     }
 
     /// Those of a query's candidates that the shard and the confidence level of `options` take, given their ranking.
-    pub fn share(&self, query: &Query<'_>, ranking: &Ranking, options: &RunOptions) -> Result<Share> {
+    /// With `affected`, it takes none whose result carries over.
+    pub fn share(
+        &self,
+        query: &Query<'_>,
+        ranking: &Ranking,
+        options: &RunOptions,
+        affected: Option<&Affected>,
+    ) -> Result<Share> {
         let collection = Collection::of(query.candidates().iter().map(|candidate| candidate.id()));
-        let durations = &self.durations_for(options)?;
-        let terms = Terms { options, durations, snapshot: query.snapshot(), records: &self.records };
-        let best_first = ranking.entries().iter().map(|entry| entry.index()).collect();
+        let (durations, changes) = (&self.durations_for(options)?, std::slice::from_ref(query.change()));
+        let is_spared = |id: &str| affected.is_some_and(|affected| affected.spares(id));
+        let best_first = ranking.entries().iter().filter(|it| !is_spared(it.id())).map(|it| it.index()).collect();
+        let (snapshot, affected) = (query.snapshot(), affected.map(|affected| (affected, changes)));
+        let terms = Terms { options, durations, snapshot, records: &self.records, affected };
         Ok(Share::new(&collection, best_first, std::slice::from_ref(ranking), &terms))
     }
 
@@ -252,6 +275,10 @@ impl Session {
 
     /// Lets the runner start its processes, so that they are ready by the time that the plan is.
     pub fn start_early(&mut self, options: &RunOptions) -> Result<()> {
+        // There may turn out to be nothing to run.
+        if options.carries() {
+            return Ok(());
+        }
         let is_lead_likely = options.max_failures.is_some() && options.top.is_none() && !options.is_share();
         for runner in &mut self.runners {
             if is_lead_likely && runner.lead().is_some() {
@@ -298,6 +325,7 @@ impl Session {
         change: Change,
         collection: &Collection,
         options: RunOptions,
+        affected: Option<&Affected>,
     ) -> Result<(Order, Plan, Share)> {
         collection.check()?;
         let (cancel, ids) = (Cancel::new(), Vec::from_iter(collection.ids()));
@@ -311,7 +339,7 @@ impl Session {
             keep: plan.options.keep.or(collection.keep),
             adds_spares: true,
         };
-        let share = plan.share(collection, &self.scorer, &self.records, &cancel)?;
+        let share = plan.share(collection, self, affected, &cancel)?;
         let order = order::order(collection, &share.best_first, &Costs::recorded(collection, &self.records), limits)?;
         Ok((order, plan, share))
     }
@@ -357,6 +385,24 @@ impl Session {
         Ok(ingested.covered())
     }
 
+    /// Keeps the results that a runner's recorder has spooled with their inputs.
+    pub fn keep_passes(&mut self, spool: &Path, inputs: Box<dyn Inputs>) {
+        self.keep_session(spool, RecordedSession { inputs, collection: None });
+    }
+
+    fn keep_session(&mut self, spool: &Path, RecordedSession { mut inputs, collection }: RecordedSession) {
+        let kept = inputs.recorded(spool).map_err(Error::other).and_then(|ledger| {
+            let Some(mut ledger) = ledger else { return Ok(()) };
+            if let Some((ids, details)) = collection {
+                ledger.set_collection(ids, details);
+            }
+            self.passes.add(ledger).map_err(Error::other)
+        });
+        if let Err(error) = kept {
+            self.warn(format!("the results of this run will not carry over: {error}"));
+        }
+    }
+
     pub(crate) fn remember_order_dependent(&mut self, ids: &[String]) {
         if !ids.is_empty()
             && let Err(error) = OrderDependent::add(&self.state, ids)
@@ -366,10 +412,12 @@ impl Session {
     }
 
     pub(crate) fn store_recordings(&mut self) {
-        for (spool, notes) in self.recordings.take() {
+        for Recording { spool, notes, sessions } in self.recordings.take() {
+            // The failures go in first, so that being killed in between makes no test be left out.
             if let Err(error) = self.store_spool(spool.path(), &notes) {
                 self.warn(format!("this run was not recorded: {error}"));
             }
+            sessions.into_iter().for_each(|session| self.keep_session(spool.path(), session));
         }
     }
 

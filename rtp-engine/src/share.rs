@@ -3,11 +3,11 @@
 use std::collections::HashSet;
 use std::hash::{Hash, Hasher};
 
-use rtp_core::{Cancel, Ranking, Result, Scorer, Snapshot, TestId};
+use rtp_core::{Cancel, Change, Ranking, Result, Snapshot, TestId};
 use rtp_trace::{Records, RunNotes, ShardRun};
 
 use crate::order::with_prerequisites;
-use crate::{Collection, Durations, Plan, RunOptions, Subset};
+use crate::{Affected, Collection, Durations, Plan, RunOptions, Session, Subset};
 
 /// A run that looked at this share of the test functions counts as one of the whole suite. Others may be deselected
 /// by the project's settings.
@@ -20,6 +20,8 @@ pub struct Share {
     pub is_ours: Vec<bool>,
     /// The indices of those that are to run, best first.
     pub best_first: Vec<usize>,
+    /// Those of this shard's whose results carry over.
+    pub carried: Vec<usize>,
     /// What a confidence level chose.
     pub subset: Option<Subset>,
     /// How the shards were dealt.
@@ -32,6 +34,8 @@ pub(crate) struct Terms<'a> {
     pub durations: &'a Durations,
     pub snapshot: &'a Snapshot,
     pub records: &'a Records,
+    /// The kept results, if they carry over, and the change that the rankings are for.
+    pub affected: Option<(&'a Affected, &'a [Change])>,
 }
 
 impl Share {
@@ -42,19 +46,29 @@ impl Share {
         rankings: &[Ranking],
         terms: &Terms<'_>,
     ) -> Self {
-        let (&Terms { options, durations, snapshot, records }, ids) = (terms, Vec::from_iter(collection.ids()));
+        let (&Terms { options, durations, snapshot, records, affected }, ids) =
+            (terms, Vec::from_iter(collection.ids()));
         let keep = options.keep.or(collection.keep);
         let (is_ours, shard) = options.shard.map(|shard| shard.deal(collection, durations, keep, snapshot)).unzip();
         let is_ours = is_ours.unwrap_or_else(|| vec![true; ids.len()]);
         best_first.retain(|&test| is_ours[test] && !collection.is_unread_file(test));
+        let carried =
+            affected.map_or_else(Vec::new, |(affected, _)| affected.take_carried(collection, &mut best_first));
         let Some(confidence) = options.confidence_level() else {
-            return Self { is_ours, best_first, subset: None, shard };
+            return Self { is_ours, best_first, carried, subset: None, shard };
         };
 
         let mut is_chosen = vec![false; ids.len()];
         let entries = rankings.iter().flat_map(|ranking| ranking.entries()).filter(|entry| entry.index() < ids.len());
         for entry in entries.filter(|entry| entry.is_needed_at(confidence)) {
             is_chosen[entry.index()] = is_ours[entry.index()];
+        }
+        // A ranking knows nothing of a new package, or of an edit from before its change.
+        if let Some((affected, changes)) = affected {
+            let changed: HashSet<&str> = changes.iter().flat_map(|it| it.files()).map(|file| file.path()).collect();
+            for &test in &best_first {
+                is_chosen[test] |= affected.cause(ids[test]).path.is_none_or(|path| !changed.contains(&*path));
+            }
         }
         // A run in which no test ran is no success, so a shard always has its best one.
         if let Some(&best) = best_first.first() {
@@ -74,16 +88,21 @@ impl Share {
         if options.observes {
             best_first.extend(others);
         }
-        Self { is_ours, best_first, subset: Some(subset), shard }
+        Self { is_ours, best_first, carried, subset: Some(subset), shard }
     }
+}
+
+/// The part of a change that a confidence level cuts by when results carry over. Whatever else affects a test runs it.
+pub fn in_sources(change: &Change, snapshot: &Snapshot) -> Change {
+    change.keeping(|path| snapshot.language(path).is_some())
 }
 
 impl Plan {
     pub(crate) fn share(
         &self,
         collection: &Collection,
-        scorer: &dyn Scorer,
-        records: &Records,
+        session: &Session,
+        affected: Option<&Affected>,
         cancel: &Cancel,
     ) -> Result<Share> {
         let (ids, has_confidence) = (Vec::from_iter(collection.ids()), self.options.confidence_level().is_some());
@@ -93,10 +112,15 @@ impl Plan {
             let here: HashSet<&str> = ids.iter().map(|id| TestId::new(id).without_case().as_str()).collect();
             ranked.extend(self.ids().filter(|id| !here.contains(TestId::new(id).without_case().as_str())));
         }
-        let rankings = self.rankings_of(&ranked, scorer, has_confidence, cancel)?;
+        let changes = Vec::from_iter(self.changes.iter().map(|change| match affected {
+            Some(_) => in_sources(change, &self.snapshot),
+            None => change.clone(),
+        }));
+        let rankings = self.rankings_of(&changes, &ranked, &session.scorer, has_confidence, cancel)?;
         let mut best_first = self.take_turns(&ranked, &rankings);
         best_first.retain(|&test| test < ids.len() && self.is_asked(ids[test]));
-        let terms = Terms { options: &self.options, durations: &self.durations, snapshot: &self.snapshot, records };
+        let (Self { options, durations, snapshot, .. }, affected) = (self, affected.map(|it| (it, &changes[..])));
+        let terms = Terms { options, durations, snapshot, records: &session.records, affected };
         Ok(Share::new(collection, best_first, &rankings, &terms))
     }
 

@@ -62,7 +62,7 @@ pub struct Summary {
     pub(crate) progress: Progress,
     pub(crate) ending: Ending,
     pub(crate) is_success: bool,
-    pub(crate) is_plain: bool,
+    pub(crate) is_whole: bool,
     pub(crate) subset: Option<Subset>,
     pub(crate) shard: Option<ShardRun>,
     pub(crate) unrelated_files: Vec<String>,
@@ -134,7 +134,12 @@ impl Summary {
 
     /// Whether no limit chose, ordered or stopped the tests, so that the verdict is that of the project's own commands.
     pub fn is_plain(&self) -> bool {
-        self.is_plain
+        self.is_whole && self.progress.carried().is_empty()
+    }
+
+    /// Whether every test has run as in a plain run, or else has a result that carries over.
+    pub fn is_whole(&self) -> bool {
+        self.is_whole
     }
 
     /// Writes the run as JUnit XML. The tests that did not run are in it as skipped.

@@ -24,6 +24,8 @@ pub struct SessionOptions {
     pub comparison: Comparison,
     /// The folders whose tests are neither ranked nor run.
     pub excluded_folders: Vec<String>,
+    /// The tests whose results never carry over.
+    pub always_run: Vec<String>,
     scorer: Arc<MakeScorer>,
 }
 
@@ -35,6 +37,7 @@ impl SessionOptions {
             languages: Languages::default(),
             comparison: Comparison::new(),
             excluded_folders: Vec::new(),
+            always_run: Vec::new(),
             scorer: Arc::new(scorer),
         }
     }
@@ -51,6 +54,7 @@ impl SessionOptions {
         let workspace = self.languages.apply(workspace);
         let scorer = self.scorer.clone();
         let session = Session::new(&self.setup.root, workspace, move |workspace| scorer(workspace))?;
+        let session = session.with_always_run(self.always_run.clone());
         Ok(session.with_comparison(self.comparison.clone()).with_left_out_languages(self.languages.left_out()))
     }
 

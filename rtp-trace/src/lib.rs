@@ -33,6 +33,7 @@ mod lines_run;
 mod merge;
 mod not_run;
 mod notes;
+pub mod passes;
 mod probe;
 mod reading;
 mod records;

@@ -21,6 +21,7 @@ _SOURCE_READERS = {
 }
 # How many calls lie between those modules and `open`, at most.
 _READER_DEPTH = 5
+_IS_SEE_THROUGH = True
 
 
 class Audit:
@@ -29,8 +30,12 @@ class Audit:
     def __init__(self, on_open: Callable[[str], None], on_launch: Callable[[], None]) -> None:
         self.is_active = False
         self.on_open = on_open
+        # Further functions to call with the arguments of an event.
+        self.handlers: dict[str, Callable[..., None]] = {}
 
         def hook(event: str, arguments: tuple[Any, ...]) -> None:
+            if event in self.handlers:
+                self.handlers[event](*arguments)
             if event not in _WATCHED or not self.is_active:
                 return
             if event != "open":

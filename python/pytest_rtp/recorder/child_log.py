@@ -13,19 +13,25 @@ if TYPE_CHECKING:
     from .audit import Audit
     from .coverage import Code
     from .paths import ProjectPaths
+    from .reads import Reads
     from .tracers import Tracer
 
 # The process started a Python program, whose process id is the first number.
 STARTED = "started"
 # The process is a new interpreter that loaded the tracer.
 TRACED = "traced"
-# The process is a fork, which has its parent's tracer.
+# The process is a fork, which has its parent's tracer. The first number is the parent's id.
 FORKED = "forked"
 # The process did something that may run the project's code unseen.
 UNTRACED = "untraced"
+# The process started a compiled program.
+PROGRAM = "program"
 # The process ran a line. The numbers are the first line of its body, and the line itself.
 LINE = "line"
 OPENED = "opened"
+# The process has an input, as `reads` spells it. It says so if the log's folder has `WANTS_READS`.
+READ = "read"
+WANTS_READS = "wants-reads"
 
 
 class ChildLog:
@@ -33,6 +39,7 @@ class ChildLog:
         self.path = os.path.join(folder, "log")
         self._project = project
         self._opened: set[str] = set()
+        self._read: set[str] = set()
         # Held here because tests replace these in their module.
         self._calls = (os.open, os.write, os.close, os.getpid)
         self._flags = os.O_WRONLY | os.O_APPEND
@@ -54,8 +61,11 @@ class ChildLog:
     def write_untraced(self) -> None:
         self.write(UNTRACED)
 
-    def follow(self, tracer: Tracer, audit: Audit) -> None:
-        """From now on, reports what this process runs and opens."""
+    def follow(self, tracer: Tracer, audit: Audit, reads: Reads | None) -> None:
+        """From now on, reports what this process runs and reads."""
+        self._read.clear()
+        if reads is not None:
+            reads.on_read = self._write_read
         tracer.listener = self._write_line
         audit.on_open = self.write_opened
 
@@ -63,6 +73,11 @@ class ChildLog:
         # Of a class or module only the import is kept, for which its first lines are enough.
         if line and (code.is_function or len(code.lines) <= 2):
             self.write(LINE, code.first, line, code.path)
+
+    def _write_read(self, read: str, _reader: str) -> None:
+        if read not in self._read:
+            self._read.add(read)
+            self.write(READ, path=read)
 
     def write_opened(self, name: str) -> None:
         if name != self.path and name not in self._opened:

@@ -26,7 +26,7 @@ class Body:
 class Code(Body):
     """A body that runs in this process, and the lines it has run since they were last taken."""
 
-    __slots__ = ("all_lines", "code", "import_lines", "is_function", "lines", "tracer")
+    __slots__ = ("all_lines", "code", "import_lines", "is_function", "lines", "number", "tracer")
 
     def __init__(self, code: CodeType, path: str) -> None:
         super().__init__(path, 0 if code.co_name == "<module>" else code.co_firstlineno)
@@ -36,7 +36,17 @@ class Code(Body):
         # Those of `lines` that ran because a module was being imported.
         self.import_lines: set[int] = set()
         self.all_lines: frozenset[int] = frozenset()
+        # The spool's number for all its lines, once they were written.
+        self.number: int | None = None
         self.tracer: Any = None
+
+    def find_all_lines(self) -> frozenset[int]:
+        if not self.all_lines:
+            import dis
+
+            starts = {line for _, line in dis.findlinestarts(self.code) if line}
+            self.all_lines = frozenset(starts - {self.code.co_firstlineno} or starts)
+        return self.all_lines
 
 
 class Coverage:
@@ -44,8 +54,23 @@ class Coverage:
 
     def __init__(self) -> None:
         self.ran: list[tuple[Body, frozenset[int]]] = []
+        # The bodies that ran, where their lines are not known.
+        self.called: list[Code] = []
         # What an import ran, which later tests rely on without running it again.
         self.imported: list[tuple[Body, frozenset[int]]] = []
         self.opened: set[str] = set()
+        # Its other inputs, as `reads` spells them.
+        self.read: set[str] = set()
         # Whether a child process may have run code of the project unseen.
         self.untraced = False
+
+    def is_empty(self) -> bool:
+        return not (self.ran or self.called or self.read or self.opened or self.untraced)
+
+    def add(self, other: Coverage) -> None:
+        self.ran += other.ran
+        self.called += other.called
+        self.imported += other.imported
+        self.opened |= other.opened
+        self.read |= other.read
+        self.untraced |= other.untraced

@@ -29,11 +29,18 @@ def shared_fixtures(item: Any) -> list[Any]:
 class Recorder:
     """The plugin. With `coverage` off it keeps only outcomes and durations."""
 
-    def __init__(self, root: str, folder: str, coverage: bool) -> None:
-        self._project = ProjectPaths(root)
-        self._spool = Spool(folder, self._project)
+    def __init__(
+        self,
+        root: str,
+        folder: str,
+        coverage: bool,
+        watcher: Watcher | None = None,
+        prefix: str = "",
+    ) -> None:
+        self._watcher = watcher or Watcher(ProjectPaths(root))
+        self._project = self._watcher.project
+        self._spool = Spool(folder, self._project, prefix)
         self._wants_coverage = coverage
-        self._watcher = Watcher(self._project)
         # Held here because freezegun replaces the clocks that it finds in modules.
         self._clock: Callable[[], float] = time.perf_counter
         self._root = root
@@ -42,7 +49,7 @@ class Recorder:
         # The test, then each shared fixture being set up or torn down inside it.
         self._stack = [Coverage()]
         self._shared_seconds = 0.0
-        self._instances: dict[int, int] = {}
+        self._instances: dict[Any, int] = {}
         self._instance_count = 0
 
     def _id_of(self, item: Any) -> str:
@@ -64,19 +71,25 @@ class Recorder:
         if self._wants_coverage:
             self._watcher.start(self._spool.folder)
 
-    @pytest.hookimpl(hookwrapper=True)
-    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+    def begin_test(self, item: Any) -> None:
         self._stack = [self._watcher.begin_test()]
+
+    def end_test(self) -> None:
+        self._watcher.take(self._stack[0])
+
+    @pytest.hookimpl(hookwrapper=True, tryfirst=True)
+    def pytest_runtest_protocol(self, item: Any) -> Generator[None, Any, None]:
+        self.begin_test(item)
         self._shared_seconds = 0.0
         node_id = self._collected.get(id(item)) or self._id_of(item)
         test: dict[str, Any] = {"event": "test", "id": node_id, "seconds": 0.0}
         self._test = test
         yield
         self._test = None
-        self._watcher.take(self._stack[0])
+        self.end_test()
         if "outcome" in test:  # Otherwise it was interrupted, or only set up.
             test["shared_seconds"] = self._shared_seconds
-            test["exact"] = self._watcher.exact
+            test["exact"] = self._watcher.tracer.exact
             self._spool.add(test, self._stack[0])
         self._spool.flush()
 
@@ -88,13 +101,16 @@ class Recorder:
 
     pytest_runtest_call = pytest_runtest_setup
 
-    @pytest.hookimpl(hookwrapper=True, trylast=True)
-    def pytest_runtest_teardown(self, item: Any) -> Generator[None, Any, None]:
+    def note_fixtures(self, item: Any) -> None:
         if self._test is not None:
             # The request also knows what the test asked for with getfixturevalue().
             asked = getattr(getattr(item, "_request", None), "_fixture_defs", {})
-            used = {id(each) for each in (*shared_fixtures(item), *asked.values())}
-            self._test["fixtures"] = [self._instances[key] for key in used & set(self._instances)]
+            used, known = {*shared_fixtures(item), *asked.values()}, self._instances
+            self._test["fixtures"] = [known[each] for each in used if each in known]
+
+    @pytest.hookimpl(hookwrapper=True, trylast=True)
+    def pytest_runtest_teardown(self, item: Any) -> Generator[None, Any, None]:
+        self.note_fixtures(item)
         self._watcher.resume()
         yield
         self._watcher.pause()
@@ -105,6 +121,8 @@ class Recorder:
             return
         if not hasattr(report, "context"):  # A subtest's time is part of its test's.
             test["seconds"] += getattr(report, "duration", 0.0)
+        if report.outcome == "rerun":  # pytest-rerunfailures is going to try it again.
+            test["retried"] = True
         if report.failed:
             test["outcome"] = "failed"
         elif test.get("outcome") != "failed" and (report.skipped or report.when == "call"):
@@ -116,7 +134,7 @@ class Recorder:
         if fixturedef.scope == "function":
             yield
             return
-        instance = self._instances[id(fixturedef)] = self._instance_count
+        instance = self._instances[fixturedef] = self._instance_count
         self._instance_count += 1
         marks: list[tuple[float, float]] = []
 
@@ -133,6 +151,8 @@ class Recorder:
             self._shared_seconds += seconds
             coverage = self._stack.pop()
             self._watcher.take(coverage)
+            if self._watcher.children is not None:
+                self._watcher.children.give_to_fixture(coverage)
             key = fixture_key(fixturedef)
             event = {"event": "fixture", "instance": instance, "key": key, "seconds": seconds}
             self._spool.add(event, coverage)

@@ -10,7 +10,7 @@ from __future__ import annotations
 import os
 import sys
 
-from .child_log import STARTED
+from .child_log import PROGRAM, STARTED
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -121,6 +121,8 @@ class Launches:
         names_python = any(word.rpartition(b"/")[2].startswith(_INTERPRETERS) for word in arguments)
         if command or names_python or name in _LAUNCHERS.split():
             self._log.write_untraced()
+        path = programs[0] if len(programs) == 1 else name
+        self._log.write(PROGRAM, path=os.fsdecode(path))
         return False
 
     def _shebang(self, programs: Sequence[Any], folder: Any) -> list[bytes]:

@@ -4,6 +4,7 @@ from __future__ import annotations
 
 import os
 import sys
+import time
 from os.path import isabs, normpath
 
 
@@ -16,6 +17,7 @@ class ProjectPaths:
 
     def __init__(self, root: str) -> None:
         self.root = os.path.realpath(root)
+        self.started = time.time()
         inside = os.path.join(self.root, "")
         self._inside, self._separator = inside, os.sep
         self._start = os.path.join(os.getcwd(), "")
@@ -31,6 +33,7 @@ class ProjectPaths:
             if os.path.isdir(os.path.join(self.root, base))
             for name in os.listdir(os.path.join(self.root, base))
         }
+        self._standard_library = os.path.join(os.path.dirname(os.__file__), "")
         # A change may lie outside the project, anywhere in its repository.
         self._above = _folders_above(self.root)
         prefixes = (os.path.join(prefix, "") for prefix in (sys.prefix, sys.base_prefix))
@@ -44,6 +47,8 @@ class ProjectPaths:
         if installed:
             base = self._packages.get(tail.partition("/")[0])
             return None if base is None else base + tail
+        if path.startswith(self._standard_library):
+            return None
         for alias, real in self._aliases.items():
             if path.startswith(alias):
                 return (real[len(self._inside) :] + path[len(alias) :]).replace(

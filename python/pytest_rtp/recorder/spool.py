@@ -1,4 +1,4 @@
-"""Writes what one process recorded as JSON Lines, for `rtp-trace` to read."""
+"""Writes what one process recorded as JSON Lines, for rtp to read."""
 
 from __future__ import annotations
 
@@ -10,24 +10,26 @@ import uuid
 import warnings
 from typing import Any
 
-from .coverage import Body, Coverage
+from .coverage import Body, Code, Coverage
 from .paths import ProjectPaths
 
 SPOOL_VERSION = 1
+_NO_LINES: frozenset[int] = frozenset()
 
 
 class Spool:
-    """One process's file. Sources and sets of lines are written once, then named by number."""
+    """One process's file. Sources, sets of lines and reads are written once, then named by number."""
 
-    def __init__(self, folder: str, project: ProjectPaths) -> None:
+    def __init__(self, folder: str, project: ProjectPaths, prefix: str = "") -> None:
         self.folder = os.path.abspath(folder)
-        self._path = os.path.join(self.folder, f"{uuid.uuid4().hex}.jsonl")
+        self._path = os.path.join(self.folder, f"{prefix}{uuid.uuid4().hex}.jsonl")
         self._project = project
-        self._started = time.time()
         self._waiting: list[tuple[dict[str, Any], Coverage | None]] = []
         self._pending: list[dict[str, Any]] = [{"event": "start", "version": SPOOL_VERSION}]
         self._files: dict[str, int | None] = {}
+        self._file_count = 0
         self._opened: dict[str, str | None] = {}
+        self._reads: dict[str, int] = {}
         self._traces = 0
         self._broken = False
         # Held here because tests replace it in its module.
@@ -39,24 +41,39 @@ class Spool:
         self._file = open(self._path, "ab", buffering=0)  # noqa: SIM115
 
     def add(self, event: dict[str, Any], coverage: Coverage | None = None) -> None:
-        """Touches no file, so it is safe while a test's mocks are in place."""
+        """Touches no file, so it is safe while a test's mocks are in place.
+
+        The event's `code` and `callers`, which are bodies, are written as the numbers of traces.
+        """
         self._waiting.append((event, coverage))
 
     def _describe(self, event: dict[str, Any], coverage: Coverage | None) -> None:
+        if "code" in event:
+            event["code"] = self._trace_id(event["code"], _NO_LINES)
+        if "callers" in event:
+            event["callers"] = [self._trace_id(each, _NO_LINES) for each in event["callers"]]
         if coverage is not None:
-            if coverage.ran:
-                event["ran"] = self._trace_ids(coverage.ran)
+            if coverage.ran or coverage.called:
+                ran = {self._trace_id(body, lines) for body, lines in coverage.ran}
+                ran.update([code.number or self._number(code) for code in coverage.called])
+                if None in ran:
+                    ran.remove(None)
+                    event["lost"] = True
+                event["ran"] = list(ran)
                 event["opened"] = sorted(set(filter(None, map(self._data_file, coverage.opened))))
+            if coverage.read:
+                event["read"] = [self._read_id(read) for read in coverage.read]
             if coverage.untraced:
                 event["untraced"] = True
             if coverage.imported:
-                imported = self._trace_ids(coverage.imported)
-                self._pending.append({"event": "imported", "ran": imported})
+                imported = {self._trace_id(body, lines) for body, lines in coverage.imported}
+                self._pending.append({"event": "imported", "ran": list(imported - {None})})
         self._pending.append(event)
 
-    def _trace_ids(self, ran: list[tuple[Body, frozenset[int]]]) -> list[int]:
-        numbers = {self._trace_id(body, lines) for body, lines in ran}
-        return [number for number in numbers if number is not None]
+    def _number(self, code: Code) -> int | None:
+        # A module's lines say nothing of the test that happened to import it.
+        code.number = self._trace_id(code, code.find_all_lines() if code.first else _NO_LINES)
+        return code.number
 
     def _trace_id(self, body: Body, lines: frozenset[int]) -> int | None:
         if lines not in body.trace_ids:
@@ -69,17 +86,25 @@ class Spool:
                 self._pending.append(event)
         return body.trace_ids[lines]
 
+    def _read_id(self, read: str) -> int:
+        if read not in self._reads:
+            self._reads[read] = len(self._reads)
+            self._pending.append({"event": "read", "text": read})
+        return self._reads[read]
+
     def _file_id(self, path: str) -> int | None:
         if path not in self._files:
-            number = sum(known is not None for known in self._files.values())
             self._files[path] = None
             full = os.path.join(self._project.root, path)
             try:
+                with tokenize.open(full) as source:
+                    text = source.read()
                 # A file saved during the run may not be the one that was imported.
-                if not self._started < os.stat(full).st_mtime <= time.time():
-                    with tokenize.open(full) as source:
-                        self._pending.append({"event": "file", "path": path, "text": source.read()})
-                    self._files[path] = number
+                about, started, now = os.stat(full), self._project.started, time.time()
+                if not (started < about.st_mtime <= now or started < about.st_ctime <= now):
+                    self._pending.append({"event": "file", "path": path, "text": text})
+                    self._files[path] = self._file_count
+                    self._file_count += 1
             except (OSError, SyntaxError, ValueError):
                 pass  # It is gone or is not text, so no change can name its lines.
         return self._files[path]

@@ -1,49 +1,52 @@
-"""Joins the sources of coverage: this process's lines, the files it opens, and its children."""
+"""Joins all that is known of a process: its lines or calls, what it reads, and its children."""
 
 from __future__ import annotations
 
 import contextlib
+import sys
+from types import FrameType
 
 from .audit import Audit
 from .children import Children
-from .coverage import Coverage
+from .coverage import Code, Coverage
 from .paths import ProjectPaths
-from .tracers import Tracer, best_tracer
+from .readers import PROJECT, PYTEST
+from .reads import Reads
+from .tracers import ENTERED, LEFT, Tracer, best_tracer, identity
+
+_DISPLACED = "outside:a debugger or profiler, which has displaced the recorder"
 
 
 class Watcher:
     """Sees nothing until `start`, which suits a run that keeps only outcomes."""
 
     def __init__(self, project: ProjectPaths) -> None:
-        self._project = project
-        self._tracer = Tracer(project)
+        self.project = project
+        self.tracer = Tracer(project)
+        self.children: Children | None = None
         self._audit: Audit | None = None
-        self._children: Children | None = None
         self._opened: set[str] = set()
 
-    @property
-    def exact(self) -> bool:
-        return self._tracer.exact
-
-    def start(self, spool: str) -> None:
+    def start(self, folder: str, *, lines: bool = True, yields: bool = False) -> None:
+        """`folder` is where its children report. The options are those of `best_tracer`."""
         self.close()
-        self._tracer = best_tracer(self._project)
+        self.tracer = best_tracer(self.project, lines=lines, yields=yields)
         self._audit = Audit(self._opened.add, self._note_untraced)
         # On a full disk the spool fails too, and says so.
         with contextlib.suppress(OSError):
-            self._children = Children(spool, self._project, self._tracer, self._audit)
+            self.children = Children(folder, self.project, self.tracer, self._audit)
 
     def _note_untraced(self) -> None:
-        if self._children is not None:
-            self._children.log.write_untraced()
+        if self.children is not None:
+            self.children.log.write_untraced()
 
     def resume(self) -> None:
-        self._tracer.resume()
+        self.tracer.resume()
         if self._audit is not None:
             self._audit.is_active = True
 
     def pause(self) -> None:
-        self._tracer.pause()
+        self.tracer.pause()
         if self._audit is not None:
             self._audit.is_active = False
 
@@ -51,19 +54,125 @@ class Watcher:
         """Drops what ran between tests, and returns the coverage for the next one."""
         self.take(Coverage())
         coverage = Coverage()
-        coverage.untraced = self._children is not None and self._children.has_running_worker()
+        if self.children is not None:
+            self.children.add_running(coverage)
         return coverage
 
     def take(self, into: Coverage) -> None:
         """Moves everything seen since the last call."""
-        self._tracer.take(into)
+        self.tracer.take(into)
         while self._opened:
             into.opened.add(self._opened.pop())
-        if self._children is not None:
-            self._children.take(into)
+        if self.children is not None:
+            self.children.take(into)
 
     def close(self) -> None:
         self.pause()
-        self._tracer.close()
-        if self._children is not None:
-            self._children.close()
+        self.tracer.close()
+        if self.children is not None:
+            self.children.close()
+
+
+class InputWatcher(Watcher):
+    """Also learns every other input, and books what an import does to the statement that did it.
+
+    It has to watch from before the project's first import.
+    """
+
+    def __init__(self, project: ProjectPaths, folder: str, *, lines: bool, yields: bool) -> None:
+        super().__init__(project)
+        self.is_in_test = False
+        # What the modules' statements have done, each with its module and its line.
+        self.statements: list[tuple[Code, int, Coverage]] = []
+        # What pytest has read to find the tests.
+        self.searched: set[str] = set()
+        # A body or a read, with the bodies on the stack and the package that read. A cache in one
+        # of those may keep the result for later tests.
+        self.origins: list[tuple[Code | str, list[Code], str | None]] = []
+        self._known_origins: set[tuple[object, ...]] = set()
+        # The modules that are being imported, each with its line and what that has done so far.
+        self._importing: list[tuple[Code, int, Coverage]] = []
+        self._waiting = Coverage()
+        self.start(folder, lines=lines, yields=yields)
+        assert self._audit is not None
+        self.reads = Reads(project, self._audit)
+        self.reads.on_read = self._on_read
+        self.tracer.on_module = self._on_module
+        self.tracer.on_new_code = self._on_new_code
+        if self.children is None:
+            self._waiting.read.add("outside:a full disk")
+        else:
+            self.children.follow_reads(self.reads)
+        self.resume()
+        self.tracer.hide()
+
+    def _callers(self) -> list[Code]:
+        """The project's functions on the stack, up to the nearest import."""
+        callers, codes = [], self.tracer.codes
+        frame: FrameType | None = sys._getframe(2)
+        while frame is not None:
+            entry = codes.get(identity(frame.f_code))
+            if entry is not None and entry.first == 0:
+                break
+            if entry is not None:
+                callers.append(entry)
+            frame = frame.f_back
+        return callers
+
+    def _on_new_code(self, code: Code) -> None:
+        callers = self._callers()[1:] if code.is_function else None
+        if callers:
+            self.origins.append((code, callers, None))
+
+    def _on_read(self, read: str, reader: str) -> None:
+        if reader == PYTEST and not self.is_in_test and not self._importing:
+            self.searched.add(read)
+            return
+        (self._importing[-1][2] if self._importing else self._waiting).read.add(read)
+        if reader and reader != PYTEST:
+            callers, package = self._callers(), None if reader == PROJECT else reader
+            origin = (read, package, *callers)
+            if origin not in self._known_origins:
+                self._known_origins.add(origin)
+                self.origins.append((read, callers, package))
+
+    def _on_module(self, module: Code, line: int) -> None:
+        importing = self._importing
+        if line == ENTERED:
+            outer = importing[-1][2] if importing else self._waiting
+            super().take(outer)
+            outer.called.append(module)
+            importing.append((module, 0, Coverage()))
+            return
+        # Another thread may have begun an import since this one did.
+        place = len(importing) - 1
+        while place >= 0 and importing[place][0] is not module:
+            place -= 1
+        if place < 0 or importing[place][1] == line:
+            return
+        _, last_line, coverage = importing[place]
+        super().take(coverage)
+        coverage.ran = [(body, lines) for body, lines in coverage.ran if body is not module]
+        if not coverage.is_empty():
+            self.statements.append((module, last_line, coverage))
+            if self.is_in_test:
+                self._waiting.add(coverage)
+            coverage = Coverage()
+        importing[place : place + 1] = [] if line == LEFT else [(module, line, coverage)]
+
+    def begin_test(self) -> Coverage:
+        self.reads.files.rewritten.clear()
+        return super().begin_test()
+
+    def take(self, into: Coverage) -> None:
+        waiting, self._waiting = self._waiting, Coverage()
+        into.add(waiting)
+        super().take(into)
+        if self.tracer.is_displaced():
+            into.read.add(_DISPLACED)
+            self.tracer.resume()
+
+    def close(self) -> None:
+        super().close()
+        if hasattr(self, "reads"):
+            self.reads.close()

@@ -33,6 +33,7 @@ OWN_SESSION: dict[str, object] = {
 # The installed plugin would rank the session a second time.
 _OVERRIDES: dict[str, object] = {
     "rtp": False,
+    "rtp_affected": False,
     "rtp_record": False,
     "rtp_top": None,
     "rtp_budget": None,

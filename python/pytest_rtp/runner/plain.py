@@ -68,6 +68,7 @@ class PlainDriver(CheckoutDriver):
             self.overrides["xmlpath"] = None
         self._collected: dict[int, str] = {}
         self._decision: Message = {}
+        self._is_repeatable = False
 
     def begin(self, config: Any, args: list[str]) -> None:
         settings, known = self.settings, config.known_args_namespace
@@ -81,13 +82,28 @@ class PlainDriver(CheckoutDriver):
         config.pluginmanager.register(self, "rtp-plain-run")
         config.pluginmanager.register(self._cutoff)
         self.register_helpers(config)
-        if settings["coverage"]:
+        self._is_repeatable = not needs_one_whole_session(known)
+        if settings["inputs"]:
+            from ..recorder.inputs import EarlyStart
+
+            EarlyStart(config, settings["root"], self._folder, lines=settings["coverage"])
+        elif settings["coverage"]:
             trace_imports(config, settings["root"])
         if settings["live"]:
             from .inputs import Inputs
 
             send = self.channel.send
             Inputs(settings["root"], self._folder, lambda path: send("wrote", path=path)).close()
+
+    def start_recording(self, config: Any) -> None:
+        if not self.settings["inputs"]:
+            return super().start_recording(config)
+        from ..recorder.inputs import EarlyStart, InputRecorder
+
+        start, spool = EarlyStart.of(config), self.settings["spool"]
+        assert start is not None
+        recorder = InputRecorder(start, spool, self._name, is_repeatable=self._is_repeatable)
+        config.pluginmanager.register(recorder, "rtp-recorder")
 
     def _use_workers(self, config: Any, args: list[str]) -> None:
         count, known = self.settings["workers"], config.known_args_namespace

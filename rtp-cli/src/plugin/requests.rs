@@ -1,9 +1,10 @@
 //! What the binary does for the pytest plugin, and the JSON that they exchange. Within a version that only gains fields.
 
 use std::path::{Path, PathBuf};
-use std::time::Duration;
+use std::time::{Duration, SystemTime};
 
 use rtp::process::WorkDir;
+use rtp::python::{PytestInputs, PytestStart};
 use rtp::schedule::SavedOrder;
 use rtp::trace::RunNotes;
 use rtp::{Caveat, Change, Collection, Error, Result, RunOptions, Session, StateDir, Subset};
@@ -39,12 +40,36 @@ pub struct OrderRequest {
     #[serde(default)]
     observe: bool,
     shard: Option<String>,
+    /// Set if results carry over.
+    affected: Option<Started>,
+    /// Whether the tests that are left keep pytest's order.
+    #[serde(default)]
+    keeps_order: bool,
     workers: Option<usize>,
     pub replay: Option<PathBuf>,
     save: Option<PathBuf>,
     /// Nothing will run, so this is not the last order.
     #[serde(default)]
     dry_run: bool,
+}
+
+/// How and when pytest was started.
+#[derive(Deserialize)]
+pub struct Started {
+    #[serde(flatten)]
+    start: PytestStart,
+    /// In seconds since 1970.
+    time: f64,
+    /// What the names of the recorder's files begin with.
+    token: String,
+}
+
+impl Started {
+    fn inputs(&self, session: &Session) -> Box<PytestInputs> {
+        let time = SystemTime::UNIX_EPOCH.checked_add(Duration::try_from_secs_f64(self.time).unwrap_or_default());
+        let time = time.unwrap_or(SystemTime::UNIX_EPOCH);
+        Box::new(PytestInputs::new(session.root(), self.start.clone(), self.token.clone(), time))
+    }
 }
 
 #[derive(Default, Serialize)]
@@ -62,6 +87,8 @@ pub struct OrderReply {
     /// The indices of the other shards' tests, and of those that the confidence level does not need.
     other_shards: Vec<usize>,
     not_chosen: Vec<usize>,
+    /// The indices of those whose results carry over.
+    carried: Vec<usize>,
     /// Sentences for the summary.
     shard_line: Option<String>,
     subset_line: Option<String>,
@@ -80,6 +107,8 @@ pub struct IngestRequest {
     /// Whether every collected test ran and passed.
     #[serde(default)]
     is_green: bool,
+    /// Set if the results are to carry over.
+    keep: Option<Started>,
     /// In an observed run, the subset, and for each test its id, whether it was chosen, whether it failed, and its seconds.
     observed: Option<(Subset, Vec<ObservedTest>)>,
 }
@@ -111,7 +140,8 @@ impl OrderRequest {
             options = options.with_shard(shard.parse()?);
         }
         let (unchanged, fallbacks) = (change.is_empty(), session.fallbacks_for(&options));
-        let (order, plan, share) = session.order(change, &self.collection, options)?;
+        let affected = self.affected.as_ref().map(|started| session.affected_by(started.inputs(session)));
+        let (order, plan, share) = session.order(change, &self.collection, options, affected.as_ref())?;
 
         let has_limit = self.top.is_some() || budget.is_some() || (self.confidence.is_some() && !self.observe);
         let ids = Vec::from_iter(self.collection.ids());
@@ -128,6 +158,7 @@ impl OrderRequest {
             subset_line: share.subset.as_ref().map(Subset::to_string),
             notes: RunNotes { shard: share.shard, ..session.notes(&plan, ids.iter().copied()) },
             subset: share.subset,
+            carried: share.carried,
             warnings: session.take_warnings(),
             ..OrderReply::default()
         };
@@ -137,7 +168,7 @@ impl OrderRequest {
                 reply.uncleared_tests.push((Caveat::uncleared(tests.reason(), &[]).to_string(), tests.ids().to_vec()));
             }
         }
-        if unchanged && budget.is_none() {
+        if (unchanged || self.keeps_order) && budget.is_none() {
             reply.order.sort_unstable();
         }
         self.save(&mut reply);
@@ -191,6 +222,10 @@ impl IngestRequest {
             notes.observation = Some(subset.observe(shard, tests));
             subset_line = Some(subset.to_string());
         }
-        Ok(IngestReply { covered: session.store_spool(&self.spool, &notes)?, subset_line })
+        let covered = session.store_spool(&self.spool, &notes)?;
+        if let Some(started) = &self.keep {
+            session.keep_passes(&self.spool, started.inputs(session));
+        }
+        Ok(IngestReply { covered, subset_line })
     }
 }

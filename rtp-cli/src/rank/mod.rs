@@ -1,5 +1,6 @@
 //! `rtp rank`.
 
+mod affected;
 mod json;
 mod table;
 
@@ -10,7 +11,7 @@ use std::process::ExitCode;
 
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
-use rtp::{Cancel, Choices, Durations, Query, Ranking, RunOptions, Session, Settings, Subset};
+use rtp::{Affected, Cancel, Choices, Durations, Query, Ranking, RunOptions, Session, Settings, Subset};
 
 use crate::change::{ChangeArgs, count, summary};
 use crate::languages::LanguageArgs;
@@ -33,6 +34,15 @@ pub struct Args {
     /// Show only the first N tests [default: 20 in a table of the whole suite, else all]
     #[arg(long, value_name = "N")]
     top: Option<usize>,
+    /// Take only the tests whose inputs have changed since they last passed under `rtp test --affected`
+    #[arg(long)]
+    affected: bool,
+    /// With --affected, the interpreter that the tests run in [default: the project's environment]
+    #[arg(long, value_name = "PYTHON", requires = "affected", value_hint = ValueHint::CommandName)]
+    python: Option<String>,
+    /// With --affected, the arguments that the runner gets
+    #[arg(last = true, value_name = "ARGUMENTS", requires = "affected")]
+    arguments: Vec<String>,
     /// Show the chunks, and every score and reason
     #[arg(long)]
     explain: bool,
@@ -81,22 +91,26 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         options = options.with_weights_file(path);
     }
     let name = args.scorer.as_deref().unwrap_or(settings.scorer());
-    let choices = Choices {
+    let mut choices = Choices {
         scorer: args.scorer.clone(),
         scorer_options: Some(args.models.apply(project, options, &[name])?),
         // A list of ids may be piped into pytest.
         prefers_the_default_language: args.format == Format::Ids,
         ..args.languages.choices()
     };
+    choices.setup.interpreter.clone_from(&args.python);
+    choices.setup.arguments.clone_from(&args.arguments);
     let ids = args.tests.as_deref().map(read_ids).transpose()?;
     workspace.expect_tests(ids.iter().flatten());
 
     let (change, read) = std::thread::scope(|scope| {
         // Asking for the warnings here looks for syntax errors while the other thread reads the project.
         let change = scope.spawn(|| args.change.read(project).inspect(|it| _ = it.warnings()));
-        let read = project
-            .open_for_ranking(choices, workspace)
-            .and_then(|mut session| Ok((session.snapshot(&Cancel::new())?, session)));
+        let session = match args.affected {
+            true => project.resolve(choices, workspace).and_then(|(options, workspace)| Ok(options.open(workspace)?)),
+            false => project.open_for_ranking(choices, workspace),
+        };
+        let read = session.and_then(|mut session| Ok((session.snapshot(&Cancel::new())?, session)));
         (change.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)), read)
     });
     let ((snapshot, mut session), change) = (read?, change?);
@@ -104,7 +118,17 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     session.take_warnings().iter().for_each(output::warn);
     change.warnings().iter().for_each(output::warn);
     output::note(summary(&change));
-    let candidates = ids.as_ref().map_or_else(|| snapshot.candidates(), |ids| snapshot.candidates_for(ids));
+    let affected = args.affected.then(|| affected::find(&mut session)).flatten();
+    let change = if affected.is_some() && args.share.confidence.is_some() {
+        rtp::in_sources(&change, &snapshot)
+    } else {
+        change
+    };
+    let candidates = match (&ids, &affected) {
+        (Some(ids), _) => snapshot.candidates_for(ids),
+        (None, Some(affected)) => snapshot.candidates_for(affected::all_tests(affected, &snapshot, &session)),
+        (None, None) => snapshot.candidates(),
+    };
     if candidates.is_empty() && ids.is_none() {
         output::warn(format!("no tests were found in {}", project.root().display()));
     }
@@ -112,7 +136,7 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     let query = if args.share.confidence.is_some() { query.with_subset() } else { query };
     let mut ranking = session.ranking(&query)?;
     session.take_warnings().iter().for_each(output::warn);
-    let (mut places, subset) = share_of(&ranking, &query, &args.share, &session)?;
+    let (mut places, subset) = share_of(&ranking, &query, &args.share, &session, affected.as_ref())?;
     let wanted = places.len();
 
     let is_cut_by_default = args.format == Format::Text && ids.is_none();
@@ -120,7 +144,14 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     if !change.is_empty() && (args.format == Format::Text || (args.format == Format::Json && args.explain)) {
         ranking.explain(session.scorer(), &query, places.last().map_or(0, |last| last + 1))?;
     }
-    let shown = &Vec::from_iter(places.iter().map(|&place| ranking.entries()[place].clone()));
+    let shown = places.iter().map(|&place| ranking.entries()[place].clone());
+    let shown = &Vec::from_iter(shown.map(|entry| match &affected {
+        Some(affected) => {
+            let cause = format!("affected: {}", affected.cause(entry.id()).text);
+            entry.with_first_reason(cause)
+        }
+        None => entry,
+    }));
     output::print(&match args.format {
         Format::Text if args.explain => table::explained(&change, shown),
         Format::Text => table::plain(shown),
@@ -145,12 +176,17 @@ fn share_of(
     query: &Query<'_>,
     share: &ShareArgs,
     session: &Session,
+    affected: Option<&Affected>,
 ) -> Result<(Vec<usize>, Option<Subset>), Failure> {
     let entries = ranking.entries();
-    if share.shard.is_none() && share.confidence.is_none() {
+    if share.shard.is_none() && share.confidence.is_none() && affected.is_none() {
         return Ok((Vec::from_iter(0..entries.len()), None));
     }
-    let share = session.share(query, ranking, &share.add_to(RunOptions::new()))?;
+    let share = session.share(query, ranking, &share.add_to(RunOptions::new()), affected)?;
+    if let Some(affected) = affected {
+        let spared = entries.iter().filter(|entry| affected.spares(entry.id())).count();
+        output::note(format!("{} of {} affected", entries.len() - spared, count(entries.len(), "test")));
+    }
     if let Some(shard) = &share.shard {
         output::note(format!("shard {shard}"));
         if !session.root().join(Durations::FILE_NAME).exists() {

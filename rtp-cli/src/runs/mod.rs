@@ -7,6 +7,7 @@ use std::process::ExitCode;
 
 use clap::ValueHint;
 use rtp::Durations;
+use rtp::trace::passes::{CarriedRun, Passes};
 use rtp::trace::{Error, Records, RunsReport, Store};
 
 use crate::change::count;
@@ -67,7 +68,12 @@ fn merge(folders: &[PathBuf], is_strict: bool, project: &Project) -> Result<(), 
     let state_in =
         |folder: &PathBuf| Some(folder.join(".rtp")).filter(|inner| inner.is_dir()).unwrap_or(folder.clone());
     project.state().create()?;
-    let merged = Store::open(project.state().path())?.merge(&Vec::from_iter(folders.iter().map(state_in)))?;
+    let others = Vec::from_iter(folders.iter().map(state_in));
+    let merged = Store::open(project.state().path())?.merge(&others)?;
+    for other in &others {
+        Passes::of_project(project.root()).merge(other)?;
+        CarriedRun::merge_logs(project.state().path(), other)?;
+    }
     output::print(&format!(
         "merged {}: {} updated\n",
         count(folders.len(), "folder"),

@@ -52,6 +52,7 @@ pub fn summary(summary: &Summary, exit_code: u8) -> Result<(), Failure> {
         "failed": progress.failed(),
         "skipped": progress.skipped(),
         "cached": progress.cached(),
+        "carried": progress.carried().len(),
         "not_run": progress.not_run(),
         "not_run_is_exact": progress.is_count_exact(),
         "not_run_ids": Vec::from_iter(progress.not_run_ids()),

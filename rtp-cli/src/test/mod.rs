@@ -28,7 +28,7 @@ pub struct Args {
     /// A unified diff whose new side is the files on disk; `-` reads standard input
     #[arg(long, value_name = "FILE", conflicts_with = "base", value_hint = ValueHint::FilePath)]
     diff: Option<PathBuf>,
-    /// Also record which lines each test runs, to rank better from then on
+    /// Also record which lines each test runs, to rank better from then on, and keep its pass for --affected
     #[arg(long)]
     record: bool,
     /// Write the run as JUnit XML, with the tests that were left out as skipped
@@ -60,12 +60,13 @@ enum Format {
 
 /// Unless `--repo` has named the project, the command is looked for from the current folder.
 pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Failure> {
+    let affected = args.run.affected;
     let mut choices = args.run.choices();
     let folder = if is_named { String::new() } else { paths::current_folder(project.root()) };
     let paths = args.paths.iter().map(|path| paths::in_project(path, &folder, project.root()));
     let paths = paths.collect::<Result<Vec<_>, _>>()?;
     let options = args.limits.options().with_coverage(args.record).with_reasons(true).with_observing(args.observe);
-    let mut options = args.share.add_to(options);
+    let mut options = args.share.add_to(options.with_affected(affected));
     // The root stands for the whole project.
     if !paths.is_empty() && !paths.contains(&String::new()) {
         choices.setup.paths.clone_from(&paths);

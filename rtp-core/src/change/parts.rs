@@ -75,7 +75,8 @@ impl Change {
         })
     }
 
-    pub(super) fn keeping(&self, is_kept: impl Fn(&str) -> bool) -> Self {
+    /// The part of this change that is in the files whose paths are kept.
+    pub fn keeping(&self, is_kept: impl Fn(&str) -> bool) -> Self {
         Self {
             description: self.description.clone(),
             files: self.files.iter().filter(|file| is_kept(file.path())).cloned().collect(),

@@ -110,6 +110,12 @@ impl Ranking {
 }
 
 impl Ranked {
+    /// Puts a reason before the scorer's.
+    pub fn with_first_reason(mut self, reason: String) -> Self {
+        self.explained = Some([&[reason], self.reasons()].concat().into());
+        self
+    }
+
     /// The node id, exactly as it was given.
     pub fn id(&self) -> &str {
         match &self.answer.candidates {

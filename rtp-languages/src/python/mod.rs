@@ -6,6 +6,8 @@ mod call_recorder;
 mod environment;
 #[cfg(feature = "run")]
 mod in_copy;
+#[cfg(feature = "run")]
+mod inputs;
 mod product;
 #[cfg(feature = "run")]
 mod pytest;
@@ -21,6 +23,8 @@ use crate::LanguageSupport;
 pub use call_recorder::{CallOptions, CallRecorder};
 #[cfg(feature = "run")]
 pub use environment::PythonEnvironment;
+#[cfg(feature = "run")]
+pub use inputs::{PytestInputs, PytestStart};
 
 pub(crate) struct Python;
 

@@ -64,7 +64,7 @@ enum Status {
 
 #[derive(Serialize, JsonSchema)]
 pub(super) struct RunResult {
-    /// `passed`: the whole suite ran, and passed. `passed-so-far`: none failed, but tests were left out. `error`: no
+    /// `passed`: every test passed, now or with the same inputs. `passed-so-far`: none failed, but tests were left out. `error`: no
     /// test ran, or the runner broke down.
     status: Status,
     /// Why the run ended: `complete`, `max-failures`, `budget`, `confidence`, `aborted`, `refused` or `broken`.
@@ -74,6 +74,9 @@ pub(super) struct RunResult {
     passed: usize,
     failed: usize,
     skipped: usize,
+    /// How many tests did not run because nothing that they use has changed since they passed.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    carried: Option<usize>,
     /// About how many of the suite's tests did not run.
     not_run: usize,
     /// The best of those.
@@ -201,7 +204,7 @@ impl RunResult {
     /// `not_asked` counts the suite's test functions that a run of chosen tests was not to take.
     fn new(summary: &Summary, not_asked: Option<usize>, warnings: Vec<String>, snapshot: &Snapshot) -> Self {
         let (progress, ending) = (summary.progress(), summary.ending());
-        let is_whole = summary.is_plain() && not_asked.is_none() && summary.left_out_languages().is_empty();
+        let is_whole = summary.is_whole() && not_asked.is_none() && summary.left_out_languages().is_empty();
         let status = match summary.is_success() {
             true if is_whole => Status::Passed,
             true => Status::PassedSoFar,
@@ -226,6 +229,7 @@ impl RunResult {
             passed: progress.passed(),
             failed: progress.failed(),
             skipped: progress.skipped(),
+            carried: Some(progress.carried().len()).filter(|count| *count > 0),
             not_run: progress.not_run() + not_asked.unwrap_or(0),
             next_tests: progress.not_run_ids().take(NEXT_TESTS_NAMED).map(str::to_owned).collect(),
             seconds: (progress.elapsed().as_secs_f64() * 100.0).round() / 100.0,

@@ -7,6 +7,7 @@ use rtp_engine::{Collection, Failure};
 use serde::{Deserialize, Serialize};
 
 use crate::copy::TestResult;
+use crate::python::PytestStart;
 
 /// How far an interpreter goes before it waits for a request.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
@@ -88,7 +89,7 @@ pub(crate) enum Message {
     Waiting {
         reply: String,
         #[serde(flatten)]
-        start: Start,
+        start: PytestStart,
     },
     /// Ctrl-C or `pytest.exit` has ended the session, at this place.
     Interrupted {
@@ -124,16 +125,6 @@ pub(crate) enum Message {
         status: i32,
         output: String,
     },
-}
-
-/// How pytest is started.
-#[derive(Debug, Deserialize)]
-pub(crate) struct Start {
-    pub python: PathBuf,
-    pub folder: PathBuf,
-    pub arguments: Vec<String>,
-    /// Its whole environment, unless that is ours.
-    pub variables: Option<HashMap<String, String>>,
 }
 
 /// A file that could not be collected.

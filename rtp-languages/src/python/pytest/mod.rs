@@ -8,19 +8,20 @@ mod plain;
 mod pool;
 
 use std::collections::HashSet;
-use std::path::PathBuf;
-use std::time::{Duration, Instant};
+use std::path::{Path, PathBuf};
+use std::process::Command;
+use std::time::{Duration, Instant, SystemTime};
 
 use rtp_core::{Access, Cancel, Snapshot, TestId, Workspace};
 use rtp_engine::{Batch, Ending, Neighbours, Runner};
 use rtp_process::{Error, Result, WorkDir};
+use rtp_trace::passes::Inputs;
 
-use super::Python;
+use super::{PytestInputs, PytestStart, Python};
 use crate::paths::inside;
 use crate::toolchain::Setup;
 use crate::{LanguageSupport, OTHERS};
-use messages::Start;
-use plain::{PlainRun, python_of};
+use plain::{PlainRun, own_start};
 use pool::Pool;
 
 /// The marks of pytest-order and pytest-dependency, which can tie a test to one in any other file.
@@ -84,9 +85,7 @@ impl Pytest {
     /// The pool for pytest as rtp itself would start it.
     fn own_pool(&mut self) -> Result<Option<&mut Pool>> {
         if self.pool.is_none() && self.setup.command.is_none() {
-            let (library, Setup { root, folder, arguments, .. }) = (self.library()?, self.setup.clone());
-            let start =
-                Start { python: python_of(&self.setup)?, folder: root.join(folder), arguments, variables: None };
+            let (library, start) = (self.library()?, own_start(&self.setup)?);
             self.pool = Some(Pool::new(&self.setup, start, &library)?);
         }
         Ok(self.pool.as_mut())
@@ -156,6 +155,16 @@ impl Runner for Pytest {
         started.map_err(rtp_core::Error::other)
     }
 
+    fn records_inputs(&self) -> bool {
+        true
+    }
+
+    fn inputs(&mut self) -> Option<Box<dyn Inputs>> {
+        let start = own_start(&self.setup).ok().filter(|_| self.setup.command.is_none())?;
+        let start = PytestStart { python: real_interpreter(start.python, &start.folder), ..start };
+        Some(Box::new(PytestInputs::new(&self.setup.root, start, String::new(), SystemTime::now())))
+    }
+
     fn is_warm(&mut self) -> bool {
         self.pool.as_mut().is_some_and(|pool| pool.preloaded().is_some())
     }
@@ -201,6 +210,17 @@ impl Runner for Pytest {
         }
         Ok(())
     }
+}
+
+/// A version manager's shim is a script that chooses the interpreter anew each time.
+fn real_interpreter(python: PathBuf, folder: &Path) -> PathBuf {
+    if !python.parent().is_some_and(|programs| programs.ends_with("shims")) {
+        return python;
+    }
+    let mut question = Command::new(&python);
+    let answer = question.args(["-I", "-S", "-c", "import sys; print(sys.executable)"]).current_dir(folder).output();
+    let answer = answer.ok().filter(|answer| answer.status.success());
+    answer.map_or(python, |answer| String::from_utf8_lossy(&answer.stdout).trim().into())
 }
 
 fn conftests(snapshot: &Snapshot) -> Vec<&str> {

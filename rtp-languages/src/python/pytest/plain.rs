@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 use std::process::Command;
-use std::time::{Duration, Instant};
+use std::time::{Duration, Instant, SystemTime};
 
 use rtp_core::schedule::Keep;
 use rtp_engine::{Batch, Ending, Failure};
@@ -11,8 +11,9 @@ use rtp_process::program::{self, prepend};
 use serde_json::{Value, json};
 
 use super::interpreter::HOOK_PLUGIN;
-use super::messages::{Message, Start, exit_code};
+use super::messages::{Message, exit_code};
 use crate::python::environment::{locate_python, unusable};
+use crate::python::{PytestInputs, PytestStart};
 use crate::toolchain::runner::{conclude, with_job};
 use crate::toolchain::{Exit, Hook, Job, Line, Notice, Process, Setup};
 
@@ -21,8 +22,8 @@ pub(super) struct PlainRun {
     // First, so that it has ended before the hook's folder goes.
     process: Process,
     hook: Hook,
-    /// The name of a question that has come and has no answer yet.
-    waiting: Option<String>,
+    /// The name of a question that has come and has no answer yet, and how the pytest that asks was started.
+    waiting: Option<(String, PytestStart)>,
     has_woken: bool,
     is_announced: bool,
 }
@@ -61,14 +62,14 @@ impl PlainRun {
     }
 
     /// Follows the command until pytest starts in it, and says how it was started. `None` if it never does.
-    pub fn wait_for_pytest(&mut self, batch: &mut Batch<'_>, setup: &Setup) -> Result<Option<Start>> {
+    pub fn wait_for_pytest(&mut self, batch: &mut Batch<'_>, setup: &Setup) -> Result<Option<PytestStart>> {
         self.announce(batch, setup);
         let wait = |job: &mut Job<'_, '_>| {
             while let Some(line) = self.process.next_line(job)? {
                 if let Line::Event(event) = line
                     && let Ok(Message::Waiting { reply, start }) = serde_json::from_str(&event)
                 {
-                    self.waiting = Some(reply);
+                    self.waiting = Some((reply, start.clone()));
                     return Ok(Some(start));
                 }
             }
@@ -91,6 +92,7 @@ impl PlainRun {
             "needs_answer": batch.needs_whole_collection(),
             "spool": batch.spool().map(|(folder, _)| folder.to_string_lossy()),
             "coverage": batch.spool().is_some_and(|(_, has_coverage)| has_coverage),
+            "inputs": batch.wants_inputs(),
             "workers": batch.workers(),
             "distribution": match batch.keep() {
                 Some(Keep::Module) => "loadfile",
@@ -138,9 +140,12 @@ impl PlainRun {
     ) -> Result<Remarks> {
         let (mut remarks, mut collecting, mut has_hooks) = (Remarks::default(), None::<String>, true);
         loop {
-            if let Some(reply) = self.waiting.take() {
+            if let Some((reply, start)) = self.waiting.take() {
                 self.has_woken = true;
                 self.process.own_later_processes();
+                let (start, now) = (as_the_user_sees_it(start, setup)?, SystemTime::now());
+                job.batch
+                    .session_began(&|| Box::new(PytestInputs::new(&setup.root, start.clone(), reply.clone(), now)));
                 self.hook.answer(&reply, request)?;
                 job.tests_began();
             }
@@ -148,7 +153,7 @@ impl PlainRun {
             let Line::Event(event) = line else { continue };
             let Ok(message) = serde_json::from_str(&event) else { continue };
             match message {
-                Message::Waiting { reply, .. } => self.waiting = Some(reply),
+                Message::Waiting { reply, start } => self.waiting = Some((reply, start)),
                 Message::Configured { has_session_hooks } => has_hooks = has_session_hooks,
                 Message::Collecting { id } => {
                     end_collecting(&mut collecting, job);
@@ -238,7 +243,18 @@ fn default_command(setup: &Setup) -> Result<Command> {
     Ok(command)
 }
 
-pub(super) fn python_of(setup: &Setup) -> Result<PathBuf> {
+/// How rtp itself starts pytest, less its hook.
+pub(super) fn own_start(setup: &Setup) -> Result<PytestStart> {
+    let (folder, arguments) = (setup.root.join(&setup.folder), setup.arguments.clone());
+    Ok(PytestStart { python: python_of(setup)?, folder, arguments, variables: None })
+}
+
+/// A session's start without what rtp has added to it, so that it reads the same before the next one.
+fn as_the_user_sees_it(start: PytestStart, setup: &Setup) -> Result<PytestStart> {
+    Ok(if setup.command.is_some() { start } else { PytestStart { python: start.python, ..own_start(setup)? } })
+}
+
+fn python_of(setup: &Setup) -> Result<PathBuf> {
     locate_python(&setup.root, setup.interpreter.as_deref())
 }
 

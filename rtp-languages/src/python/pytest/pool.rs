@@ -10,7 +10,8 @@ use rtp_process::{Result, WorkDir};
 use serde_json::Value;
 
 use super::interpreter::Interpreter;
-use super::messages::{Message, Pause, Settings, Start};
+use super::messages::{Message, Pause, Settings};
+use crate::python::PytestStart;
 use crate::toolchain::{Notice, Setup};
 
 /// Names an interpreter for as long as the pool lives.
@@ -40,7 +41,7 @@ pub(super) struct Pool {
     setup: Setup,
     /// Whether it imports the project ahead of a run.
     pub preloads: bool,
-    start: Start,
+    start: PytestStart,
     library: PathBuf,
     members: BTreeMap<Key, Member>,
     last_key: Key,
@@ -62,7 +63,7 @@ pub(super) struct Pool {
 }
 
 impl Pool {
-    pub fn new(setup: &Setup, start: Start, library: &Path) -> Result<Self> {
+    pub fn new(setup: &Setup, start: PytestStart, library: &Path) -> Result<Self> {
         let (folder, (sender, receiver)) = (WorkDir::new()?, channel());
         let can_preload = !setup.spawns && setup.command.is_none() && cfg!(unix);
         Ok(Self {

@@ -1,0 +1,160 @@
+//! Which tests can have changed since they last passed.
+
+use std::collections::HashMap;
+use std::fmt;
+
+use globset::{Glob, GlobSet};
+use rtp_core::TestId;
+use rtp_trace::passes::{Cause, Inputs, Kept};
+
+use crate::order::with_prerequisites;
+use crate::{Collection, Session};
+
+/// One runner's kept results, held against today's inputs.
+pub struct Affected {
+    inputs: Box<dyn Inputs>,
+    kept: Kept,
+    /// For each test function, one of its cases that is affected, if any is.
+    functions: HashMap<String, Option<String>>,
+}
+
+impl Session {
+    /// Holds the kept passes against `inputs`.
+    pub fn affected_by(&self, mut inputs: Box<dyn Inputs>) -> Affected {
+        let mut kept = self.passes.check(&mut *inputs);
+        let always = AlwaysRun::new(&self.always_run);
+        kept.overrule(|id| match id {
+            id if always.names(id) => Some(Cause::new("the outside world", "the setting `always-run` names it")),
+            id if self.records.has_failed_last(id) => Some(Cause::new("a failure", "it failed when it last ran")),
+            _ => None,
+        });
+        let mut functions: HashMap<String, Option<String>> = HashMap::new();
+        for id in kept.latest_ids() {
+            let function = TestId::new(id).without_case().as_str();
+            let affected_case = kept.carried(id).is_none().then(|| id.to_owned());
+            match functions.get_mut(function) {
+                Some(known) => *known = known.take().or(affected_case),
+                None => _ = functions.insert(function.to_owned(), affected_case),
+            }
+        }
+        Affected { inputs, kept, functions }
+    }
+
+    /// The same for the first runner that can tell its inputs without starting its command. Nothing is started.
+    pub fn affected(&mut self) -> Option<Affected> {
+        let inputs = self.runners.iter_mut().find_map(|runner| runner.inputs())?;
+        Some(self.affected_by(inputs))
+    }
+
+    /// Whether the runner of this test records its inputs.
+    pub fn can_carry(&self, id: &str) -> bool {
+        crate::runner::owner(&self.runners, id).is_some_and(|number| self.runners[number].records_inputs())
+    }
+}
+
+impl Affected {
+    /// Whether the result of this very test carries over.
+    pub(crate) fn is_carried(&self, id: &str) -> bool {
+        self.kept.carried(&self.inputs.kept_id(id)).is_some()
+    }
+
+    /// Whether a test need not run. The id of a function stands for all the cases that it last had.
+    pub fn spares(&self, id: &str) -> bool {
+        self.functions.get(id).map_or_else(|| self.is_carried(id), Option::is_none)
+    }
+
+    /// Whether the runner is known not to have a test that the source shows.
+    pub fn lacks(&self, id: &str) -> bool {
+        let function = TestId::new(id).without_case().as_str();
+        self.kept.collection().is_some() && !self.functions.contains_key(function)
+    }
+
+    /// Why a test that is not [spared](Self::spares) has to run.
+    pub fn cause(&self, id: &str) -> Cause {
+        let case = self.functions.get(id).and_then(Option::as_deref).unwrap_or(id);
+        let cause = self.kept.cause(&self.inputs.kept_id(case)).cloned();
+        cause.unwrap_or_else(|| Cause::new("no record", "it has no kept pass"))
+    }
+
+    /// The test functions that the runner last had, with some that the source may not show.
+    pub fn functions(&self) -> impl Iterator<Item = &str> {
+        self.functions.keys().map(String::as_str)
+    }
+
+    /// Whether the runner's tests are known to be the same as before, and to load.
+    pub fn knows_the_tests(&self) -> bool {
+        self.kept.collection().is_some()
+    }
+
+    /// Their ids, and the JSON of their [`Collection`], unless other folders were excluded then.
+    pub(crate) fn collection(&self, excluded_folders: &[String]) -> Option<(&[String], &str)> {
+        let kept = self.kept.collection()?;
+        Some((&kept.ids, kept.details.strip_prefix(&format!("{excluded_folders:?}"))?))
+    }
+
+    pub(crate) fn were_inputs_edited(&self) -> bool {
+        self.inputs.were_edited()
+    }
+
+    pub(crate) fn into_inputs(self) -> Box<dyn Inputs> {
+        self.inputs
+    }
+
+    /// Moves out of `tests` those that carry over, and that none of the others needs.
+    pub(crate) fn take_carried(&self, collection: &Collection, tests: &mut Vec<usize>) -> Vec<usize> {
+        let affected = Vec::from_iter(tests.iter().copied().filter(|&it| !self.is_carried(&collection.tests[it].id)));
+        let mut must_run = vec![false; collection.tests.len()];
+        with_prerequisites(collection, &affected, |_| true).into_iter().for_each(|test| must_run[test] = true);
+        tests.extract_if(.., |test| !must_run[*test]).collect()
+    }
+}
+
+/// What is kept with the ids of a whole collection.
+pub(crate) fn details_of(collection: &Collection, excluded_folders: &[String]) -> Option<String> {
+    Some(format!("{excluded_folders:?}{}", serde_json::to_string(collection).ok()?))
+}
+
+impl fmt::Debug for Affected {
+    fn fmt(&self, formatter: &mut fmt::Formatter<'_>) -> fmt::Result {
+        formatter.debug_struct("Affected").finish_non_exhaustive()
+    }
+}
+
+/// Tests, classes, files and folders, in whose names `*` stands for any text.
+struct AlwaysRun<'a> {
+    places: Vec<TestId<'a>>,
+    patterns: GlobSet,
+}
+
+impl<'a> AlwaysRun<'a> {
+    fn new(names: &'a [String]) -> Self {
+        let names = Vec::from_iter(names.iter().map(|name| name.trim_start_matches("./").trim_end_matches('/')));
+        let patterns = names.iter().filter(|name| name.contains('*')).flat_map(|name| {
+            let pattern =
+                Vec::from_iter(name.split('*').filter(|part| !part.is_empty()).map(globset::escape)).join("*");
+            let pattern = format!("{}{pattern}", if name.starts_with('*') { "*" } else { "" });
+            let ends: &[&str] = if name.ends_with('*') { &["*"] } else { &["", "/*", "::*", "[[]*"] };
+            ends.iter().filter_map(move |end| Glob::new(&format!("{pattern}{end}")).ok())
+        });
+        Self {
+            patterns: GlobSet::new(patterns).unwrap_or_default(),
+            places: names.into_iter().map(TestId::new).collect(),
+        }
+    }
+
+    fn names(&self, id: &str) -> bool {
+        self.places.iter().any(|place| place.contains(TestId::new(id))) || self.patterns.is_match(id)
+    }
+}
+
+#[test]
+fn always_run_names_places_and_patterns() {
+    let names = ["./tests/live/", "tests/*_api.py", "*::test_clock", "tests/x.py::test_a[1]"].map(str::to_owned);
+    let always = AlwaysRun::new(&names);
+    for id in ["tests/live/a.py::t", "tests/pay_api.py::T::t", "a.py::test_clock[x]", "tests/x.py::test_a[1]"] {
+        assert!(always.names(id), "{id}");
+    }
+    for id in ["tests/lively.py::t", "tests/pay_api2.py::t", "a.py::test_clocks", "tests/x.py::test_a[2]"] {
+        assert!(!always.names(id), "{id}");
+    }
+}

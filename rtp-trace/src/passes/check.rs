@@ -1,0 +1,188 @@
+//! Compares the kept results with today's inputs.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use rustc_hash::FxHashMap;
+
+use super::ledger::{self, Body, Header, Ledger, Verdict};
+use super::{Cause, Inputs, Passes};
+
+/// A test that has both failed and passed on the same inputs runs every time, until they change or for this long.
+const FAILURE_MEMORY: Duration = Duration::from_secs(7 * 24 * 60 * 60);
+
+/// Which kept results hold today. Its ids are [those under which tests are kept](Inputs::kept_id).
+#[derive(Debug, Default)]
+pub struct Kept {
+    tests: FxHashMap<String, Standing>,
+    collection: Option<KeptCollection>,
+    latest_ids: Option<Vec<String>>,
+}
+
+/// The tests that a runner would find today.
+#[derive(Debug)]
+pub struct KeptCollection {
+    /// Their ids, in the runner's order.
+    pub ids: Vec<String>,
+    /// What was [stored](Ledger::set_collection) with them.
+    pub details: String,
+}
+
+#[derive(Debug)]
+enum Standing {
+    Carried(Verdict),
+    /// An earlier run may still have a pass that holds, unless this is final.
+    Affected {
+        cause: Arc<Cause>,
+        is_final: bool,
+    },
+}
+
+impl Kept {
+    /// The result that a test would have again, unless it is affected.
+    pub fn carried(&self, id: &str) -> Option<Verdict> {
+        match self.tests.get(id)? {
+            Standing::Carried(verdict) => Some(*verdict),
+            Standing::Affected { .. } => None,
+        }
+    }
+
+    /// What has changed since a test last ran. `None` if it is not affected, or was never recorded.
+    pub fn cause(&self, id: &str) -> Option<&Cause> {
+        match self.tests.get(id)? {
+            Standing::Carried(_) => None,
+            Standing::Affected { cause, .. } => Some(cause),
+        }
+    }
+
+    /// The runner's tests, if nothing has changed that could alter them or keep them from loading.
+    pub fn collection(&self) -> Option<&KeptCollection> {
+        self.collection.as_ref()
+    }
+
+    /// The tests that the runner had when it last looked, in no particular order.
+    pub fn latest_ids(&self) -> Vec<&str> {
+        match self.collection.as_ref().map(|collection| &collection.ids).or(self.latest_ids.as_ref()) {
+            Some(ids) => ids.iter().map(String::as_str).collect(),
+            None => self.tests.keys().map(String::as_str).collect(),
+        }
+    }
+
+    /// Makes each carried test affected for which `cause_for` has a cause.
+    pub fn overrule(&mut self, cause_for: impl Fn(&str) -> Option<Cause>) {
+        for (id, standing) in self.tests.iter_mut().filter(|(_, standing)| matches!(standing, Standing::Carried(_))) {
+            if let Some(cause) = cause_for(id) {
+                *standing = Standing::Affected { cause: Arc::new(cause), is_final: true };
+            }
+        }
+    }
+
+    /// Whether a result that an earlier run had for this test could still alter its standing.
+    fn is_open(&self, id: &str, verdict: Verdict, age: Duration) -> bool {
+        match (self.tests.get(id), verdict) {
+            (Some(Standing::Affected { is_final: true, .. }), _) => false,
+            (_, Verdict::Failed) => age < FAILURE_MEMORY,
+            (standing, _) => !matches!(standing, Some(Standing::Carried(_))),
+        }
+    }
+}
+
+impl Passes {
+    /// Finds the results whose inputs are all as they were.
+    pub fn check(&self, inputs: &mut dyn Inputs) -> Kept {
+        let mut kept = Kept::default();
+        let failed = Arc::new(Cause::new("a failure", "it has failed with the very same inputs"));
+        for stored in self.ledgers() {
+            let Some(header) = ledger::unseal::<Header<'_>>(&stored.header) else { continue };
+            let is_open = |(_, (id, verdict)): &(usize, &(&str, Verdict))| kept.is_open(id, *verdict, stored.age);
+            let open = Vec::from_iter(header.tests.iter().enumerate().filter(is_open));
+            let seeks_collection = header.has_collection && kept.collection.is_none();
+            if open.is_empty() && !seeks_collection {
+                continue;
+            }
+            let Some(bytes) = stored.body() else { continue };
+            let Some(body) = ledger::unseal::<Body<'_>>(&bytes) else { continue };
+            let (changes, mut is_of_use) = (Changes::of(&body, inputs), false);
+
+            if let Some((nodes, details)) = body.collection.filter(|_| seeks_collection) {
+                let ids = || body.collected_ids.iter().map(|&id| id.to_owned()).collect();
+                if changes.first_among(nodes).is_none() {
+                    (kept.collection, is_of_use) = (Some(KeptCollection { ids: ids(), details: details.into() }), true);
+                } else if kept.latest_ids.is_none() {
+                    kept.latest_ids = Some(ids());
+                }
+            }
+            for ((_, &(id, verdict)), nodes) in open.into_iter().filter_map(|it| Some((it, body.tests.get(it.0)?))) {
+                let standing = match (changes.first_among(nodes), verdict) {
+                    (None, Verdict::Failed) => Standing::Affected { cause: failed.clone(), is_final: true },
+                    (None, _) => Standing::Carried(verdict),
+                    (Some(_), _) if kept.tests.contains_key(id) => continue,
+                    (Some((cause, is_final)), _) => Standing::Affected { cause: cause.clone(), is_final: *is_final },
+                };
+                is_of_use |= matches!(standing, Standing::Carried(_));
+                kept.tests.insert(id.to_owned(), standing);
+            }
+            if is_of_use {
+                stored.mark_as_used();
+            }
+        }
+        let missed = self.missed();
+        let cause = || Cause::new("an earlier miss", "it once failed although it was not affected");
+        kept.overrule(|id| missed.contains(id).then(cause));
+        kept
+    }
+}
+
+/// The inputs of one ledger that differ today, and the nodes that depend on them.
+struct Changes {
+    /// Each cause, and whether it is final. Those come first of which a ranking knows least.
+    causes: Vec<(Arc<Cause>, bool)>,
+    /// For each node, the first of the causes that it depends on.
+    cause_of: Vec<u32>,
+}
+
+impl Changes {
+    const NONE: u32 = u32::MAX;
+
+    fn of(body: &Body<'_>, inputs: &mut dyn Inputs) -> Self {
+        let today = inputs.values(body.scope, &Vec::from_iter(body.inputs.iter().map(|(_, key, _)| *key)));
+        let mut changed = Vec::new();
+        for (place, &(node, key, value)) in body.inputs.iter().enumerate() {
+            if value >= Ledger::UNKNOWN || today.get(place) != Some(&value) {
+                changed.push((node as usize, inputs.cause(key), value == Ledger::NEVER));
+            }
+        }
+        changed.sort_by_key(|(_, cause, is_final)| (!is_final, cause.path.is_some()));
+        let mut changes = Self { causes: Vec::new(), cause_of: Vec::new() };
+        if changed.is_empty() {
+            return changes;
+        }
+
+        let mut dependents = vec![Vec::new(); body.links.len()];
+        for (from, links) in body.links.iter().enumerate() {
+            for to in ledger::unpack(links).filter(|&to| to < body.links.len()) {
+                dependents[to].push(from);
+            }
+        }
+        changes.cause_of = vec![Self::NONE; body.links.len()];
+        for (node, cause, is_final) in changed {
+            let mut waiting = vec![node];
+            while let Some(node) = waiting.pop() {
+                if let Some(slot) = changes.cause_of.get_mut(node).filter(|slot| **slot == Self::NONE) {
+                    *slot = changes.causes.len() as u32;
+                    waiting.extend(&dependents[node]);
+                }
+            }
+            changes.causes.push((Arc::new(cause), is_final));
+        }
+        changes
+    }
+
+    fn first_among(&self, packed_nodes: &[u8]) -> Option<&(Arc<Cause>, bool)> {
+        if self.causes.is_empty() {
+            return None;
+        }
+        let first = ledger::unpack(packed_nodes).filter_map(|node| self.cause_of.get(node)).min()?;
+        self.causes.get(*first as usize)
+    }
+}
