@@ -52,6 +52,6 @@ pub use merge::Merged;
 pub use not_run::LinesNotRun;
 pub use notes::{Observation, RunNotes, ShardRun};
 pub use records::Records;
-pub use report::{Observed, RunsReport, SlowTest};
+pub use report::{AffectedRun, Observed, RunsReport, SlowTest};
 pub use signal::{Signal, SignalScorer};
 pub use store::{Ingested, Store};

@@ -9,6 +9,7 @@ use serde::Serialize;
 use crate::error::DbError;
 use crate::history::History;
 use crate::notes::{self, Observation};
+use crate::passes::CarriedRun;
 use crate::reading::Reading;
 use crate::{Error, schema};
 
@@ -27,6 +28,18 @@ pub struct RunsReport {
     pub slowest: Vec<SlowTest>,
     /// The tests that have both passed and failed on the same code.
     pub flaky: Vec<String>,
+    /// The runs with `--affected`, the earliest first.
+    pub affected_runs: Vec<AffectedRun>,
+}
+
+/// A run with `--affected`, and what it has saved.
+#[derive(Debug, Serialize)]
+pub struct AffectedRun {
+    /// The run.
+    #[serde(flatten)]
+    pub run: CarriedRun,
+    /// About how much longer a run of every test would have taken, with its start-up.
+    pub seconds_saved: f64,
 }
 
 /// The observed runs at one confidence. The shards and repeats of one tree count as one change.
@@ -64,7 +77,8 @@ impl RunsReport {
     pub fn read(state_dir: &Path) -> Result<Self, Error> {
         let path = state_dir.join(schema::FILE_NAME);
         let db = Reading::of_existing(&path)?;
-        Self::of(&db).map_err(|error| error.at(&path))
+        let report = Self::of(&db).map_err(|error| error.at(&path))?;
+        Ok(Self { affected_runs: with_savings(CarriedRun::read_log(state_dir)), ..report })
     }
 
     fn of(db: &Connection) -> Result<Self, DbError> {
@@ -77,20 +91,38 @@ impl RunsReport {
             .filter_map(|test| Some(SlowTest { id: test.id.to_string(), seconds: test.duration?.as_secs_f64() }));
         let mut slowest = Vec::from_iter(timed);
         slowest.sort_by(|a, b| b.seconds.total_cmp(&a.seconds));
+        let flaky = Vec::from_iter(tests.iter().filter(|test| test.is_flaky).map(|test| test.id.to_string()));
         Ok(Self {
             tests: slowest.len(),
             seconds: slowest.iter().fold(0.0, |sum, test| sum + test.seconds),
-            observed: observed(db)?,
+            observed: observed(db, &flaky)?,
             slowest: slowest.into_iter().take(SLOWEST_NAMED).collect(),
-            flaky: tests.iter().filter(|test| test.is_flaky).map(|test| test.id.to_string()).collect(),
+            flaky,
+            affected_runs: Vec::new(),
         })
     }
 }
 
-fn observed(db: &Connection) -> Result<Vec<Observed>, DbError> {
+/// A run of every test takes their time, and the start-up of the latest run that carried nothing over.
+fn with_savings(runs: Vec<CarriedRun>) -> Vec<AffectedRun> {
+    let mut start_up = 0.0;
+    let with_saving = |run: CarriedRun| {
+        if run.carried == 0 {
+            start_up = (run.seconds - run.test_seconds).max(0.0);
+        }
+        let whole = start_up + run.test_seconds + run.carried_seconds;
+        AffectedRun { seconds_saved: if run.carried == 0 { 0.0 } else { whole - run.seconds }, run }
+    };
+    runs.into_iter().map(with_saving).collect()
+}
+
+fn observed(db: &Connection, flaky: &[String]) -> Result<Vec<Observed>, DbError> {
     // Positive floats are ordered like their bits. A run whose tree is unknown is a change of its own.
     let mut changes: BTreeMap<(u64, i64), (i64, Vec<Observation>)> = BTreeMap::new();
-    for entry in notes::entries::<Observation>(db, "observation")? {
+    for mut entry in notes::entries::<Observation>(db, "observation")? {
+        // A flaky test's failure says nothing of the change.
+        let flaky_misses = entry.value.missed_ids.extract_if(.., |id| flaky.contains(id)).count();
+        entry.value.missed = entry.value.missed.saturating_sub(flaky_misses);
         let change = changes.entry((entry.value.confidence.to_bits(), entry.tree.unwrap_or(entry.ran_at))).or_default();
         change.0 = entry.ran_at;
         change.1.push(entry.value);

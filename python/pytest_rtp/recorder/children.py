@@ -101,7 +101,8 @@ class Children:
                 report_of(pid)
             elif kind in (child_log.UNTRACED, child_log.PROGRAM):
                 into.untraced |= kind == child_log.UNTRACED
-                report_of(pid).read.add("program:" + text)
+                is_own = self._reads and os.sep in text and self._reads.files.is_own("file:" + text)
+                report_of(pid).read.add("program:" + ("" if is_own else text))
             elif kind == child_log.OPENED:
                 into.opened.add(self._root + text)
             elif kind == child_log.READ:

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import os
 from os.path import isabs, normpath
-from stat import S_ISDIR
+from stat import S_ISDIR, S_ISREG
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     from .paths import ProjectPaths
 
 SEPARATOR = "\x01"
+_LARGEST_COMPARED = 16 << 20
 _SCRATCH = {"__pycache__", ".pytest_cache", ".hypothesis", ".rtp"}
 
 
@@ -30,6 +31,9 @@ class Files:
         self._made: set[str] = set()
         # The files that the running test has written anew.
         self.rewritten: set[str] = set()
+        # The files that were there and have been written or touched, each with a hash of its past.
+        self._touched: dict[str, int | None] = {}
+        self._open, self._started = open, project.started
         self._listings: dict[str, str] = {}
 
     def _absolute(self, name: Any) -> str | None:
@@ -69,6 +73,8 @@ class Files:
         path = self.input_at(name)
         if path is not None and not self.exists(path):
             self._made.add(path)
+        elif path is not None:
+            self.about_to_touch(path)
 
     def opened(self, name: Any, flags: int) -> str | None:
         """The absolute path, if opening it like this makes it an input."""
@@ -77,11 +83,38 @@ class Files:
             return path
         if not self.exists(path):
             self._made.add(path)
-        elif flags & self._replacing:
+            return None
+        self.about_to_touch(path)
+        if flags & self._replacing:
             self.rewritten.add(path)
-        else:
-            return path
-        return None
+            return None
+        return path
+
+    def about_to_touch(self, name: Any) -> None:
+        """Its times will say that it was edited, so its content is noted."""
+        path = self.input_at(name)
+        if path is not None and path not in self._touched:
+            self._touched[path] = self._content(path) if self._is_unedited(path) else None
+
+    def _is_unedited(self, path: str) -> bool:
+        try:
+            about = self._stat(path)
+        except OSError:
+            return False
+        is_small = S_ISREG(about.st_mode) and about.st_size <= _LARGEST_COMPARED
+        return is_small and about.st_ctime < self._started
+
+    def _content(self, path: str) -> int | None:
+        try:
+            with self._open(path, "rb") as file:
+                return hash(file.read(_LARGEST_COMPARED + 1))
+        except OSError:
+            return None
+
+    def restored(self) -> list[str]:
+        """The files that were written or touched, and are as they were."""
+        touched = self._touched.items()
+        return [path for path, old in touched if old is not None and old == self._content(path)]
 
     def as_read(self, path: str, *, is_content: bool = True) -> str:
         try:

@@ -172,6 +172,8 @@ class InputRecorder(Recorder):
     def pytest_sessionfinish(self) -> None:
         self._inputs.take(Coverage())
         self._add_findings()
+        for path in self._inputs.reads.files.restored():
+            self._spool.add({"event": "restored", "path": path})
         self._spool.flush()
 
 

@@ -27,7 +27,7 @@ class Readers:
         self._known: dict[str, str] = {}
 
     def find(self) -> tuple[str, list[str]]:
-        """The reader, and the standard modules through which it reads, the innermost first."""
+        """The reader, and the modules on the stack from the innermost up to its own."""
         frame: FrameType | None = sys._getframe(1)
         through = []
         while frame is not None:
@@ -37,9 +37,9 @@ class Readers:
                 reader = _STANDARD if type(file) is not str else self._known.get(file)
                 if reader is None:
                     reader = self._known[str(file)] = self._reader_in(str(file), name)
+                through.append(name)
                 if reader != _STANDARD:
                     return reader, through
-                through.append(name)
             frame = frame.f_back
         # With no frame at all, the interpreter is opening the script that it was asked to run.
         return PROJECT, through or ["runpy"]

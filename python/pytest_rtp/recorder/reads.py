@@ -10,7 +10,7 @@ Each read is a kind and a name, joined by a colon:
 | `variable`, `variables`| An environment variable, or none for all of them                    |
 | `import`, `module`     | A module that was looked for, and one that was handed out by name   |
 | `preloaded`            | A package that pytest had imported before the recorder started      |
-| `word`                 | A name in code that was made at run time                            |
+| `words`                | The names in code that was made at run time                         |
 | `interpreter`          | The environment of a child process                                  |
 | `outside`              | Something that no record can vouch for                              |
 | `program`, `child`     | A program that cannot be traced, and the id of a process that is    |
@@ -37,6 +37,8 @@ if TYPE_CHECKING:
 _IS_SEE_THROUGH = True
 _IMPORTERS = {"importlib._bootstrap", "importlib._bootstrap_external", "_frozen_importlib"}
 _IMPORTERS |= {"_frozen_importlib_external", "zipimport"}
+# Through these, pytest reads a file to import it or to show its lines.
+_SOURCE_READERS = {"_pytest.assertion.rewrite", "_pytest._code.code", "linecache"}
 # They copy the environment only to put it back, or to hand it to a child, which reports for itself.
 _COPIERS = {"unittest.mock", "subprocess", "multiprocessing.util"}
 # The code that they make names nothing of the project.
@@ -70,7 +72,7 @@ class Reads:
         handlers.update(dict.fromkeys(_ADDRESS_EVENTS, self._connect))
         handlers.update(dict.fromkeys(_NAME_EVENTS, self._look_up))
         handlers.update({"os.mkdir": self._make, "sqlite3.connect": self._use})
-        handlers["ctypes.dlopen"] = self._use
+        handlers.update({"ctypes.dlopen": self._use, "os.utime": self._touch, "os.chmod": self._touch})
         audit.handlers = {event: self._guarded(handler) for event, handler in handlers.items()}
         self._stand_ins = StandIns(
             on_stat=self._guarded(self._stat),
@@ -108,13 +110,13 @@ class Reads:
             return
         reader, through = self._readers.find()
         is_code = path.endswith((".py", ".zip", ".egg"))
-        is_import = bool(through) and through[0] in (*_IMPORTERS, "runpy")
-        if not (is_code and (is_import or (reader == PYTEST and "shutil" not in through))):
+        is_shown = reader == PYTEST and not _SOURCE_READERS.isdisjoint(through)
+        if not (is_code and (is_shown or through[0] in _IMPORTERS or through[0] == "runpy")):
             self._report(self.files.as_read(path), reader)
 
     def _use(self, name: Any) -> None:
         """C code opens this file. If it is missing, that code may create it."""
-        path = self.files.opened(name, os.O_RDWR | os.O_CREAT) if name else None
+        path = self.files.opened(name, os.O_RDWR) if name else None
         if path is not None:
             self._report(self.files.as_read(path), self._readers.find()[0])
 
@@ -130,12 +132,14 @@ class Reads:
         path = self.files.input_at("." if name is None else name)
         if path is not None:
             reader, through = self._readers.find()
-            is_search = through and (through[0] in _IMPORTERS or "metadata" in through[0])
-            if not is_search and reader != "importlib_metadata":
+            if through[0] not in _IMPORTERS and "metadata" not in through[0]:
                 self._report(self.files.as_listed(path), reader)
 
     def _make(self, name: Any, *_: object) -> None:
         self.files.about_to_make(name)
+
+    def _touch(self, name: Any, *_: object) -> None:
+        self.files.about_to_touch(name)
 
     def _make_second(self, _source: object, name: Any, *_: object) -> None:
         self.files.about_to_make(name)
@@ -169,12 +173,12 @@ class Reads:
         if name.endswith(".py") and code.co_name == "<module>" and self.files.exists(name):
             return
         reader, through = self._readers.find()
-        if reader != "attr" and not (through and through[0] in _CODE_MAKERS):
+        if reader != "attr" and through[0] not in _CODE_MAKERS:
             codes = [code]
             for each in codes:
                 codes += [inner for inner in each.co_consts if type(inner) is type(code)]
-            for word in {word for each in codes for word in each.co_names}:
-                self._report("word:" + word, reader)
+            words = sorted({word for each in codes for word in each.co_names})
+            self._report("words:" + " ".join(words), reader)
 
     def _connect(self, _socket: object, address: Any) -> None:
         if isinstance(address, tuple) and isinstance(address[0], (str, bytes)):

@@ -26,7 +26,7 @@ class HookTracer(Tracer):
         super().__init__(project)
         self.exact = lines
         self._yields = yields
-        codes, paths = self.codes, self._paths
+        codes, paths = self.codes, self.paths
         # The `__file__` of modules outside the project.
         foreign: set[object] = set()
 

@@ -29,7 +29,8 @@ class Tracer:
 
     def __init__(self, project: ProjectPaths) -> None:
         self._project = project
-        self._paths: dict[str, str | None] = {}
+        # For each file that has run, its path if it is the project's.
+        self.paths: dict[str, str | None] = {}
         self.codes: dict[int, Code] = {}
         self._touched: set[Code] = set()
         # How often each body has started, where lines are not traced.
@@ -43,10 +44,10 @@ class Tracer:
 
     def _learn(self, code: CodeType) -> Code | None:
         filename = code.co_filename
-        if filename not in self._paths:
+        if filename not in self.paths:
             is_python = filename.endswith(".py")
-            self._paths[filename] = self._project.relative(filename) if is_python else None
-        path = self._paths[filename]
+            self.paths[filename] = self._project.relative(filename) if is_python else None
+        path = self.paths[filename]
         if path is None:
             return None
         entry = self.codes.setdefault(identity(code), Code(code, path))

@@ -14,6 +14,8 @@ from .readers import PROJECT, PYTEST
 from .reads import Reads
 from .tracers import ENTERED, LEFT, Tracer, best_tracer, identity
 
+# Above the frame that calls a hook, there is only pytest.
+_PLUGGY = getattr(sys.modules.get("pluggy._callers"), "__dict__", None)
 _DISPLACED = "outside:a debugger or profiler, which has displaced the recorder"
 
 
@@ -108,19 +110,21 @@ class InputWatcher(Watcher):
 
     def _callers(self) -> list[Code]:
         """The project's functions on the stack, up to the nearest import."""
-        callers, codes = [], self.tracer.codes
+        callers, codes, paths = [], self.tracer.codes, self.tracer.paths
         frame: FrameType | None = sys._getframe(2)
-        while frame is not None:
-            entry = codes.get(identity(frame.f_code))
-            if entry is not None and entry.first == 0:
-                break
+        while frame is not None and frame.f_globals is not _PLUGGY:
+            # Reading `f_code` calls every audit hook, so most frames are passed over without it.
+            file = frame.f_globals.get("__file__")
+            entry = codes.get(identity(frame.f_code)) if type(file) is str and paths.get(file) else None
             if entry is not None:
+                if entry.first == 0:
+                    break
                 callers.append(entry)
             frame = frame.f_back
         return callers
 
     def _on_new_code(self, code: Code) -> None:
-        callers = self._callers()[1:] if code.is_function else None
+        callers = code.is_function and [each for each in self._callers() if each is not code]
         if callers:
             self.origins.append((code, callers, None))
 
@@ -132,7 +136,7 @@ class InputWatcher(Watcher):
         if reader and reader != PYTEST:
             callers, package = self._callers(), None if reader == PROJECT else reader
             origin = (read, package, *callers)
-            if origin not in self._known_origins:
+            if (callers or package) and origin not in self._known_origins:
                 self._known_origins.add(origin)
                 self.origins.append((read, callers, package))
 

@@ -30,7 +30,7 @@ enum Command {
         #[arg(long)]
         strict: bool,
     },
-    /// Show what observed runs would have saved and missed, and the slowest and the flaky tests
+    /// Show what runs have saved, what observed runs would have saved and missed, and the slowest and the flaky tests
     Report {
         /// What to print
         #[arg(long, value_enum, default_value_t)]

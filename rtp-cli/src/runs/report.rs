@@ -1,7 +1,8 @@
 //! The report on recorded runs, as text, Markdown, JSON and a page.
 
+use jiff::Timestamp;
 use maud::{DOCTYPE, PreEscaped, html};
-use rtp::trace::RunsReport;
+use rtp::trace::{AffectedRun, RunsReport};
 use unicode_width::UnicodeWidthStr;
 
 use crate::change::count;
@@ -38,6 +39,28 @@ impl Section {
     }
 }
 
+/// The latest runs, each with the time that it and all earlier ones have saved.
+fn affected_runs(runs: &[AffectedRun]) -> Section {
+    let (mut rows, mut saved) = (Vec::new(), 0.0);
+    for AffectedRun { run, seconds_saved } in runs {
+        saved += seconds_saved;
+        let ended = Timestamp::from_millisecond(run.ended_at.cast_signed()).unwrap_or_default();
+        let mut causes = Vec::from_iter(&run.causes);
+        causes.sort_by_key(|(_, tests)| std::cmp::Reverse(**tests));
+        let causes = Vec::from_iter(causes.iter().map(|(kind, tests)| format!("{} ({tests})", visible(kind))));
+        let counts = [run.ran, run.failed, run.carried].map(|number| number.to_string());
+        let times = [run.seconds, *seconds_saved, saved].map(|seconds| format!("{seconds:.1}"));
+        rows.push([&[ended.strftime("%F %R").to_string()][..], &counts, &times, &[causes.join(", ")]].concat());
+    }
+    let taken: f64 = runs.iter().map(|it| it.run.seconds).sum();
+    Section {
+        title: "Runs with --affected",
+        sentence: format!("{} took {taken:.1} s with start-up, and saved about {saved:.1} s.", count(runs.len(), "run")),
+        headings: &["ended (UTC)", "ran", "failed", "carried over", "seconds", "saved", "saved so far", "affected by"],
+        rows: rows.into_iter().rev().take(MOST_ROWS).collect(),
+    }
+}
+
 fn sections(report: &RunsReport) -> Vec<Section> {
     let observed = report.observed.iter().map(|sum| {
         let share = if sum.seconds > 0.0 { 100.0 * sum.seconds_saved / sum.seconds } else { 0.0 };
@@ -55,6 +78,9 @@ fn sections(report: &RunsReport) -> Vec<Section> {
         headings: &["confidence", "changes", "needed every test", "failing", "caught", "missed", "time saved"],
         rows: observed.collect(),
     }];
+    if !report.affected_runs.is_empty() {
+        sections.insert(0, affected_runs(&report.affected_runs));
+    }
     let missed = Vec::from_iter(report.observed.iter().flat_map(|sum| &sum.missed));
     if !missed.is_empty() {
         let sentence = "These failed for a change whose subset passed.".to_owned();

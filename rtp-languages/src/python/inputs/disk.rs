@@ -1,6 +1,6 @@
 //! Hashes files and lists folders, by paths that mean the same in every checkout.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fs::{self, File, Metadata};
 use std::hash::{Hash, Hasher};
 use std::io::{BufRead, BufReader};
@@ -34,6 +34,8 @@ pub(super) struct Disk {
     top: Option<PathBuf>,
     started: SystemTime,
     pub has_seen_an_edit: bool,
+    /// The files whose times have changed since the start although nobody has edited them.
+    pub restored: HashSet<String>,
     /// For each path a [stamp](Stamp) and the hash of the content that it had then, as earlier processes found them.
     known: Cached<HashMap<String, (u64, u64)>>,
     /// For each path that was looked at, its value and whether it was edited since the start.
@@ -104,6 +106,7 @@ impl Disk {
             top: root.ancestors().find(|folder| folder.join(".git").exists()).map(Path::to_owned),
             started,
             has_seen_an_edit: false,
+            restored: HashSet::new(),
             known: Cached::read(root, "files"),
             files: HashMap::new(),
             listings: HashMap::new(),
@@ -159,12 +162,12 @@ impl Disk {
 
     /// The hash of a file's content, and whether it was edited since the start.
     pub fn file(&mut self, path: &str) -> (u64, bool) {
-        if let Some(&state) = self.files.get(path) {
-            return state;
-        }
-        let state = self.read_file(path);
-        self.files.insert(path.to_owned(), state);
-        state
+        let (hash, is_edited) = self.files.get(path).copied().unwrap_or_else(|| {
+            let state = self.read_file(path);
+            self.files.insert(path.to_owned(), state);
+            state
+        });
+        (hash, is_edited && !self.restored.contains(path))
     }
 
     fn read_file(&mut self, path: &str) -> (u64, bool) {

@@ -167,8 +167,11 @@ impl Project {
         let parts = [import.name.as_deref().unwrap_or_default(), rest];
         let inside = Vec::from_iter(parts.into_iter().filter(|part| !part.is_empty())).join(".");
         let imported = self.import(from, module);
-        if imported.is_library {
-            found.targets.push(Target::Library(format!("{module}.{inside}").trim_end_matches('.').to_owned()));
+        // A folder without `__init__.py` may be a package, or merely have the name of one.
+        let next = first_name(&inside).0;
+        let is_package = imported.modules.iter().any(|&id| !self.submodules(id, next).is_empty());
+        if imported.is_library && !is_package {
+            return found.targets.push(Target::Library(format!("{module}.{inside}").trim_end_matches('.').to_owned()));
         }
         for &id in &imported.modules {
             self.look_up(id, &inside, found);

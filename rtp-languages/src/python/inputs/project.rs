@@ -114,6 +114,9 @@ impl Project {
 
     /// The files that `name` may stand for in a folder. A package without `__init__.py` has an absent one.
     pub fn modules_in(&mut self, folder: &str, name: &str) -> Vec<FileId> {
+        if name.is_empty() {
+            return Vec::new();
+        }
         let listing = self.disk.listing(folder);
         if !self.folders.contains_key(folder) {
             self.folders.insert(folder.to_owned(), importable_entries(&mut self.disk, folder));

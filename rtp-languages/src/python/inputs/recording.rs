@@ -71,6 +71,8 @@ pub(super) struct Recording {
     pub places: BTreeSet<PathBuf>,
     pub plugins: BTreeSet<String>,
     pub copies: BTreeSet<(String, PathBuf)>,
+    /// The files that tests have written or touched, and have left as they found them.
+    pub restored: Vec<String>,
     pub settings_file: Option<PathBuf>,
     pub has_collected: bool,
 }
@@ -154,6 +156,7 @@ impl Recording {
             }
             "read" => process.reads.push(self.reads.insert_full(event.text).0 as u32),
             "plugin" => _ = self.plugins.insert(event.path),
+            "restored" => self.restored.push(event.path),
             "place" => _ = self.places.insert(event.folder),
             "copy" => _ = self.copies.insert((event.path, event.installed)),
             "collecting" => self.collecting.entry(event.path).or_default().add(activity),

@@ -251,6 +251,7 @@ fn tree(disk: &mut Disk, is_only_data: bool) -> (u64, bool) {
     let mut workspace = Workspace::open(&disk.root);
     let Ok(mut paths) = workspace.paths() else { return (Ledger::UNKNOWN, false) };
     paths.retain(|path| !path.split('/').any(is_output) && (!is_only_data || is_data(path)));
+    paths.sort_unstable();
     let files = Vec::from_iter(paths.into_iter().map(|path| (path, disk.file(path))));
     let is_edited = files.iter().any(|(_, (_, is_edited))| *is_edited);
     (hash_of(&Vec::from_iter(files.iter().map(|(path, (hash, _))| (path, hash)))), is_edited)

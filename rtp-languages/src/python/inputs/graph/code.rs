@@ -12,12 +12,21 @@ const BLIND_BASES: [&str; 8] =
 /// The standard modules that open files where no recorder sees it.
 const READS_IN_C: [&str; 4] = ["dbm", "readline", "shelve", "ssl"];
 
+/// Code that asks a module for one of these has fetched it only to learn where it lies.
+const PLACES_OF_A_MODULE: [&str; 4] = ["__file__", "__package__", "__path__", "__spec__"];
+
 impl Graph<'_> {
     pub(super) fn items_of_code(&mut self, item: Item) -> Vec<Item> {
         match item {
             Item::Function(function) => self.items_of_function(function),
             Item::KeptWork(function) => self.items_of_kept_work(function),
-            Item::Name(id, name) => self.items_of_name(id, name),
+            // A test that hands in a callback has not made the result for anyone else.
+            Item::Helper(function) if self.is_test(function) => Vec::new(),
+            Item::Helper(function) => {
+                let callees = self.caches.callees(&mut self.today.project, function);
+                callees.into_iter().map(Item::Helper).chain([Item::Function(function)]).collect()
+            }
+            Item::Name(id, name) => self.items_of_name(id, &name),
             Item::NameNotes(id, name) => {
                 let file = self.today.project.file(id);
                 let functions = file.binders_of(&name).iter().flat_map(|&index| file.module.functions_of(index));
@@ -46,10 +55,16 @@ impl Graph<'_> {
             Item::AllModules => self.product_files().map(Item::Module).collect(),
             Item::Effects(id) => self.items_of_effects(id),
             Item::Imports(id) => vec![Item::Effects(id)],
+            Item::Word(word) => self.items_of_word(&word),
             Item::Import(id) => self.items_of_import(id),
             Item::Module(id) => self.items_of_module(id),
             _ => Vec::new(),
         }
+    }
+
+    fn is_test(&self, (id, index): FunctionId) -> bool {
+        self.test_files.contains(&id)
+            && self.today.project.file(id).module.functions[index].own_name().starts_with("test")
     }
 
     fn product_files(&self) -> impl Iterator<Item = FileId> {
@@ -69,32 +84,30 @@ impl Graph<'_> {
         let file = self.today.project.file(id);
         let function = &file.module.functions[index];
         let mut items = self.items_of_uses(id, &function.uses);
+        items.extend(self.caches.fillers(&mut self.today.project, (id, index)).into_iter().map(Item::KeptWork));
         items.extend([Item::Statement((id, function.statement)), Item::Effects(id)]);
         items.extend(function.writes.has_own_state.then_some(Item::KeptWork((id, index))));
         items
     }
 
     fn items_of_kept_work(&mut self, function: FunctionId) -> Vec<Item> {
-        let mut items = vec![Item::Function(function)];
-        items.extend(self.caches.callees(&mut self.today.project, function).into_iter().map(Item::KeptWork));
+        let mut items = vec![Item::Helper(function)];
         if let Some(under) = self.caches.done_under.get(&function) {
-            items.extend(under.ran.iter().filter_map(|&body| self.functions[body as usize]).map(Item::KeptWork));
+            items.extend(under.ran.iter().filter_map(|&body| self.functions[body as usize]).map(Item::Helper));
             items.extend(under.read.iter().copied().map(Item::Read));
         }
         items
     }
 
-    fn items_of_name(&mut self, id: FileId, name: String) -> Vec<Item> {
+    fn items_of_name(&mut self, id: FileId, name: &str) -> Vec<Item> {
         let file = self.today.project.file(id);
-        let mut items = Vec::from_iter(file.binders_of(&name).iter().map(|&index| Item::Statement((id, index))));
+        let mut items = Vec::from_iter(file.binders_of(name).iter().map(|&index| Item::Statement((id, index))));
         if items.is_empty() && name != "__getattr__" && file.binders.contains_key("__getattr__") {
             items.push(Item::Name(id, "__getattr__".to_owned()));
         }
         items.extend(self.late_import(id));
         items.extend((name == "__dict__").then_some(Item::Module(id)));
         items.extend(file.module.is_opaque.then(|| input(Kind::Data, "", "")));
-        items
-            .extend(self.caches.writers_of_globals.get(&(id, name)).into_iter().flatten().copied().map(Item::KeptWork));
         items
     }
 
@@ -214,17 +227,15 @@ impl Graph<'_> {
                 How::Call if is_test_code => items.push(Item::SignaturesOfMethods(name.clone())),
                 _ => {}
             }
-            let may_share = |&&(other, index): &&FunctionId| {
-                other == id || name.starts_with('_') || self.today.project.file(other).module.functions[index].is_cached
-            };
-            let writers = self.caches.writers_of_fields.get(name).into_iter().flatten();
-            items.extend(writers.filter(may_share).copied().map(Item::KeptWork));
+            items.extend(self.caches.cached_methods(&self.today.project, name).into_iter().map(Item::KeptWork));
         }
         let looks_at_lines = is_test_code && uses.attributes.iter().any(|(name, _)| name == "lineno");
         items.extend(looks_at_lines.then(|| self.of_file(Kind::File, id)));
+        let asks_where = uses.attributes.iter().any(|(name, _)| PLACES_OF_A_MODULE.contains(&name.as_str()));
         items.extend(uses.sights.iter().filter_map(|sight| match sight {
             Sight::OwnModule => Some(Item::Module(id)),
-            Sight::Everything => Some(Item::AllModules),
+            Sight::Subclasses => Some(Item::AllModules),
+            Sight::AnyModule => (!asks_where || uses.sights.contains(&Sight::Attributes)).then_some(Item::AllModules),
             Sight::NotesOfClasses => Some(Item::AllNotes),
             Sight::Notes => (is_test_code || uses.sights.contains(&Sight::Attributes)).then_some(Item::AllNotes),
             Sight::Lines => Some(self.of_file(Kind::File, id)),

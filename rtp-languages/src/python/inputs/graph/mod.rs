@@ -26,6 +26,8 @@ enum Item {
     Function(FunctionId),
     /// The function, and all that it may have done for a result that was kept.
     KeptWork(FunctionId),
+    /// A function that has had a part in such work, and those that it calls by name.
+    Helper(FunctionId),
     Statement(StatementId),
     Name(FileId, String),
     /// The docstrings and annotations of a function or class by its name, and of one function.
@@ -47,6 +49,8 @@ enum Item {
     /// An index into the recording's reads.
     Read(u32),
     Package(String),
+    /// A name in code that was made at run time.
+    Word(String),
     /// What every test depends on, every test of a file, and one of its fixtures.
     Session,
     TestFile(String),
@@ -78,6 +82,8 @@ struct Graph<'a> {
 }
 
 pub(super) fn ledger(today: &mut Today, mut recording: Recording) -> Ledger {
+    let disk = &mut today.project.disk;
+    disk.restored = recording.restored.iter().map(|path| disk.portable(path.as_ref())).collect();
     today.go_by(std::mem::take(&mut recording.texts));
     let (mut scope, disk) = (Scope::default(), &today.project.disk);
     for place in BTreeSet::from_iter(recording.places.iter().map(|place| disk.portable(place))) {
@@ -131,7 +137,7 @@ impl<'a> Graph<'a> {
             }
         }
         Self {
-            caches: Caches::find(project, recording, &functions, &test_files),
+            caches: Caches::find(project, recording, &functions),
             today,
             recording,
             ledger,

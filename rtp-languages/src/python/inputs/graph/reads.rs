@@ -41,7 +41,7 @@ impl Graph<'_> {
                 items.extend(self.is_library(package).then(|| Item::Package(package.to_owned())));
                 items
             }
-            "word" => self.items_of_word(name),
+            "words" => name.split_whitespace().map(|word| Item::Word(word.to_owned())).collect(),
             "interpreter" if Path::new(name) == self.today.project.disk.environment => Vec::new(),
             "interpreter" => vec![input(Kind::Outside, "", "another Python environment")],
             _ => vec![input(Kind::Outside, "", name)],
@@ -49,10 +49,11 @@ impl Graph<'_> {
         self.all(items)
     }
 
-    /// pytest goes by the names of files, and what it reads of their content is known better in other ways.
     pub(super) fn searched_node(&mut self, read: u32) -> Option<Node> {
         match self.recording.reads[read as usize].split_once(':')? {
-            (kind @ ("present" | "absent" | "folder"), name) => self.path_node(kind, name, Kind::SearchedFolder),
+            (kind @ ("file" | "present" | "absent" | "folder"), name) => {
+                self.path_node(kind, name, Kind::SearchedFolder)
+            }
             _ => None,
         }
     }
@@ -91,7 +92,7 @@ impl Graph<'_> {
     }
 
     /// Code that was made at run time may have the globals of any module.
-    fn items_of_word(&mut self, word: &str) -> Vec<Item> {
+    pub(super) fn items_of_word(&mut self, word: &str) -> Vec<Item> {
         let mut items = Vec::from_iter(self.was_looked_for(word).then(|| Item::Package(word.to_owned())));
         for id in self.files.clone() {
             if self.today.project.file(id).binders.contains_key(word) {
@@ -100,7 +101,7 @@ impl Graph<'_> {
             }
         }
         items.retain(|item| !matches!(item, Item::Package(name) if !self.is_library(name)));
-        items.extend(self.caches.writers_of_fields.get(word).into_iter().flatten().copied().map(Item::KeptWork));
+        items.extend(self.caches.cached_methods(&self.today.project, word).into_iter().map(Item::KeptWork));
         if word == "__doc__" || word == "help" {
             items.push(Item::AllNotes);
         }

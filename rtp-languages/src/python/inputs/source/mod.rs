@@ -2,6 +2,7 @@
 //!
 //! Nothing here looks beyond the file, so the result is cached by content.
 
+mod guards;
 mod statements;
 mod tokens;
 mod uses;
@@ -111,8 +112,10 @@ pub(super) enum Sight {
     NotesOfClasses,
     /// It takes the globals of its own module.
     OwnModule,
-    /// It finds modules or subclasses that it does not name.
-    Everything,
+    /// It takes a module by a name that it computes.
+    AnyModule,
+    /// It lists the subclasses of a class.
+    Subclasses,
     /// It looks at line numbers.
     Lines,
 }
@@ -138,6 +141,10 @@ pub(super) struct Writes {
     pub class_fields: Vec<String>,
     /// The dotted names that it calls, and drops the result of.
     pub commands: Vec<String>,
+    /// The dotted names, and the attributes after a dot, that its conditions ask about.
+    pub tested: Vec<String>,
+    /// Whether it puts anything in, and does not only take things out.
+    pub fills: bool,
     /// Whether it keeps state in a closure or in a parameter's default.
     pub has_own_state: bool,
 }

@@ -134,7 +134,12 @@ impl<'a, 'tree> UseFinder<'a, 'tree> {
             "subscript"
                 if field("value").and_then(|it| dotted_name(it, self.text)).as_deref() == Some("sys.modules") =>
             {
-                self.visit_module_name(field("subscript"), visit);
+                let is_target =
+                    |it: Node<'_>| it.kind() == "delete_statement" || it.child_by_field_name("left") == Some(node);
+                match node.parent().is_some_and(is_target) {
+                    true => self.waiting.extend(field("subscript").map(|key| inside(key, How::Value))),
+                    false => self.visit_module_name(field("subscript"), visit),
+                }
             }
             kind => {
                 let how = match kind {
@@ -195,7 +200,7 @@ impl<'a, 'tree> UseFinder<'a, 'tree> {
             match string(0) {
                 Some(module) => _ = self.strings.insert(module),
                 // The recorder sees what the others are given.
-                None => self.sights.extend((name == "__import__").then_some(Sight::Everything)),
+                None => self.sights.extend((name == "__import__").then_some(Sight::AnyModule)),
             }
         } else if (name == "vars" || name == "locals") && arguments.is_empty() && visit.scope.is_none() {
             self.sights.insert(Sight::OwnModule);
@@ -210,7 +215,7 @@ impl<'a, 'tree> UseFinder<'a, 'tree> {
         match plain_string(key, self.text) {
             Some(module) => self.strings.insert(module),
             None if text_of(key, self.text) == "__name__" => self.sights.insert(Sight::OwnModule),
-            None => self.sights.insert(Sight::Everything),
+            None => self.sights.insert(Sight::AnyModule),
         };
         self.waiting.push(Visit { node: key, how: How::Value, ..visit });
     }
@@ -240,7 +245,8 @@ fn sight_of(name: &str, owner: Option<&str>) -> Option<Sight> {
     match (owner, name) {
         (None, "globals" | "eval") => Some(Sight::OwnModule),
         (None, "dir" | "vars") | (_, "getmembers" | "__dict__") => Some(Sight::Attributes),
-        (Some("sys"), "modules") | (Some(_), "__subclasses__") => Some(Sight::Everything),
+        (Some("modules"), "values" | "items") => Some(Sight::AnyModule),
+        (Some(_), "__subclasses__") => Some(Sight::Subclasses),
         (Some("" | "self" | "cls" | "__class__"), "__doc__" | "__annotations__") => Some(Sight::NotesOfClasses),
         (None, "help") => Some(Sight::Notes),
         (Some("self"), _) => None,

@@ -4,6 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use tree_sitter::Node;
 
+use super::guards::tested_names;
 use super::uses::{bound_names, parameter_names, targets};
 use super::{Writes, attribute_chain, children, dotted_name, first_name, last_name, suggests_a_cache, text_of};
 
@@ -33,6 +34,7 @@ const MUTATORS: [&str; 23] = [
     "unregister",
     "update",
 ];
+const REMOVERS: [&str; 6] = ["clear", "delattr", "discard", "pop", "remove", "unregister"];
 /// Calls that return a new object, beside those of classes.
 const MAKERS: [&str; 12] = [
     "__new__",
@@ -48,6 +50,8 @@ const MAKERS: [&str; 12] = [
     "sorted",
     "split",
 ];
+/// Their methods are also called with the object as the first argument.
+const BUILT_IN_CLASSES: [&str; 4] = ["dict", "list", "object", "set"];
 /// A decorator marks its argument, and that is part of what it returns.
 const FUNCTION_NAMES: [&str; 9] = ["f", "fn", "fun", "func", "function", "meth", "method", "wrapped", "wrapper"];
 
@@ -106,6 +110,7 @@ pub(super) fn of_function(function: Node<'_>, is_method: bool, text: &str) -> Wr
         let returned = text_of(*node, text);
         inner.iter().any(|name| returned.contains(name) && !returned.contains(&format!("{name}(")))
     });
+    finder.writes.tested = tested_names(nodes.iter().map(|(node, _)| *node), &finder.locals, text);
     for (node, depth) in nodes {
         finder.note_write(node, depth > 1);
     }
@@ -172,6 +177,7 @@ impl<'a> WriteFinder<'a> {
             "assignment" | "augmented_assignment" | "for_statement" => node.child_by_field_name("left"),
             "delete_statement" => Some(node),
             "global_statement" => {
+                self.writes.fills = true;
                 self.writes.globals.extend(children(node).into_iter().map(|it| text_of(it, self.text).to_owned()));
                 return;
             }
@@ -181,6 +187,7 @@ impl<'a> WriteFinder<'a> {
             _ => return,
         };
         for place in places.into_iter().flat_map(targets) {
+            self.writes.fills |= node.kind() != "delete_statement" && place.kind() != "identifier";
             if let Some(object) = place.child_by_field_name("object") {
                 self.alter(object, place.child_by_field_name("attribute").map(|it| text_of(it, self.text)), is_nested);
             } else if let Some(container) = place.child_by_field_name("value") {
@@ -193,9 +200,15 @@ impl<'a> WriteFinder<'a> {
         let Some(function) = call.child_by_field_name("function") else { return };
         let name = text_of(function.child_by_field_name("attribute").unwrap_or(function), self.text);
         let first = call.child_by_field_name("arguments").and_then(|list| children(list).first().copied());
+        self.writes.fills |= is_mutator(name) && !REMOVERS.iter().any(|start| name.starts_with(start));
         match (function.child_by_field_name("object"), first) {
             (None, Some(object)) if matches!(name, "setattr" | "delattr" | "next") => {
                 self.alter(object, Some(""), is_nested)
+            }
+            (Some(class), Some(object)) if BUILT_IN_CLASSES.contains(&text_of(class, self.text)) => {
+                if is_mutator(name) || name.starts_with("__set") || name.starts_with("__del") {
+                    self.alter(object, Some(""), is_nested);
+                }
             }
             // The methods of the object's own class are followed.
             (Some(object), _) if is_mutator(name) && Some(text_of(object, self.text)) != self.receiver => {
