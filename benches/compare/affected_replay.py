@@ -4,8 +4,8 @@
 
 The environment has pytest-testmon, and the clone as an editable install. Each tool first runs the
 commit before the first, which is not counted. A tool's test time is that of the tests which it ran,
-as plain pytest took them at the same commit. `--confidence 0.95` starts each time from the passes of
-the parent, as a pull request does. A commit at which pytest cannot collect is passed over.
+as plain pytest took them at the same commit. `--confidence 0.95` starts each time from the parent's
+passes, as a pull request does. A commit at which pytest cannot collect is passed over.
 Prints one JSON object, and a line for each commit on stderr.
 """
 
@@ -57,7 +57,7 @@ def main() -> None:
             has_begun = True
     git("checkout", "--quiet", "--force", commits[-1])
 
-    figures = {name: round(value, 1) for name, value in totals.items()}
+    figures: dict[str, float] = {name: round(value, 1) for name, value in totals.items()}
     for tool in options.tools:
         for measure in ("tests", "wall"):
             share = totals[f"{tool} {measure}"] / totals[f"plain {measure}"]

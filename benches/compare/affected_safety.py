@@ -104,7 +104,9 @@ def main() -> None:
                 if not failed and whole.code == healthy.code:
                     continue
                 affected, collects = runs.rtp_rank(options, state, [*{*healthy.seconds, *failed}])
-            missed = [test for test in failed if test not in affected]
+                missed = [test for test in failed if test not in affected]
+                # The others fail only after an affected test has, so they depend on that one.
+                alone = runs.pytest(options, state, *missed, patience=60).failed if missed else ()
             if not failed and not collects:
                 files = {test.partition("::")[0] for test in affected}
                 is_seen = files & whole.broken_files if whole.broken_files else files
@@ -112,10 +114,12 @@ def main() -> None:
             kinds[edit.kind] += 1
             totals.update({"failing tests": len(failed), "before any test": not failed})
             totals.update({"missed tests": len(missed), "faults with a miss": bool(missed)})
+            totals["missed tests that fail alone too"] += len(alone)
             totals["green in error"] += bool(missed) and len(missed) >= len(failed)
             if missed:
                 what = f"{edit.kind} {edit.path}:{edit.line} [{edit.start}:{edit.end}] {edit.new!r}"
                 print(f"{what}: {len(missed)} of {len(failed)}, {missed[:3]}", file=sys.stderr)
+                print(f"  alone: {sorted(alone)[:3]}", file=sys.stderr)
     figures = {"faults": sum(kinds.values()), "edits": sum(attempts.values()), **totals}
     print(json.dumps({"project": options.project.name, **figures, "kinds": kinds}))
 

@@ -45,7 +45,8 @@ def in_python(path: Path) -> Iterator[Edit]:
         return Edit(kind, path, node.lineno, start, end, new.encode())
 
     def after(kind: str, node: ast.stmt, text: str) -> Edit:
-        end = offsets[node.end_lineno] if (node.end_lineno or 0) < len(offsets) else len(source)
+        last = node.end_lineno or 0
+        end = offsets[last] if last < len(offsets) else len(source)
         lines = "".join(f"\n{' ' * node.col_offset}{line}" for line in text.split("\n"))
         return Edit(kind, path, node.lineno, end, end, f"{lines}\n".encode())
 
@@ -126,7 +127,9 @@ def in_data(path: Path, chance: random.Random) -> Iterator[Edit]:
 def in_settings(project: Path) -> Iterator[Edit]:
     """pytest takes this file before any other."""
     for text in SETTINGS:
-        yield Edit("settings", project / "pytest.ini", 0, 0, 1 << 30, f"[pytest]\n{text}\n".encode())
+        yield Edit(
+            "settings", project / "pytest.ini", 0, 0, 1 << 30, f"[pytest]\n{text}\n".encode()
+        )
 
 
 def in_package(path: Path) -> Iterator[Edit]:

@@ -32,6 +32,7 @@ class Keeping:
         folder = LockedFolder()
         config.add_cleanup(folder.remove)
         self._start = EarlyStart(config, project_root(config), folder.path, lines=lines)
+        self.looking_away = self._start.watcher.looking_away
         config.pluginmanager.register(self, _PLUGIN_NAME)
 
     @staticmethod

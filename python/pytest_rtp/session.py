@@ -62,6 +62,8 @@ class RankedSession:
             self._folder = self._worker.get("rtp_folder", "")
             if not self._folder:
                 return
+            if self._keeping:
+                self._keeping.started = self._worker["rtp_started"]
         elif not all(_is_local(spec) for spec in getattr(self._options, "tx", None) or ()):
             raise RtpError("pytest-xdist's workers on other machines cannot share one order")
         self._binary = Binary(root)
@@ -72,11 +74,18 @@ class RankedSession:
             self._config.pluginmanager.register(plugin)
         if not (self._options.collectonly or getattr(self._options, "setuponly", False)):
             with self._harmless("this run was not recorded"):
-                recorder = self._keeping and self._keeping.recorder(root, self._spool)
-                if not recorder:
+                recorder: Recorder | None = None
+                if self._keeping:
+                    recorder = self._keeping.recorder(root, self._spool)
+                if recorder is None:
                     self._keeping = None
                     recorder = Recorder(root, self._spool, self._options.rtp_record)
                 self._config.pluginmanager.register(recorder, "rtp-session-recorder")
+
+    def _ask(self, command: str, request: dict[str, Any]) -> dict[str, Any]:
+        assert self._binary is not None
+        with self._keeping.looking_away() if self._keeping else contextlib.nullcontext():
+            return self._binary.ask(command, request)
 
     @property
     def _spool(self) -> str:
@@ -95,13 +104,15 @@ class RankedSession:
             return [f"rtp: replaying {self._options.rtp_replay}"]
         # Ranking meets the same error, and reports it.
         with contextlib.suppress(Exception):
-            reply = self._binary.ask("change", self._change())
+            reply = self._ask("change", self._change())
             return [f"rtp: {visible(reply['change'])}"]
         return []
 
     @pytest.hookimpl(optionalhook=True)
     def pytest_configure_node(self, node: Any) -> None:
         node.workerinput["rtp_folder"] = self._folder
+        # A worker has variables and arguments of its own, and passes go by the controller's.
+        node.workerinput["rtp_started"] = self._keeping and self._keeping.started
         # xdist would hand the whole top of the ranking to one worker, or sort it away by size.
         if self._options.maxfail and getattr(self._options, "maxschedchunk", 0) is None:
             self._options.maxschedchunk = 1
@@ -148,9 +159,8 @@ class RankedSession:
         options = self._options
         if getattr(options, "stepwise", False):
             raise RtpError("--stepwise skips tests by their place, so it needs a fixed order")
-        assert self._binary is not None
         carries = bool(options.rtp_affected and not options.rtp_observe)
-        reply = self._binary.ask(
+        reply = self._ask(
             "order",
             {
                 **describe(self._config, items, self._collection_order, self._id_of),
@@ -244,7 +254,7 @@ class RankedSession:
                 is_explained = self._tally.has_failure or self._tally.interrupted
                 if self._keeping and (exit_status == pytest.ExitCode.OK or is_explained):
                     request["keep"] = self._keeping.started
-                reply = self._binary.ask("ingest", request)
+                reply = self._ask("ingest", request)
                 decision["subset_line"] = reply.get("subset_line") or decision.get("subset_line")
                 self._warnings += reply["warnings"]
                 self._tally.recorded = reply["covered"] if self._options.rtp_record else None

@@ -1,5 +1,6 @@
 """A git repository with a small project, and real pytest runs in it."""
 
+import json
 import os
 import shutil
 import subprocess
@@ -43,6 +44,24 @@ class Run:
     @property
     def warnings(self):
         return [line for line in self.output.splitlines() if line.startswith("rtp: warning")]
+
+
+@dataclass
+class Events:
+    """What `rtp test --format json` printed."""
+
+    code: int
+    outcomes: dict
+    summary: dict
+    warnings: list
+
+    @property
+    def ran(self):
+        return sorted(id.rpartition("::test_")[2] for id in self.outcomes)
+
+    @property
+    def failed(self):
+        return {id for id, outcome in self.outcomes.items() if outcome == "failed"}
 
 
 class Project:
@@ -105,8 +124,33 @@ class Project:
         print(done.stdout)
         return Run(done.returncode, done.stdout, log.read_text(encoding="utf-8").splitlines())
 
+    def start_rtp(self, *arguments, folder=None, **env):
+        command = [self.env.get("RTP_BINARY", "rtp"), "test", "--format=json", "--python"]
+        return subprocess.Popen(
+            [*command, sys.executable, *arguments],
+            cwd=folder or self.root,
+            env={**self.env, **env},
+            stdin=subprocess.DEVNULL,
+            stdout=subprocess.PIPE,
+            encoding="utf-8",
+        )
+
+    def rtp(self, *arguments, **options):
+        process = self.start_rtp(*arguments, **options)
+        events = [json.loads(line) for line in process.communicate(timeout=300)[0].splitlines()]
+        print("".join(event["text"] for event in events if event["event"] == "output"))
+        outcomes = {event["id"]: event["outcome"] for event in events if event["event"] == "test"}
+        warnings = [event["text"] for event in events if event["event"] == "warning"]
+        return Events(process.returncode, outcomes, events[-1], warnings)
+
+    def affected(self, *arguments, **options):
+        return self.rtp("--affected", *arguments, **options)
+
     def rank(self, *arguments):
-        command = [self.env.get("RTP_BINARY", "rtp"), "rank", *arguments]
+        return self.command("rank", *arguments)
+
+    def command(self, *arguments):
+        command = [self.env.get("RTP_BINARY", "rtp"), *arguments]
         return subprocess.check_output(command, cwd=self.root, env=self.env, encoding="utf-8")
 
 

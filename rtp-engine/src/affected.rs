@@ -63,6 +63,16 @@ impl Affected {
         self.functions.get(id).map_or_else(|| self.is_carried(id), Option::is_none)
     }
 
+    /// Whether a run would have nothing to do.
+    pub fn spares_all(&self) -> bool {
+        self.knows_the_tests() && self.functions.values().all(Option::is_none)
+    }
+
+    /// The tests that are not affected, each with a number for the run that its result comes from.
+    pub fn carried_runs(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.kept.carried_runs()
+    }
+
     /// Whether the runner is known not to have a test that the source shows.
     pub fn lacks(&self, id: &str) -> bool {
         let function = TestId::new(id).without_case().as_str();

@@ -25,6 +25,7 @@ mod study;
 pub use campaign::Campaign;
 pub use campaign::event::CampaignEvent;
 pub use campaign::findings::{Findings, Verdict};
+pub use campaign::kept::KeptVerdicts;
 pub use campaign::subject::Subject;
 pub use control::left_out::LeftOut;
 pub use error::{Error, Result};

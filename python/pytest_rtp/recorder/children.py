@@ -92,7 +92,9 @@ class Children:
                 report_of(pid).read.add(f"child:{first}")
             elif kind == child_log.FORKED:
                 # A fork whose parent has ended belongs to whatever is running.
-                parent = self._parents[pid] = int(first) if int(first) in self._parents else self._pid
+                parent = self._parents[pid] = (
+                    int(first) if int(first) in self._parents else self._pid
+                )
                 self._workers.add(pid)
                 report_of(parent).read.add(f"child:{pid}")
                 report_of(pid)

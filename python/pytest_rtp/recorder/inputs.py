@@ -106,7 +106,7 @@ class InputRecorder(Recorder):
         return reads
 
     def _add_findings(self) -> None:
-        """Everything that the tests share must be in the spool before the test that relies on it."""
+        """All that the tests share must be in the spool before the test that relies on it."""
         inputs, spool = self._inputs, self._spool
         statements, inputs.statements = inputs.statements, []
         for module, line, coverage in statements:

@@ -72,7 +72,9 @@ class Reads:
         handlers.update(dict.fromkeys(_ADDRESS_EVENTS, self._connect))
         handlers.update(dict.fromkeys(_NAME_EVENTS, self._look_up))
         handlers.update({"os.mkdir": self._make, "sqlite3.connect": self._use})
-        handlers.update({"ctypes.dlopen": self._use, "os.utime": self._touch, "os.chmod": self._touch})
+        handlers.update(
+            {"ctypes.dlopen": self._use, "os.utime": self._touch, "os.chmod": self._touch}
+        )
         audit.handlers = {event: self._guarded(handler) for event, handler in handlers.items()}
         self._stand_ins = StandIns(
             on_stat=self._guarded(self._stat),

@@ -18,7 +18,7 @@ _NO_LINES: frozenset[int] = frozenset()
 
 
 class Spool:
-    """One process's file. Sources, sets of lines and reads are written once, then named by number."""
+    """One process's file. Sources, sets of lines and reads are written once, and then numbered."""
 
     def __init__(self, folder: str, project: ProjectPaths, prefix: str = "") -> None:
         self.folder = os.path.abspath(folder)

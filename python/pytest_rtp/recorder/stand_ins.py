@@ -12,7 +12,12 @@ if TYPE_CHECKING:
 _IS_SEE_THROUGH = True
 __tracebackhide__ = True
 # The sets by which a program asks what a function of `os` can do.
-_ABILITIES = ("supports_fd", "supports_dir_fd", "supports_follow_symlinks", "supports_effective_ids")
+_ABILITIES = (
+    "supports_fd",
+    "supports_dir_fd",
+    "supports_follow_symlinks",
+    "supports_effective_ids",
+)
 
 
 class _PathFunction:
@@ -97,7 +102,9 @@ class StandIns:
             return module
 
         # A warning looks for its place past the frames of files with such a name.
-        _gcd_import.__code__ = _gcd_import.__code__.replace(co_filename=original.__code__.co_filename)
+        _gcd_import.__code__ = _gcd_import.__code__.replace(
+            co_filename=original.__code__.co_filename
+        )
         self._replace(machinery, "_gcd_import", _gcd_import)
 
     def close(self) -> None:

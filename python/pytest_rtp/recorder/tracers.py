@@ -117,7 +117,7 @@ class Tracer:
 
 
 def best_tracer(project: ProjectPaths, *, lines: bool = True, yields: bool = False) -> Tracer:
-    """Without `lines` it sees only calls. With `yields` it leaves `sys.settrace` to another tool."""
+    """Without `lines` it sees only calls. With `yields` it leaves `sys.settrace` to others."""
     api = getattr(sys, "monitoring", None)
     # The other ids are reserved for debuggers, coverage tools, profilers and optimizers.
     free = [tool for tool in (4, 3) if api is not None and api.get_tool(tool) is None]

@@ -5,6 +5,7 @@ from __future__ import annotations
 import contextlib
 import sys
 from types import FrameType
+from typing import Iterator
 
 from .audit import Audit
 from .children import Children
@@ -115,7 +116,9 @@ class InputWatcher(Watcher):
         while frame is not None and frame.f_globals is not _PLUGGY:
             # Reading `f_code` calls every audit hook, so most frames are passed over without it.
             file = frame.f_globals.get("__file__")
-            entry = codes.get(identity(frame.f_code)) if type(file) is str and paths.get(file) else None
+            entry = (
+                codes.get(identity(frame.f_code)) if type(file) is str and paths.get(file) else None
+            )
             if entry is not None:
                 if entry.first == 0:
                     break
@@ -163,6 +166,17 @@ class InputWatcher(Watcher):
                 self._waiting.add(coverage)
             coverage = Coverage()
         importing[place : place + 1] = [] if line == LEFT else [(module, line, coverage)]
+
+    @contextlib.contextmanager
+    def looking_away(self) -> Iterator[None]:
+        """What is done meanwhile is nobody's input."""
+        earlier = Coverage()
+        self.take(earlier)
+        try:
+            yield
+        finally:
+            self.take(Coverage())
+            self._waiting.add(earlier)
 
     def begin_test(self) -> Coverage:
         self.reads.files.rewritten.clear()

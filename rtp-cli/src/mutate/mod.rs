@@ -12,7 +12,9 @@ use std::time::Duration;
 use clap::ValueHint;
 use clap::builder::PossibleValuesParser;
 use rtp::Choices;
-use rtp::mutate::{Campaign, Findings, Outcome, Subject};
+use rtp::mutate::{Campaign, Findings, KeptVerdicts, Outcome, Subject};
+
+use rtp::trace::passes::Passes;
 
 use self::progress::Progress;
 use self::suite::{Operators, SuiteArgs};
@@ -50,10 +52,18 @@ pub struct Args {
 }
 
 pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
-    let choices = Choices { scorer: args.scorer, ..args.suite.choices() };
+    let (mut choices, environments) =
+        (Choices { scorer: args.scorer, ..args.suite.choices() }, args.suite.environments());
+    choices.setup.interpreter.clone_from(&environments.python);
     let (session_options, workspace) = project.resolve(choices, args.change.workspace(project)?)?;
     let mut options = args.suite.options(args.operators, session_options.languages.clone())?;
-    let mut session = session_options.open_for_ranking(workspace)?.with_scorer_listener(crate::progress::listener());
+    // Passes say nothing of another commit, another environment or a sandbox.
+    let may_carry = args.change.head.is_none() && !environments.asks_for_new() && options.runner.wrap.is_empty();
+    let session = match may_carry && !args.list && !Passes::of_project(project.root()).is_empty() {
+        true => session_options.open(workspace)?,
+        false => session_options.open_for_ranking(workspace)?,
+    };
+    let mut session = session.with_scorer_listener(crate::progress::listener());
     let change = args.change.read(project)?;
     let change = session.workspace().outline_change(change);
     change.warnings().iter().for_each(output::warn);
@@ -84,9 +94,18 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     LazyLock::force(&progress);
     let campaign =
         campaign.with_all_tests(args.all_tests).with_records(session.records().clone()).with_budget(args.budget);
-    let found = campaign.run(&args.suite.environments(), session.scorer(), &|event| progress.show(event));
+    let kept = session.affected().and_then(|affected| KeptVerdicts::read(project.root(), &snapshot, &affected));
+    let found = campaign.with_kept(kept.as_ref()).run(&environments, session.scorer(), &|event| progress.show(event));
     progress.finish();
     let found = found?;
+    if let Some((kept, affected)) = kept.and_then(|kept| Some((kept, session.affected()?)))
+        && let Err(error) = kept.replace(&found, &affected, args.all_tests)
+    {
+        output::warn(format!("the verdicts were not kept: {error}"));
+    }
+    if let carried @ 1.. = found.verdicts().iter().filter(|verdict| verdict.is_carried()).count() {
+        output::note(format!("carried over {}", count(carried, "verdict")));
+    }
 
     findings::warn_of_left_out(&found);
     output::print(&findings::describe(&found))?;

@@ -55,7 +55,10 @@ fn affected_runs(runs: &[AffectedRun]) -> Section {
     let taken: f64 = runs.iter().map(|it| it.run.seconds).sum();
     Section {
         title: "Runs with --affected",
-        sentence: format!("{} took {taken:.1} s with start-up, and saved about {saved:.1} s.", count(runs.len(), "run")),
+        sentence: format!(
+            "{} took {taken:.1} s with start-up, and saved about {saved:.1} s.",
+            count(runs.len(), "run")
+        ),
         headings: &["ended (UTC)", "ran", "failed", "carried over", "seconds", "saved", "saved so far", "affected by"],
         rows: rows.into_iter().rev().take(MOST_ROWS).collect(),
     }

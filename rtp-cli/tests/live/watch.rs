@@ -240,6 +240,19 @@ fn limits_apply_to_every_run_and_runs_are_recorded() {
 }
 
 #[test]
+fn with_affected_a_save_runs_only_the_tests_that_it_can_have_changed() {
+    let repo = Repo::shop("");
+    let watch = repo.watch(&["--affected"]);
+    watch.ends("done 3 passed in");
+    repo.edit("shop/tax.py", "amount * 2", "amount * 3");
+    has(&watch.ends("done 0 passed, 1 failed in"), &["FAILED tests/test_tax.py::test_levy", "2 results carried over"]);
+    repo.edit("shop/tax.py", "amount * 3", "2 * amount");
+    has(&watch.ends("done 1 passed in"), &["fixed tests/test_tax.py::test_levy"]);
+    repo.edit("shop/tax.py", "2 * amount", "amount * 2");
+    has(&watch.ends("done no test is affected"), &["3 results carried over"]);
+}
+
+#[test]
 fn tests_that_pytest_deselects_are_not_counted_as_waiting() {
     let repo = Repo::shop("\n--- tests/test_slow.py\ndef test_slow_one(): pass\ndef test_slow_two(): pass");
     let watch = repo.watch(&["-x", "--", "-k", "not slow"]);

@@ -23,7 +23,7 @@ def test_slow():
 `;
 
 /** The sample in a repository whose last commit changes nothing, and a client of its server. */
-async function start(t, options = {}) {
+async function start(t, options = {}, flags = []) {
   const outside = fs.realpathSync(fs.mkdtempSync(path.join(tmpdir(), "agent-")));
   const root = path.join(outside, "my shöp");
   const filter = (file) => ![".rtp", "__pycache__"].includes(path.basename(file));
@@ -38,7 +38,7 @@ async function start(t, options = {}) {
 
   const client = new Client({ name: "test", version: "1" }, options);
   const env = { PYTEST_DISABLE_PLUGIN_AUTOLOAD: "1" };
-  await client.connect(new StdioClientTransport({ command: RTP, args: ["mcp", "--python", PYTHON], cwd: root, env }));
+  await client.connect(new StdioClientTransport({ command: RTP, args: ["mcp", "--python", PYTHON, ...flags], cwd: root, env }));
   t.after(async () => {
     await client.close();
     fs.rmSync(outside, { recursive: true, force: true });
@@ -113,6 +113,19 @@ test("rank_tests takes the current change, a patch either way, or a function", a
     const ahead = await shop.call("rank_tests", { patch: text });
     assert.deepEqual([ahead.change, ahead.tests[0].id], ["the patch, which is not applied", HEAVY]);
   }
+});
+
+test("with --affected, run_tests passes on the results that carry over", async (t) => {
+  const shop = await start(t, {}, ["--affected"]);
+  const { passed: all } = await shop.call("run_tests");
+  const again = await shop.call("run_tests");
+  assert.deepEqual([again.status, again.passed, again.carried], ["passed", 0, all]);
+  shop.edit("shop/shipping.py", "cost // 2", "cost // 3");
+  assert.equal((await shop.call("run_tests")).failures[0].id, HEAVY);
+  shop.edit("shop/shipping.py", "cost // 3", "(cost + 0) // 2");
+  const mended = await shop.call("run_tests");
+  assert.deepEqual([mended.status, mended.passed + mended.carried, mended.not_run], ["passed", all, 0]);
+  assert.ok(mended.passed > 0 && mended.carried > 0);
 });
 
 test("run_tests sees an edit at once, and says what it left out", async (t) => {

@@ -16,13 +16,14 @@ pub struct Verdict {
     pub(super) detail: String,
     pub(super) tests: Vec<String>,
     pub(super) duration: Duration,
+    pub(super) is_carried: bool,
 }
 
 impl Verdict {
     /// A verdict for which no test ran.
     pub(super) fn new(mutant: &Mutant, outcome: Outcome) -> Self {
         let (mutant, detail) = (mutant.clone(), String::new());
-        Self { mutant, outcome, killer: None, detail, tests: Vec::new(), duration: Duration::ZERO }
+        Self { mutant, outcome, killer: None, detail, tests: Vec::new(), duration: Duration::ZERO, is_carried: false }
     }
 
     /// The same tests ran, but for this cause they do not decide the mutant.
@@ -58,6 +59,11 @@ impl Verdict {
     /// The ids of the tests that ran with the mutant in place, in order.
     pub fn tests(&self) -> &[String] {
         &self.tests
+    }
+
+    /// Whether an earlier campaign has found it, so that the mutant was not tried.
+    pub fn is_carried(&self) -> bool {
+        self.is_carried
     }
 
     /// How many tests ran. A survivor with none is on a line that no test reaches.

@@ -2,6 +2,7 @@
 
 pub(crate) mod event;
 pub(crate) mod findings;
+pub(crate) mod kept;
 mod recorded;
 mod round;
 mod stryker;
@@ -17,6 +18,7 @@ use rtp_trace::Records;
 
 use self::event::{CampaignEvent, Listener};
 use self::findings::{Findings, Verdict};
+use self::kept::KeptVerdicts;
 use self::round::Rounds;
 use self::subject::Subject;
 use crate::error::{Error, Result};
@@ -33,6 +35,7 @@ pub struct Campaign<'a> {
     mutants: Vec<Mutant>,
     all_tests: bool,
     records: Option<Records>,
+    kept: Option<&'a KeptVerdicts>,
     budget: Option<Duration>,
 }
 
@@ -40,7 +43,17 @@ impl<'a> Campaign<'a> {
     /// Makes the mutants. `subject` is the project on the new side of `change`.
     pub fn new(subject: Subject, change: &'a Change, snapshot: &'a Snapshot, options: &'a Options) -> Result<Self> {
         let mutants = subject.mutants(change, snapshot, options)?;
-        Ok(Self { change, snapshot, options, subject, mutants, all_tests: false, records: None, budget: None })
+        Ok(Self {
+            change,
+            snapshot,
+            options,
+            subject,
+            mutants,
+            all_tests: false,
+            records: None,
+            kept: None,
+            budget: None,
+        })
     }
 
     /// Also runs the tests that did not reach a mutant's line in the control run.
@@ -52,6 +65,11 @@ impl<'a> Campaign<'a> {
     /// those leave a mutant unnoticed, so an old record costs time and never changes a verdict to survived.
     pub fn with_records(self, records: Records) -> Self {
         Self { records: Some(records), ..self }
+    }
+
+    /// Takes over the verdicts that still hold. The subject must be the files on disk, in their own environment.
+    pub fn with_kept(self, kept: Option<&'a KeptVerdicts>) -> Self {
+        Self { kept, ..self }
     }
 
     /// Stops [`run`](Self::run) after this time. The mutants that are not decided by then are [`Outcome::Untested`].
@@ -94,8 +112,18 @@ impl<'a> Campaign<'a> {
         let (sources, started) = (sources::paths_of(&mutants), Instant::now());
         let deadline = self.budget.and_then(|budget| first_started.get_or_insert(started).checked_add(budget));
         let new_runner = |_| environment.runner(original.duplicate()?, &sources, &options.runner_options(deadline));
-        let jobs = options.jobs.min(mutants.len()).max(1);
-        let verdicts = mutants.iter().map(|mutant| Verdict::new(mutant, Outcome::Untested)).collect();
+        let carried = |mutant| self.kept?.certain(mutant, self.all_tests);
+        let verdicts =
+            Vec::from_iter(mutants.iter().map(|it| carried(it).unwrap_or(Verdict::new(it, Outcome::Untested))));
+        verdicts
+            .iter()
+            .filter(|verdict| verdict.is_carried)
+            .for_each(|verdict| listener(CampaignEvent::Decided(verdict)));
+        let undecided = Vec::from_iter((0..mutants.len()).filter(|&position| !verdicts[position].is_carried));
+        if undecided.is_empty() {
+            return Ok(Findings { verdicts, ..Findings::default() });
+        }
+        let jobs = options.jobs.min(undecided.len()).max(1);
         let mut rounds = Rounds {
             change: self.change,
             snapshot: self.snapshot,
@@ -104,10 +132,11 @@ impl<'a> Campaign<'a> {
             listener,
             sources: &sources,
             all_tests: self.all_tests,
+            kept: self.kept,
             runners: (0..jobs).map(new_runner).collect::<Result<_, _>>()?,
             have_collected: false,
             findings: Findings { verdicts, ..Findings::default() },
-            undecided: (0..mutants.len()).collect(),
+            undecided,
         };
         rounds.findings.times.copying = started.elapsed();
 

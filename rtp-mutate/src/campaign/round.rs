@@ -8,6 +8,7 @@ use rtp_languages::copy::{CopyRunner, Coverage, Report, TestResult};
 
 use super::event::{CampaignEvent, Listener};
 use super::findings::{Findings, Verdict};
+use super::kept::KeptVerdicts;
 use super::trial::Trials;
 use crate::control::baseline::{Control, Scope};
 use crate::control::order::TestOrder;
@@ -27,6 +28,7 @@ pub(super) struct Rounds<'a> {
     pub(super) listener: Listener<'a>,
     pub(super) sources: &'a [&'a str],
     pub(super) all_tests: bool,
+    pub(super) kept: Option<&'a KeptVerdicts>,
     pub(super) runners: Vec<Box<dyn CopyRunner>>,
     /// Whether the runners have collected the suite.
     pub(super) have_collected: bool,
@@ -69,6 +71,7 @@ impl Rounds<'_> {
             best_first: self.rank(&control)?,
             order: TestOrder::of(&control),
             all_tests: self.all_tests,
+            kept: self.kept,
             start: repeated.start,
             limits: limits_after(&control.report),
             forked_limits: repeated.report.as_ref().map(|report| (limits_after(report), repeated_tests())),

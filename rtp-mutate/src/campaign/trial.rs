@@ -8,6 +8,7 @@ use rtp_languages::copy::{CopyRunner, Coverage, Report, Request, Status, TestRes
 use rtp_process::Limits;
 
 use super::findings::Verdict;
+use super::kept::KeptVerdicts;
 use crate::control::baseline::Control;
 use crate::control::judge::Judgement;
 use crate::control::order::TestOrder;
@@ -24,6 +25,7 @@ pub(super) struct Trials<'a> {
     pub(super) best_first: Vec<&'a TestResult>,
     pub(super) order: TestOrder<'a>,
     pub(super) all_tests: bool,
+    pub(super) kept: Option<&'a KeptVerdicts>,
     /// How the runs start whose mutant is not run on import.
     pub(super) start: Start,
     /// The limits for any run.
@@ -46,9 +48,10 @@ impl Trials<'_> {
         tests.extend(others.into_iter().filter(|test| self.all_tests || is_shared || test.used_subprocess()));
         let tests = self.order.ranked(&Vec::from_iter(tests.into_iter().map(TestResult::id)))?;
 
-        let verdict = match tests.is_empty() {
-            true => Verdict::new(mutant, Outcome::Survived),
-            false => self.run_and_confirm(runner, mutant, &tests, if on_import { Start::Fresh } else { self.start })?,
+        let verdict = match self.kept.and_then(|kept| kept.by_tests(mutant, &tests)) {
+            Some(verdict) => verdict,
+            None if tests.is_empty() => Verdict::new(mutant, Outcome::Survived),
+            None => self.run_and_confirm(runner, mutant, &tests, if on_import { Start::Fresh } else { self.start })?,
         };
         if verdict.outcome == Outcome::Survived
             && let Some(cause) = self.unusable.cause(mutant.path(), &mutant.statement, is_reached)

@@ -30,27 +30,33 @@ pub struct KeptCollection {
 
 #[derive(Debug)]
 enum Standing {
-    Carried(Verdict),
+    /// With the number of the run that it comes from.
+    Carried(Verdict, u64),
     /// An earlier run may still have a pass that holds, unless this is final.
-    Affected {
-        cause: Arc<Cause>,
-        is_final: bool,
-    },
+    Affected { cause: Arc<Cause>, is_final: bool },
 }
 
 impl Kept {
     /// The result that a test would have again, unless it is affected.
     pub fn carried(&self, id: &str) -> Option<Verdict> {
         match self.tests.get(id)? {
-            Standing::Carried(verdict) => Some(*verdict),
+            Standing::Carried(verdict, _) => Some(*verdict),
             Standing::Affected { .. } => None,
         }
+    }
+
+    /// The tests that are not affected, each with a number for the run that its result comes from.
+    pub fn carried_runs(&self) -> impl Iterator<Item = (&str, u64)> {
+        self.tests.iter().filter_map(|(id, standing)| match standing {
+            Standing::Carried(_, run) => Some((id.as_str(), *run)),
+            Standing::Affected { .. } => None,
+        })
     }
 
     /// What has changed since a test last ran. `None` if it is not affected, or was never recorded.
     pub fn cause(&self, id: &str) -> Option<&Cause> {
         match self.tests.get(id)? {
-            Standing::Carried(_) => None,
+            Standing::Carried(..) => None,
             Standing::Affected { cause, .. } => Some(cause),
         }
     }
@@ -70,7 +76,7 @@ impl Kept {
 
     /// Makes each carried test affected for which `cause_for` has a cause.
     pub fn overrule(&mut self, cause_for: impl Fn(&str) -> Option<Cause>) {
-        for (id, standing) in self.tests.iter_mut().filter(|(_, standing)| matches!(standing, Standing::Carried(_))) {
+        for (id, standing) in self.tests.iter_mut().filter(|(_, standing)| matches!(standing, Standing::Carried(..))) {
             if let Some(cause) = cause_for(id) {
                 *standing = Standing::Affected { cause: Arc::new(cause), is_final: true };
             }
@@ -82,7 +88,7 @@ impl Kept {
         match (self.tests.get(id), verdict) {
             (Some(Standing::Affected { is_final: true, .. }), _) => false,
             (_, Verdict::Failed) => age < FAILURE_MEMORY,
-            (standing, _) => !matches!(standing, Some(Standing::Carried(_))),
+            (standing, _) => !matches!(standing, Some(Standing::Carried(..))),
         }
     }
 }
@@ -115,11 +121,11 @@ impl Passes {
             for ((_, &(id, verdict)), nodes) in open.into_iter().filter_map(|it| Some((it, body.tests.get(it.0)?))) {
                 let standing = match (changes.first_among(nodes), verdict) {
                     (None, Verdict::Failed) => Standing::Affected { cause: failed.clone(), is_final: true },
-                    (None, _) => Standing::Carried(verdict),
+                    (None, _) => Standing::Carried(verdict, stored.run),
                     (Some(_), _) if kept.tests.contains_key(id) => continue,
                     (Some((cause, is_final)), _) => Standing::Affected { cause: cause.clone(), is_final: *is_final },
                 };
-                is_of_use |= matches!(standing, Standing::Carried(_));
+                is_of_use |= matches!(standing, Standing::Carried(..));
                 kept.tests.insert(id.to_owned(), standing);
             }
             if is_of_use {

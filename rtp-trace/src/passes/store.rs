@@ -32,7 +32,8 @@ pub struct Passes {
 pub(super) struct Stored {
     file: File,
     pub header: Vec<u8>,
-    /// The time since its run.
+    /// When its run ended, in microseconds since 1970, and the time since then.
+    pub run: u64,
     pub age: Duration,
 }
 
@@ -75,7 +76,8 @@ impl Passes {
     /// Adds the passes in another state folder, which is only read.
     pub fn merge(&self, state_dir: &Path) -> Result<(), Error> {
         let other = Self { state: StateDir::at(state_dir) };
-        for path in ledgers_in(&other.folder()) {
+        // The earliest first, so that they are the first to go.
+        for path in ledgers_in(&other.folder()).into_iter().rev() {
             let name = Path::new(path.file_name().unwrap_or_default());
             if !self.folder().join(name).exists() {
                 self.write(name, &fs::read(&path).map_err(Error::io(&path))?)?;
@@ -143,7 +145,7 @@ impl Stored {
         file.read_exact(&mut prefix).ok()?;
         (&file).take(ledger::header_length(&prefix)?).read_to_end(&mut header).ok()?;
         let micros = path.file_name()?.to_str()?.split('-').next()?.parse().ok()?;
-        Some(Self { file, header, age: since_1970().saturating_sub(Duration::from_micros(micros)) })
+        Some(Self { file, header, run: micros, age: since_1970().saturating_sub(Duration::from_micros(micros)) })
     }
 
     pub fn body(&self) -> Option<Vec<u8>> {
