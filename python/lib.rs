@@ -28,6 +28,7 @@ pub const FILES: &[(&str, &str)] = embedded![
     "recorder/hooks.py",
     "recorder/imports.py",
     "recorder/inputs.py",
+    "recorder/keepers.py",
     "recorder/launches.py",
     "recorder/monitoring.py",
     "recorder/paths.py",

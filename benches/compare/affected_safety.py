@@ -56,12 +56,14 @@ def proposals(project: Path, packages: list[Path], chance: random.Random) -> dic
 @contextlib.contextmanager
 def applied(edit: Edit) -> Iterator[None]:
     old = edit.path.read_bytes() if edit.path.exists() else None
+    mode = edit.path.stat().st_mode if edit.path.exists() else 0o644
 
     def put(content: bytes | None) -> None:
         # An installer may have linked the file to its cache.
         edit.path.unlink(missing_ok=True)
         if content is not None:
             edit.path.write_bytes(content)
+            edit.path.chmod(mode)
             os.utime(edit.path, (second := next(SECONDS), second))
 
     text = old or b""

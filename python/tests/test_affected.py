@@ -46,6 +46,10 @@ def test_rank_names_the_input_that_changed(shop):
     flags = ("--affected", "--python", sys.executable)
     assert shop.rank(*flags, "--format=ids") == "test_b.py::test_discount\n"
     assert "the function `discount` in shop.py has changed" in shop.rank(*flags, "--explain")
+    shop.affected()
+    shop.git("checkout", "-q", ".")
+    shop.edit("== 5", "== 5.0", "test_b.py")
+    assert "`test_discount` in test_b.py has changed" in shop.rank(*flags, "--explain")
 
 
 def test_a_file_that_no_longer_loads_fails_the_run(shop):
@@ -85,6 +89,63 @@ def test_a_package_affects_the_tests_that_used_it(shop):
     shop.edit("100", "10", packages / "coins.py")
     run = shop.affected()
     assert (run.code, run.ran) == (1, ["cents"])
+
+
+@pytest.mark.parametrize("flags", [[], ["--record"]])
+def test_what_a_package_keeps_counts_for_the_tests_that_use_the_package(shop, flags):
+    packages = shop.outside / "site-packages"
+    shop.env["PYTHONPATH"] += os.pathsep + str(packages)
+    framework = """
+    import functools
+    class Store(dict):
+        set = dict.__setitem__
+    cache, tags = Store(), {}
+    def call(name):
+        return tags[name]()
+    @functools.lru_cache
+    def compiled(name):
+        return call(name)
+    """
+    shop.write(packages / "framework.py", framework)
+    shop.commit(
+        pages="""
+        import framework
+        from framework import cache
+        def badge():
+            return "old badge"
+        def view():
+            return "old view"
+        framework.tags.update(badge=badge, view=view)
+        def build():
+            return "old top"
+        def top():
+            if cache.get("top") is None:
+                cache.set("top", build())
+            return cache.get("top")
+        """,
+        test_c="""
+        import framework, pages, pytest
+        def test_directly():
+            assert pages.badge()
+        def test_view():
+            assert framework.call("view") == "old view"
+        @pytest.mark.parametrize("time", [1, 2])
+        def test_badge(time):
+            assert framework.compiled("badge") == "old badge"
+        @pytest.mark.parametrize("time", [1, 2])
+        def test_top(time):
+            assert pages.top() == "old top"
+        """,
+    )
+    assert shop.affected(*flags).code == 0
+    shop.edit("old view", "new view", "pages.py")
+    assert shop.affected().ran == ["view"]
+    for name in ("badge", "top"):
+        shop.git("checkout", "-q", ".")
+        shop.edit(f"old {name}", "new", "pages.py")
+        run = shop.affected()
+        assert run.failed == {f"test_c.py::test_{name}[1]", f"test_c.py::test_{name}[2]"}
+        assert "greet" not in run.ran
 
 
 def test_a_variable_affects_the_tests_that_read_it_and_its_value_is_not_kept(shop):

@@ -27,6 +27,7 @@ class Code(Body):
     """A body that runs in this process, and the lines it has run since they were last taken."""
 
     __slots__ = ("all_lines", "code", "import_lines", "is_function", "lines", "number", "tracer")
+    __slots__ += ("tests",)
 
     def __init__(self, code: CodeType, path: str) -> None:
         super().__init__(path, 0 if code.co_name == "<module>" else code.co_firstlineno)
@@ -39,6 +40,8 @@ class Code(Body):
         # The spool's number for all its lines, once they were written.
         self.number: int | None = None
         self.tracer: Any = None
+        # In how many tests it has run, as far as that is of interest.
+        self.tests = 0
 
     def find_all_lines(self) -> frozenset[int]:
         if not self.all_lines:

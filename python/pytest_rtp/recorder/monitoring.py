@@ -6,7 +6,7 @@ and other tools' events too.
 
 from __future__ import annotations
 
-from .tracers import ENTERED, LEFT, Tracer, identity
+from .tracers import ENTERED, FIRST_TESTS, LEFT, Tracer, identity
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -108,7 +108,7 @@ class CallMonitor(_Monitor):
                         return disable
             calls = self._calls
             count = calls[entry] = calls.get(entry, 0) + 1
-            if count == 1 and self.listener is not None:
+            if count == 1 and (entry.tests < FIRST_TESTS or self.listener is not None):
                 self._add_call(entry)
             if count < _MOST_CALLS:
                 return None

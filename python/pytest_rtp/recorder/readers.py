@@ -31,18 +31,25 @@ class Readers:
         frame: FrameType | None = sys._getframe(1)
         through = []
         while frame is not None:
-            file, name = frame.f_globals.get("__file__"), frame.f_globals.get("__name__")
             # The wrappers and hooks that stand between a reader and us have this mark.
+            name = frame.f_globals.get("__name__")
             if type(name) is str and "_IS_SEE_THROUGH" not in frame.f_globals:
-                reader = _STANDARD if type(file) is not str else self._known.get(file)
-                if reader is None:
-                    reader = self._known[str(file)] = self._reader_in(str(file), name)
                 through.append(name)
+                reader = self.of(frame)
                 if reader != _STANDARD:
                     return reader, through
             frame = frame.f_back
         # With no frame at all, the interpreter is opening the script that it was asked to run.
         return PROJECT, through or ["runpy"]
+
+    def of(self, frame: FrameType) -> str:
+        """Whose code a frame runs."""
+        file, name = frame.f_globals.get("__file__"), frame.f_globals.get("__name__")
+        if type(file) is not str or type(name) is not str:
+            return _STANDARD
+        if file not in self._known:
+            self._known[file] = self._reader_in(file, name)
+        return self._known[file]
 
     def _reader_in(self, file: str, module: str) -> str:
         package = module.partition(".")[0]

@@ -39,8 +39,8 @@ _IMPORTERS = {"importlib._bootstrap", "importlib._bootstrap_external", "_frozen_
 _IMPORTERS |= {"_frozen_importlib_external", "zipimport"}
 # Through these, pytest reads a file to import it or to show its lines.
 _SOURCE_READERS = {"_pytest.assertion.rewrite", "_pytest._code.code", "linecache"}
-# They copy the environment only to put it back, or to hand it to a child, which reports for itself.
-_COPIERS = {"unittest.mock", "subprocess", "multiprocessing.util"}
+# They copy the environment only to put it back or to hand it on, as to a child, which reports too.
+_COPIERS = {"unittest.mock", "subprocess", "multiprocessing.util", "wsgiref.handlers"}
 # The code that they make names nothing of the project.
 _CODE_MAKERS = {"dataclasses", "collections", *_IMPORTERS}
 _ADDRESS_EVENTS = ("socket.connect", "socket.sendto", "socket.sendmsg")
@@ -61,7 +61,7 @@ class Reads:
     def __init__(self, project: ProjectPaths, audit: Audit) -> None:
         self.on_read: Callable[[str, str], None] = lambda _, __: None
         self.files = Files(project)
-        self._audit, self._readers = audit, Readers(project)
+        self._audit, self.readers = audit, Readers(project)
         # The threads that are inside one of our handlers.
         self._busy: set[int] = set()
         # The variables of a listing whose values have not been fetched yet.
@@ -110,7 +110,7 @@ class Reads:
         path = self.files.opened(name, flags)
         if path is None:
             return
-        reader, through = self._readers.find()
+        reader, through = self.readers.find()
         is_code = path.endswith((".py", ".zip", ".egg"))
         is_shown = reader == PYTEST and not _SOURCE_READERS.isdisjoint(through)
         if not (is_code and (is_shown or through[0] in _IMPORTERS or through[0] == "runpy")):
@@ -120,12 +120,12 @@ class Reads:
         """C code opens this file. If it is missing, that code may create it."""
         path = self.files.opened(name, os.O_RDWR) if name else None
         if path is not None:
-            self._report(self.files.as_read(path), self._readers.find()[0])
+            self._report(self.files.as_read(path), self.readers.find()[0])
 
     def _stat(self, name: Any) -> None:
         path = self.files.input_at(name)
         if path is not None:
-            reader, through = self._readers.find()
+            reader, through = self.readers.find()
             # Asking about a cached file may stand for reading it again.
             is_content = reader != PYTEST and (not path.endswith(".py") or "linecache" in through)
             self._report(self.files.as_read(path, is_content=is_content), reader)
@@ -133,7 +133,7 @@ class Reads:
     def _list(self, name: Any) -> None:
         path = self.files.input_at("." if name is None else name)
         if path is not None:
-            reader, through = self._readers.find()
+            reader, through = self.readers.find()
             if through[0] not in _IMPORTERS and "metadata" not in through[0]:
                 self._report(self.files.as_listed(path), reader)
 
@@ -151,22 +151,22 @@ class Reads:
         if name in self._listed:
             self._listed.discard(name)
         elif name != "PYTEST_CURRENT_TEST":
-            reader, through = self._readers.find()
+            reader, through = self.readers.find()
             if reader != PYTEST and _COPIERS.isdisjoint(through):
                 self._report("variable:" + name, reader)
 
     def _variables(self, names: list[Any]) -> None:
-        reader, through = self._readers.find()
+        reader, through = self.readers.find()
         if reader not in (PYTEST, NOBODY) and _COPIERS.isdisjoint(through):
             self._listed = set(map(os.fsdecode, names))
             self._report("variables:", reader)
 
     def _import(self, name: str) -> None:
         if name not in getattr(sys, "stdlib_module_names", ()):
-            self._report("import:" + name, self._readers.find()[0])
+            self._report("import:" + name, self.readers.find()[0])
 
     def _module(self, name: str) -> None:
-        reader = self._readers.find()[0]
+        reader = self.readers.find()[0]
         if reader != PYTEST:
             self._report("module:" + name, reader)
 
@@ -174,7 +174,7 @@ class Reads:
         name = getattr(code, "co_filename", ".py")
         if name.endswith(".py") and code.co_name == "<module>" and self.files.exists(name):
             return
-        reader, through = self._readers.find()
+        reader, through = self.readers.find()
         if reader != "attr" and through[0] not in _CODE_MAKERS:
             codes = [code]
             for each in codes:

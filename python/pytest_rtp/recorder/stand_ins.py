@@ -20,6 +20,11 @@ _ABILITIES = (
 )
 
 
+def _drop_own_frame(error: BaseException) -> None:
+    """A test may compare a traceback. This has an effect from Python 3.11 on."""
+    error.__traceback__ = error.__traceback__ and error.__traceback__.tb_next
+
+
 class _PathFunction:
     """Like the built-in function that it stands for, it does not bind to an instance."""
 
@@ -31,7 +36,11 @@ class _PathFunction:
     def __call__(self, *arguments: Any, **options: Any) -> Any:
         if options.get("dir_fd") is None:
             self._listener(arguments[0] if arguments else options.get("path"))
-        return self.__wrapped__(*arguments, **options)
+        try:
+            return self.__wrapped__(*arguments, **options)
+        except BaseException as error:
+            _drop_own_frame(error)
+            raise
 
     def __reduce__(self) -> str:
         return str(self.__name__)
@@ -82,7 +91,11 @@ class StandIns:
 
         def __getitem__(environment: Any, key: Any) -> Any:
             on_one(key)
-            return get(environment, key)
+            try:
+                return get(environment, key)
+            except BaseException as error:
+                _drop_own_frame(error)
+                raise
 
         def __iter__(environment: Any) -> Any:
             on_all(list(iterate(environment)))

@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
 # In place of a line of a module's body: it starts, and it has ended.
 ENTERED, LEFT = 0, -1
+# In so many tests, a function's callers are looked at. One whose result is kept seldom runs in more.
+FIRST_TESTS = 10
 # Tells code objects apart, even equal ones from different files. `id` would call every audit hook.
 identity = object.__hash__
 
@@ -38,8 +40,10 @@ class Tracer:
         self._may_be_importing = False
         # Told of each line when it first runs. A child process reports its lines through this.
         self.listener: Callable[[Code, int], None] | None = None
-        # Told of each body when it first runs, and of each line of a module's body before it runs.
+        # Told of each body when it first runs, when it starts in each of its first few tests, and
+        # of each line of a module's body before it runs.
         self.on_new_code: Callable[[Code], None] = lambda _: None
+        self.on_early_start: Callable[[Code], None] = lambda _: None
         self.on_module: Callable[[Code, int], None] = lambda _, __: None
 
     def _learn(self, code: CodeType) -> Code | None:
@@ -55,6 +59,8 @@ class Tracer:
         return entry
 
     def _add_line(self, entry: Code, line: int) -> None:
+        if entry.tests < FIRST_TESTS and not entry.lines:
+            self._note_start(entry)
         entry.lines.add(line)
         self._touched.add(entry)
         if entry.first == 0:
@@ -68,8 +74,14 @@ class Tracer:
 
     def _add_call(self, entry: Code) -> None:
         self._calls[entry] = 1
+        if entry.tests < FIRST_TESTS:
+            self._note_start(entry)
         if self.listener is not None:
             self.listener(entry, min(entry.find_all_lines(), default=1))
+
+    def _note_start(self, entry: Code) -> None:
+        entry.tests += 1
+        self.on_early_start(entry)
 
     def _is_inside_module_body(self) -> bool:
         frame: FrameType | None = sys._getframe()

@@ -10,6 +10,7 @@ from typing import Iterator
 from .audit import Audit
 from .children import Children
 from .coverage import Code, Coverage
+from .keepers import Keepers
 from .paths import ProjectPaths
 from .readers import PROJECT, PYTEST
 from .reads import Reads
@@ -89,8 +90,8 @@ class InputWatcher(Watcher):
         self.statements: list[tuple[Code, int, Coverage]] = []
         # What pytest has read to find the tests.
         self.searched: set[str] = set()
-        # A body or a read, with the bodies on the stack and the package that read. A cache in one
-        # of those may keep the result for later tests.
+        # A body or a read, with the bodies on the stack and the package that read or called. A
+        # cache in one of those may keep the result for later tests.
         self.origins: list[tuple[Code | str, list[Code], str | None]] = []
         self._known_origins: set[tuple[object, ...]] = set()
         # The modules that are being imported, each with its line and what that has done so far.
@@ -102,6 +103,8 @@ class InputWatcher(Watcher):
         self.reads.on_read = self._on_read
         self.tracer.on_module = self._on_module
         self.tracer.on_new_code = self._on_new_code
+        self.tracer.on_early_start = self._on_early_start
+        self._keepers = Keepers(self.reads.readers)
         if self.children is None:
             self._waiting.read.add("outside:a full disk")
         else:
@@ -130,6 +133,12 @@ class InputWatcher(Watcher):
         callers = code.is_function and [each for each in self._callers() if each is not code]
         if callers:
             self.origins.append((code, callers, None))
+
+    def _on_early_start(self, code: Code) -> None:
+        package = self._keepers.of(code.code) if code.is_function else None
+        if package is not None and (code, package) not in self._known_origins:
+            self._known_origins.add((code, package))
+            self.origins.append((code, [], package))
 
     def _on_read(self, read: str, reader: str) -> None:
         if reader == PYTEST and not self.is_in_test and not self._importing:

@@ -153,6 +153,8 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
         None => entry,
     }));
     output::print(&match args.format {
+        // What affects a test need not be in the change.
+        Format::Text if args.explain && affected.is_some() => table::explained(&rtp::Change::default(), shown),
         Format::Text if args.explain => table::explained(&change, shown),
         Format::Text => table::plain(shown),
         // A program needs each id exactly, and a terminal must not obey one.

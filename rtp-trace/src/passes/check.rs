@@ -32,8 +32,18 @@ pub struct KeptCollection {
 enum Standing {
     /// With the number of the run that it comes from.
     Carried(Verdict, u64),
-    /// An earlier run may still have a pass that holds, unless this is final.
-    Affected { cause: Arc<Cause>, is_final: bool },
+    /// An earlier run may still have a pass that holds, unless this is final. The cause is from the run with the
+    /// least `distance`, which counts the inputs that differ.
+    Affected { cause: Arc<Cause>, is_final: bool, distance: usize },
+}
+
+impl Standing {
+    fn distance(&self) -> usize {
+        match self {
+            Self::Carried(..) => 0,
+            Self::Affected { distance, .. } => *distance,
+        }
+    }
 }
 
 impl Kept {
@@ -78,7 +88,7 @@ impl Kept {
     pub fn overrule(&mut self, cause_for: impl Fn(&str) -> Option<Cause>) {
         for (id, standing) in self.tests.iter_mut().filter(|(_, standing)| matches!(standing, Standing::Carried(..))) {
             if let Some(cause) = cause_for(id) {
-                *standing = Standing::Affected { cause: Arc::new(cause), is_final: true };
+                *standing = Standing::Affected { cause: Arc::new(cause), is_final: true, distance: 0 };
             }
         }
     }
@@ -109,6 +119,7 @@ impl Passes {
             let Some(bytes) = stored.body() else { continue };
             let Some(body) = ledger::unseal::<Body<'_>>(&bytes) else { continue };
             let (changes, mut is_of_use) = (Changes::of(&body, inputs), false);
+            let distance = changes.causes.len();
 
             if let Some((nodes, details)) = body.collection.filter(|_| seeks_collection) {
                 let ids = || body.collected_ids.iter().map(|&id| id.to_owned()).collect();
@@ -120,10 +131,13 @@ impl Passes {
             }
             for ((_, &(id, verdict)), nodes) in open.into_iter().filter_map(|it| Some((it, body.tests.get(it.0)?))) {
                 let standing = match (changes.first_among(nodes), verdict) {
-                    (None, Verdict::Failed) => Standing::Affected { cause: failed.clone(), is_final: true },
+                    (None, Verdict::Failed) => Standing::Affected { cause: failed.clone(), is_final: true, distance },
                     (None, _) => Standing::Carried(verdict, stored.run),
-                    (Some(_), _) if kept.tests.contains_key(id) => continue,
-                    (Some((cause, is_final)), _) => Standing::Affected { cause: cause.clone(), is_final: *is_final },
+                    (Some(_), _) if kept.tests.get(id).is_some_and(|it| it.distance() <= distance) => continue,
+                    (Some((_, true)), _) if kept.tests.contains_key(id) => continue,
+                    (Some((cause, is_final)), _) => {
+                        Standing::Affected { cause: cause.clone(), is_final: *is_final, distance }
+                    }
                 };
                 is_of_use |= matches!(standing, Standing::Carried(..));
                 kept.tests.insert(id.to_owned(), standing);

@@ -7,7 +7,7 @@ use std::collections::{HashMap, HashSet};
 use super::names::{FunctionId, StatementId, Target, is_constructor};
 use super::project::{FileId, Project};
 use super::recording::{Activity, Recording};
-use super::source::{How, Import, is_mutator, last_name};
+use super::source::{How, Import, is_mutator, last_name, suggests_a_cache};
 
 #[derive(Default)]
 pub(super) struct Caches {
@@ -129,7 +129,7 @@ impl Caches {
     }
 }
 
-/// The state of a library is left out: code that sets it is no cache, and the test that relies on that depends on another.
+/// A library's state counts only if it is named as a cache. A test that relies on any other depends on an earlier test.
 fn states<'a>(
     project: &mut Project,
     id: FileId,
@@ -141,7 +141,11 @@ fn states<'a>(
         None => {
             let found = project.resolve(id, name, imports);
             let is_library = found.targets.iter().any(|target| matches!(target, Target::Library(_)));
-            found.trail.last().filter(|_| !is_library).map(|(id, name)| State::Global(*id, name.clone()))
+            found
+                .trail
+                .last()
+                .filter(|_| !is_library || suggests_a_cache(name))
+                .map(|(id, name)| State::Global(*id, name.clone()))
         }
     };
     names.filter_map(state).collect()

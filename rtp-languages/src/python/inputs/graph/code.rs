@@ -62,7 +62,7 @@ impl Graph<'_> {
         }
     }
 
-    fn is_test(&self, (id, index): FunctionId) -> bool {
+    pub(super) fn is_test(&self, (id, index): FunctionId) -> bool {
         self.test_files.contains(&id)
             && self.today.project.file(id).module.functions[index].own_name().starts_with("test")
     }

@@ -117,11 +117,16 @@ impl Graph<'_> {
         !module.starts_with(EDITABLE) && self.today.project.import(anywhere, module).is_library
     }
 
-    /// A package may keep what it has read, and uses the other packages that it has imported.
+    /// A package may keep what it has read and what its callbacks have returned, and uses the other packages that it has imported.
     pub(super) fn links_of_package(&mut self, name: &str) -> Vec<Node> {
         let recording = self.recording;
         let origins = recording.origins.iter().filter(|origin| origin.package.as_deref() == Some(name));
-        let mut items = Vec::from_iter(origins.flat_map(|origin| &origin.what.read).copied().map(Item::Read));
+        let mut items = Vec::new();
+        for origin in origins {
+            items.extend(origin.what.read.iter().copied().map(Item::Read));
+            let callbacks = origin.what.ran.iter().filter_map(|&body| self.functions[body as usize]);
+            items.extend(callbacks.filter(|&function| !self.is_test(function)).map(Item::KeptWork));
+        }
         // pytest and its plugins mention many packages that they use only if a test does.
         if !recording.reads.contains(&format!("preloaded:{name}")) {
             for other in self.today.package(name).imports {

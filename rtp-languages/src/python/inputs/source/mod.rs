@@ -75,7 +75,7 @@ pub(super) struct Function {
     pub is_property: bool,
     /// Whether a decorator may read its docstring and annotations.
     pub is_described: bool,
-    /// Whether a decorator may keep its results.
+    /// Whether its results may be kept, so that it is not even called again.
     pub is_cached: bool,
 }
 

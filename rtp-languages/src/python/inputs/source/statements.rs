@@ -273,6 +273,10 @@ impl<'a, 'tree> StatementReader<'a, 'tree> {
 
         let mut uses = UseFinder::new(text);
         uses.add_body_of(def);
+        let writes = writes::of_function(def, !class.is_empty(), text);
+        // Python calls these only for as long as they have stored no answer.
+        let is_fallback = matches!(own_name, "__missing__" | "__getattr__" | "__get__");
+        let is_cached = (is_fallback && writes.fills) || decorators.iter().any(|name| suggests_a_cache(name));
         self.module.functions.push(Function {
             name: qualified(class, own_name),
             lines: lines_of(whole).into_inner(),
@@ -281,11 +285,11 @@ impl<'a, 'tree> StatementReader<'a, 'tree> {
             signature: signature.0,
             notes: notes.0,
             uses: uses.finish(),
-            writes: writes::of_function(def, !class.is_empty(), text),
+            writes,
             types: types.finish().names.into_iter().map(|(name, _)| name).collect(),
             is_described,
             is_property: decorators.iter().any(|name| name.ends_with("property") || name.ends_with(".setter")),
-            is_cached: decorators.iter().any(|name| suggests_a_cache(name)),
+            is_cached,
         });
         Some(())
     }
