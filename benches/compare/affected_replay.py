@@ -28,6 +28,10 @@ def main() -> None:
     parser = runs.parser(__doc__)
     parser.add_argument("--commits", type=int, default=60)
     parser.add_argument("--tools", nargs="+", choices=TOOLS, default=TOOLS)
+    about = (
+        "for a long suite: run plain pytest at every Nth commit, and take its times for the rest"
+    )
+    parser.add_argument("--plain-every", type=int, default=1, metavar="N", help=about)
     options = parser.parse_args()
 
     def git(*arguments: str) -> str:
@@ -38,12 +42,13 @@ def main() -> None:
     with tempfile.TemporaryDirectory() as folder:
         state, copy, has_begun = Path(folder, "state"), Path(folder, "copy"), False
         (state / "rtp").mkdir(parents=True)
-        for commit in commits:
+        for number, commit in enumerate(commits):
             git("checkout", "--quiet", "--force", commit)
-            plain = runs.pytest(options, state)
+            if number % options.plain_every == 0:
+                plain = runs.pytest(options, state)
             if plain.code not in (0, 1):
                 continue
-            ran = {}
+            ran, cause = {}, runs.commonest_cause(options, state)
             if "confidence" in options.tools and has_begun:
                 shutil.rmtree(copy, ignore_errors=True)
                 shutil.copytree(state / "rtp", copy / "rtp")
@@ -53,7 +58,8 @@ def main() -> None:
             if "testmon" in options.tools:
                 ran["testmon"] = runs.pytest(options, state, "--testmon-forceselect")
             if has_begun:
-                add(totals, commit, plain, ran)
+                walls = f"{ran['affected'].wall:.1f} of {plain.wall:.1f} s"
+                print(commit[:8], add(totals, plain, ran), cause, walls, file=sys.stderr)
             has_begun = True
     git("checkout", "--quiet", "--force", commits[-1])
 
@@ -65,7 +71,8 @@ def main() -> None:
     print(json.dumps({"project": options.project.name, **figures}))
 
 
-def add(totals: Counter[str], commit: str, plain: runs.Run, ran: dict[str, runs.Run]) -> None:
+def add(totals: Counter[str], plain: runs.Run, ran: dict[str, runs.Run]) -> dict[str, float]:
+    """Returns each tool's share of this commit's test time."""
     # A case whose id holds the time or an address has another in each run.
     mean = sum(plain.seconds.values()) / len(plain.seconds)
     figures: dict[str, float] = {"commits": 1}
@@ -73,10 +80,14 @@ def add(totals: Counter[str], commit: str, plain: runs.Run, ran: dict[str, runs.
         figures[f"{tool} tests"] = sum(plain.seconds.get(test, mean) for test in run.seconds)
         figures[f"{tool} wall"] = run.wall
     figures["failures that were not affected"] = len(plain.failed - set(ran["affected"].seconds))
+    figures["red commits"] = plain.code != 0
     figures["other verdicts"] = (plain.code == 0) != (ran["affected"].code == 0)
     totals.update(figures)
-    shares = {tool: round(figures[f"{tool} tests"] / figures["plain tests"], 2) for tool in ran}
-    print(commit[:8], shares, len(plain.failed), "failed", file=sys.stderr)
+    if figures["other verdicts"]:
+        print(
+            "failed:", sorted(plain.failed), "and", sorted(ran["affected"].failed), file=sys.stderr
+        )
+    return {tool: round(figures[f"{tool} tests"] / figures["plain tests"], 2) for tool in ran}
 
 
 if __name__ == "__main__":

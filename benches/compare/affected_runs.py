@@ -9,6 +9,7 @@ import os
 import subprocess
 import tempfile
 import time
+from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -97,3 +98,15 @@ def rtp_rank(options: argparse.Namespace, state: Path, ids: list[str]) -> tuple[
     if done.returncode != 0:
         return set(ids), True
     return set(done.stdout.splitlines()), "collect the tests anew" in done.stderr
+
+
+def commonest_cause(options: argparse.Namespace, state: Path) -> str:
+    command = [options.rtp, "rank", "--affected", "--explain", "--format", "json"]
+    done = subprocess.run(
+        [*command, "--python", options.python, "--", *options.pytest],
+        cwd=options.project,
+        env=environment(state),
+        capture_output=True,
+    )
+    causes = Counter(test["reasons"][0] for test in json.loads(done.stdout)["tests"])
+    return str(causes.most_common(1))

@@ -18,6 +18,7 @@ from .tracers import ENTERED, LEFT, Tracer, best_tracer, identity
 
 # Above the frame that calls a hook, there is only pytest.
 _PLUGGY = getattr(sys.modules.get("pluggy._callers"), "__dict__", None)
+_CO_NESTED = 0x10
 _DISPLACED = "outside:a debugger or profiler, which has displaced the recorder"
 
 
@@ -135,6 +136,9 @@ class InputWatcher(Watcher):
             self.origins.append((code, callers, None))
 
     def _on_early_start(self, code: Code) -> None:
+        # The source shows less of who calls an inner function than of who calls any other.
+        if code.tests > 1 and code.code.co_flags & _CO_NESTED:
+            self._on_new_code(code)
         package = self._keepers.of(code.code) if code.is_function else None
         if package is not None and (code, package) not in self._known_origins:
             self._known_origins.add((code, package))

@@ -15,6 +15,8 @@ pub(super) struct Caches {
     ran: HashMap<String, Vec<FunctionId>>,
     /// The classes that have an instance which outlives a test.
     shared_classes: HashSet<StatementId>,
+    /// The functions that have an inner one which first ran before they had returned.
+    run_inner_functions: HashSet<FunctionId>,
     /// What first ran, and what was read, while each function was at work.
     pub done_under: HashMap<FunctionId, Activity>,
 }
@@ -43,6 +45,9 @@ impl Caches {
         caches.shared_classes = shared_classes(project, recording, functions, &ran);
         for origin in &recording.origins {
             for caller in origin.callers.iter().filter_map(|&body| functions[body as usize]) {
+                if origin.what.ran.iter().any(|&body| functions[body as usize] == Some(caller)) {
+                    caches.run_inner_functions.insert(caller);
+                }
                 let under = caches.done_under.entry(caller).or_default();
                 under.ran.extend(&origin.what.ran);
                 under.read.extend(&origin.what.read);
@@ -74,7 +79,7 @@ impl Caches {
         }
         // A common name of a method says little about which one is called.
         let own_methods = project.methods((id, function.statement), |_| true);
-        let mut near = self.callees(project, (id, index));
+        let mut near = self.callees(project, (id, index), true);
         near.retain(|&(other, index)| {
             let callee = &project.file(other).module.functions[index];
             let is_rare = self.ran[callee.own_name()].len() == 1 && !is_mutator(callee.own_name());
@@ -106,10 +111,13 @@ impl Caches {
         filled
     }
 
-    /// The functions that have run, and that one may have called by their names.
-    pub fn callees(&self, project: &mut Project, (id, index): FunctionId) -> Vec<FunctionId> {
+    /// The functions that have run, and that one may have called by their names. Unless `is_whole`, the inner functions
+    /// that it only hands out are left aside.
+    pub fn callees(&self, project: &mut Project, (id, index): FunctionId, is_whole: bool) -> Vec<FunctionId> {
         let (file, mut callees) = (project.file(id), Vec::new());
-        let uses = &file.module.functions[index].uses;
+        let function = &file.module.functions[index];
+        let is_whole = is_whole || self.run_inner_functions.contains(&(id, index));
+        let uses = function.outer_uses.as_ref().filter(|_| !is_whole).unwrap_or(&function.uses);
         for (name, _) in uses.names.iter().filter(|(_, how)| *how != How::Look) {
             for target in &project.resolve(id, name, &uses.imports).targets {
                 if let Target::Bound(statement, rest) = target {

@@ -21,10 +21,11 @@ impl Graph<'_> {
             Item::Function(function) => self.items_of_function(function),
             Item::KeptWork(function) => self.items_of_kept_work(function),
             // A test that hands in a callback has not made the result for anyone else.
-            Item::Helper(function) if self.is_test(function) => Vec::new(),
-            Item::Helper(function) => {
-                let callees = self.caches.callees(&mut self.today.project, function);
-                callees.into_iter().map(Item::Helper).chain([Item::Function(function)]).collect()
+            Item::Helper { function, .. } if self.is_test(function) => Vec::new(),
+            Item::Helper { function, is_inner } => {
+                let callees = self.caches.callees(&mut self.today.project, function, is_inner).into_iter();
+                let helpers = callees.map(|function| Item::Helper { function, is_inner: false });
+                helpers.chain([Item::Function(function)]).collect()
             }
             Item::Name(id, name) => self.items_of_name(id, &name),
             Item::NameNotes(id, name) => {
@@ -91,9 +92,14 @@ impl Graph<'_> {
     }
 
     fn items_of_kept_work(&mut self, function: FunctionId) -> Vec<Item> {
-        let mut items = vec![Item::Helper(function)];
+        let mut items = vec![Item::Helper { function, is_inner: true }];
         if let Some(under) = self.caches.done_under.get(&function) {
-            items.extend(under.ran.iter().filter_map(|&body| self.functions[body as usize]).map(Item::Helper));
+            for &body in &under.ran {
+                let Some((id, index)) = self.functions[body as usize] else { continue };
+                let first_line = self.today.project.file(id).module.functions[index].lines.0;
+                let is_inner = self.recording.bodies[body as usize].1 > first_line;
+                items.push(Item::Helper { function: (id, index), is_inner });
+            }
             items.extend(under.read.iter().copied().map(Item::Read));
         }
         items

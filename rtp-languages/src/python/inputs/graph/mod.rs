@@ -27,7 +27,11 @@ enum Item {
     /// The function, and all that it may have done for a result that was kept.
     KeptWork(FunctionId),
     /// A function that has had a part in such work, and those that it calls by name.
-    Helper(FunctionId),
+    Helper {
+        function: FunctionId,
+        /// Whether the part was that of one of its inner functions.
+        is_inner: bool,
+    },
     Statement(StatementId),
     Name(FileId, String),
     /// The docstrings and annotations of a function or class by its name, and of one function.

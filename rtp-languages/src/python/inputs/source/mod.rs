@@ -69,6 +69,8 @@ pub(super) struct Function {
     pub signature: u64,
     pub notes: u64,
     pub uses: Uses,
+    /// If it defines functions, what it mentions outside of those.
+    pub outer_uses: Option<Uses>,
     pub writes: Writes,
     /// The names in its annotations.
     pub types: Vec<String>,

@@ -285,6 +285,10 @@ impl<'a, 'tree> StatementReader<'a, 'tree> {
             signature: signature.0,
             notes: notes.0,
             uses: uses.finish(),
+            outer_uses: text_of(def, text)
+                .matches("def ")
+                .nth(1)
+                .map(|_| UseFinder::without_inner_functions(def, text)),
             writes,
             types: types.finish().names.into_iter().map(|(name, _)| name).collect(),
             is_described,

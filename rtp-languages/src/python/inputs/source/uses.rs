@@ -49,12 +49,20 @@ pub(super) struct UseFinder<'a, 'tree> {
     strings: BTreeSet<&'a str>,
     sights: BTreeSet<Sight>,
     imports: Vec<Import>,
+    skips_inner_functions: bool,
 }
 
 impl<'a, 'tree> UseFinder<'a, 'tree> {
     pub fn new(text: &'a str) -> Self {
-        let (names, attributes, strings, sights) = Default::default();
-        Self { text, scopes: Vec::new(), waiting: Vec::new(), names, attributes, strings, sights, imports: Vec::new() }
+        let (scopes, waiting, names, attributes, strings, sights, imports) = Default::default();
+        Self { text, scopes, waiting, names, attributes, strings, sights, imports, skips_inner_functions: false }
+    }
+
+    /// What a function mentions outside the bodies of the functions that it defines.
+    pub fn without_inner_functions(function: Node<'tree>, text: &'a str) -> Uses {
+        let mut finder = Self { skips_inner_functions: true, ..Self::new(text) };
+        finder.add_body_of(function);
+        finder.finish()
     }
 
     /// Adds code that stands outside every function.
@@ -114,7 +122,9 @@ impl<'a, 'tree> UseFinder<'a, 'tree> {
                 let parameters = field("parameters").into_iter().flat_map(children);
                 let parts = parameters.flat_map(|it| [it.child_by_field_name("value"), it.child_by_field_name("type")]);
                 self.waiting.extend(parts.chain([field("return_type")]).flatten().map(|it| inside(it, How::Value)));
-                self.push_body(node, scope);
+                if !self.skips_inner_functions || node.kind() == "lambda" {
+                    self.push_body(node, scope);
+                }
             }
             "list_comprehension" | "set_comprehension" | "dictionary_comprehension" | "generator_expression" => {
                 let clauses = Vec::from_iter(children(node).into_iter().filter(|it| it.kind() == "for_in_clause"));
@@ -151,7 +161,14 @@ impl<'a, 'tree> UseFinder<'a, 'tree> {
                     _ if is_type => How::Look,
                     _ => How::Value,
                 };
-                let bound = field("left").filter(|left| kind == "assignment" && left.kind() == "identifier");
+                let mut bound = field("left").filter(|left| kind == "assignment" && left.kind() == "identifier");
+                // To set a docstring is not to read one.
+                if let Some(left) =
+                    field("left").filter(|it| kind == "assignment" && text_of(*it, self.text).ends_with(".__doc__"))
+                {
+                    self.waiting.extend(left.child_by_field_name("object").map(|object| inside(object, How::Look)));
+                    bound = Some(left);
+                }
                 let parts = children(node).into_iter().filter(|child| Some(*child) != bound);
                 self.waiting.extend(parts.map(|child| inside(child, how)));
             }
