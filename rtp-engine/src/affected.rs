@@ -2,13 +2,16 @@
 
 use std::collections::HashMap;
 use std::fmt;
+use std::thread::{self, JoinHandle};
 
 use globset::{Glob, GlobSet};
 use rtp_core::TestId;
 use rtp_trace::passes::{Cause, Inputs, Kept};
 
 use crate::order::with_prerequisites;
-use crate::{Collection, Session};
+use crate::{Collection, Runner, Session};
+
+pub(crate) type EarlyCheck = JoinHandle<(Kept, Box<dyn Inputs>)>;
 
 /// One runner's kept results, held against today's inputs.
 pub struct Affected {
@@ -21,7 +24,28 @@ pub struct Affected {
 impl Session {
     /// Holds the kept passes against `inputs`.
     pub fn affected_by(&self, mut inputs: Box<dyn Inputs>) -> Affected {
-        let mut kept = self.passes.check(&mut *inputs);
+        let kept = self.passes.check(&mut *inputs);
+        self.with_own_rules(inputs, kept)
+    }
+
+    /// Begins to hold the passes against the files as they are now, on another thread, for a run that is about to be planned.
+    pub fn check_passes_early(&mut self) {
+        let check = |mut inputs: Box<dyn Inputs>| {
+            let passes = self.passes.clone();
+            thread::Builder::new().spawn(move || (passes.check(&mut *inputs), inputs)).ok()
+        };
+        self.early_checks = self.runners.iter_mut().map(|runner| runner.inputs().and_then(check)).collect();
+    }
+
+    /// What holds for the runner with this number, if it can tell without starting its command.
+    pub(crate) fn affected_for(&mut self, number: usize, runner: &mut dyn Runner) -> Option<Affected> {
+        match self.early_checks.get_mut(number).and_then(Option::take).map(JoinHandle::join) {
+            Some(Ok((kept, inputs))) => Some(self.with_own_rules(inputs, kept)),
+            _ => Some(self.affected_by(runner.inputs()?)),
+        }
+    }
+
+    fn with_own_rules(&self, inputs: Box<dyn Inputs>, mut kept: Kept) -> Affected {
         let always = AlwaysRun::new(&self.always_run);
         kept.overrule(|id| match id {
             id if always.names(id) => Some(Cause::new("the outside world", "the setting `always-run` names it")),
@@ -40,7 +64,7 @@ impl Session {
         Affected { inputs, kept, functions }
     }
 
-    /// The same for the first runner that can tell its inputs without starting its command. Nothing is started.
+    /// [The same](Self::affected_by) for the first runner that can tell its inputs without starting its command. Nothing is started.
     pub fn affected(&mut self) -> Option<Affected> {
         let inputs = self.runners.iter_mut().find_map(|runner| runner.inputs())?;
         Some(self.affected_by(inputs))

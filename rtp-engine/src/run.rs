@@ -61,8 +61,8 @@ impl<'a> Run<'a> {
         cancel: &'a Cancel,
         listener: Listener<'a>,
     ) -> Self {
-        let carrying = Vec::from_iter(runners.iter_mut().map(|runner| {
-            let affected = plan.options.carries().then(|| runner.inputs()).flatten().map(|it| session.affected_by(it));
+        let carrying = Vec::from_iter(runners.iter_mut().enumerate().map(|(number, runner)| {
+            let affected = plan.options.carries().then(|| session.affected_for(number, &mut **runner)).flatten();
             let (is_possible, is_known_ahead) = (runner.records_inputs(), affected.is_some());
             Carrying { is_possible, is_known_ahead, affected, ..Carrying::default() }
         }));

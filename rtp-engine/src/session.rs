@@ -13,6 +13,7 @@ use rtp_core::{
 use rtp_trace::passes::{Inputs, Passes};
 use rtp_trace::{Records, RunNotes};
 
+use crate::affected::EarlyCheck;
 use crate::carrying::RecordedSession;
 use crate::order::{self, Costs, OrderLimits};
 use crate::order_dependent::OrderDependent;
@@ -45,6 +46,8 @@ pub struct Session {
     pub(crate) records: Records,
     pub(crate) passes: Passes,
     pub(crate) always_run: Vec<String>,
+    /// For each runner, if the next run has begun to check its passes.
+    pub(crate) early_checks: Vec<Option<EarlyCheck>>,
     pub(crate) recordings: Recordings,
     /// The test functions that the runner passed over when it last looked, so that they are not counted as waiting.
     pub(crate) excluded: HashSet<String>,
@@ -69,6 +72,7 @@ impl Session {
             records: Records::open(state.path()),
             passes: Passes::of_project(&root),
             always_run: Vec::new(),
+            early_checks: Vec::new(),
             root,
             state,
             workspace,
@@ -162,6 +166,7 @@ impl Session {
 
     /// Notes that these files were saved, added or removed. `are_edits` says that each was there before and still is.
     pub fn files_changed(&mut self, paths: &[String], are_edits: bool) {
+        self.early_checks.clear();
         paths.iter().for_each(|path| self.workspace.file_changed(path));
         self.runners.iter_mut().for_each(|runner| runner.files_changed(paths, are_edits));
         // An edit can make a test of a function, and a file that is no source may hold the runner's settings.

@@ -48,9 +48,11 @@ fn affected_runs(runs: &[AffectedRun]) -> Section {
         let mut causes = Vec::from_iter(&run.causes);
         causes.sort_by_key(|(_, tests)| std::cmp::Reverse(**tests));
         let causes = Vec::from_iter(causes.iter().map(|(kind, tests)| format!("{} ({tests})", visible(kind))));
+        let causes =
+            if causes.is_empty() && run.ran > 0 { "every test was asked for".into() } else { causes.join(", ") };
         let counts = [run.ran, run.failed, run.carried].map(|number| number.to_string());
         let times = [run.seconds, *seconds_saved, saved].map(|seconds| format!("{seconds:.1}"));
-        rows.push([&[ended.strftime("%F %R").to_string()][..], &counts, &times, &[causes.join(", ")]].concat());
+        rows.push([&[ended.strftime("%F %R").to_string()][..], &counts, &times, &[causes]].concat());
     }
     let taken: f64 = runs.iter().map(|it| it.run.seconds).sum();
     Section {

@@ -151,9 +151,9 @@ impl Project {
     }
 
     /// Every file and folder that has been looked at, with its value. While those stay, so does all that follows from them.
-    pub fn looked_at(&self) -> (Vec<(String, u64)>, Vec<(String, u64)>) {
+    pub fn looked_at(&self) -> [Vec<(String, u64)>; 2] {
         let files = self.files.iter().map(|file| (file.path.clone(), file.hash));
-        (files.collect(), self.folders.clone().into_iter().collect())
+        [files.collect(), self.folders.clone().into_iter().collect()]
     }
 
     pub fn save(&mut self) {

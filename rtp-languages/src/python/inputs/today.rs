@@ -195,7 +195,7 @@ impl Today {
 
 impl Drop for Today {
     fn drop(&mut self) {
-        let (files, folders) = self.project.looked_at();
+        let [files, folders] = self.project.looked_at();
         if !files.is_empty() {
             self.known.edit().files.extend(files);
             self.known.edit().folders.extend(folders);

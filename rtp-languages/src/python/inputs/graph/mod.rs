@@ -116,7 +116,7 @@ impl<'a> Graph<'a> {
         let files = Vec::from_iter(recording.files.iter().map(|path| project.load(path)));
         let is_test_file = |path: &&String| {
             let name = path.rsplit('/').next().unwrap_or_default();
-            let is_collected = recording.collecting.get(*path).is_some() && name.contains("test");
+            let is_collected = recording.collecting.contains_key(*path) && name.contains("test");
             is_collected || name == "conftest.py"
         };
         let test_files = recording.files.iter().filter(is_test_file).map(|path| project.load(path)).collect();

@@ -206,13 +206,15 @@ impl<'a> WriteFinder<'a> {
                 self.alter(object, Some(""), is_nested)
             }
             (Some(class), Some(object)) if BUILT_IN_CLASSES.contains(&text_of(class, self.text)) => {
-                if is_mutator(name) || name.starts_with("__set") || name.starts_with("__del") {
+                let alters = is_mutator(name) || name.starts_with("__set") || name.starts_with("__del");
+                if alters {
                     self.alter(object, Some(""), is_nested);
                 }
             }
-            // The methods of the object's own class are followed.
-            (Some(object), _) if is_mutator(name) && Some(text_of(object, self.text)) != self.receiver => {
-                if !text_of(object, self.text).starts_with("super(") {
+            (Some(object), _) if is_mutator(name) => {
+                // The methods of the object's own class are followed.
+                let owner = text_of(object, self.text);
+                if Some(owner) != self.receiver && !owner.starts_with("super(") {
                     self.alter(object, None, is_nested);
                 }
             }
