@@ -328,13 +328,18 @@ def test_shards_divide_the_affected_tests(shop):
     assert sorted((run.code, run.ran) for run in runs) == [(0, []), (0, ["discount"])]
 
 
-def test_a_confidence_level_cuts_only_among_the_affected(shop):
+def test_once_there_are_passes_a_confidence_level_cuts_among_the_affected(shop):
     shop.write("uv.lock", "version = 1\n")
-    shop.commit()
-    shop.affected()
+    shop.commit(test_c="import os\ndef test_key():\n    assert not os.getenv('KEY')\n")
+    shop.rtp("--record")
+    shop.write("README.md", "Only words.")
+    run = shop.rtp("--confidence=0.95")
+    assert (run.code, run.ran) == (0, [])
+    assert shop.rtp("--confidence=0.95", KEY="1").failed == {"test_c.py::test_key"}
+    shop.rtp("--record")
     shop.write("uv.lock", "version = 2\n")
     shop.break_discount()
-    run = shop.affected("--confidence=0.95")
+    run = shop.rtp("--confidence=0.95")
     assert (run.code, run.ran, run.summary["subset"]["doubt"]) == (1, ["discount"], None)
 
 

@@ -9,7 +9,7 @@ use rtp_core::TestId;
 use rtp_trace::passes::{Cause, Inputs, Kept};
 
 use crate::order::with_prerequisites;
-use crate::{Collection, Runner, Session};
+use crate::{Collection, RunOptions, Runner, Session};
 
 pub(crate) type EarlyCheck = JoinHandle<(Kept, Box<dyn Inputs>)>;
 
@@ -28,8 +28,18 @@ impl Session {
         self.with_own_rules(inputs, kept)
     }
 
-    /// Begins to hold the passes against the files as they are now, on another thread, for a run that is about to be planned.
-    pub fn check_passes_early(&mut self) {
+    /// Once a project has passes, a confidence level cuts among the affected tests.
+    pub(crate) fn with_implied(&self, options: RunOptions) -> RunOptions {
+        let is_implied = options.confidence.is_some() && !options.observes && self.passes.have_a_collection();
+        RunOptions { affected: options.affected || is_implied, ..options }
+    }
+
+    /// If results carry over under these options, begins to hold the passes against the files as they are now. It does
+    /// so on another thread, for a run that is about to be planned.
+    pub fn check_passes_early(&mut self, options: &RunOptions) {
+        if !self.with_implied(options.clone()).carries() {
+            return;
+        }
         let check = |mut inputs: Box<dyn Inputs>| {
             let passes = self.passes.clone();
             thread::Builder::new().spawn(move || (passes.check(&mut *inputs), inputs)).ok()

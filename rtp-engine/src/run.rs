@@ -73,7 +73,7 @@ impl<'a> Run<'a> {
         // A test that no runner owns is not among those of the project's own commands.
         let owned = plan.ids().filter(is_expected).filter_map(|id| Some((id, owner(runners, id)?)));
         let progress = Progress::new(plan.started, owned.filter(may_run));
-        if plan.options.affected && carrying.iter().any(|it| !it.is_possible) {
+        if plan.options.affected && plan.options.confidence.is_none() && carrying.iter().any(|it| !it.is_possible) {
             session.warn("results carry over only for pytest, so the tests of other runners all run");
         }
         let new_lane = |(number, carrying): (usize, Carrying)| {

@@ -281,7 +281,7 @@ impl Session {
     /// Lets the runner start its processes, so that they are ready by the time that the plan is.
     pub fn start_early(&mut self, options: &RunOptions) -> Result<()> {
         // There may turn out to be nothing to run.
-        if options.carries() {
+        if self.with_implied(options.clone()).carries() {
             return Ok(());
         }
         let is_lead_likely = options.max_failures.is_some() && options.top.is_none() && !options.is_share();
@@ -300,7 +300,7 @@ impl Session {
         let started = Instant::now();
         let change = self.workspace.outline_change(change);
         change.warnings().iter().for_each(|warning| self.warn(warning));
-        let mut plan = Plan::new(started, self.snapshot(cancel)?, options);
+        let mut plan = Plan::new(started, self.snapshot(cancel)?, self.with_implied(options));
         plan.order_dependent = OrderDependent::read(&self.state);
         plan.excluded_folders = self.workspace.excluded_folders().map(str::to_owned).collect();
         plan.durations = self.durations_for(&plan.options)?;

@@ -77,9 +77,7 @@ pub fn run(args: Args, project: &Project, is_named: bool) -> Result<ExitCode, Fa
     let (session_options, workspace) = choices.resolve(project.root(), project.workspace())?;
     let mut session = session_options.open(workspace)?.with_scorer_listener(progress::listener());
     session.start_early(&options)?;
-    if options.carries() {
-        session.check_passes_early();
-    }
+    session.check_passes_early(&options);
 
     let change = match args.diff {
         None => session.change()?,

@@ -48,6 +48,8 @@ fn a_confidence_level_runs_what_rank_lists_and_says_what_it_left_out_and_saved()
     assert_eq!((&summary["subset"]["tests"], &summary["subset"]["seconds_saved"]), (&json!(64), &Value::Null));
 
     repo.test("--record").expect(0, "");
+    has(&repo.test("--confidence 0.9").expect(0, "").stdout, &["no test is affected"]);
+    std::fs::remove_dir_all(repo.root.join(".rtp/passes")).unwrap();
     let ran = repo.test("--confidence 0.9 --junit ../report.xml").expect(0, "");
     has(&ran.stdout, &["a confidence of 0.9 leaves out", "of 64 tests, which saves about", "--confidence left out"]);
     has(&repo.read("../report.xml"), &["tests=\"64\"", "rtp left this test out"]);

@@ -104,6 +104,11 @@ impl Kept {
 }
 
 impl Passes {
+    /// Whether any run that has left passes had collected the whole suite.
+    pub fn have_a_collection(&self) -> bool {
+        self.ledgers().any(|stored| ledger::unseal::<Header<'_>>(&stored.header).is_some_and(|it| it.has_collection))
+    }
+
     /// Finds the results whose inputs are all as they were.
     pub fn check(&self, inputs: &mut dyn Inputs) -> Kept {
         let mut kept = Kept::default();
