@@ -61,6 +61,7 @@ mod id_spelling;
 mod language;
 mod languages;
 mod lines;
+mod lookup;
 mod mentions;
 mod model;
 mod outline;

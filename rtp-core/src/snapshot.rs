@@ -86,7 +86,7 @@ impl Contents {
         let mut sources = Sources::new(&self.files);
         sources.read.push(file.clone());
         let tests = self.discoveries.each[place.language].tests(file, &mut sources);
-        TestFile::new(file.clone(), tests, &sources.read, sources.warnings)
+        TestFile::new(file.clone(), tests, sources)
     }
 }
 
@@ -132,11 +132,13 @@ impl Snapshot {
         files.retain(|(at, file)| self.files()[*at] != *file);
         let replaced: Paths = files.iter().map(|(_, file)| file.path()).collect();
         let mut contents = Contents { warnings, ..self.0.contents.clone() };
+        let mut have_names_changed = false;
         for (at, file) in files {
             contents.mentions.replace(at, &file);
-            contents.files.sorted[at] = file;
+            have_names_changed |= contents.files.replace(at, file);
         }
-        let kept = self.suite().files().iter().map(|tests| (!tests.depends_on(&replaced)).then(|| tests.clone()));
+        let is_stale = |tests: &TestFile| tests.depends_on(&replaced) || (have_names_changed && tests.has_searched());
+        let kept = self.suite().files().iter().map(|tests| (!is_stale(tests)).then(|| tests.clone()));
         Self::discover(contents, kept.collect(), cancel)
     }
 

@@ -3,9 +3,12 @@
 use std::fmt;
 use std::hash::{Hash, Hasher};
 use std::ops::RangeInclusive;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
-use crate::outline::{DefinitionId, DefinitionKind, DefinitionRole, Entry, MODULE, Outline, Role, Span, Via};
+use rustc_hash::FxHashMap;
+
+use crate::lookup::{FEW, Lookup};
+use crate::outline::{DefinitionId, DefinitionKind, DefinitionRole, Entry, MODULE, NameId, Outline, Role, Span, Via};
 use crate::reader::Reader;
 use crate::text;
 
@@ -25,6 +28,7 @@ struct Inner {
     hash: u64,
     reader: Option<Box<dyn Reader>>,
     outline: Outline,
+    lookup: OnceLock<Lookup>,
 }
 
 /// A hash of everything that the outline of a file depends on.
@@ -46,7 +50,7 @@ impl SourceFile {
             Some(reader) => cached(outline_key(reader, &path, hash)).unwrap_or_else(|| reader.outline(&path, &text)),
             None => Outline::plain(&text),
         };
-        Self(Arc::new(Inner { path, text, hash, reader, outline }))
+        Self(Arc::new(Inner { path, text, hash, reader, outline, lookup: OnceLock::new() }))
     }
 
     /// The key under which its outline is cached. Plain text has no outline worth keeping.
@@ -99,9 +103,26 @@ impl SourceFile {
 
     /// The definitions whose own name is `name`.
     pub fn definitions_named(&self, name: &str) -> impl Iterator<Item = Definition> + '_ {
-        let named =
-            |name| (MODULE..).zip(&self.outline().definitions).skip(1).filter(move |(_, entry)| entry.name == name);
-        self.outline().find_name(name).into_iter().flat_map(named).map(|(id, _)| self.definition(id))
+        let (entries, name) = (&self.outline().definitions, self.outline().find_name(name));
+        let places = self.places(entries.len(), name, |lookup| &lookup.definitions);
+        let named = places.filter(move |&place| place != MODULE as usize && Some(entries[place].name) == name);
+        named.map(|place| self.definition(place as DefinitionId))
+    }
+
+    /// The places that may have `name`, in a list of so many `entries`.
+    fn places(
+        &self,
+        entries: usize,
+        name: Option<NameId>,
+        index: fn(&Lookup) -> &FxHashMap<NameId, Vec<usize>>,
+    ) -> impl Iterator<Item = usize> {
+        let listed = name.filter(|_| entries > FEW).and_then(|name| index(self.lookup()).get(&name));
+        let all = if name.is_some() && entries <= FEW { 0..entries } else { 0..0 };
+        all.chain(listed.into_iter().flatten().copied())
+    }
+
+    pub(crate) fn lookup(&self) -> &Lookup {
+        self.0.lookup.get_or_init(|| Lookup::of(self.outline()))
     }
 
     /// The innermost definition around `line`, which counts from 1. Decorators belong to what they decorate.
@@ -117,12 +138,26 @@ impl SourceFile {
 
     /// Its imports, one for each name that they bind.
     pub fn imports(&self) -> impl Iterator<Item = Import<'_>> {
-        let outline = self.outline();
-        outline.imports.iter().map(|import| Import {
-            module: outline.name(import.module),
-            member: import.member.map(|member| outline.name(member)),
-            binding: outline.name(import.binding),
-        })
+        (0..self.outline().imports.len()).map(|place| self.import(place))
+    }
+
+    /// Those of its imports that bind `name`.
+    pub fn imports_binding(&self, name: &str) -> impl Iterator<Item = Import<'_>> {
+        let (entries, name) = (&self.outline().imports, self.outline().find_name(name));
+        let places = self.places(entries.len(), name, |lookup| &lookup.imports);
+        places.filter(move |&place| Some(entries[place].binding) == name).map(|place| self.import(place))
+    }
+
+    pub(crate) fn import(&self, place: usize) -> Import<'_> {
+        let (outline, import) = (self.outline(), &self.outline().imports[place]);
+        let member = import.member.map(|member| outline.name(member));
+        Import { module: outline.name(import.module), member, binding: outline.name(import.binding) }
+    }
+
+    /// The names that it defines outside every class and function.
+    pub(crate) fn top_level_names(&self) -> impl Iterator<Item = &str> {
+        let top_level = self.definitions().filter(|definition| definition.owner().is_none());
+        top_level.map(|definition| self.outline().name(definition.entry().name))
     }
 
     /// The other names that imports here give to something called `name`.

@@ -8,7 +8,7 @@ use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::id_spelling::plain_path_and_name;
 use crate::outline::Span;
-use crate::{Definition, SourceFile, TestId, Warning, text};
+use crate::{Definition, SourceFile, Sources, TestId, Warning, text};
 
 /// Something that can be recommended: a test function or a doctest. Cheap to clone.
 ///
@@ -121,20 +121,22 @@ struct Collected {
     tests: Vec<TestCase>,
     /// The hashes of the paths that discovery read. The tests hold while those files do.
     read: Box<[u64]>,
+    has_searched: bool,
     hash: u64,
     warnings: Vec<Warning>,
     by_name: OnceLock<FxHashMap<Box<str>, usize>>,
 }
 
 impl TestFile {
-    pub(crate) fn new(file: SourceFile, tests: Vec<TestCase>, read: &[SourceFile], warnings: Vec<Warning>) -> Self {
+    pub(crate) fn new(file: SourceFile, tests: Vec<TestCase>, sources: Sources<'_>) -> Self {
+        let Sources { read, warnings, has_searched, .. } = sources;
         let inputs = read.iter().flat_map(|file| [text::hash(file.path()), file.hash()]);
         let shapes = tests
             .iter()
             .flat_map(|test| [text::hash(test.id()), (test.fixtures().len() + test.helpers().len()) as u64]);
         let hash = text::combine(inputs.chain(shapes));
         let read = read.iter().map(|file| text::hash(file.path())).collect();
-        Self(Arc::new(Collected { file, tests, read, hash, warnings, by_name: OnceLock::new() }))
+        Self(Arc::new(Collected { file, tests, read, has_searched, hash, warnings, by_name: OnceLock::new() }))
     }
 
     /// The path that its tests' ids begin with.
@@ -156,6 +158,11 @@ impl TestFile {
     /// Whether its tests, their fixtures or their helpers may be in one of `paths`, or were found through it.
     pub(crate) fn depends_on(&self, paths: &Paths) -> bool {
         self.0.read.iter().any(|path| paths.0.contains(path))
+    }
+
+    /// Whether finding its tests has asked which files define a name.
+    pub(crate) fn has_searched(&self) -> bool {
+        self.0.has_searched
     }
 
     /// The limits that were met while its tests were found.

@@ -325,3 +325,30 @@ fn deep_nesting_and_a_macro_without_end_are_bounded() {
     ));
     assert_eq!(ids(&snapshot), ["a.rs::t", "a.test.js::t"]);
 }
+
+#[test]
+fn a_name_is_found_behind_any_number_of_wildcards_and_in_a_package_of_any_size() {
+    let mut workspace = workspace();
+    let (mut barrel, mut library) = (String::new(), String::new());
+    for number in 0..300 {
+        barrel += &format!("export * from './m{number}.js';\n");
+        library += &format!("mod m{number};\npub use m{number}::*;\n");
+        workspace.set_buffer(&format!("test/m{number}.ts"), format!("export function f{number}() {{}}\n"));
+        workspace.set_buffer(&format!("src/m{number}.rs"), format!("use crate::*;\npub fn f{number}() {{}}\n"));
+        workspace.set_buffer(&format!("p/m{number}_test.go"), format!("package p\nfunc f{number}() {{}}\n"));
+    }
+    workspace.set_buffer("test/index.ts", barrel);
+    workspace.set_buffer("src/lib.rs", library);
+    workspace.set_buffer("test/a.test.ts", "import { f299, late } from '.';\ntest('a', () => f299(late));\n");
+    workspace.set_buffer("p/a_test.go", "package p\nfunc TestA(t *testing.T) { f299(late) }\n");
+    let before = workspace.snapshot(&Cancel::new()).unwrap();
+    resolves(&before, "src/m0.rs", &[("f299", "src/m299.rs::f299"), ("late", "")]);
+    assert_eq!(support(&before, "test/a.test.ts::a"), ["f299"]);
+    assert_eq!(support(&before, "p/a_test.go::TestA"), ["f299"]);
+
+    workspace.set_buffer("test/m250.ts", "export const late = 1;\n");
+    workspace.set_buffer("p/m250_test.go", "package p\nvar late = 1\n");
+    let after = workspace.snapshot(&Cancel::new()).unwrap();
+    assert_eq!(support(&after, "test/a.test.ts::a"), ["f299", "late"]);
+    assert_eq!(support(&after, "p/a_test.go::TestA"), ["f299", "late"]);
+}

@@ -8,7 +8,8 @@ use std::fmt;
 use rustc_hash::FxHashSet;
 
 use crate::files::Files;
-use crate::{SourceFile, TestId, Warning, text};
+use crate::lookup::{self, FEW};
+use crate::{Import, SourceFile, TestId, Warning, text};
 
 /// A project's layout and settings, as [`Language::discover`](crate::Language::discover) sees them.
 pub struct Project<'a> {
@@ -57,12 +58,13 @@ pub struct Sources<'a> {
     pub(crate) read: Vec<SourceFile>,
     /// The paths that [`file`](Self::file) has added to `read`.
     taken: FxHashSet<&'a str>,
+    pub(crate) has_searched: bool,
     pub(crate) warnings: Vec<Warning>,
 }
 
 impl<'a> Sources<'a> {
     pub(crate) fn new(files: &'a Files) -> Self {
-        Self { files, read: Vec::new(), taken: FxHashSet::default(), warnings: Vec::new() }
+        Self { files, read: Vec::new(), taken: FxHashSet::default(), has_searched: false, warnings: Vec::new() }
     }
 
     /// The file at `path`. Tests that were found with its help are found again when it changes.
@@ -72,6 +74,32 @@ impl<'a> Sources<'a> {
             self.read.push(file.clone());
         }
         Some(file)
+    }
+
+    /// The paths of the files that define `name` outside every class and function, sorted. Tests that were found with
+    /// its help are found again when any file gains or loses such a name.
+    pub fn paths_defining(&mut self, name: &str) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.has_searched = true;
+        self.files.defining(name).map(SourceFile::path)
+    }
+
+    /// At most `most` of the wildcard imports of `file`, to look for `name` in. Of many, those come first whose module
+    /// is named like it, or like a file or folder that defines it.
+    pub fn wildcard_imports<'f>(&mut self, file: &'f SourceFile, name: &str, most: usize) -> Vec<Import<'f>> {
+        if file.outline().imports.len() <= FEW {
+            return file.imports().filter(|import| import.member() == Some("*")).take(most).collect();
+        }
+        let (lookup, mut words) = (file.lookup(), Vec::new());
+        if lookup.wildcards.len() > FEW {
+            words.push(name);
+            // The last word of a path is its extension.
+            words.extend(self.paths_defining(name).take(FEW).flat_map(|path| lookup::words(path).rev().skip(1)));
+        }
+        let likely =
+            words.into_iter().filter_map(|word| lookup.wildcards_with.get(word)).flat_map(|it| it.iter().take(FEW));
+        let mut seen = FxHashSet::default();
+        let places = likely.chain(&lookup.wildcards).filter(|&&place| seen.insert(place));
+        places.take(most).map(|&place| file.import(place)).collect()
     }
 
     /// Adds to the snapshot's warnings, for example that a limit was met and tests may be missing.

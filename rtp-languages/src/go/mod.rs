@@ -12,7 +12,7 @@ use rtp_core::{
 use crate::sites::Rules;
 use crate::syntax::{self, Grammar};
 use crate::{BuiltIn, paths};
-use packages::{Packages, defined_in};
+use packages::Packages;
 
 const NAME: &str = "go";
 
@@ -83,9 +83,9 @@ impl Language for Go {
 }
 
 /// The test files of one package, in which a test's helpers are looked for.
-struct TestFiles(Vec<SourceFile>);
+struct TestFiles<'a>(&'a Packages);
 
-impl Discovery for TestFiles {
+impl Discovery for TestFiles<'_> {
     fn test_files<'a>(&self, _paths: &[&'a str]) -> Vec<&'a str> {
         Vec::new()
     }
@@ -94,8 +94,8 @@ impl Discovery for TestFiles {
         true
     }
 
-    fn resolve(&self, _file: &SourceFile, name: &str, _sources: &mut Sources<'_>) -> Option<Definition> {
-        self.0.iter().find_map(|file| defined_in(file, name))
+    fn resolve(&self, file: &SourceFile, name: &str, sources: &mut Sources<'_>) -> Option<Definition> {
+        self.0.in_files(paths::folder_of(file.path()), name, sources, is_test_file)
     }
 }
 
@@ -114,8 +114,7 @@ impl Discovery for Packages {
     }
 
     fn tests(&self, file: &SourceFile, sources: &mut Sources<'_>) -> Vec<TestCase> {
-        let beside = self.files_in(paths::folder_of(file.path())).iter().filter(|path| is_test_file(path));
-        let package = TestFiles(beside.filter_map(|path| sources.file(path)).cloned().collect());
+        let package = TestFiles(self);
         // `TestMain` runs around the tests of every file.
         let is_main = |found: &Definition| found.role() == Some(DefinitionRole::SetUp);
         let main = Vec::from_iter(package.resolve(file, "TestMain", sources).filter(is_main));

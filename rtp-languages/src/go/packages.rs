@@ -6,6 +6,9 @@ use rtp_core::{Definition, DefinitionRole, SourceFile, Sources};
 
 use crate::paths::{self, folder_of, inside, join};
 
+/// In a package of more files, an index finds a name.
+const SMALL_PACKAGE: usize = 32;
+
 #[derive(Clone)]
 pub(super) struct Packages {
     /// The path of each module, by its folder.
@@ -15,7 +18,7 @@ pub(super) struct Packages {
 }
 
 /// What a file declares at its top level.
-pub(super) fn defined_in(file: &SourceFile, name: &str) -> Option<Definition> {
+fn defined_in(file: &SourceFile, name: &str) -> Option<Definition> {
     file.definitions_named(name).find(|it| it.role() != Some(DefinitionRole::Extension) && it.parent().is_none())
 }
 
@@ -58,7 +61,24 @@ impl Packages {
     }
 
     fn in_package(&self, folder: &str, name: &str, sources: &mut Sources<'_>) -> Option<Definition> {
-        self.files_in(folder).iter().find_map(|path| defined_in(sources.file(path)?, name))
+        self.in_files(folder, name, sources, |_| true)
+    }
+
+    /// What one of those files of a package declares that are wanted.
+    pub fn in_files(
+        &self,
+        folder: &str,
+        name: &str,
+        sources: &mut Sources<'_>,
+        is_wanted: fn(&str) -> bool,
+    ) -> Option<Definition> {
+        let paths = match self.files_in(folder) {
+            all if all.len() <= SMALL_PACKAGE => Vec::from_iter(all.iter().map(String::as_str)),
+            _ => {
+                sources.paths_defining(name).filter(|path| folder_of(path) == folder && path.ends_with(".go")).collect()
+            }
+        };
+        paths.into_iter().filter(|path| is_wanted(path)).find_map(|path| defined_in(sources.file(path)?, name))
     }
 
     pub fn find(&self, file: &SourceFile, name: &str, sources: &mut Sources<'_>) -> Option<Definition> {

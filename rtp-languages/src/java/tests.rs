@@ -10,8 +10,8 @@ use super::classes::Classes;
 const MAX_ANCESTORS: usize = 64;
 
 pub(super) fn of(classes: &Classes, file: &SourceFile, sources: &mut Sources<'_>) -> Vec<TestCase> {
-    // The tests that each file declares, with their helpers.
-    let mut declared: HashMap<String, Vec<TestCase>> = HashMap::new();
+    // The tests that each file declares, with their helpers, by their class.
+    let mut declared: HashMap<String, HashMap<Option<Definition>, Vec<TestCase>>> = HashMap::new();
     let mut tests = Vec::new();
     for class in file.definitions().filter(|it| it.kind() == DefinitionKind::Class && !is_abstract(it)) {
         let lineage = lineage(classes, &class, sources);
@@ -22,11 +22,18 @@ pub(super) fn of(classes: &Classes, file: &SourceFile, sources: &mut Sources<'_>
         let mut names = HashSet::new();
         for ancestor in &lineage {
             let of_file = declared.entry(ancestor.file().path().to_owned());
-            let of_file = of_file.or_insert_with(|| rtp_core::outlined_tests(classes, ancestor.file(), sources));
-            for test in of_file.iter().filter(|test| test.definition().parent().as_ref() == Some(ancestor)) {
+            let of_file = of_file.or_insert_with(|| {
+                let mut by_class: HashMap<_, Vec<TestCase>> = HashMap::new();
+                for test in rtp_core::outlined_tests(classes, ancestor.file(), sources) {
+                    by_class.entry(test.definition().parent()).or_default().push(test);
+                }
+                by_class
+            });
+            for test in of_file.get(&Some(ancestor.clone())).into_iter().flatten() {
                 let name = test.definition().name();
                 // Under JUnit 4 a method that overrides a test is one too, without any annotation.
-                let own = class.children().find(|member| member.name() == name && ancestor != &class);
+                let is_own = |member: &Definition| member.parent().as_ref() == Some(&class);
+                let own = (ancestor != &class).then(|| file.definitions_named(name).find(is_own)).flatten();
                 if names.insert(name.to_owned()) {
                     let (id, definition) =
                         (format!("{}::{name}", class.id_in_file()), own.unwrap_or(test.definition().clone()));

@@ -165,8 +165,8 @@ impl Modules {
         if let Some(own) = file.definitions_named(name).find(is_declared) {
             return Some(own);
         }
-        let named = file.imports().filter(|import| import.binding() == name);
-        named.chain(file.imports().filter(|import| import.member() == Some("*"))).find_map(|import| {
+        let wildcards = sources.wildcard_imports(file, name, MAX_IMPORTS.saturating_sub(*followed));
+        file.imports_binding(name).chain(wildcards).find_map(|import| {
             *followed += 1;
             let path = self.imported(file.path(), import.module()).filter(|_| *followed <= MAX_IMPORTS)?;
             let module = sources.file(&path)?;

@@ -111,7 +111,7 @@ impl Lookup<'_, '_> {
         if let Some(own) = file.definitions_named(name).find(is_item) {
             return Some(own);
         }
-        for import in file.imports().filter(|import| import.binding() == name) {
+        for import in file.imports_binding(name) {
             let found = match (self.modules.declared(file.path(), import), import.member()) {
                 (Some((_, path)), _) => self.module(&path),
                 // In `use shop::shop`, the first name cannot mean the import itself.
@@ -135,7 +135,7 @@ impl Lookup<'_, '_> {
     fn in_globs(&mut self, file: &SourceFile, name: &str) -> Option<Definition> {
         // A glob of another project's crate would send the lookup of that crate's name through the globs again.
         let starts_with_name = |import: &Import<'_>| import.module().split('.').next() == Some(name);
-        let globs = Vec::from_iter(file.imports().filter(|import| import.member() == Some("*")));
+        let globs = self.sources.wildcard_imports(file, name, MAX_IMPORTS.saturating_sub(self.imports_followed));
         if globs.iter().any(starts_with_name) {
             return None;
         }
