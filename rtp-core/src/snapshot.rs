@@ -208,6 +208,17 @@ impl Snapshot {
         self.0.contents.discoveries.languages.0.iter().find_map(|language| language.suite_input(file))
     }
 
+    /// The paths that any of the languages gives in [`Discovery::loaded_for_all`](crate::Discovery::loaded_for_all).
+    pub fn loaded_for_all(&self) -> Vec<String> {
+        let Contents { discoveries, files, .. } = &self.0.contents;
+        discoveries.each.iter().flat_map(|discovery| discovery.loaded_for_all(&mut Sources::new(files))).collect()
+    }
+
+    /// What its language says of a file in [`Discovery::has_unresolved_import`](crate::Discovery::has_unresolved_import).
+    pub fn has_unresolved_import(&self, file: &SourceFile) -> bool {
+        self.0.contents.discoveries.of_file(file.path()).is_some_and(|discovery| discovery.has_unresolved_import(file))
+    }
+
     /// The files that [mention](SourceFile::mentions) `name`, sorted by path. An index finds them.
     pub fn files_mentioning(&self, name: &str) -> Vec<&SourceFile> {
         self.0.contents.mentions.find(self.files(), name)

@@ -1,5 +1,7 @@
 //! Says which tests of `auto`'s ranking a run at a given confidence needs.
 
+use std::collections::HashSet;
+
 use rtp_core::stages::score_by_parts;
 use rtp_core::{
     Candidate, Chunk, ChunkKind, DefinitionKind, FileChange, Query, Result, Scorer, Scores, TestId, is_prose,
@@ -64,15 +66,17 @@ impl Auto {
         Ok(scores)
     }
 
-    /// The new and the edited tests, and those that failed last.
+    /// The new and the edited tests, those that failed last, and those of which rtp cannot tell what they import.
     fn always_needed(&self, query: &Query<'_>) -> Result<Vec<usize>> {
         let signals: [&dyn Scorer; 3] = [&Edited::tests(), &Edited::support(), &self.records.scorer(Signal::New)];
         let answers = signals.into_iter().map(|signal| query.ask(signal)).collect::<Result<Vec<_>>>()?;
         let chunks = query.change().chunks().iter();
         let in_tests = Vec::from_iter(chunks.filter(|chunk| query.snapshot().edits_test_code(chunk)));
+        let unresolved = with_unresolved_imports(query);
         let is_needed = |(index, candidate): &(usize, &Candidate)| {
             answers.iter().any(|scores| scores.get(*index) >= Some(1.0))
                 || self.records.has_failed_last(candidate.id())
+                || unresolved.contains(TestId::new(candidate.id()).path())
                 || in_tests.iter().any(|chunk| may_make_case(chunk, candidate))
         };
         Ok(query.candidates().iter().enumerate().filter(is_needed).map(|(index, _)| index).collect())
@@ -98,11 +102,17 @@ impl Auto {
         let files = change.files().iter().filter(has_effect);
         let is_for_people = |file: &FileChange| {
             let path = file.path().trim_start_matches("../");
-            !snapshot.is_test_code(path) && (is_prose(path) || FOR_TOOLS.iter().any(|start| path.starts_with(start)))
+            let is_for_tools = FOR_TOOLS.iter().any(|start| path.starts_with(start));
+            snapshot.language(path).is_some_and(|language| language.only_describes(path))
+                || (!snapshot.is_test_code(path) && (is_prose(path) || is_for_tools))
         };
         let others = Vec::from_iter(files.filter(|file| !is_for_people(file)));
         if let Some((file, what)) = others.iter().find_map(|file| Some((file, snapshot.suite_input(file)?))) {
             return Some(format!("{} changes {what}", file.path()));
+        }
+        let loaded = HashSet::<String>::from_iter(snapshot.loaded_for_all());
+        if let Some(file) = others.iter().find(|file| loaded.contains(file.path())) {
+            return Some(format!("the test settings load {} for every test", file.path()));
         }
         // `suite_input` has looked into this one.
         let others = others.into_iter().filter(|file| !file.path().ends_with("pyproject.toml"));
@@ -111,11 +121,25 @@ impl Auto {
     }
 }
 
+/// The test files that may use a changed file of their own language in a way that no signal sees.
+fn with_unresolved_imports<'a>(query: &Query<'a>) -> HashSet<&'a str> {
+    let snapshot = query.snapshot();
+    let changed = query.change().files().iter().filter_map(|file| snapshot.language_of(file.path()));
+    let changed: HashSet<&str> = changed.collect();
+    let files = snapshot.suite().files().iter().filter_map(|tests| snapshot.file(tests.path()));
+    let of_changed = files.filter(|file| file.language().is_some_and(|language| changed.contains(language)));
+    of_changed.filter(|file| snapshot.has_unresolved_import(file)).map(|file| file.path()).collect()
+}
+
 /// Whether an edit to the tests' code or data may have made or altered a candidate without touching its function.
 fn may_make_case(chunk: &Chunk, candidate: &Candidate) -> bool {
     let is_in_its_file = TestId::new(candidate.id()).path() == chunk.path();
+    let mut classes = chunk.definitions().iter().filter(|edited| edited.kind() == DefinitionKind::Class);
+    let is_in_edited_class =
+        is_in_its_file && classes.any(|class| TestId::new(&class.id_in_file()).contains(TestId::new(candidate.id())));
     match (chunk.kind(), candidate.test()) {
         (ChunkKind::Comment, _) => false,
+        _ if is_in_edited_class => true,
         (_, None) if is_in_its_file => true,
         (ChunkKind::Code, Some(test)) => {
             let mut tables = chunk.definitions().iter().filter(|edited| edited.kind() == DefinitionKind::Variable);

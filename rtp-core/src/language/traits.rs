@@ -92,6 +92,11 @@ pub trait Language: Send + Sync {
         None
     }
 
+    /// Whether a claimed file only describes code, so that a confidence level need not relate it to any test.
+    fn only_describes(&self, _path: &str) -> bool {
+        false
+    }
+
     /// Those of `paths` that none of the project's `files` loads. They are new files, and changed ones outside the
     /// project, which start with `../`. The default ranking gives them little room.
     ///
@@ -167,6 +172,18 @@ pub trait Discovery: Send + Sync {
     /// By default it follows imports and re-exports through [`imported_file`](Self::imported_file), for at most 64 steps.
     fn resolve(&self, file: &SourceFile, name: &str, sources: &mut Sources<'_>) -> Option<Definition> {
         defaults::resolve(file, name, &mut |from, module| sources.file(&self.imported_file(from, module)?).cloned())
+    }
+
+    /// The paths of the files that the runner's settings load for every test, with all that those import.
+    /// A confidence level runs every test after an edit to one.
+    fn loaded_for_all(&self, _sources: &mut Sources<'_>) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// Whether a test file imports something that may be the project's own, but that could not be found.
+    /// A confidence level then keeps its tests.
+    fn has_unresolved_import(&self, _file: &SourceFile) -> bool {
+        false
     }
 
     /// Whether `definition` is a test, which no other code calls. It may be from an old version of its file.

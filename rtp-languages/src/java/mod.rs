@@ -102,6 +102,10 @@ impl Language for Java {
         (MANIFESTS.contains(&name) || others.contains(&name) || name.ends_with(".gradle"))
             .then_some("the build's settings")
     }
+
+    fn only_describes(&self, path: &str) -> bool {
+        paths::split(path).1 == "package-info.java"
+    }
 }
 
 impl Discovery for Classes {

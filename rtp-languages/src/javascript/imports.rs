@@ -7,6 +7,8 @@ use crate::syntax::{Visit, children};
 
 /// The module of an export that only renames something of the same file.
 pub(super) const OWN_FILE: &str = "";
+/// What an import binds that is there only for what loading its module does.
+const NO_NAME: &str = "-";
 pub(super) const DEFAULT: &str = "default";
 
 fn unquoted(text: &str) -> &str {
@@ -19,8 +21,10 @@ pub(super) fn statement(visit: Visit<'_, '_>, outline: &mut OutlineBuilder<'_>) 
     let module = visit.text_in(node, "source").map_or(OWN_FILE, unquoted);
     let is_export = visit.kind == "export_statement";
     let mut waiting = children(node);
-    if is_export && module != OWN_FILE && waiting.len() == 1 {
-        outline.import(module, Some("*"), "*", at);
+    match waiting.len() {
+        1 if is_export && module != OWN_FILE => outline.import(module, Some("*"), "*", at),
+        1 if module != OWN_FILE => outline.import(module, None, NO_NAME, at),
+        _ => {}
     }
     while let Some(part) = waiting.pop() {
         let last_name = || children(part).first().map_or("", |name| visit.text_of(*name));
@@ -58,6 +62,13 @@ fn required<'a>(visit: Visit<'_, 'a>, value: Node<'a>) -> Option<(&'a str, Optio
     let argument = call.child_by_field_name("arguments")?.named_child(0).filter(|it| it.kind() == "string")?;
     matches!(visit.text_in(call, "function")?, "require" | "import")
         .then(|| (unquoted(visit.text_of(argument)), member))
+}
+
+/// A `require` whose result is dropped.
+pub(super) fn bare_call<'a>(visit: Visit<'_, 'a>, outline: &mut OutlineBuilder<'_>) {
+    if let Some((module, _)) = visit.node.named_child(0).and_then(|value| required(visit, value)) {
+        outline.import(module, None, NO_NAME, visit.at());
+    }
 }
 
 /// Whether a variable's declarator is a `require`, whose names are then noted.

@@ -7,7 +7,10 @@ mod outline;
 mod packages;
 #[cfg(feature = "run")]
 mod run;
+mod set_up;
 mod titles;
+
+use std::collections::BTreeSet;
 
 use rtp_core::{
     Definition, Discovery, FileChange, Language, Outline, Project, SourceFile, Sources, TestCase, TestId, Warning,
@@ -136,6 +139,10 @@ impl Language for JavaScript {
             _ => tools.iter().any(|start| name.starts_with(start)).then_some("the test settings"),
         }
     }
+
+    fn only_describes(&self, path: &str) -> bool {
+        stem_of(path).is_some_and(|stem| stem.ends_with(".d"))
+    }
 }
 
 impl Discovery for Modules {
@@ -177,5 +184,22 @@ impl Discovery for Modules {
 
     fn resolve(&self, file: &SourceFile, name: &str, sources: &mut Sources<'_>) -> Option<Definition> {
         self.find(file, name, sources)
+    }
+
+    fn loaded_for_all(&self, sources: &mut Sources<'_>) -> Vec<String> {
+        let (mut loaded, mut waiting) = (BTreeSet::new(), self.set_up_files.clone());
+        while let Some(path) = waiting.pop() {
+            if let Some(file) = sources.file(&path).filter(|_| loaded.insert(path.clone())) {
+                waiting.extend(file.imports().filter_map(|import| self.imported(&path, import.module())));
+            }
+        }
+        loaded.into_iter().collect()
+    }
+
+    fn has_unresolved_import(&self, file: &SourceFile) -> bool {
+        let modules = BTreeSet::from_iter(file.imports().map(|import| import.module()));
+        modules
+            .into_iter()
+            .any(|module| self.may_be_own(file.path(), module) && self.imported(file.path(), module).is_none())
     }
 }

@@ -5,9 +5,9 @@ use std::collections::{HashMap, HashSet};
 use rtp_core::{Definition, DefinitionKind, DefinitionRole, SourceFile, Sources};
 use serde_json::Value;
 
-use super::EXTENSIONS;
 use super::imports::{DEFAULT, OWN_FILE};
 use super::packages::{Packages, parse};
+use super::{EXTENSIONS, set_up};
 use crate::paths::{self, folder_of, join};
 
 /// How many imports one lookup follows. Cycles of imports end here.
@@ -15,6 +15,12 @@ const MAX_IMPORTS: usize = 128;
 const MAX_EXTENDS: usize = 8;
 /// A package's entry is often built from the file of the same name in `src`.
 const BUILT: [&str; 6] = ["dist", "lib", "build", "out", "esm", "cjs"];
+/// Those that may be imported without `node:`, and the one that comes with Jest.
+const NODE_MODULES: &str = "assert async_hooks buffer child_process cluster console constants crypto dgram \
+    diagnostics_channel dns domain events fs http http2 https inspector module net os path perf_hooks process punycode \
+    querystring readline repl stream string_decoder timers tls tty url util v8 vm worker_threads zlib @jest/globals";
+const DEPENDENCIES: [&str; 3] = ["dependencies", "devDependencies", "peerDependencies"];
+const DATA: [&str; 5] = [".json", ".css", ".svg", ".png", "?raw"];
 
 /// What a tsconfig says of modules. All paths are from the project's root.
 #[derive(Default)]
@@ -30,6 +36,8 @@ pub(super) struct Modules {
     aliases: HashMap<String, Aliases>,
     /// The folder of each package, by its name.
     folders: HashMap<String, String>,
+    /// The files that the settings of any package's runner name for every test.
+    pub set_up_files: Vec<String>,
 }
 
 impl Aliases {
@@ -62,6 +70,12 @@ fn texts_in(value: &Value) -> Vec<&str> {
     }
 }
 
+/// `@shop/money` for `@shop/money/rates`.
+fn package_name(module: &str) -> &str {
+    let end = module.match_indices('/').nth(usize::from(module.starts_with('@')));
+    end.map_or(module, |(at, _)| &module[..at])
+}
+
 /// `target` with its `*` filled in, if `name` matches `pattern`.
 fn filled(pattern: &str, target: &str, name: &str) -> Option<String> {
     match pattern.split_once('*') {
@@ -80,12 +94,32 @@ impl Modules {
                 ["tsconfig.json", "jsconfig.json"].into_iter().find_map(|it| Aliases::read(join(folder, it), read));
             Some((folder.to_owned(), config?))
         });
-        Self {
+        let mut modules = Self {
+            set_up_files: Vec::new(),
             folders: packages.by_folder.iter().rev().filter_map(named).collect(),
             aliases: aliases.collect(),
             files: files.iter().map(|&path| path.to_owned()).collect(),
             packages,
+        };
+        for (folder, manifest) in modules.packages.by_folder.iter().filter(|(it, _)| !modules.packages.is_aside(it)) {
+            let words = set_up::named_by(manifest, &|name| read(&join(folder, name)));
+            let files = Vec::from_iter(words.iter().filter_map(|word| modules.file_at(&join(folder, word))));
+            modules.set_up_files.extend(files);
         }
+        modules
+    }
+
+    /// Whether an import names neither a module of Node.js, nor a package that the project depends on, nor data.
+    pub fn may_be_own(&self, from: &str, module: &str) -> bool {
+        let name = package_name(module);
+        let manifests = self.packages.around(from).filter_map(|folder| self.packages.by_folder.get(folder));
+        let mut versions =
+            manifests.flat_map(|manifest| DEPENDENCIES.iter().filter_map(|key| manifest[key][name].as_str()));
+        let is_declared =
+            versions.any(|version| !["workspace:", "file:", "link:"].iter().any(|it| version.starts_with(it)));
+        let is_of_node = module.contains(':') || NODE_MODULES.split_whitespace().any(|known| known == name);
+        let is_data = DATA.iter().any(|extension| module.ends_with(extension));
+        !(is_declared || is_of_node || is_data)
     }
 
     /// The source file that a path means, with or without its extension. TypeScript writes `.js` for a `.ts` file.
@@ -115,24 +149,21 @@ impl Modules {
         })
     }
 
-    fn imported(&self, from: &str, module: &str) -> Option<String> {
+    pub fn imported(&self, from: &str, module: &str) -> Option<String> {
         if module == OWN_FILE {
             return Some(from.to_owned());
         } else if module.starts_with('.') {
             let path = join(folder_of(from), module);
             return self.file_at(&path).or_else(|| self.in_package(&path, "."));
-        } else if module.starts_with('#') {
-            return self.in_package(self.packages.around(from).next()?, module);
         }
         let by_alias = paths::folders_around(from).filter_map(|folder| self.aliases.get(folder)).find_map(|aliases| {
             let targets =
                 aliases.paths.iter().flat_map(|(pattern, all)| all.iter().filter_map(|to| filled(pattern, to, module)));
             targets.chain(aliases.base.iter().map(|base| join(base, module))).find_map(|path| self.file_at(&path))
         });
-        by_alias.or_else(|| {
-            let end =
-                module.match_indices('/').nth(usize::from(module.starts_with('@'))).map_or(module.len(), |(at, _)| at);
-            self.in_package(self.folders.get(&module[..end])?, &format!(".{}", &module[end..]))
+        by_alias.or_else(|| match package_name(module) {
+            name if name.starts_with('#') => self.in_package(self.packages.around(from).next()?, module),
+            name => self.in_package(self.folders.get(name)?, &format!(".{}", &module[name.len()..])),
         })
     }
 

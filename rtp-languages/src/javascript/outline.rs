@@ -46,6 +46,7 @@ impl<'a> Outliner<'a> for Declarations {
                 return false;
             }
             "export_clause" => return false,
+            "expression_statement" if !is_in_function => imports::bare_call(visit, outline),
             "export_statement" => {
                 imports::statement(visit, outline);
                 let value = node.child_by_field_name("value").filter(|value| value.kind() != "identifier");
