@@ -11,6 +11,10 @@ const BLIND_BASES: [&str; 8] =
     ["abc", "builtins", "collections", "enum", "io", "typing", "typing_extensions", "unittest"];
 /// The standard modules that open files where no recorder sees it.
 const READS_IN_C: [&str; 4] = ["dbm", "readline", "shelve", "ssl"];
+/// Common compiled packages that leave the opening of files to Python, and the part of one that does not.
+const OPENS_IN_PYTHON: &str = "greenlet markupsafe matplotlib msgspec numpy orjson pydantic pydantic_core regex scipy \
+    simplejson sqlalchemy wrapt yaml";
+const OPENS_IN_C: &str = "scipy.io";
 
 /// Code that asks a module for one of these has fetched it only to learn where it lies.
 const PLACES_OF_A_MODULE: [&str; 4] = ["__file__", "__package__", "__path__", "__spec__"];
@@ -258,6 +262,13 @@ impl Graph<'_> {
         self.items_of_found(&found, How::Value, false)
     }
 
+    /// Whether a call of something in a library, by its dotted name, may open a file where no recorder sees it.
+    fn may_read_unseen(&mut self, name: &str) -> bool {
+        let package = first_name(name).0;
+        let is_seen = OPENS_IN_PYTHON.split_whitespace().any(|it| it == package) && !name.starts_with(OPENS_IN_C);
+        !is_seen && (READS_IN_C.contains(&package) || self.today.is_compiled(package))
+    }
+
     pub(super) fn items_of_found(&mut self, found: &Found, how: How, is_test_code: bool) -> Vec<Item> {
         let mut items = Vec::from_iter(found.trail.iter().map(|(id, name)| Item::Name(*id, name.clone())));
         for target in &found.targets {
@@ -266,7 +277,7 @@ impl Graph<'_> {
                 Target::Library(name) => {
                     let package = first_name(name).0;
                     items.push(Item::Package(package.to_owned()));
-                    if how == How::Call && (READS_IN_C.contains(&package) || self.today.is_compiled(package)) {
+                    if how == How::Call && self.may_read_unseen(name) {
                         items.push(input(Kind::Data, "", ""));
                     }
                 }
