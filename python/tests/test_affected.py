@@ -166,6 +166,23 @@ def test_a_docstring_affects_a_test_that_reads_one(shop):
     assert shop.affected().ran == ["help"]
 
 
+def test_a_doctest_is_affected_by_the_names_that_it_uses(shop):
+    shop.write("pytest.ini", "[pytest]\nmarkers = slow\naddopts = --doctest-modules\n")
+    shop.edit("def greet", "RATE = 1\ndef greet")
+    shop.commit(
+        notes='"""\n>>> shop.RATE\n1\n"""\n',
+        conftest="""
+        import pytest, shop
+        @pytest.fixture(autouse=True)
+        def names(doctest_namespace):
+            doctest_namespace["shop"] = shop
+        """,
+    )
+    assert shop.affected().code == 0
+    shop.edit("RATE = 1", "RATE = 2")
+    assert shop.affected().outcomes == {"notes.py::notes": "failed"}
+
+
 def test_cases_come_and_go(shop):
     cases = "import pytest\n@pytest.mark.parametrize('n', [1, 2])\ndef test_n(n):\n    assert n\n"
     shop.commit(test_c=cases)

@@ -175,6 +175,10 @@ impl Module {
     pub fn parse(bytes: &[u8], hash: u64) -> Self {
         let parsed = std::str::from_utf8(bytes).ok().and_then(|text| {
             let text = text.trim_start_matches('\u{feff}').replace("\r\n", "\n").replace('\r', "\n");
+            // The grammar takes `type(x).name = 1` for an alias of a type.
+            let respelt =
+                |line: &str| line.replacen("type(", "tYpe(", usize::from(line.trim_start().starts_with("type(")));
+            let text = String::from_iter(text.split_inclusive('\n').map(respelt));
             let mut parser = Parser::new();
             parser.set_language(&tree_sitter_python::LANGUAGE.into()).ok()?;
             let tree = parser.parse(&text, None).filter(|tree| !tree.root_node().has_error())?;

@@ -158,6 +158,8 @@ impl<'a, 'tree> UseFinder<'a, 'tree> {
                     "tuple" | "as_pattern" | "binary_operator" | "parenthesized_expression" | "subscript" => {
                         if visit.how == How::Look { How::Look } else { How::Value }
                     }
+                    // The recorder sees which of these names a doctest uses.
+                    "assignment" if text_of(node, self.text).starts_with("doctest_namespace[") => How::Look,
                     _ if is_type => How::Look,
                     _ => How::Value,
                 };
@@ -205,6 +207,15 @@ impl<'a, 'tree> UseFinder<'a, 'tree> {
         let inside = |node, how| Visit { node, how, is_type: false, ..visit };
         if callee == "sys.modules.get" {
             return self.visit_module_name(arguments.first().copied(), visit);
+        }
+        // A wrapper takes over the attributes of what it wraps, and looks into none of them.
+        let whole_dict = |name: String| name.ends_with(".__dict__");
+        if let [source] = arguments[..]
+            && callee.ends_with(".__dict__.update")
+            && dotted_name(source, self.text).is_some_and(whole_dict)
+        {
+            let objects = [attribute_chain(function, self.text).0, attribute_chain(source, self.text).0];
+            return self.waiting.extend(objects.map(|object| inside(object, How::Value)));
         }
         self.waiting.push(inside(function, How::Call));
         let string = |place: usize| arguments.get(place).and_then(|&node| plain_string(node, self.text));
