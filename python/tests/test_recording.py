@@ -104,7 +104,8 @@ def test_tests_may_change_the_world(obscure):
 
 
 def test_a_recorder_that_breaks_fails_no_test(obscure):
-    obscure.commit(test_0="import tokenize\ndef test_leaks_a_mock(): tokenize.open = None")
+    leak = "import tokenize\ndef test_leaks_a_mock(): tokenize.open = None; import late; late.run()"
+    obscure.commit(test_0=leak, late="def run(): pass")
     run = obscure.pytest("--rtp-record", "--rtp-scorer=file-order", "-W", "error")
     assert (run.code, len(run.ran)) == (0, 4) and run.output.count("UserWarning: rtp stopped") == 1
 
