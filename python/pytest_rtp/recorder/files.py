@@ -83,7 +83,9 @@ class Files:
             return path
         if not self.exists(path):
             self._made.add(path)
-            return None
+            # Writing fails for want of the folder, and a test may count on that.
+            folder = path.rpartition(self._separator)[0]
+            return None if self.exists(folder + self._separator) else self.input_at(folder)
         self.about_to_touch(path)
         if flags & self._replacing:
             self.rewritten.add(path)
