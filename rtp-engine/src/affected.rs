@@ -1,6 +1,6 @@
 //! Which tests can have changed since they last passed.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 use std::thread::{self, JoinHandle};
 
@@ -80,6 +80,11 @@ impl Session {
         Some(self.affected_by(inputs))
     }
 
+    /// The same for the first runner that can only [presume](Runner::presumed_inputs) them.
+    pub fn presumably_affected(&self) -> Option<Affected> {
+        Some(self.affected_by(self.runners.iter().find_map(|runner| runner.presumed_inputs())?))
+    }
+
     /// Whether the runner of this test records its inputs.
     pub fn can_carry(&self, id: &str) -> bool {
         crate::runner::owner(&self.runners, id).is_some_and(|number| self.runners[number].records_inputs())
@@ -147,7 +152,11 @@ impl Affected {
     /// Moves out of `tests` those that carry over, and that none of the others needs.
     pub(crate) fn take_carried(&self, collection: &Collection, tests: &mut Vec<usize>) -> Vec<usize> {
         let affected = Vec::from_iter(tests.iter().copied().filter(|&it| !self.is_carried(&collection.tests[it].id)));
-        let mut must_run = vec![false; collection.tests.len()];
+        // A runner that cannot list its tests records a file as a whole, so the file runs as a whole.
+        let file_of = |test: usize| TestId::new(&collection.tests[test].id).path();
+        let files: HashSet<&str> =
+            affected.iter().filter(|_| collection.is_from_source).map(|&it| file_of(it)).collect();
+        let mut must_run = Vec::from_iter((0..collection.tests.len()).map(|test| files.contains(file_of(test))));
         with_prerequisites(collection, &affected, |_| true).into_iter().for_each(|test| must_run[test] = true);
         tests.extract_if(.., |test| !must_run[*test]).collect()
     }

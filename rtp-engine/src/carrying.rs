@@ -46,6 +46,11 @@ impl Batch<'_> {
         self.lane.carrying.is_possible && self.run.plan.options.carries()
     }
 
+    /// Whether a test was left out because its result carries over.
+    pub fn is_carried(&self, id: &str) -> bool {
+        self.lane.carrying.carried.contains(id)
+    }
+
     /// Reports that a session of the runner begins, before it reads any of the project's files. `inputs` is called
     /// for each use that the engine has for them.
     pub fn session_began(&mut self, inputs: &dyn Fn() -> Box<dyn Inputs>) {

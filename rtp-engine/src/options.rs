@@ -1,5 +1,6 @@
 //! What a run is asked to do, and its limits.
 
+use std::path::PathBuf;
 use std::time::Duration;
 
 use rtp_core::schedule::Keep;
@@ -30,6 +31,7 @@ pub struct RunOptions {
     pub(crate) paths: Option<Asked>,
     /// Set if the run is in a scratch copy.
     pub(crate) limits_in_copy: Option<Limits>,
+    pub(crate) spool: Option<PathBuf>,
     pub(crate) expects_to_fit: bool,
     pub(crate) first: Vec<String>,
 }
@@ -113,6 +115,11 @@ impl RunOptions {
     /// Makes it a run of altered code in a scratch copy, within these limits. It has no lead, and is not recorded.
     pub fn in_copy(self, limits: Limits) -> Self {
         Self { limits_in_copy: Some(limits), timeout: limits.for_one_test(), ..self }
+    }
+
+    /// For a run [in a copy](Self::in_copy), of which nothing is stored: has the lines that ran written to this folder.
+    pub fn spooling_to(self, folder: PathBuf) -> Self {
+        Self { spool: Some(folder), records_coverage: true, ..self }
     }
 
     /// Takes a suite that was never timed to fit in the budget, so that it gets its plain run.

@@ -74,7 +74,7 @@ impl<'a> Run<'a> {
         let owned = plan.ids().filter(is_expected).filter_map(|id| Some((id, owner(runners, id)?)));
         let progress = Progress::new(plan.started, owned.filter(may_run));
         if plan.options.affected && plan.options.confidence.is_none() && carrying.iter().any(|it| !it.is_possible) {
-            session.warn("results carry over only for pytest, so the tests of other runners all run");
+            session.warn("results carry over only in Python and JavaScript, so the tests of other languages all run");
         }
         let new_lane = |(number, carrying): (usize, Carrying)| {
             let owns = |id: &str| owner(runners, id) == Some(number);
@@ -172,13 +172,14 @@ impl<'a> Run<'a> {
         purpose: Purpose,
         work: impl FnOnce(&mut dyn Runner, &mut Batch<'_>) -> T,
     ) -> T {
+        let lent_spool = self.state.plan.options.spool.clone();
         let mut batch = Batch {
             turns: self.state.progress.outcomes().len(),
             run: &mut self.state,
             lane: &mut self.lanes[number],
             purpose,
             session: self.session,
-            spool: self.spool.as_ref().map(WorkDir::path),
+            spool: self.spool.as_ref().map(WorkDir::path).or(lent_spool.as_deref()),
             cancel: self.cancel,
             listener: self.listener,
             decided: HashSet::new(),

@@ -67,6 +67,11 @@ pub trait Runner: Send {
         None
     }
 
+    /// Its inputs, supposing that the command starts it as it did before. They serve a listing, and skip no test.
+    fn presumed_inputs(&self) -> Option<Box<dyn Inputs>> {
+        None
+    }
+
     /// Whether a lead would start at next to no cost.
     fn is_warm(&mut self) -> bool {
         false

@@ -21,6 +21,9 @@ const querystring = require("node:querystring");
 /** rtp writes these scripts to `node_modules/rtp` in it, where no runner transforms them or measures their coverage. */
 const FOLDER = path.join(__dirname, "..", "..");
 const SHIM = path.join(__dirname, "bin");
+/** Whether rtp wants to know what the tests use. */
+const IS_RECORDED = existsSync(path.join(FOLDER, "records"));
+const STARTED = Date.now() - process.uptime() * 1000;
 const OWN_OPTION = /\s*--require="(?:[^"\\]|\\.)*rtp[\\/]+hook\.cjs"/g;
 
 /** @type {number | undefined} */
@@ -86,8 +89,11 @@ function choose(runner, files, isSelected) {
   /** @type {{ id: string, titles: string[] }[]} */
   const known = (isSelected && ask({ event: "titles", files })) || [];
   const deselected = known.filter((test) => !isSelected?.(test.titles)).map((test) => test.id);
+  const { arch, argv, env, execArgv, platform, version } = process;
+  const words = [runner, version, platform, arch, ...execArgv, ...argv.slice(runner === "node" ? 1 : 2)];
+  const start = { time: STARTED, folder: process.cwd(), words, variables: env };
   /** @type {Plan | undefined} */
-  const plan = ask({ event: "choose", runner, files, deselected });
+  const plan = ask({ event: "choose", runner, files, deselected, start });
   if (plan?.isPartial) {
     attempt(() => closeSync(openSync(path.join(FOLDER, "partial"), "a")));
   }
@@ -182,4 +188,4 @@ function leave() {
   execArgv.splice(0, Infinity, ...execArgv.filter((word) => word !== own));
 }
 
-module.exports = { answerIn, arrange, ask, attempt, choose, enter, isLeftOut, isStopped, leave, send, settle, waiveFloor };
+module.exports = { IS_RECORDED, answerIn, arrange, ask, attempt, choose, enter, isLeftOut, isStopped, leave, send, settle, waiveFloor };

@@ -3,7 +3,7 @@
 
 const { createRequire } = require("node:module");
 const { stripVTControlCharacters } = require("node:util");
-const { arrange, attempt, choose, isLeftOut, isStopped, leave, send, settle } = require("./channel.cjs");
+const { IS_RECORDED, arrange, attempt, choose, isLeftOut, isStopped, leave, send, settle } = require("./channel.cjs");
 
 /** @import { AssertionResult, Test, TestResult } from "@jest/test-result" */
 /** @import { Plan } from "./channel.cjs" */
@@ -35,6 +35,9 @@ function wrap(owner, method, wrapper) {
 function wake(config, from) {
   wrap(config, "readConfigs", (readConfigs) => async (/** @type {any} */ argv, /** @type {unknown[]} */ ...rest) => {
     leave();
+    if (IS_RECORDED) {
+      attempt(() => require("./record-jest.cjs"));
+    }
     Object.assign(argv, { watch: false, watchAll: false, testLocationInResults: true });
     isInBand = Boolean(argv.runInBand) || String(argv.maxWorkers) === "1";
     const read = await readConfigs(argv, ...rest);
@@ -92,6 +95,9 @@ function prepare(scheduler, tests, watcher) {
   if (plan.isPartial) {
     waiveFloor(config);
   }
+  if (IS_RECORDED) {
+    recordWorkers();
+  }
   patternFor = (file) => (file in plan.patterns ? `^(?=[^]*?(?:${own ?? ""}))${plan.patterns[file]}` : own);
   const hasOwnOrder = !/@jest[\\/]test-sequencer[\\/]/.test(config.testSequencer);
   const reporter = new Reporter(plan, config, arrange(plan, tests, (test) => test.path, hasOwnOrder));
@@ -101,6 +107,17 @@ function prepare(scheduler, tests, watcher) {
   scheduler._globalConfig = config;
   scheduler.addReporter(reporter);
   return reporter;
+}
+
+/** The settings and the global set-up have been loaded by now, and no test has. */
+function recordWorkers() {
+  require("./record.cjs").endRunner([]);
+  wrap(require("node:child_process"), "fork", (fork) => (/** @type {any[]} */ ...words) => {
+    if (/jest-worker.*processChild/.test(words[0]) && words[2]?.execArgv) {
+      words[2] = { ...words[2], execArgv: [...words[2].execArgv, `--require=${require.resolve("./record-jest.cjs")}`] };
+    }
+    return fork(...words);
+  });
 }
 
 /** @param {{ collectCoverage: boolean, coverageThreshold?: Record<string, unknown> }} config */

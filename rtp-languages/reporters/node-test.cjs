@@ -5,7 +5,7 @@
 const { createHook, executionAsyncResource } = require("node:async_hooks");
 const path = require("node:path");
 const { inspect, parseArgs } = require("node:util");
-const { answerIn, arrange, attempt, choose, isLeftOut, isStopped, leave, send, settle } = require("./channel.cjs");
+const { IS_RECORDED, answerIn, arrange, attempt, choose, isLeftOut, isStopped, leave, send, settle } = require("./channel.cjs");
 
 /** @import { Plan } from "./channel.cjs" */
 /** @typedef {any} Test */
@@ -84,6 +84,9 @@ function wakeInRunner() {
     leave();
     watchTests(Object.getPrototypeOf(running), (test) => test.entryFile ?? test.loc?.file, planByFile());
   } else {
+    if (IS_RECORDED) {
+      require("./record.cjs").watch();
+    }
     onRoot(holdFiles);
   }
 }
@@ -137,6 +140,9 @@ function steerFiles(root) {
     return;
   }
   process.env.RTP_NODE_TEST_PLAN = plan.name;
+  if (IS_RECORDED) {
+    require("./record.cjs").endRunner([]);
+  }
   // One file at a time, in the order of their names, is something that a suite can rely on.
   const isSerial = option("test-concurrency").at(-1) === "1";
   if (plan.workers && !isSerial) {
@@ -145,7 +151,8 @@ function steerFiles(root) {
   if (plan.isPartial) {
     waiveFloor(root);
   }
-  root.subtests = arrange(plan, root.subtests, fileOf, isSerial);
+  // Node would wait for ever without any file, so one stays and is skipped.
+  root.subtests = plan.files.length > 0 ? arrange(plan, root.subtests, fileOf, isSerial) : root.subtests.slice(0, 1);
   root.subtests.forEach((/** @type {Test} */ file, /** @type {number} */ place) => {
     // Node reports the files by these numbers, and waits for each in turn.
     file["childNumber" in file ? "childNumber" : "testNumber"] = place + 1;
@@ -171,7 +178,7 @@ function watchFile(test, file, plan) {
   let [printed, hasTests] = ["", false];
   before(test, "run", () => {
     send({ event: "open", file });
-    if (isStopped()) {
+    if (isStopped() || plan.files.length === 0) {
       skip(test);
       waiveFloor(test.root);
     }
@@ -198,6 +205,17 @@ function wakeInFile(name) {
   leave();
   const [plan, file] = [answerIn(name), path.resolve(process.argv[1])];
   onRoot((root) => watchTests(Object.getPrototypeOf(root), () => file, () => plan));
+  if (IS_RECORDED) {
+    const { begin, end, watch } = require("./record.cjs");
+    watch();
+    begin(false, globalThis);
+    // A test may check something as its process ends, so this comes after every listener.
+    const emit = process.emit;
+    process.emit = /** @type {any} */ (function (/** @type {any[]} */ ...words) {
+      const hadListeners = Reflect.apply(emit, process, words);
+      return words[0] === "exit" ? (end(file, [], true), hadListeners) : hadListeners;
+    });
+  }
 }
 
 /**

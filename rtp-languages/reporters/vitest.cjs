@@ -5,7 +5,7 @@ const { readdirSync } = require("node:fs");
 const Module = require("node:module");
 const path = require("node:path");
 const { pathToFileURL } = require("node:url");
-const { arrange, attempt, choose, isLeftOut, isStopped, leave, send, settle } = require("./channel.cjs");
+const { IS_RECORDED, arrange, attempt, choose, isLeftOut, isStopped, leave, send, settle } = require("./channel.cjs");
 
 /** @import { TestCase, TestModule, TestSpecification, TestSuite, Vitest } from "vitest/node" */
 /** @import { Plan } from "./channel.cjs" */
@@ -24,6 +24,9 @@ function wake(program) {
   const chunk = parseInt(version) >= 3 && readdirSync(chunks).find((file) => /^cli-api\..*\.js$/.test(file));
   if (!chunk) {
     return;
+  }
+  if (IS_RECORDED) {
+    require("./record.cjs").watch();
   }
   // Vitest can only be imported, which takes a turn of the event loop, so its script has to wait.
   const loader = /** @type {any} */ (Module);
@@ -74,6 +77,18 @@ function prepare(vitest) {
     project.config.includeTaskLocation = true;
   }
   vitest.reporters.push(reporter);
+  if (IS_RECORDED) {
+    recordWorkers(vitest);
+  }
+}
+
+/** @param {any} vitest */
+function recordWorkers({ config, projects, version }) {
+  // Vitest 3 has these options for each pool.
+  const pools = parseInt(version) < 4 ? ["forks", "threads"].map((pool) => ((config.poolOptions ??= {})[pool] ??= {})) : [];
+  for (const options of pools.length > 0 ? pools : projects.map((/** @type {any} */ project) => project.config)) {
+    options.execArgv = [...(options.execArgv ?? []), `--require=${path.join(__dirname, "record-vitest.cjs")}`];
+  }
 }
 
 /** @param {TestSpecification} spec */
@@ -213,6 +228,10 @@ class Reporter {
   onTestRunEnd(_modules, unhandled) {
     for (const error of this.vitest.config.dangerouslyIgnoreUnhandledErrors ? [] : unhandled) {
       send({ event: "broken", file: error?.VITEST_TEST_PATH, ...account([error]) });
+    }
+    if (IS_RECORDED) {
+      const settings = [this.vitest, ...this.vitest.projects].flatMap(({ vite }) => vite.config.configFileDependencies);
+      require("./record.cjs").endRunner(settings.map((file) => path.resolve(file)));
     }
     send({ event: "done" });
   }

@@ -16,6 +16,8 @@ mod choice;
 pub mod copy;
 #[cfg(feature = "go")]
 mod go;
+#[cfg(feature = "run")]
+mod inputs;
 #[cfg(feature = "java")]
 mod java;
 #[cfg(feature = "javascript")]

@@ -7,9 +7,15 @@ use crate::output;
 /// The kept results. It says so if they cannot be known, or if a run may still find more to do.
 pub fn find(session: &mut Session) -> Option<Affected> {
     let affected = session.affected();
+    if affected.is_none()
+        && let Some(presumed) = session.presumably_affected()
+    {
+        output::note("this supposes that the command starts its runner as before; a run checks that");
+        return Some(presumed);
+    }
     match &affected {
         None => output::warn(
-            "every test counts as affected: without a run, rtp can tell only for pytest, and not behind `command`",
+            "every test counts as affected: without a run, rtp can tell only for JavaScript, and for pytest unless it is behind `command`",
         ),
         Some(affected) if !affected.knows_the_tests() => {
             output::note("a run would collect the tests anew, and may find further cases or a file that does not load");

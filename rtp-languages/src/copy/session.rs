@@ -1,6 +1,7 @@
 //! Runs a scratch copy with the ordinary [`Runner`](rtp_engine::Runner)s of its languages.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use indexmap::IndexMap;
@@ -53,7 +54,14 @@ impl Environment for Installed {
         in_copy.setup.copy = Some(InCopy { origin, build_folder: build_folder.path().join("build"), wrap });
         let session = in_copy.open(Workspace::open(scratch.root())).map_err(from_engine)?;
         let options = options.clone();
-        Ok(Box::new(SessionInCopy { session, options, has_built: false, scratch, _build_folder: build_folder }))
+        Ok(Box::new(SessionInCopy {
+            session,
+            options,
+            has_built: false,
+            spool: None,
+            scratch,
+            _build_folder: build_folder,
+        }))
     }
 }
 
@@ -61,6 +69,8 @@ struct SessionInCopy {
     session: Session,
     options: CopyOptions,
     has_built: bool,
+    /// That of the latest recorded run.
+    spool: Option<WorkDir>,
     scratch: Scratch,
     _build_folder: Arc<WorkDir>,
 }
@@ -75,23 +85,34 @@ impl CopyRunner for SessionInCopy {
         if let Some(tests) = request.tests.filter(|tests| request.fail_fast && tests.len() > TESTS_IN_A_LEAD)
             && self.session.has_lead_for(tests[0])
         {
-            let lead = self.run_once(&Request { tests: Some(&tests[..TESTS_IN_A_LEAD]), ..*request })?;
+            let lead =
+                self.run_once(&Request { tests: Some(&tests[..TESTS_IN_A_LEAD]), ..*request }, RunOptions::new())?;
             if *lead.end() != End::Finished || lead.results.iter().any(|test| test.status() == Status::Failed) {
                 return Ok(lead);
             }
         }
-        let report = self.run_once(request)?;
+        self.run_whole(request, RunOptions::new())
+    }
+
+    fn record(&mut self, request: &Request<'_>) -> Result<(Report, Option<PathBuf>)> {
+        self.session.refresh();
+        let folder = self.spool.insert(WorkDir::new()?).path().to_owned();
+        Ok((self.run_whole(request, RunOptions::new().spooling_to(folder.clone()))?, Some(folder)))
+    }
+}
+
+impl SessionInCopy {
+    fn run_whole(&mut self, request: &Request<'_>, options: RunOptions) -> Result<Report> {
+        let report = self.run_once(request, options)?;
         // What the first run has built or resolved, such as a lock file, serves the later ones.
         if !std::mem::replace(&mut self.has_built, true) {
             self.scratch.keep_new_files();
         }
         Ok(report)
     }
-}
 
-impl SessionInCopy {
-    fn run_once(&mut self, request: &Request<'_>) -> Result<Report> {
-        let mut limits = RunOptions::new().in_copy(request.limits);
+    fn run_once(&mut self, request: &Request<'_>, options: RunOptions) -> Result<Report> {
+        let mut limits = options.in_copy(request.limits);
         if let Some(tests) = request.tests {
             limits = limits.with_only(tests.iter().map(|&id| id.to_owned()).collect());
         }

@@ -14,8 +14,8 @@ use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
 
 /// The values of a path where there is nothing, and of one where there is something but no file to read.
-pub(super) const ABSENT: u64 = 0;
-pub(super) const PRESENT: u64 = 1;
+pub(crate) const ABSENT: u64 = 0;
+pub(crate) const PRESENT: u64 = 1;
 /// It stands for the folder of the interpreter's environment.
 const ENVIRONMENT: &str = "<env>";
 /// File times lag behind the clock by a few milliseconds, and by two seconds where they have no fractions.
@@ -25,9 +25,9 @@ const COARSE_STEP: Duration = Duration::from_secs(2);
 const CACHE_VERSION: u32 = 3;
 
 /// The sorted names in a folder, each with whether it is a folder.
-pub(super) type Listing = Arc<Vec<(String, bool)>>;
+pub(crate) type Listing = Arc<Vec<(String, bool)>>;
 
-pub(super) struct Disk {
+pub(crate) struct Disk {
     pub root: PathBuf,
     pub environment: PathBuf,
     /// The top of the repository, if that is above the root.
@@ -45,7 +45,7 @@ pub(super) struct Disk {
 
 /// What the file system says of a file without it being read.
 #[derive(Clone, Copy)]
-pub(super) struct Stamp {
+pub(crate) struct Stamp {
     /// Of its size and times. A program can set back the time of the last write, but on Unix not that of the last change.
     pub hash: u64,
     /// No later than this, it was last altered.
@@ -70,13 +70,13 @@ impl Stamp {
 }
 
 /// A hash that is the same in every process, and is none of the special values.
-pub(super) fn hash_of(value: &(impl Hash + ?Sized)) -> u64 {
+pub(crate) fn hash_of(value: &(impl Hash + ?Sized)) -> u64 {
     let mut hasher = Xxh3::new();
     value.hash(&mut hasher);
     ordinary(hasher.finish())
 }
 
-pub(super) fn hash_of_bytes(bytes: &[u8]) -> u64 {
+pub(crate) fn hash_of_bytes(bytes: &[u8]) -> u64 {
     ordinary(xxhash_rust::xxh3::xxh3_64(bytes))
 }
 
@@ -84,7 +84,7 @@ fn ordinary(hash: u64) -> u64 {
     hash >> 2 | 2
 }
 
-pub(super) fn hash_of_file(path: &Path) -> std::io::Result<u64> {
+pub(crate) fn hash_of_file(path: &Path) -> std::io::Result<u64> {
     let (mut reader, mut hasher) = (BufReader::with_capacity(1 << 16, File::open(path)?), Xxh3::new());
     loop {
         let bytes = reader.fill_buf()?;
@@ -207,6 +207,25 @@ impl Disk {
         self.listings[path].clone()
     }
 
+    /// The files at any depth in a package, but for those in folders of one name. With them come a hash of their
+    /// stamps, and whether one was edited since the start.
+    pub fn files_in(&mut self, top: &Path, without: &str) -> (Vec<(PathBuf, Stamp)>, u64, bool) {
+        let mut files = Vec::new();
+        list_files(top, fs::metadata(top).ok(), without, &mut files);
+        files.sort_unstable_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
+        let is_edited = files.iter().any(|(_, stamp)| self.is_edited(*stamp));
+        let stamp = hash_of(&Vec::from_iter(files.iter().map(|(path, stamp)| (path.as_os_str(), stamp.hash))));
+        (files, stamp, is_edited)
+    }
+
+    /// One hash of these files, and whether one was edited since the start.
+    pub fn files(&mut self, mut paths: Vec<&str>) -> (u64, bool) {
+        paths.sort_unstable();
+        let files = Vec::from_iter(paths.into_iter().map(|path| (path, self.file(path))));
+        let is_edited = files.iter().any(|(_, (_, is_edited))| *is_edited);
+        (hash_of(&Vec::from_iter(files.iter().map(|(path, (hash, _))| (path, hash)))), is_edited)
+    }
+
     pub fn save(&mut self) {
         if self.known.value.len() > 4 * self.files.len() + 10_000 {
             self.known.edit().retain(|path, _| self.files.contains_key(path));
@@ -215,17 +234,52 @@ impl Disk {
     }
 }
 
+fn list_files(path: &Path, about: Option<Metadata>, without: &str, files: &mut Vec<(PathBuf, Stamp)>) {
+    match about {
+        Some(about) if about.is_dir() => {
+            for entry in path.read_dir().into_iter().flatten().flatten().filter(|it| it.file_name() != without) {
+                let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
+                // A link to a folder may lead in a circle.
+                let about = if is_link {
+                    fs::metadata(entry.path()).ok().filter(|it| it.is_file())
+                } else {
+                    entry.metadata().ok()
+                };
+                list_files(&entry.path(), about, without, files);
+            }
+        }
+        Some(about) if about.is_file() => files.push((path.to_owned(), Stamp::of(&about))),
+        _ => {}
+    }
+}
+
+/// Whether a file or folder is of a kind that running the tests leaves behind.
+pub(crate) fn is_output(name: &str) -> bool {
+    let starts = [
+        ".coverage",
+        ".hypothesis",
+        ".pytest_cache",
+        ".rtp",
+        "__pycache__",
+        "coverage.",
+        "htmlcov",
+        "junit",
+        "report.",
+    ];
+    starts.iter().any(|start| name.starts_with(start)) && !name.ends_with(".py") || name.ends_with(".log")
+}
+
 /// A folder and a name in it as one path.
-pub(super) fn join(folder: &str, name: &str) -> String {
+pub(crate) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }
 
-pub(super) fn folder_of(path: &str) -> &str {
+pub(crate) fn folder_of(path: &str) -> &str {
     path.rsplit_once('/').map_or("", |(folder, _)| folder)
 }
 
 /// A value that is kept in the project's cache. Losing it costs only time.
-pub(super) struct Cached<T> {
+pub(crate) struct Cached<T> {
     pub value: T,
     state: StateDir,
     name: String,

@@ -2,6 +2,8 @@
 
 mod calls;
 mod imports;
+#[cfg(feature = "run")]
+mod inputs;
 mod modules;
 mod outline;
 mod packages;
@@ -138,6 +140,10 @@ impl Language for JavaScript {
             }
             _ => tools.iter().any(|start| name.starts_with(start)).then_some("the test settings"),
         }
+    }
+
+    fn has_recorder(&self) -> bool {
+        true
     }
 
     fn only_describes(&self, path: &str) -> bool {

@@ -71,7 +71,7 @@ fn texts_in(value: &Value) -> Vec<&str> {
 }
 
 /// `@shop/money` for `@shop/money/rates`.
-fn package_name(module: &str) -> &str {
+pub(super) fn package_name(module: &str) -> &str {
     let end = module.match_indices('/').nth(usize::from(module.starts_with('@')));
     end.map_or(module, |(at, _)| &module[..at])
 }

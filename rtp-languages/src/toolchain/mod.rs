@@ -15,6 +15,7 @@ use std::time::Duration;
 
 use rtp_core::TestId;
 use rtp_process::{Cache, Error, Result};
+use rtp_trace::passes::Inputs;
 
 pub use hook::Hook;
 pub use job::{Choice, Job, Listing};
@@ -42,6 +43,16 @@ pub trait Tool: Send {
     /// As [`Runner::cost_of_a_lead`](rtp_engine::Runner::cost_of_a_lead).
     fn cost_of_a_lead(&self) -> Duration {
         Duration::ZERO
+    }
+
+    /// As [`Runner::records_inputs`](rtp_engine::Runner::records_inputs). It then records lines too, if it is asked to.
+    fn records_inputs(&self) -> bool {
+        false
+    }
+
+    /// As [`Runner::presumed_inputs`](rtp_engine::Runner::presumed_inputs).
+    fn presumed_inputs(&self) -> Option<Box<dyn Inputs>> {
+        None
     }
 
     /// Runs only these test functions, as far as the plain run would. It leaves no report, and gives no verdict.

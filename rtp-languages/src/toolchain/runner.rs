@@ -5,6 +5,7 @@ use std::time::Duration;
 use rtp_core::TestId;
 use rtp_engine::{Batch, Ending, Failure, Neighbours, Outcome, Runner};
 use rtp_process::{End, Error, Measured, Result};
+use rtp_trace::passes::Inputs;
 
 use super::job::{Job, Observed};
 use super::{Exit, Setup, Tool};
@@ -61,9 +62,17 @@ impl Runner for ToolRunner {
         false
     }
 
+    fn records_inputs(&self) -> bool {
+        self.tool.records_inputs()
+    }
+
+    fn presumed_inputs(&self) -> Option<Box<dyn Inputs>> {
+        self.tool.presumed_inputs()
+    }
+
     fn run(&mut self, batch: &mut Batch<'_>) -> rtp_core::Result<()> {
-        if batch.spool().is_some_and(|(_, wants_coverage)| wants_coverage) {
-            batch.warn("lines are recorded only for Python; for other languages rtp keeps outcomes and durations");
+        if batch.spool().is_some_and(|(_, wants_coverage)| wants_coverage) && !self.records_inputs() {
+            batch.warn("lines are recorded only for Python and JavaScript; elsewhere rtp keeps outcomes and durations");
         }
         match self.run_batch(batch) {
             Ok(()) | Err(Error::Cancelled) => {}

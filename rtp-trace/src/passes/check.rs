@@ -123,8 +123,8 @@ impl Passes {
             }
             let Some(bytes) = stored.body() else { continue };
             let Some(body) = ledger::unseal::<Body<'_>>(&bytes) else { continue };
-            let (changes, mut is_of_use) = (Changes::of(&body, inputs), false);
-            let distance = changes.causes.len();
+            let Some(changes) = Changes::of(&body, inputs) else { continue };
+            let (distance, mut is_of_use) = (changes.causes.len(), false);
 
             if let Some((nodes, details)) = body.collection.filter(|_| seeks_collection) {
                 let ids = || body.collected_ids.iter().map(|&id| id.to_owned()).collect();
@@ -169,18 +169,22 @@ struct Changes {
 impl Changes {
     const NONE: u32 = u32::MAX;
 
-    fn of(body: &Body<'_>, inputs: &mut dyn Inputs) -> Self {
+    /// `None` if the ledger is another runner's.
+    fn of(body: &Body<'_>, inputs: &mut dyn Inputs) -> Option<Self> {
         let today = inputs.values(body.scope, &Vec::from_iter(body.inputs.iter().map(|(_, key, _)| *key)));
+        if today.len() != body.inputs.len() {
+            return None;
+        }
         let mut changed = Vec::new();
         for (place, &(node, key, value)) in body.inputs.iter().enumerate() {
-            if value >= Ledger::UNKNOWN || today.get(place) != Some(&value) {
+            if value >= Ledger::UNKNOWN || today[place] != value {
                 changed.push((node as usize, inputs.cause(key), value == Ledger::NEVER));
             }
         }
         changed.sort_by_key(|(_, cause, is_final)| (!is_final, cause.path.is_some()));
         let mut changes = Self { causes: Vec::new(), cause_of: Vec::new() };
         if changed.is_empty() {
-            return changes;
+            return Some(changes);
         }
 
         let mut dependents = vec![Vec::new(); body.links.len()];
@@ -200,7 +204,7 @@ impl Changes {
             }
             changes.causes.push((Arc::new(cause), is_final));
         }
-        changes
+        Some(changes)
     }
 
     fn first_among(&self, packed_nodes: &[u8]) -> Option<&(Arc<Cause>, bool)> {

@@ -18,7 +18,7 @@ pub use store::Passes;
 
 /// What the tests of one runner can depend on, as it is now.
 pub trait Inputs: Send {
-    /// Today's hash of each input. `scope` and the keys are those of a [`Ledger`], which may be another runner's.
+    /// Today's hash of each input. `scope` and the keys are those of a [`Ledger`], and there are none if that is another runner's.
     fn values(&mut self, scope: &str, keys: &[&str]) -> Vec<u64>;
 
     /// What it means that this input differs.

@@ -3,6 +3,7 @@
 mod command;
 mod in_copy;
 mod names;
+mod recorder;
 mod skipping;
 mod steering;
 mod unknown_tests;
@@ -13,21 +14,28 @@ use std::process::Command;
 use crate::toolchain::{Exit, Hook, Job, Setup, Tool, find_program};
 use rtp_core::TestId;
 use rtp_process::{At, Error, Result};
+use rtp_trace::passes::Inputs;
 
 use super::NAME;
+use super::inputs::NodeInputs;
 use super::packages::Packages;
 use crate::paths::inside;
 use crate::running::Files;
 use command::TestCommand;
+use recorder::Recorder;
 use steering::Steering;
 
 /// The runners neither transform what is in a `node_modules`, nor measure its coverage.
 const SCRIPTS_FOLDER: &str = "node_modules/rtp";
-const SCRIPTS: [(&str, &str); 7] = [
+const SCRIPTS: [(&str, &str); 11] = [
     ("node_modules/rtp/hook.cjs", include_str!("../../../reporters/hook.cjs")),
     ("node_modules/rtp/channel.cjs", include_str!("../../../reporters/channel.cjs")),
     ("node_modules/rtp/jest.cjs", include_str!("../../../reporters/jest.cjs")),
     ("node_modules/rtp/node-test.cjs", include_str!("../../../reporters/node-test.cjs")),
+    ("node_modules/rtp/reads.cjs", include_str!("../../../reporters/reads.cjs")),
+    ("node_modules/rtp/record.cjs", include_str!("../../../reporters/record.cjs")),
+    ("node_modules/rtp/record-jest.cjs", include_str!("../../../reporters/record-jest.cjs")),
+    ("node_modules/rtp/record-vitest.cjs", include_str!("../../../reporters/record-vitest.cjs")),
     ("node_modules/rtp/vitest.cjs", include_str!("../../../reporters/vitest.cjs")),
     ("node_modules/rtp/vitest-setup.mjs", include_str!("../../../reporters/vitest-setup.mjs")),
     ("node_modules/rtp/bin/node", include_str!("../../../reporters/node.sh")),
@@ -75,6 +83,14 @@ impl Tool for Package {
         self.setup.line(&self.command.words, &self.command.folder)
     }
 
+    fn records_inputs(&self) -> bool {
+        true
+    }
+
+    fn presumed_inputs(&self) -> Option<Box<dyn Inputs>> {
+        Some(Box::new(NodeInputs::new(&self.setup, None)))
+    }
+
     fn check(&self) -> Result<()> {
         let Some(manager) = self.command.words.first() else { return Ok(()) };
         if manager != "bun" {
@@ -97,8 +113,9 @@ impl Tool for Package {
             // pnpm would take the lent packages for an installation that is out of date, and replace them.
             command.env("pnpm_config_verify_deps_before_run", "false");
         }
+        let recorder = Recorder::new(&self.setup, &hook, job)?;
         let process = job.start_with_hook(command, &hook)?;
-        Steering::new(&self.setup, &self.command.folder, &hook, job.snapshot()).follow(process, job)
+        Steering::new(&self.setup, &self.command.folder, &hook, recorder, job.snapshot()).follow(process, job)
     }
 }
 

@@ -12,8 +12,10 @@ use serde::Deserialize;
 use serde_json::{Map, Value, json};
 
 use super::names::{Names, tests_in};
+use super::recorder::Recorder;
 use super::skipping;
 use super::unknown_tests::shows_all_tests;
+use crate::javascript::inputs::Start;
 
 /// What the hook says. `reporters/channel.cjs` sends it.
 #[derive(Debug, Default, Deserialize)]
@@ -27,6 +29,7 @@ struct Event {
     /// The files that the runner has selected, and the tests in them that the project's filter of names has not.
     files: Vec<String>,
     deselected: HashSet<String>,
+    start: Start,
     file: Option<String>,
     /// The titles of a test's groups, and its own.
     names: Vec<String>,
@@ -50,6 +53,7 @@ pub(super) struct Steering<'a> {
     /// Where the command runs.
     folder: &'a str,
     hook: &'a Hook,
+    recorder: Recorder,
     snapshot: Snapshot,
     names: Names,
     running: Vec<Running>,
@@ -62,9 +66,9 @@ pub(super) struct Steering<'a> {
 }
 
 impl<'a> Steering<'a> {
-    pub fn new(setup: &'a Setup, folder: &'a str, hook: &'a Hook, snapshot: Snapshot) -> Self {
+    pub fn new(setup: &'a Setup, folder: &'a str, hook: &'a Hook, recorder: Recorder, snapshot: Snapshot) -> Self {
         let (names, running, open_files, runners, unsteered) = Default::default();
-        Self { setup, folder, hook, snapshot, names, running, open_files, runners, unsteered }
+        Self { setup, folder, hook, recorder, snapshot, names, running, open_files, runners, unsteered }
     }
 
     pub fn follow(mut self, mut process: Process, job: &mut Job<'_, '_>) -> Result<Exit> {
@@ -92,6 +96,7 @@ impl<'a> Steering<'a> {
             self.hook.answer(reply, &answer)?;
         }
         let exit = process.finish();
+        self.recorder.finish(job);
         // If nothing was steered, the session says so itself.
         for runner in self.unsteered.iter().filter(|_| !self.runners.is_empty()) {
             if job.batch.may_skip() {
@@ -141,8 +146,11 @@ impl<'a> Steering<'a> {
             }
             ids.extend(tests.iter().map(|test| test.id().to_owned()));
         }
+        self.recorder.begin(event.pid, &event.start, job);
         let choice = job.choose(&ids, Listing::FromSource)?;
 
+        let mut times_selected = HashMap::<&String, usize>::new();
+        event.files.iter().for_each(|file| *times_selected.entry(file).or_default() += 1);
         let best_first = choice.order.iter().map(|id| TestId::new(id).path()).chain(files.keys().map(String::as_str));
         let (mut to_run, mut patterns) = (Vec::new(), Map::new());
         for path in indexmap::IndexSet::<&str>::from_iter(best_first) {
@@ -152,7 +160,13 @@ impl<'a> Steering<'a> {
             }
             let (skipped, kept): (Vec<&TestCase>, Vec<&TestCase>) =
                 selected(path).into_iter().partition(|test| choice.skipped.contains(test.id()));
-            if !skipped.is_empty() {
+            // The tests that the source does not show have passed with the others.
+            if !skipped.is_empty() && kept.is_empty() && skipped.iter().all(|test| job.batch.is_carried(test.id())) {
+                continue;
+            } else if skipped.is_empty() {
+                let ids = Vec::from_iter(kept.iter().map(|test| test.id().to_owned()));
+                self.recorder.runs_whole(event.pid, path, ids, times_selected[file]);
+            } else {
                 let is_all = self.snapshot.file(path).is_some_and(|it| shows_all_tests(it, &self.snapshot));
                 if is_all && kept.is_empty() {
                     continue;
@@ -191,6 +205,7 @@ impl<'a> Steering<'a> {
             }
             "close" => {
                 self.open_files.remove(&path);
+                self.recorder.closed(event.pid, &path, job.batch.should_stop());
             }
             "start" => {
                 let id = self.names.next_id(&path, &event.names, event.line, &self.snapshot);
@@ -205,6 +220,7 @@ impl<'a> Steering<'a> {
             "test" => {
                 self.stop_running(&path, &event.names, job);
                 let id = self.id_of(&path, event, job);
+                self.recorder.ended(event.pid, &path, &id, &event.outcome, event.seconds);
                 match &*event.outcome {
                     "failed" => job.failed(job.failure(&id, &event.message, &event.details, self.folder), duration),
                     "passed" => job.finished(&id, Outcome::Passed, duration),
@@ -214,6 +230,7 @@ impl<'a> Steering<'a> {
             "broken" => {
                 // The runner outlives the process of a file, so this is no crash of the command.
                 let mut message = event.message.clone();
+                self.recorder.broken(event.pid, &path);
                 for test in self.running.extract_if(.., |test| test.path == path) {
                     job.stopped_running(&test.id);
                     message = format!("{} (in `{}`)", event.message, test.titles.join(" > "));

@@ -1,7 +1,6 @@
 //! What a pytest test depends on, so that its result can carry over. `docs/architecture.md` has the rules.
 
 mod caches;
-mod disk;
 mod effects;
 mod graph;
 mod key;

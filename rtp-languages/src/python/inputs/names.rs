@@ -5,9 +5,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::disk::{ABSENT, folder_of};
 use super::project::{FileId, Project};
 use super::source::{Import, Kind, first_name};
+use crate::inputs::disk::{ABSENT, folder_of};
 
 /// A name is followed through no more imports than this. Only a circle has more.
 const MOST_STEPS: usize = 200;
@@ -71,7 +71,7 @@ impl Project {
         let (mut imported, mut names) = (Imported::default(), dotted.split('.').filter(|name| !name.is_empty()));
         if dotted.len() < module.len() {
             let folder = (0..module.len() - dotted.len()).fold(&*file.path, |path, _| folder_of(path));
-            imported.modules.push(self.load(&super::disk::join(folder, "__init__.py")));
+            imported.modules.push(self.load(&crate::inputs::disk::join(folder, "__init__.py")));
         } else if let Some(first) = names.next() {
             let outermost = self.packages_around(from).first().map_or(file.clone(), |&package| self.file(package));
             let beside = folder_of(outermost.package_folder().unwrap_or(&outermost.path)).to_owned();

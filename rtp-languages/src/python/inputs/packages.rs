@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use rayon::prelude::*;
 use serde::{Deserialize, Serialize};
 
-use super::disk::{ABSENT, Cached, Disk, Stamp, hash_of, hash_of_bytes, hash_of_file, join};
+use crate::inputs::disk::{ABSENT, Cached, Disk, Stamp, hash_of, hash_of_bytes, hash_of_file, join};
 
 /// setuptools names the finder of an editable install after the project's version.
 pub(super) const EDITABLE: &str = "__editable__";
@@ -67,11 +67,8 @@ impl Packages {
         if let Some(&is_edited) = self.checked.get(path) {
             return is_edited;
         }
-        let (top, mut files) = (disk.absolute(path), Vec::new());
-        list_files(&top, fs::metadata(&top).ok(), &mut files);
-        files.sort_unstable_by(|a, b| a.0.as_os_str().cmp(b.0.as_os_str()));
-        let is_edited = files.iter().any(|(_, stamp)| disk.is_edited(*stamp));
-        let stamp = hash_of(&Vec::from_iter(files.iter().map(|(path, stamp)| (path.as_os_str(), stamp.hash))));
+        let top = disk.absolute(path);
+        let (files, stamp, is_edited) = disk.files_in(&top, "__pycache__");
         if self.known.value.get(path).is_none_or(|known| known.stamp != stamp) {
             let package = Package { stamp: if is_edited { ABSENT } else { stamp }, ..read(&top, &files) };
             self.known.edit().insert(path.to_owned(), package);
@@ -82,25 +79,6 @@ impl Packages {
 
     pub fn save(&mut self) {
         self.known.save();
-    }
-}
-
-fn list_files(path: &Path, about: Option<fs::Metadata>, files: &mut Vec<(PathBuf, Stamp)>) {
-    match about {
-        Some(about) if about.is_dir() => {
-            for entry in path.read_dir().into_iter().flatten().flatten().filter(|it| it.file_name() != "__pycache__") {
-                let is_link = entry.file_type().is_ok_and(|kind| kind.is_symlink());
-                // A link to a folder may lead in a circle.
-                let about = if is_link {
-                    fs::metadata(entry.path()).ok().filter(|it| it.is_file())
-                } else {
-                    entry.metadata().ok()
-                };
-                list_files(&entry.path(), about, files);
-            }
-        }
-        Some(about) if about.is_file() => files.push((path.to_owned(), Stamp::of(&about))),
-        _ => {}
     }
 }
 

@@ -4,9 +4,9 @@ use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
 use serde::Deserialize;
-use sha2::{Digest, Sha256};
 
-use super::disk::{ABSENT, Disk, hash_of, hash_of_bytes, join};
+use crate::inputs::disk::{ABSENT, Disk, hash_of, hash_of_bytes, join};
+use crate::inputs::variables::is_lasting;
 
 /// How pytest is started.
 #[derive(Clone, Debug, Deserialize)]
@@ -31,14 +31,6 @@ const OPTIONS_FOR_THE_RUN: &str = "--basetemp --color --cov --cov-fail-under --c
 const SELECTING: [&str; 7] = ["--deselect", "--ignore", "-k", "-m", "--lf", "--last-failed", "--cov"];
 /// How the names begin of the variables that are read before any recorder runs, or by C code.
 const READ_AT_THE_START: [&str; 9] = ["DYLD_", "LANG", "LC_", "LD_", "OMP_", "PYTEST_", "PYTHON", "SSL_CERT_", "TZ"];
-/// Those among them that alter no result, or that differ in every run by design.
-const HARMLESS: &str = "PYTEST_CURRENT_TEST PYTEST_VERSION PYTHONDONTWRITEBYTECODE PYTHONHASHSEED \
-    PYTHONPYCACHEPREFIX PYTHONSTARTUP PYTHONUNBUFFERED PYTHON_BASIC_REPL";
-/// How the names begin that tell one shell, job or commit from another. They count only where a test names them.
-const OF_THE_MOMENT: &str = "ACTIONS_ ALACRITTY_ ATUIN_ BUILDKITE_ BUILD_ CIRCLE_ CI_ COLUMNS COV_CORE_ DBUS_ DIRENV_ \
-    GITHUB_ GITLAB_ GIT_ GNOME_TERMINAL_ GPG_TTY HOSTNAME INVOCATION_ID ITERM_ JOURNAL_STREAM KITTY_ KONSOLE_ LINES \
-    MAKEFLAGS MAKELEVEL MFLAGS OLDPWD PS1 PWD PYTEST_XDIST_ RTP_ RUNNER_ SECURITYSESSIONID SHLVL SSH_ STARSHIP_ STY \
-    SYSTEMD_ TERM_SESSION_ID TMUX VIRTUAL_ENV VSCODE_ WEZTERM_ WINDOWID WT_SESSION XDG_SESSION_ ZELLIJ _";
 
 fn is_among(word: &str, list: &str) -> bool {
     list.split_whitespace().any(|known| known == word)
@@ -106,19 +98,6 @@ impl PytestStart {
         variables.values_mut().for_each(|value| *value = disk.mask(value));
         variables
     }
-}
-
-/// A hash of the variables whose names are wanted, from which no value can be looked up in a table.
-pub(super) fn salted(variables: &BTreeMap<String, String>, salt: &str, is_wanted: impl Fn(&str) -> bool) -> u64 {
-    let mut hasher = Sha256::new_with_prefix(salt);
-    for (name, value) in variables.iter().filter(|(name, _)| is_wanted(name)) {
-        hasher.update(format!("\0{name}={value}"));
-    }
-    hash_of_bytes(&hasher.finalize())
-}
-
-pub(super) fn is_lasting(variable: &str) -> bool {
-    !OF_THE_MOMENT.split_whitespace().any(|start| variable.starts_with(start)) && !is_among(variable, HARMLESS)
 }
 
 pub(super) fn is_read_at_the_start(variable: &str) -> bool {

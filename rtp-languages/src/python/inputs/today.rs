@@ -11,12 +11,13 @@ use rtp_core::{Workspace, is_prose};
 use rtp_trace::passes::Ledger;
 use serde::{Deserialize, Serialize};
 
-use super::disk::{ABSENT, Cached, Disk, PRESENT, hash_of};
 use super::key::{Key, Kind};
 use super::packages::{self, Package, Packages};
 use super::project::Project;
 use super::surroundings::{self, PytestStart};
 use super::values::KnownValues;
+use crate::inputs::disk::{ABSENT, Cached, Disk, PRESENT, hash_of, is_output};
+use crate::inputs::variables;
 
 /// Raised whenever a test comes to depend on something that earlier versions did not record.
 const RULES: u64 = 1;
@@ -162,7 +163,7 @@ impl Today {
     fn other_value(&mut self, Key { kind, path, name }: Key<'_>) -> (u64, bool) {
         let disk = &mut self.project.disk;
         let salted = |is_wanted: &dyn Fn(&str) -> bool| {
-            surroundings::salted(self.variables.get_or_init(|| self.start.portable_variables(disk)), path, is_wanted)
+            variables::salted(self.variables.get_or_init(|| self.start.portable_variables(disk)), path, is_wanted)
         };
         let value = match kind {
             Kind::File => return disk.file(path),
@@ -181,7 +182,7 @@ impl Today {
                 folder(kind, disk.listing(path).iter().map(|(name, _)| name.as_str()))
             }
             Kind::Variable => salted(&|other| other == name),
-            Kind::AllVariables => salted(&surroundings::is_lasting),
+            Kind::AllVariables => salted(&variables::is_lasting),
             Kind::StartVariables => salted(&surroundings::is_read_at_the_start),
             Kind::Plugins => packages::plugins(&self.scope.libraries, disk),
             Kind::Interpreter => self.start.interpreter(disk),
@@ -215,22 +216,6 @@ fn compiled(python: &Path, paths: &[&str]) -> std::io::Result<String> {
     Ok(String::from_utf8_lossy(&child.wait_with_output()?.stdout).into_owned())
 }
 
-/// Whether a file or folder is of a kind that running the tests leaves behind.
-fn is_output(name: &str) -> bool {
-    let starts = [
-        ".coverage",
-        ".hypothesis",
-        ".pytest_cache",
-        ".rtp",
-        "__pycache__",
-        "coverage.",
-        "htmlcov",
-        "junit",
-        "report.",
-    ];
-    starts.iter().any(|start| name.starts_with(start)) && !name.ends_with(".py") || name.ends_with(".log")
-}
-
 /// The value of a folder with these entries.
 pub(super) fn folder<'a>(kind: Kind, names: impl Iterator<Item = &'a str>) -> u64 {
     let counts = |name: &&str| !(is_output(name) || (kind == Kind::SearchedFolder && name.starts_with('.')));
@@ -251,8 +236,5 @@ fn tree(disk: &mut Disk, is_only_data: bool) -> (u64, bool) {
     let mut workspace = Workspace::open(&disk.root);
     let Ok(mut paths) = workspace.paths() else { return (Ledger::UNKNOWN, false) };
     paths.retain(|path| !path.split('/').any(is_output) && (!is_only_data || is_data(path)));
-    paths.sort_unstable();
-    let files = Vec::from_iter(paths.into_iter().map(|path| (path, disk.file(path))));
-    let is_edited = files.iter().any(|(_, (_, is_edited))| *is_edited);
-    (hash_of(&Vec::from_iter(files.iter().map(|(path, (hash, _))| (path, hash)))), is_edited)
+    disk.files(paths)
 }

@@ -4,11 +4,11 @@ use std::collections::HashMap;
 
 use serde::{Deserialize, Serialize};
 
-use super::disk::{ABSENT, Disk, hash_of};
 use super::key::{Key, Kind};
 use super::names::Target;
 use super::project::{FileId, Project, importable_entries};
 use super::source::{Function, Import};
+use crate::inputs::disk::{ABSENT, Disk, hash_of};
 
 /// The values that an earlier process has worked out, and what it read for them.
 #[derive(Default, Serialize, Deserialize)]

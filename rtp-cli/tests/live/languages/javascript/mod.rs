@@ -1,5 +1,6 @@
 //! Jest, Vitest and `node:test`, from the packages that `npm ci` has installed for the hook's own checks.
 
+mod affected;
 mod commands;
 mod seeded;
 mod steering;

@@ -10,13 +10,13 @@ use rtp_core::TestId;
 use rtp_trace::passes::{Ledger, Node};
 
 use super::caches::Caches;
-use super::disk::{folder_of, join};
 use super::key::{Key, Kind};
 use super::names::{FunctionId, StatementId};
 use super::project::FileId;
 use super::recording::{Activity, Recording};
 use super::source::first_name;
 use super::today::{Scope, Today};
+use crate::inputs::disk::{folder_of, join};
 
 /// Something that a test can depend on. Each becomes one node.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]

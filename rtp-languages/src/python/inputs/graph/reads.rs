@@ -5,7 +5,7 @@ use std::path::Path;
 use rtp_trace::passes::{Ledger, Node};
 
 use super::{Graph, Item, input};
-use crate::python::inputs::disk::{ABSENT, PRESENT};
+use crate::inputs::disk::{ABSENT, PRESENT};
 use crate::python::inputs::key::{Key, Kind};
 use crate::python::inputs::packages::EDITABLE;
 use crate::python::inputs::source::{How, first_name};

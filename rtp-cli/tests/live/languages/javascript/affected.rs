@@ -1,0 +1,234 @@
+//! `--affected` and `--record` under Jest, Vitest and `node:test`.
+
+use std::collections::BTreeSet;
+use std::fs;
+
+use super::{project, search_path};
+use crate::{Repo, ran};
+
+const CASES: &str = include_str!("affected_cases.txt");
+
+struct Runner {
+    /// The files that set it up.
+    files: &'static str,
+    header: &'static str,
+    /// The needs of cases that it meets.
+    offers: &'static [&'static str],
+}
+
+const VITEST: Runner = Runner {
+    files: "\n--- package.json\n{ \"type\": \"module\", \"scripts\": { \"test\": \"vitest run OPTIONS\" } }",
+    header: "import { it } from 'vitest';",
+    offers: &["typescript", "compiler", "modules", "plain", "vitest"],
+};
+const JEST: Runner = Runner {
+    files: r#"
+--- package.json
+{
+  "scripts": { "test": "jest OPTIONS" },
+  "babel": { "presets": ["@babel/preset-typescript"], "plugins": ["@babel/plugin-transform-modules-commonjs"] },
+  "jest": { "transform": { "\\.[jt]s$": "babel-jest" }, "moduleNameMapper": { "@shop/(.*)": "<rootDir>/a_mapped_module/$1" } }
+}"#,
+    header: "",
+    offers: &["typescript", "compiler", "plain", "jest"],
+};
+const NODE: Runner = Runner {
+    files: "\n--- package.json\n{ \"type\": \"module\", \"scripts\": { \"test\": \"node --test OPTIONS\" } }",
+    header: "import { it } from 'node:test';",
+    offers: &["linked", "typescript", "modules", "plain"],
+};
+
+/// The files of the cases, before or after their edits.
+fn case_files(runner: &Runner, is_edited: bool) -> Vec<(String, String)> {
+    let mut files = Vec::new();
+    for case in CASES.split("\n== ").skip(1) {
+        let mut parts = case.split("\n-- ");
+        let mut title = parts.next().unwrap().split(' ');
+        let folder = title.next().unwrap();
+        for part in parts.filter(|_| title.clone().all(|need| runner.offers.contains(&need))) {
+            let (name, text) = part.trim_end().split_once('\n').unwrap_or((part.trim_end(), ""));
+            let pieces = text.split(['«', '»']).enumerate();
+            let text = String::from_iter(
+                pieces.map(|(at, it)| if at % 2 == 0 { it } else { it.split('|').nth(is_edited.into()).unwrap() }),
+            );
+            if name.starts_with("hit") || name.starts_with("spared") {
+                let (imports, check) = text.rsplit_once('\n').unwrap_or(("", &text));
+                let test = format!("it('holds', async () => {{ if (!({check})) throw new Error('no'); }});");
+                files.push((format!("{folder}/{name}.test.js"), format!("{}\n{imports}\n{test}\n", runner.header)));
+            } else if is_edited || !name.ends_with(" added") {
+                files.push((format!("{folder}/{}", name.trim_end_matches(" added")), text + "\n"));
+            }
+        }
+    }
+    files
+}
+
+fn write(repo: &Repo, path: &str, text: &str) {
+    let path = repo.root.join(path);
+    fs::create_dir_all(path.parent().unwrap()).unwrap();
+    fs::write(path, text).unwrap();
+}
+
+/// The files whose tests ran, and those that failed.
+fn affected(repo: &Repo, variables: &[(&str, &str)]) -> [BTreeSet<String>; 2] {
+    let mut command = repo.rtp("test");
+    command.args(["--affected", "--format=json"]).env("PATH", search_path(true)).envs(variables.iter().copied());
+    let done = ran::finish(&mut command);
+    let events =
+        Vec::from_iter(done.stdout.lines().map(|line| serde_json::from_str::<serde_json::Value>(line).unwrap()));
+    let files = |kinds: &[&str]| {
+        let chosen = events.iter().filter(|event| kinds.iter().any(|kind| event["event"] == *kind));
+        BTreeSet::from_iter(chosen.map(|event| event["id"].as_str().unwrap().split("::").next().unwrap().to_owned()))
+    };
+    let [ran, failed] = [files(&["test", "failure"]), files(&["failure"])];
+    assert_eq!(done.code, i32::from(!failed.is_empty()), "{}{}", done.stdout, done.stderr);
+    [ran, failed]
+}
+
+/// Where the project takes V8's counts itself, or shares modules between files, more tests may run.
+fn check_cases(runner: &Runner, options: &str, spares: bool) {
+    let repo = project(&runner.files.replace("OPTIONS", options));
+    write(&repo, ".gitignore", "node_modules\ncoverage\n");
+    let (before, after) = (case_files(runner, false), case_files(runner, true));
+    before.iter().for_each(|(path, text)| write(&repo, path, text));
+    let tests = |word: &str| {
+        BTreeSet::from_iter(
+            before.iter().map(|it| it.0.clone()).filter(|it| it.ends_with(".test.js") && it.contains(word)),
+        )
+    };
+    let [ran, failed] = affected(&repo, &[]);
+    assert_eq!((failed, ran), ([].into(), tests("")));
+    assert_eq!(affected(&repo, &[]), [[].into(), [].into()]);
+
+    after.iter().filter(|file| !before.contains(file)).for_each(|(path, text)| write(&repo, path, text));
+    let [ran, failed] = affected(&repo, &[]);
+    let wrong = Vec::from_iter(tests("/hit").symmetric_difference(&failed).cloned());
+    let needless = Vec::from_iter(ran.intersection(&tests("/spared")).filter(|_| spares).cloned());
+    assert_eq!((wrong, needless), (vec![], vec![]));
+}
+
+#[test]
+#[ignore = "needs Node.js and Vitest"]
+fn hard_cases_in_vitest() {
+    check_cases(&VITEST, "--pool=threads", true);
+}
+
+#[test]
+#[ignore = "needs Node.js and Vitest"]
+fn hard_cases_in_vitest_with_shared_modules_and_its_own_coverage() {
+    let shared = Runner { offers: &["typescript", "compiler"], ..VITEST };
+    check_cases(&shared, "--no-isolate --maxWorkers=1", false);
+    check_cases(&VITEST, "--pool=threads --coverage --coverage.reporter=text-summary", false);
+}
+
+#[test]
+#[ignore = "needs Node.js and Jest"]
+fn hard_cases_in_jest() {
+    // Counters for coverage keep a function's text from running by itself.
+    let counted = Runner { offers: &["typescript", "compiler", "jest"], ..JEST };
+    check_cases(&counted, "--runInBand --coverage --coverageReporters=none", true);
+    check_cases(&JEST, "--maxWorkers=2", true);
+}
+
+#[test]
+#[ignore = "needs Node.js 24"]
+fn hard_cases_in_node_test() {
+    check_cases(&NODE, "", true);
+}
+
+const SHOP: &str = r#"
+--- package.json
+{ "type": "module", "scripts": { "test": "vitest run" }, "devDependencies": { "linter": "1" } }
+--- vitest.config.js
+import { rate } from "./rate.js";
+export default { define: { RATE: rate }, test: { globals: true, setupFiles: "./setup.js", globalSetup: "./once.js" } };
+--- rate.js
+export const rate = 1;
+--- setup.js
+globalThis.size = 1;
+--- once.js
+export default () => void (process.env.ONCE = "1");
+--- README.md
+--- tax.js
+export function levy(amount) {
+  if (amount < 0) {
+    return 0;
+  }
+  return amount * 2;
+}
+--- tax.test.js
+import { levy } from "./tax.js";
+it("doubles", () => expect(levy(2)).toBe(4));
+["made", "here"].forEach((name) => globalThis["it"](name, () => {}));
+--- cart.test.js
+it("is empty", () => expect(process.env.GITHUB_SHA).not.toBe("bad"));
+it("is flaky", () => expect(require("node:fs").existsSync(process.env.TMPDIR + "/flake")).toBe(false));"#;
+
+fn files(names: &[&str]) -> BTreeSet<String> {
+    names.iter().map(|name| format!("{name}.test.js")).collect()
+}
+
+#[test]
+#[ignore = "needs Node.js and Vitest"]
+fn what_the_runner_uses_affects_every_test_and_what_it_does_not_affects_none() {
+    let repo = project(SHOP);
+    let ran = |variables: &[(&str, &str)]| affected(&repo, variables)[0].clone();
+    assert_eq!(ran(&[]), files(&["cart", "tax"]));
+    repo.save("README.md", "More.");
+    repo.edit("package.json", "\"linter\": \"1\"", "\"linter\": \"2\"");
+    write(&repo, "node_modules/linter/index.js", "");
+    assert_eq!(ran(&[("GITHUB_RUN_ID", "7")]), files(&[]));
+    assert_eq!(ran(&[("GITHUB_SHA", "good")]), files(&["cart"]));
+    assert_eq!(ran(&[("CURRENCY", "EUR")]), files(&["cart", "tax"]));
+    for (path, old, new) in
+        [("rate.js", "1", "2"), ("setup.js", "1", "2"), ("once.js", "1", "2"), ("package.json", "run", "run --silent")]
+    {
+        repo.edit(path, old, new);
+        assert_eq!(ran(&[]), files(&["cart", "tax"]), "{path}");
+        repo.edit(path, new, old);
+    }
+    repo.save("rtp.toml", "always-run = ['cart.test.js::is empty']");
+    assert_eq!(ran(&[]), files(&["cart"]));
+}
+
+#[test]
+#[ignore = "needs Node.js and Vitest"]
+fn only_a_file_that_ran_whole_and_passed_carries_over() {
+    let repo = project(SHOP);
+    let with_path = |words: &str| ran::finish(repo.rtp("test").args(words.split(' ')).env("PATH", search_path(true)));
+    with_path("--affected --top 1").expect(0, "");
+    assert!(affected(&repo, &[])[0].contains("cart.test.js"));
+
+    // A whole run finds that the rule has missed a test.
+    fs::write(repo.beside("tmp/flake"), "").unwrap();
+    assert_eq!(affected(&repo, &[]), [files(&[]), files(&[])]);
+    with_path("--record").expect(1, "--affected would have left them out");
+    fs::remove_file(repo.beside("tmp/flake")).unwrap();
+    for _ in 0..2 {
+        assert_eq!(affected(&repo, &[]), [files(&["cart"]), files(&[])]);
+    }
+}
+
+#[test]
+#[ignore = "needs Node.js, Jest and ts-jest"]
+fn types_count_where_they_are_checked() {
+    let repo = project(
+        r#"
+--- package.json
+{ "scripts": { "test": "jest" }, "jest": { "preset": "ts-jest" } }
+--- tsconfig.json
+{ "compilerOptions": { "types": [], "skipLibCheck": true } }
+--- globals.d.ts
+declare function it(name: string, body: () => void): void;
+--- shape.ts
+export interface Shape { side: number }
+--- area.test.ts
+import type { Shape } from "./shape";
+it("has a side", () => { const square: Shape = { side: 1 }; });
+--- other.test.ts
+it("has none", () => {});"#,
+    );
+    assert_eq!(affected(&repo, &[])[0].len(), 2);
+    repo.edit("shape.ts", "number", "string");
+    assert_eq!(affected(&repo, &[]), [["area.test.ts".to_owned()].into(), ["area.test.ts".to_owned()].into()]);
+}

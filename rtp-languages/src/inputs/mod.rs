@@ -1,0 +1,4 @@
+//! What the languages share in telling whether the inputs of a test are as they were.
+
+pub(crate) mod disk;
+pub(crate) mod variables;
