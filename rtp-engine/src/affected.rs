@@ -11,7 +11,11 @@ use rtp_trace::passes::{Cause, Inputs, Kept};
 use crate::order::with_prerequisites;
 use crate::{Collection, RunOptions, Runner, Session};
 
-pub(crate) type EarlyCheck = JoinHandle<(Kept, Box<dyn Inputs>)>;
+/// One runner's passes, as they are held against the files while a run is planned.
+pub(crate) enum EarlyCheck {
+    Running(JoinHandle<(Kept, Box<dyn Inputs>)>),
+    Done(Affected),
+}
 
 /// One runner's kept results, held against today's inputs.
 pub struct Affected {
@@ -42,17 +46,33 @@ impl Session {
         }
         let check = |mut inputs: Box<dyn Inputs>| {
             let passes = self.passes.clone();
-            thread::Builder::new().spawn(move || (passes.check(&mut *inputs), inputs)).ok()
+            thread::Builder::new().spawn(move || (passes.check(&mut *inputs), inputs)).ok().map(EarlyCheck::Running)
         };
         self.early_checks = self.runners.iter_mut().map(|runner| runner.inputs().and_then(check)).collect();
     }
 
     /// What holds for the runner with this number, if it can tell without starting its command.
     pub(crate) fn affected_for(&mut self, number: usize, runner: &mut dyn Runner) -> Option<Affected> {
-        match self.early_checks.get_mut(number).and_then(Option::take).map(JoinHandle::join) {
-            Some(Ok((kept, inputs))) => Some(self.with_own_rules(inputs, kept)),
-            _ => Some(self.affected_by(runner.inputs()?)),
+        self.take_early_check(number).or_else(|| Some(self.affected_by(runner.inputs()?)))
+    }
+
+    fn take_early_check(&mut self, number: usize) -> Option<Affected> {
+        match self.early_checks.get_mut(number)?.take()? {
+            EarlyCheck::Running(thread) => thread.join().ok().map(|(kept, inputs)| self.with_own_rules(inputs, kept)),
+            EarlyCheck::Done(affected) => Some(affected),
         }
+    }
+
+    /// Whether the early checks leave no runner anything to do, so that ranking a change would be wasted.
+    pub(crate) fn has_nothing_to_run(&mut self) -> bool {
+        let runners = self.early_checks.len();
+        let is_spared = |number| {
+            let Some(affected) = self.take_early_check(number) else { return false };
+            let is_spared = affected.spares_all();
+            self.early_checks[number] = Some(EarlyCheck::Done(affected));
+            is_spared
+        };
+        runners > 0 && (0..runners).all(is_spared)
     }
 
     fn with_own_rules(&self, inputs: Box<dyn Inputs>, mut kept: Kept) -> Affected {

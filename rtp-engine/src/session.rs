@@ -304,6 +304,7 @@ impl Session {
         plan.order_dependent = OrderDependent::read(&self.state);
         plan.excluded_folders = self.workspace.excluded_folders().map(str::to_owned).collect();
         plan.durations = self.durations_for(&plan.options)?;
+        let change = if self.has_nothing_to_run() { Change::default() } else { change };
         plan.add_change(change, &self.scorer, cancel)?;
         if plan.options.only.is_none() {
             self.warn_if_unscored(&plan.rankings[0]);
