@@ -19,6 +19,8 @@ const PLUMBING = /^node:(internal\/)?(fs|util)|[\\/](graceful-fs|node_modules[\\
 const LOADER = /^node:internal\/(modules|source_map)/;
 /** They read and compile code for a test, which then depends on the code itself. */
 const TOOLS = /[\\/](jest-(runtime|runner|resolve|haste-map|message-util)|@jest[\\/]transform|source-map-support|tsx[\\/]dist)[\\/]/;
+/** tsx compiles in another process, and Jest finds modules with a native library. */
+const TOOLS_HELPERS = /[\\/](tsx[\\/]dist|@unrs)[\\/]/;
 
 let isMuted = false;
 /** @type {Set<string>} What the process has written itself. */
@@ -100,6 +102,10 @@ function watchReads(listener, isInTest) {
       if (!file || isForWriting || file.startsWith(OWN_FOLDER) || written.has(file)) {
         return;
       }
+      // Finding the caller is slow, and a package counts whoever has asked for it.
+      if (isInTest() && !isOwn(file)) {
+        return listener("file", file);
+      }
       const stack = callers();
       if (LOADER.test(stack[0])) {
         return void (isContent && listener("module", file));
@@ -121,9 +127,10 @@ function watchReads(listener, isInTest) {
   }
 
   const onAnything = (/** @type {any} */ owner, /** @type {string[]} */ names) =>
-    names.forEach((name) => tap(owner, name, () => {
+    names.forEach((name) => tap(owner, name, ([, library]) => {
       const stack = callers();
-      return isAsked(stack) && !stack.some((file) => /[\\/]tsx[\\/]dist[\\/]/.test(file)) && listener("tree", name);
+      const isOfTool = [...stack, name === "dlopen" ? library : ""].some((file) => TOOLS_HELPERS.test(file));
+      return isAsked(stack) && !isOfTool && listener("tree", name);
     }));
   onAnything(fs, ["glob", "globSync"]);
   onAnything(fs.promises, ["glob"]);

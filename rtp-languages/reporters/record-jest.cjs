@@ -9,10 +9,10 @@ const { begin, end, watch } = require("./record.cjs");
 function recorded(Runtime) {
   return new Proxy(Runtime, {
     construct(target, words, subclass) {
-      const [, environment, , transformer, sources, coverage, file] = words;
+      const [config, environment, , transformer, sources, coverage, file] = words;
       const runtime = /** @type {any} */ (Reflect.construct(target, words, subclass));
       if (sources instanceof Map && typeof file === "string") {
-        begin(coverage.collectCoverage && coverage.coverageProvider === "v8", environment.global);
+        begin(config.detectLeaks || (coverage.collectCoverage && coverage.coverageProvider === "v8"), environment.global);
         // What a transformer reads is among the settings.
         const [transform, teardown] = [transformer.transform.bind(transformer), runtime.teardown];
         transformer.transform = (/** @type {unknown[]} */ ...given) => muted(() => transform(...given));

@@ -13,10 +13,12 @@ const { isOwn, muted, tap, watchReads } = require("./reads.cjs");
 
 // Tests may replace these.
 const { stringify } = JSON;
-const { hrtime, pid, ppid } = process;
+const { hrtime, memoryUsage, pid, ppid } = process;
 const FOLDER = path.join(__dirname, "..", "..", "records");
 /** rtp leaves this file if it wants lines, which cost more than functions. */
 const WANTS_LINES = existsSync(path.join(FOLDER, "lines"));
+/** While V8 counts, it keeps the modules of earlier test files. It starts anew, which is slow, once they take this much. */
+const MOST_GROWTH = 256 << 20;
 
 /** What is known of the tests that have run since the process last had no module of the project. */
 class Notes {
@@ -40,6 +42,8 @@ const ofRunner = new Set();
 /** @type {Notes | undefined} */
 let notes;
 let hasCoverage = false;
+/** @type {number | undefined} The size of the heap when V8 began to count. */
+let heapAtStart;
 /** A library stays loaded, whichever test has loaded it. */
 let hasAddon = false;
 /** @type {((name: string) => void) | undefined} */
@@ -83,9 +87,12 @@ function begin(isCoverageTaken, realm) {
   }
   const { texts } = (notes = new Notes());
   hasCoverage = !isCoverageTaken && !process.env.NODE_V8_COVERAGE;
-  if (hasCoverage) {
+  if (hasCoverage && heapAtStart === undefined) {
+    // Otherwise V8 reports a function once, though later realms run it again. Counts of calls alone stop its optimiser.
+    const countsBlocks = WANTS_LINES || realm !== globalThis;
     post("Profiler.enable");
-    post("Profiler.startPreciseCoverage", { callCount: WANTS_LINES, detailed: WANTS_LINES });
+    post("Profiler.startPreciseCoverage", { callCount: countsBlocks, detailed: countsBlocks });
+    heapAtStart = memoryUsage().heapUsed;
   }
   realm.Function.prototype.toString = new Proxy(realm.Function.prototype.toString, {
     apply(toString, self) {
@@ -199,9 +206,10 @@ function end(file, modules, forgets) {
     }
   }, true);
   post("Debugger.disable");
-  if (forgets) {
-    notes = undefined;
-    void (hasCoverage && post("Profiler.stopPreciseCoverage"));
+  notes = forgets ? undefined : notes;
+  if (forgets && memoryUsage().heapUsed > (heapAtStart ?? Infinity) + MOST_GROWTH) {
+    post("Profiler.stopPreciseCoverage");
+    heapAtStart = undefined;
   }
 }
 

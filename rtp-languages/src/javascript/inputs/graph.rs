@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeSet, HashMap, HashSet};
 
+use rtp_core::TestId;
 use rtp_trace::passes::{Ledger, Node, Verdict};
 
 use super::key::{Key, Place};
@@ -50,7 +51,10 @@ pub(super) fn ledger(recording: &Recording<'_>, today: &mut Today) -> Ledger {
         nodes.extend(graph.of_types(activity, &recording.runner));
         let group = graph.group(nodes);
         let verdict = if file.has_failed { Verdict::Failed } else { Verdict::Passed };
-        file.ids.iter().for_each(|id| graph.ledger.add_test(id.clone(), verdict, vec![of_all, group]));
+        // A title with a bracket reads as if it had a case.
+        for id in BTreeSet::from_iter(file.ids.iter().map(|id| TestId::new(id).without_case().as_str())) {
+            graph.ledger.add_test(id.to_owned(), verdict, vec![of_all, group]);
+        }
     }
     graph.ledger
 }

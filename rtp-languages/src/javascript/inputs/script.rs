@@ -110,7 +110,7 @@ impl Script {
         }
         let mut agreement = vec![0; module.parts.len()];
         for (part, agrees) in owners.into_iter().zip(agrees).filter_map(|(part, agrees)| part.zip(agrees)) {
-            agreement[part] += if agrees { 1 } else { -2 };
+            agreement[part] += if agrees { 1 } else { -1 };
         }
         bodies.iter_mut().zip(agreement).filter(|(_, agreement)| *agreement <= 0).for_each(|(body, _)| *body = None);
         lines.sort_unstable();

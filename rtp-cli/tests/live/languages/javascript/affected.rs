@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 
 use super::{project, search_path};
-use crate::{Repo, ran};
+use crate::{Repo, has, ran};
 
 const CASES: &str = include_str!("affected_cases.txt");
 
@@ -158,7 +158,7 @@ export function levy(amount) {
 }
 --- tax.test.js
 import { levy } from "./tax.js";
-it("doubles", () => expect(levy(2)).toBe(4));
+it("doubles [all]", () => expect(levy(2)).toBe(4));
 ["made", "here"].forEach((name) => globalThis["it"](name, () => {}));
 --- cart.test.js
 it("is empty", () => expect(process.env.GITHUB_SHA).not.toBe("bad"));
@@ -231,4 +231,28 @@ it("has none", () => {});"#,
     assert_eq!(affected(&repo, &[])[0].len(), 2);
     repo.edit("shape.ts", "number", "string");
     assert_eq!(affected(&repo, &[]), [["area.test.ts".to_owned()].into(), ["area.test.ts".to_owned()].into()]);
+}
+
+#[test]
+#[ignore = "needs Node.js and Vitest"]
+fn recorded_lines_rank_tests_and_choose_those_of_a_mutant() {
+    let repo = project(SHOP);
+    repo.edit(
+        "cart.test.js",
+        "it(\"is empty\", () => ",
+        "it(\"is empty\", () => require('node:fs').appendFileSync(process.env.OUTSIDE + '/log', 'cart\\n') ?? ",
+    );
+    repo.commit();
+    let rtp = |command: &str, words: &str| {
+        ran::finish(repo.rtp(command).args(words.split(' ')).env("PATH", search_path(true)))
+    };
+    rtp("test", "--record").expect(0, "");
+    repo.edit("tax.js", "amount * 2", "amount + amount");
+    has(&rtp("rank", "--explain --top 1").expect(0, "").stdout, &["tax.test.js", "ran "]);
+    has(&rtp("rank", "--affected --explain").expect(0, "").stdout, &["the function `levy` in tax.js has changed"]);
+
+    repo.edit("tax.js", "return 0;", "return 1 - 1;");
+    repo.take_log();
+    has(&rtp("mutate", "--control-runs=1").stdout, &["no passing test reaches it", "6 mutants: 2 killed, 4 survived"]);
+    assert!(repo.take_log().len() <= 1, "only the control run has the other file");
 }
