@@ -1,7 +1,7 @@
 """Measure `rtp test --affected` in a project that Jest, Vitest or `node --test` tests.
 
     python benches/compare/affected_js.py safety CLONE --command 'npx jest' --sources 'src/*'
-    python benches/compare/affected_js.py replay CLONE --command 'npx jest' --peer=--changedSince=HEAD^
+    python benches/compare/affected_js.py replay CLONE --peer=--changedSince=HEAD^
     python benches/compare/affected_js.py speed CLONE --command 'npx jest'
 
 `safety` draws edits until N have failed a test, half of them outside functions. It runs the files
@@ -29,7 +29,7 @@ from collections import Counter
 from dataclasses import dataclass, field
 from pathlib import Path
 
-# For each kind of edit, a pattern and what takes its place. Indented code is taken to be in a function.
+# For each kind of edit, a pattern and what takes its place. Indented code counts as a body.
 IN_BODIES = [
     (r"(?m)^(\s{2,}(?![/*\s]).*) === ", r"\1 !== "),
     (r"(?m)^(\s{2,}(?![/*\s]).*) && ", r"\1 || "),
@@ -42,11 +42,14 @@ OUTSIDE = {
     "member of an enum": (r"(?m)^(  |\t)([A-Z_]+ =) (\d)", r"\1\2 7\3"),
     "import": (r"(?m)^(import \{\s*)(\w+)(,\s*)(\w+)(?=[,\s])", r"\1\2 as \4\3\4 as \2"),
     "export": (r"(?m)^export (function|const|class) ", r"\1 "),
-    "name of a method": (r"(?m)^(  |\t)((?:static |get )?(?!if|for|while|switch)\w+)(\(.*\{)$", r"\1\2X\3"),
+    "name of a method": (
+        r"(?m)^(  |\t)((?:static |get )?(?!if|for|while|switch)\w+)(\(.*\{)$",
+        r"\1\2X\3",
+    ),
     "base class": (r"(?m)^(.*class \w+) extends \w+", r"\1 extends Object"),
     "new global": (r"\Z", "\nfunction Map() {}\nconst parseInt = () => 7;\n"),
     "patch at import": (r"\Z", "\nMath.max = Math.min;\n"),
-}  # fmt: skip
+}
 
 
 @dataclass

@@ -108,7 +108,7 @@ function watchReads(listener, isInTest) {
       }
       const stack = callers();
       if (LOADER.test(stack[0])) {
-        return void (isContent && listener("module", file));
+        return isContent ? listener("module", file) : undefined;
       }
       // A plugin of the runner may put any file into the code that it compiles.
       if (isAsked(stack) || (isContent && !TOOLS.test(stack[0]))) {
@@ -130,7 +130,9 @@ function watchReads(listener, isInTest) {
     names.forEach((name) => tap(owner, name, ([, library]) => {
       const stack = callers();
       const isOfTool = [...stack, name === "dlopen" ? library : ""].some((file) => TOOLS_HELPERS.test(file));
-      return isAsked(stack) && !isOfTool && listener("tree", name);
+      if (isAsked(stack) && !isOfTool) {
+        listener("tree", name);
+      }
     }));
   onAnything(fs, ["glob", "globSync"]);
   onAnything(fs.promises, ["glob"]);
@@ -142,7 +144,9 @@ function watchReads(listener, isInTest) {
   tap(require("node:net").Socket.prototype, "connect", (words) => {
     const [first, second] = Array.isArray(words[0]) ? words[0] : words;
     const host = typeof first === "object" ? !first.path && first.host : second;
-    return typeof host === "string" && host && (isInTest() || callers().some(isOwn)) && listener("network", host);
+    if (typeof host === "string" && host && (isInTest() || callers().some(isOwn))) {
+      listener("network", host);
+    }
   });
   syncBuiltinESMExports();
 }

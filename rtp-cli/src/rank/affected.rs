@@ -28,11 +28,11 @@ pub fn find(session: &mut Session) -> Option<Affected> {
 /// The tests in the source that the runner may have, and then those that only the runner has shown.
 pub fn all_tests<'a>(affected: &'a Affected, snapshot: &'a Snapshot, session: &Session) -> Vec<&'a str> {
     let in_source = snapshot.suite().tests().map(|test| test.id());
-    // An edit may have removed a test. If it has, its name is gone from its file.
+    // An edit may have removed a test. If it has, its name is gone from its file. A file may stand for its tests.
     let may_remain = |id: &&str| {
         let id = TestId::new(id);
         let is_named = |file: &SourceFile| {
-            id.names().last().is_some_and(|name| file.text().contains(name.rsplit('.').next().unwrap_or(name)))
+            id.names().last().is_none_or(|name| file.text().contains(name.rsplit('.').next().unwrap_or(name)))
         };
         affected.knows_the_tests()
             || snapshot.file(id.path()).map_or_else(|| session.root().join(id.path()).exists(), is_named)

@@ -111,7 +111,8 @@ pub(super) fn cut(program: &Program<'_>, scoping: &Scoping, tokens: &[Span]) -> 
     let (Cutter { mut cut, owners, mut bytes, mut demands, is_opaque, .. }, mut types) = (cutter, Vec::new());
     for token in tokens {
         let owner = owners[token.start as usize];
-        if let Some(bytes) = if owner == TYPES { Some(&mut types) } else { bytes.get_mut(owner) } {
+        let bytes = if owner == TYPES { Some(&mut types) } else { bytes.get_mut(owner) };
+        if let Some(bytes) = bytes {
             bytes.extend(token.source_text(text).bytes().chain([0]));
         }
     }
@@ -168,12 +169,16 @@ impl Cutter<'_> {
 
     fn note(&mut self, bytes: &[u8]) {
         let owner = self.owner();
-        self.bytes.get_mut(owner).into_iter().for_each(|all| all.extend(bytes));
+        if let Some(all) = self.bytes.get_mut(owner) {
+            all.extend(bytes);
+        }
     }
 
     fn add_use(&mut self, used: Use) {
         let owner = self.owner();
-        self.cut.parts.get_mut(owner).map(|part| part.uses.insert(used));
+        if let Some(part) = self.cut.parts.get_mut(owner) {
+            part.uses.insert(used);
+        }
     }
 
     /// What can be told of a function without calling it belongs to the part around it.
@@ -317,9 +322,11 @@ impl<'a> Visit<'a> for Cutter<'_> {
             AstKind::TSExternalModuleReference(import) => {
                 self.add_use(Use::Module(import.expression.value.as_str().into()))
             }
-            AstKind::VariableDeclaration(it) if it.kind.is_using() => drop(self.demands.insert("using".into())),
+            AstKind::VariableDeclaration(it) if it.kind.is_using() => {
+                self.demands.insert("using".into());
+            }
             AstKind::FormalParameter(it) if it.has_modifier() => {
-                drop(self.demands.insert("a field in a constructor".into()))
+                self.demands.insert("a field in a constructor".into());
             }
             AstKind::JSXElement(_) | AstKind::JSXFragment(_) => {
                 self.cut.has_jsx = true;

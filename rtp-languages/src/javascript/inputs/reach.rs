@@ -101,7 +101,9 @@ impl Reach<'_> {
     fn load(&mut self, number: usize, module: &Module, loaded: &Loaded) {
         let has_run = |part: &usize| *part == TOP || loaded.ran.as_ref().is_none_or(|ran| ran[*part]);
         (0..module.parts.len()).filter(has_run).for_each(|part| self.add(Item::Part(number, part)));
-        module.default_export().into_iter().for_each(|export| self.add_export(number, export));
+        if let Some(export) = module.default_export() {
+            self.add_export(number, export);
+        }
         if loaded.is_linked {
             self.keys.push(Key::Links(self.modules[number].0.clone()));
             let passed = module
@@ -173,11 +175,9 @@ impl Reach<'_> {
             Item::Name(number, name, member) => {
                 let (place, module) = self.modules[number].clone();
                 module.statements.get(&name).into_iter().flatten().for_each(|&part| self.add(Item::Part(number, part)));
-                module
-                    .imports
-                    .get(&name)
-                    .into_iter()
-                    .for_each(|import| self.add_import(number, import, member.as_ref()));
+                if let Some(import) = module.imports.get(&name) {
+                    self.add_import(number, import, member.as_ref());
+                }
                 self.keys.push(Key::Name(place.clone(), name));
             }
             Item::Export(name) => {

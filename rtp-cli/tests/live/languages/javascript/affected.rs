@@ -256,3 +256,16 @@ fn recorded_lines_rank_tests_and_choose_those_of_a_mutant() {
     has(&rtp("mutate", "--control-runs=1").stdout, &["no passing test reaches it", "6 mutants: 2 killed, 4 survived"]);
     assert!(repo.take_log().len() <= 1, "only the control run has the other file");
 }
+
+#[test]
+#[ignore = "needs Node.js and Vitest"]
+fn a_file_whose_tests_the_source_does_not_show_carries_over_and_is_listed() {
+    let hidden = "\n--- made.test.js\nimport { levy } from './tax.js';\nglobalThis['it']('is made', () => levy(-1));";
+    let repo = project(&format!("{SHOP}{hidden}"));
+    assert_eq!(affected(&repo, &[])[0], files(&["cart", "made", "tax"]));
+    assert_eq!(affected(&repo, &[])[0], files(&[]));
+    repo.edit("tax.js", "return 0", "return -0");
+    let listed = ran::finish(repo.rtp("rank").args(["--affected", "--format=ids"]));
+    let listed = BTreeSet::from_iter(listed.stdout.lines().map(|id| id.split("::").next().unwrap().to_owned()));
+    assert_eq!(listed, files(&["made", "tax"]));
+}
