@@ -90,7 +90,10 @@ function choose(runner, files, isSelected) {
   const known = (isSelected && ask({ event: "titles", files })) || [];
   const deselected = known.filter((test) => !isSelected?.(test.titles)).map((test) => test.id);
   const { arch, argv, env, execArgv, platform, version } = process;
-  const words = [runner, version, platform, arch, ...execArgv, ...argv.slice(runner === "node" ? 1 : 2)];
+  // Which files are named alters no result.
+  const selected = new Set(files);
+  const given = argv.slice(runner === "node" ? 1 : 2).filter((word) => !selected.has(path.resolve(word)));
+  const words = [runner, version, platform, arch, ...execArgv, ...given];
   const start = { time: STARTED, folder: process.cwd(), words, variables: env };
   /** @type {Plan | undefined} */
   const plan = ask({ event: "choose", runner, files, deselected, start });

@@ -8,8 +8,8 @@ const path = require("node:path");
 const { fileURLToPath } = require("node:url");
 
 /**
- * `module` is a file that Node's loader has read, and `tree` anything that may have read any file.
- * @typedef {"file" | "absent" | "folder" | "module" | "tree" | "network"} Kind
+ * `module` is a file that Node's loader has read, `below` all that is in a folder, and `tree` anything that may have read any file.
+ * @typedef {"file" | "absent" | "folder" | "below" | "module" | "tree" | "network"} Kind
  * @typedef {(kind: Kind, name: string) => void} Listener
  */
 
@@ -112,15 +112,20 @@ function watchReads(listener, isInTest) {
       }
       // A plugin of the runner may put any file into the code that it compiles.
       if (isAsked(stack) || (isContent && !TOOLS.test(stack[0]))) {
-        listener(!existsSync(file) ? "absent" : options?.recursive ? "tree" : kind, file);
+        listener(!existsSync(file) ? "absent" : options?.recursive ? "below" : kind, file);
       }
     };
     names.forEach((name) => [tap(fs, name, action), tap(fs, `${name}Sync`, action), tap(fs.promises, name, action)]);
   };
-  onPaths(["readFile", "createReadStream", "openAsBlob", "copyFile", "cp"], "file", true);
+  onPaths(["readFile", "createReadStream", "openAsBlob", "copyFile", "link"], "file", true);
+  onPaths(["cp"], "below", true);
   onPaths(["open"], "file", true);
   onPaths(["access", "exists", "stat", "lstat", "readlink", "realpath"], "file");
   onPaths(["readdir", "opendir"], "folder");
+  // A link may lie in the temporary folder, where reads do not count.
+  for (const [owner, name] of /** @type {const} */ ([[fs, "symlink"], [fs, "symlinkSync"], [fs.promises, "symlink"]])) {
+    tap(owner, name, ([target, link]) => isInTest() && listener("below", path.resolve(`${absolute(link)}`, "..", `${target}`)));
+  }
   tap(process, "loadEnvFile", ([file = ".env"]) => listener("file", absolute(file) ?? ""));
   for (const [owner, name] of /** @type {const} */ ([[fs, "writeFile"], [fs, "writeFileSync"], [fs.promises, "writeFile"]])) {
     tap(owner, name, ([place, , options]) => options?.flag || written.add(absolute(place) ?? ""));

@@ -17,6 +17,7 @@ const { hrtime, memoryUsage, pid, ppid } = process;
 const FOLDER = path.join(__dirname, "..", "..", "records");
 /** rtp leaves this file if it wants lines, which cost more than functions. */
 const WANTS_LINES = existsSync(path.join(FOLDER, "lines"));
+const SETTINGS_OPTION = /^(-c|--config|--env-file(-if-exists)?|--experimental-config-file)$/;
 /** While V8 counts, it keeps the modules of earlier test files. It starts anew, which is slow, once they take this much. */
 const MOST_GROWTH = 256 << 20;
 
@@ -202,7 +203,8 @@ function end(file, modules, forgets) {
   muted(() => {
     if (own) {
       const [scripts, others] = hasCoverage ? [takeScripts(own), []] : [[], allScripts().values()];
-      write({ file, scripts }, [...own.reads, ...ofRunner, ...(hasAddon ? ["tree:dlopen"] : [])], [...modules, ...own.compiled.keys(), ...others]);
+      const isNative = hasAddon || /** @type {any} */ (process).moduleLoadList.includes("NativeModule sqlite");
+      write({ file, scripts }, [...own.reads, ...ofRunner, ...(isNative ? ["tree:native code"] : [])], [...modules, ...own.compiled.keys(), ...others]);
     }
   }, true);
   post("Debugger.disable");
@@ -218,6 +220,10 @@ function end(file, modules, forgets) {
  * @param {Iterable<string>} modules
  */
 function endRunner(modules) {
+  // These were read before the hook could see it.
+  const words = [...process.execArgv, ...process.argv].flatMap((word) => word.split("="));
+  const named = words.filter((word, at) => SETTINGS_OPTION.test(words[at - 1]) && !word.startsWith("{"));
+  named.forEach((word) => ofRunner.add(`${muted(() => existsSync(word)) ? "file" : "absent"}:${path.resolve(word)}`));
   muted(() => write({}, ofRunner, [...modules, ...allScripts().values()]), true);
   post("Debugger.disable");
   ofRunner.clear();

@@ -217,7 +217,8 @@ class Reporter {
     if (errors.length > 0) {
       send({ event: "broken", file: module.moduleId, ...account(errors) });
     }
-    send({ event: "close", file: module.moduleId });
+    // Under `bail`, the tests that are left are skipped, and the file seems to pass.
+    send({ event: "close", file: module.moduleId, is_cut_short: Boolean(/** @type {any} */ (this.vitest).isCancelling) });
     this.stopIfAsked(errors.length > 0);
   }
 

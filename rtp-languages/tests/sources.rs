@@ -161,6 +161,27 @@ exports[`Button adds 1 1`] = `1`;
 exports[`Button other 1`] = `2`;"#;
 
 #[test]
+fn javascript_tests_behind_wrappers() {
+    let snapshot = snapshot(
+        r#"
+--- package.json
+{}
+--- shop.test.js
+const dbTest = test.extend({ db: 1 });
+dbTest("saves", ({ db }) => {});
+dbTest.skip("waits", () => {});
+helpers.itOffline(`loads`, async function () {});
+it.effect("flows", () => {});
+testEachStore("is a group", () => { it("is inside", () => {}); });
+server.get("/latest", () => {});
+items("are no test", () => {});
+const made = createTest("is a value", () => {});"#,
+    );
+    let names = Vec::from_iter(ids(&snapshot).into_iter().map(|id| id.trim_start_matches("shop.test.js::")));
+    assert_eq!(names, ["saves", "waits", "loads", "flows", "is inside"]);
+}
+
+#[test]
 fn javascript() {
     let snapshot = snapshot(JAVASCRIPT);
     let names =

@@ -170,6 +170,19 @@ impl Disk {
         (hash, is_edited && !self.restored.contains(path))
     }
 
+    /// The same, with whether the file may be executed.
+    pub fn file_with_mode(&mut self, path: &str) -> (u64, bool) {
+        let (hash, is_edited) = self.file(path);
+        #[cfg(unix)]
+        let is_program = {
+            use std::os::unix::fs::MetadataExt;
+            hash > PRESENT && fs::metadata(self.absolute(path)).is_ok_and(|about| about.mode() & 0o100 != 0)
+        };
+        #[cfg(not(unix))]
+        let is_program = false;
+        (if is_program { hash_of(&hash) } else { hash }, is_edited)
+    }
+
     fn read_file(&mut self, path: &str) -> (u64, bool) {
         let absolute = self.absolute(path);
         let stamp = match fs::metadata(&absolute) {
@@ -221,7 +234,7 @@ impl Disk {
     /// One hash of these files, and whether one was edited since the start.
     pub fn files(&mut self, mut paths: Vec<&str>) -> (u64, bool) {
         paths.sort_unstable();
-        let files = Vec::from_iter(paths.into_iter().map(|path| (path, self.file(path))));
+        let files = Vec::from_iter(paths.into_iter().map(|path| (path, self.file_with_mode(path))));
         let is_edited = files.iter().any(|(_, (_, is_edited))| *is_edited);
         (hash_of(&Vec::from_iter(files.iter().map(|(path, (hash, _))| (path, hash)))), is_edited)
     }

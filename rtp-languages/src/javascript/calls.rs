@@ -3,7 +3,7 @@
 use tree_sitter::Node;
 
 use super::titles::on_one_line;
-use crate::syntax::{Visit, children};
+use crate::syntax::{Visit, children, walk};
 
 const TESTS: [&str; 6] = ["test", "it", "specify", "xtest", "xit", "fit"];
 const GROUPS: [&str; 5] = ["describe", "suite", "context", "xdescribe", "fdescribe"];
@@ -11,6 +11,7 @@ const HOOKS: [&str; 6] = ["beforeEach", "afterEach", "beforeAll", "afterAll", "b
 const MODIFIERS: &str = "concurrent each failing fails for only runIf sequential serial shuffle skip skipIf todo";
 /// An expression that is longer is cut in a title.
 const LONGEST_EXPRESSION: usize = 40;
+const GROUP_DEPTH: usize = 12;
 
 pub(super) enum Call<'a> {
     Test(String),
@@ -20,6 +21,36 @@ pub(super) enum Call<'a> {
 
 /// What the call expression at `visit` makes, if anything.
 pub(super) fn of<'a>(visit: Visit<'_, 'a>) -> Option<Call<'a>> {
+    of_the_runner(visit).or_else(|| of_a_wrapper(visit))
+}
+
+/// A statement with a title and a function, whose callee has `test` or `it` as a word of its name. That is how projects
+/// name what `test.extend` returns, and their own helpers. One that has tests in it is neither a test nor a known group.
+fn of_a_wrapper<'a>(visit: Visit<'_, 'a>) -> Option<Call<'a>> {
+    let callee = visit.text_in(visit.node, "function").filter(|_| visit.kind_above(1) == "expression_statement")?;
+    let name = callee.rsplit('.').find(|name| !MODIFIERS.split(' ').any(|modifier| modifier == *name))?;
+    let starts_with = |word: &&str| name.strip_prefix(*word).is_some_and(|rest| rest.starts_with(char::is_uppercase));
+    if !["test", "it"].iter().any(starts_with) && !name.ends_with("Test") && !name.ends_with("It") {
+        return None;
+    }
+    let arguments = children(visit.node.child_by_field_name("arguments")?);
+    let title_node = *arguments.first().filter(|first| matches!(first.kind(), "string" | "template_string"))?;
+    let body = *arguments.iter().find(|argument| is_function(argument))?;
+    let mut has_tests = false;
+    walk(body, visit.source, |inner| {
+        has_tests |= inner.kind == "call_expression" && of_the_runner(inner).is_some();
+        // A statement of a group is a few nodes deep, and what is deeper must not be looked at again and again.
+        !has_tests && inner.ancestors.len() < GROUP_DEPTH
+    });
+    (!has_tests).then(|| Call::Test(title(visit, title_node)))
+}
+
+fn is_function(node: &Node<'_>) -> bool {
+    matches!(node.kind(), "arrow_function" | "function_expression" | "generator_function")
+}
+
+/// The same, for the runners' own functions alone. A wrapper may give its tests other titles, or make several.
+pub(super) fn of_the_runner<'a>(visit: Visit<'_, 'a>) -> Option<Call<'a>> {
     // In `test.each(table)(title, body)` only the outer call counts.
     let is_called = visit.field == "function" || visit.field == "object";
     let mut callee = visit.node.child_by_field_name("function").filter(|_| !is_called)?;
@@ -42,8 +73,6 @@ pub(super) fn of<'a>(visit: Visit<'_, 'a>) -> Option<Call<'a>> {
         name.strip_prefix(*known).is_some_and(|rest| rest.is_empty() || rest.starts_with(char::is_uppercase))
     };
     let arguments = children(visit.node.child_by_field_name("arguments")?);
-    let is_function =
-        |node: &Node<'_>| matches!(node.kind(), "arrow_function" | "function_expression" | "generator_function");
     let first = *arguments.first()?;
     let has_body = arguments[1..].iter().any(is_function);
     let is_text = matches!(first.kind(), "string" | "template_string");

@@ -6,7 +6,7 @@ use rtp_core::TestId;
 use rtp_trace::passes::{Ledger, Node, Verdict};
 
 use super::key::{Key, Place};
-use super::packages::is_installed;
+use super::packages::{is_installed, resolve};
 use super::reach::{self, Resolver};
 use super::record::{Activity, Read, Recording};
 use super::today::{Today, is_lasting, is_setting};
@@ -112,6 +112,7 @@ impl Graph<'_> {
             Read::File(place) if self.today.disk.file(place).0 == ABSENT => return vec![self.unknown(place)],
             Read::File(place) => vec![Key::File(place.clone())],
             Read::Folder(place) => vec![Key::Folder(place.clone())],
+            Read::Below(place) => vec![Key::Below(place.clone())],
             Read::Tree => vec![Key::Tree, Key::Variable("PATH".into())],
             Read::Network(host) => vec![Key::Outside(host.as_str().into())],
         };
@@ -147,13 +148,15 @@ impl Graph<'_> {
         }
         let folder: Place = folder_of(place).into();
         let mut keys = Vec::from_iter(folders_around(place).map(|folder| Key::Settings(folder.into())));
-        let mut targets = vec![place.to_string()];
+        let (mut targets, mut packages) = (vec![place.to_string()], Vec::new());
         targets.extend(split(place).1.starts_with("index.").then(|| folder.to_string()));
         for name in self.today.module(place).iter().flat_map(|module| module.requests.iter().chain(&module.loads)) {
             if name.starts_with('.') && !place.starts_with('/') {
                 targets.extend([join(&folder, name), join(&join(&folder, name), "index")]);
             } else if !name.contains(':') {
                 keys.push(Key::Resolves(folder.clone(), package_name(name).into()));
+                // Vite may load a copy of it that it has bundled.
+                packages.extend(resolve(&folder, package_name(name), &self.today.disk));
             }
         }
         for (folder, name) in targets.iter().map(|target| split(target)).filter(|(_, name)| !name.is_empty()) {
@@ -167,6 +170,7 @@ impl Graph<'_> {
         keys.extend(words.into_iter().filter(is_named_variable).map(|name| Key::Variable(name.into())));
 
         let mut nodes = Vec::from_iter(keys.into_iter().map(|key| self.input(key)));
+        nodes.extend(packages.iter().filter_map(|package| self.of_package(package)));
         // A module that a plugin makes up has no file either, but its folder has not changed.
         if self.today.disk.file(place).0 == ABSENT && !place.starts_with('/') && self.today.is_edited(&folder) {
             nodes.push(self.unknown(place));

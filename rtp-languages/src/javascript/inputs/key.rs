@@ -21,10 +21,14 @@ pub(super) enum Key {
     Links(Place),
     Types(Place),
     Exports(Place),
-    /// Which modules export a name, and as what.
-    Export(Arc<str>),
+    /// What a module exports under a name.
+    Export(Place, Arc<str>),
+    /// The modules of the scope that export a name, but for these, which did so then.
+    NewExporters(Arc<str>, Vec<Place>),
     File(Place),
+    /// The names in a folder, and its files at any depth.
     Folder(Place),
+    Below(Place),
     /// The files that an import of this path, without an extension, may mean.
     Candidates(Place),
     /// The files in a folder that say how code is compiled and found.
@@ -69,10 +73,12 @@ impl Key {
             Self::File(path) if crate::javascript::stem_of(path).is_some() => {
                 return code(path, format!("{path} has changed"));
             }
-            Self::Export(name) => ("imports", format!("the export `{name}` has changed")),
+            Self::Export(path, name) => return code(path, format!("the export `{name}` of {path} has changed")),
+            Self::NewExporters(name, _) => ("imports", format!("one more module exports `{name}`")),
+            Self::Below(path) => ("a file", format!("something in {} has changed", folder(path))),
             Self::File(path) => ("a file", format!("{path} has changed")),
             Self::Folder(path) => ("a file", format!("a file was added to or removed from {}", folder(path))),
-            Self::Candidates(path) => ("imports", format!("an import of {path} may now mean another file")),
+            Self::Candidates(path) => ("imports", format!("a file that {path} could mean was added or removed")),
             Self::Settings(path) => ("settings", format!("the settings in {} have changed", folder(path))),
             Self::Resolves(_, name) => ("a package", format!("the installed package {name} has changed")),
             Self::Package(path) => {
@@ -84,7 +90,7 @@ impl Key {
             Self::Mocks => ("a file", "a file was added to or removed from a `__mocks__` folder".into()),
             Self::Declarations => ("code", "it is type-checked, and a `.d.ts` file has changed".into()),
             Self::Variable(name) => ("a variable", format!("the variable {name} has changed")),
-            Self::VariableNames => ("a variable", "a variable was set or unset".into()),
+            Self::VariableNames => ("a variable", "the environment has other variables than before".into()),
             Self::Arguments => ("settings", "the command's arguments have changed".into()),
             Self::Command => ("settings", "the runner is started in another way, or by another Node.js".into()),
             Self::Outside(host) => ("the outside world", format!("it depends on {host}")),

@@ -29,6 +29,7 @@ use crate::toolchain::Setup;
 
 /// How a runner's process was started.
 #[derive(Clone, Debug, Default, Deserialize)]
+#[serde(default)]
 pub(super) struct Start {
     /// In milliseconds since 1970.
     time: f64,

@@ -236,6 +236,11 @@ impl Cutter<'_> {
                 ) => {
                     self.add_load(module, false);
                 }
+                (_, "resolve") => {
+                    if let Some(Expression::StringLiteral(name)) = module {
+                        self.cut.loads.push(name.value.as_str().into());
+                    }
+                }
                 // The runners move this call to the top of the file.
                 (Expression::Identifier(object), "mock" | "unmock")
                     if ["vi", "vitest", "jest"].contains(&object.name.as_str()) =>

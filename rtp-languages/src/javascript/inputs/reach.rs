@@ -31,6 +31,8 @@ enum Item {
     Part(usize, usize),
     Name(usize, Arc<str>, Option<Arc<str>>),
     Export(Arc<str>),
+    /// That a name is there, which does not make the test use it.
+    Exporters(Arc<str>),
     AllExports(usize),
     Everything,
 }
@@ -43,12 +45,14 @@ struct Reach<'a> {
     seen: HashSet<Item>,
     waiting: Vec<Item>,
     keys: Vec<Key>,
+    /// The names whose exporters count.
+    names: Vec<Arc<str>>,
 }
 
 /// The inputs in the source of a test file that has loaded these modules.
 pub(super) fn keys(loaded: &BTreeMap<Place, Loaded>, today: &mut Today, resolver: &mut Resolver) -> Vec<Key> {
-    let (modules, numbers, exporters, seen, waiting, keys) = Default::default();
-    let mut reach = Reach { resolver, modules, numbers, exporters, seen, waiting, keys };
+    let (modules, numbers, exporters, seen, waiting, keys, names) = Default::default();
+    let mut reach = Reach { resolver, modules, numbers, exporters, seen, waiting, keys, names };
     for (place, Loaded { ran, .. }) in loaded {
         let module = today.module(place);
         if ran.is_none() {
@@ -78,6 +82,8 @@ pub(super) fn keys(loaded: &BTreeMap<Place, Loaded>, today: &mut Today, resolver
     while let Some(item) = reach.waiting.pop() {
         reach.follow(item);
     }
+    let names = reach.names.into_iter().filter(|name| &**name != "default");
+    reach.keys.extend(names.map(|name| Key::NewExporters(name.clone(), today.exporters_of(&name).to_vec())));
     reach.keys
 }
 
@@ -110,15 +116,9 @@ impl Reach<'_> {
                 .exports
                 .values()
                 .filter_map(|it| if let Export::Passed(import) = it { Some(import) } else { None });
-            // That a name is there does not make the test use it.
-            self.keys.extend(
-                module
-                    .imports
-                    .values()
-                    .chain(passed)
-                    .filter_map(|import| import.name.clone().filter(|it| &**it != "default"))
-                    .map(Key::Export),
-            );
+            for name in module.imports.values().chain(passed).filter_map(|import| import.name.clone()) {
+                self.add(Item::Exporters(name));
+            }
         }
     }
 
@@ -184,7 +184,12 @@ impl Reach<'_> {
                 for number in self.exporters.get(&name).cloned().unwrap_or_default() {
                     self.add_export(number, &self.modules[number].1.exports[&name].clone());
                 }
-                self.keys.push(Key::Export(name));
+                self.add(Item::Exporters(name));
+            }
+            Item::Exporters(name) => {
+                let places = self.exporters.get(&name).into_iter().flatten().map(|&number| self.modules[number].0);
+                self.keys.extend(places.map(|place| Key::Export(place.clone(), name.clone())));
+                self.names.push(name);
             }
             Item::AllExports(number) => {
                 let (place, module) = self.modules[number].clone();

@@ -40,6 +40,7 @@ pub(super) enum Read {
     File(Place),
     Absent(Place),
     Folder(Place),
+    Below(Place),
     /// A package that was loaded, and one of which a file was only read or looked for.
     Package(Place),
     InPackage(Place),
@@ -159,6 +160,7 @@ impl Places<'_> {
                     _ if is_installed(&name.replace('\\', "/")) => self.of(name).map(Read::InPackage),
                     "file" => self.of(name).map(Read::File),
                     "absent" => self.of(name).map(Read::Absent),
+                    "below" => self.of(name).map(Read::Below),
                     "folder" => self.of(name).map(Read::Folder),
                     // With a query, as in `?raw`, the code is made from the file in some other way.
                     _ => {

@@ -80,7 +80,7 @@ pub(super) struct Today {
     pub variables: BTreeMap<String, String>,
     arguments: u64,
     pub scope: Scope,
-    exporters: HashMap<Arc<str>, u64>,
+    exporters: HashMap<Arc<str>, Vec<Place>>,
     modules: HashMap<Place, Option<Arc<Module>>>,
     paths: Option<Arc<Vec<String>>>,
     /// The values that no scope alters.
@@ -138,9 +138,8 @@ impl Today {
         self.parse_all(scope.modules.iter().cloned());
         self.exporters.clear();
         for place in &scope.modules {
-            for (name, export) in self.module(place).iter().flat_map(|module| &module.exports) {
-                let hash = self.exporters.entry(name.clone()).or_default();
-                *hash = hash_of(&(*hash, place, export));
+            for name in self.module(place).iter().flat_map(|module| module.exports.keys()) {
+                self.exporters.entry(name.clone()).or_default().push(place.clone());
             }
         }
         self.scope = scope;
@@ -170,6 +169,11 @@ impl Today {
             self.parse_all([place.clone()].into_iter());
         }
         self.modules[place].clone()
+    }
+
+    /// The modules of the scope that export a name, in its order, which is sorted.
+    pub fn exporters_of(&self, name: &str) -> &[Place] {
+        self.exporters.get(name).map_or(&[], Vec::as_slice)
     }
 
     /// The files that git does not ignore.
@@ -202,8 +206,12 @@ impl Today {
                 let passed = it.exports.values().filter(|export| matches!(export, Export::Passed(_)));
                 hash_of(&(&it.imports, Vec::from_iter(passed)))
             }),
-            Key::Export(name) => (self.exporters.get(name).copied().unwrap_or(ABSENT), false),
-            Key::File(place) => self.disk.file(place),
+            Key::Export(place, name) => of_module(place, &|it| hash_of(&it.exports.get(name))),
+            Key::NewExporters(name, known) => {
+                let new = self.exporters_of(name).iter().filter(|place| known.binary_search(place).is_err());
+                (hash_of(&Vec::from_iter(new)), false)
+            }
+            Key::File(place) => self.disk.file_with_mode(place),
             Key::Variable(name) => {
                 (variables::salted(&self.variables, &self.scope.salt, |other| other == &**name), false)
             }
@@ -225,6 +233,12 @@ impl Today {
                 let entries = self.disk.listing(place);
                 let names = Vec::from_iter(entries.iter().map(|(name, _)| name).filter(|name| !is_litter(name)));
                 return (hash_of(&names), self.is_edited(place));
+            }
+            Key::Below(place) => {
+                let paths = self.files_below(place);
+                return self
+                    .disk
+                    .files(paths.iter().map(String::as_str).filter(|it| !it.split('/').any(is_litter)).collect());
             }
             Key::Candidates(place) => return self.candidates(place),
             Key::Settings(folder) => return self.settings(folder),
@@ -284,6 +298,11 @@ impl Today {
         (hash_of(&all), is_edited)
     }
 
+    fn files_below(&mut self, place: &str) -> Vec<String> {
+        let (files, ..) = self.disk.files_in(&self.disk.absolute(place), "node_modules");
+        files.iter().map(|(path, _)| self.disk.portable(path)).collect()
+    }
+
     /// Another program may also run what the project has built, which git ignores, and any package.
     fn tree(&mut self) -> (u64, bool) {
         let mut paths = Vec::from_iter(self.paths().iter().cloned());
@@ -292,8 +311,7 @@ impl Today {
         for folder in manifests {
             paths.extend(INSTALLATIONS.map(|name| format!("{folder}node_modules/{name}")));
             for built in ["bin", "build", "cjs", "dist", "esm", "lib", "out"] {
-                let (files, ..) = self.disk.files_in(&self.disk.absolute(&format!("{folder}{built}")), "node_modules");
-                paths.extend(files.iter().map(|(path, _)| self.disk.portable(path)));
+                paths.extend(self.files_below(&format!("{folder}{built}")));
             }
         }
         self.disk.files(paths.iter().map(String::as_str).collect())

@@ -34,6 +34,7 @@ struct Event {
     /// The titles of a test's groups, and its own.
     names: Vec<String>,
     line: Option<u32>,
+    is_cut_short: bool,
     /// `passed`, `failed` or `skipped`.
     outcome: String,
     seconds: f64,
@@ -205,7 +206,7 @@ impl<'a> Steering<'a> {
             }
             "close" => {
                 self.open_files.remove(&path);
-                self.recorder.closed(event.pid, &path, job.batch.should_stop());
+                self.recorder.closed(event.pid, &path, event.is_cut_short || job.batch.should_stop());
             }
             "start" => {
                 let id = self.names.next_id(&path, &event.names, event.line, &self.snapshot);

@@ -50,7 +50,7 @@ fn bodies<'a>(root: Node<'a>, text: &'a str) -> HashMap<&'a str, Body<'a>> {
         open.extend(function_name(visit).map(|name| (visit.node.end_byte(), name)));
         let body = bodies.entry(open.last().map_or("", |(_, name)| name)).or_default();
         match visit.kind {
-            "call_expression" => match calls::of(visit) {
+            "call_expression" => match calls::of_the_runner(visit) {
                 Some(Call::Test(_) | Call::Hook(_)) => return false,
                 Some(Call::Group(_)) => body.is_doubtful |= !has_own_function(visit),
                 None => note_call(visit, body),

@@ -166,7 +166,7 @@ impl Today {
             variables::salted(self.variables.get_or_init(|| self.start.portable_variables(disk)), path, is_wanted)
         };
         let value = match kind {
-            Kind::File => return disk.file(path),
+            Kind::File => return disk.file_with_mode(path),
             Kind::Settings => return surroundings::settings(path, disk),
             Kind::Tree | Kind::Data => return tree(disk, kind == Kind::Data),
             Kind::Package => {

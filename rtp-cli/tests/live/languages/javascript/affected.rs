@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 use std::fs;
+use std::os::unix::fs::PermissionsExt;
 
 use super::{project, search_path};
 use crate::{Repo, has, ran};
@@ -35,7 +36,7 @@ const JEST: Runner = Runner {
 const NODE: Runner = Runner {
     files: "\n--- package.json\n{ \"type\": \"module\", \"scripts\": { \"test\": \"node --test OPTIONS\" } }",
     header: "import { it } from 'node:test';",
-    offers: &["linked", "typescript", "modules", "plain"],
+    offers: &["linked", "sqlite", "typescript", "modules", "plain"],
 };
 
 /// The files of the cases, before or after their edits.
@@ -268,4 +269,48 @@ fn a_file_whose_tests_the_source_does_not_show_carries_over_and_is_listed() {
     let listed = ran::finish(repo.rtp("rank").args(["--affected", "--format=ids"]));
     let listed = BTreeSet::from_iter(listed.stdout.lines().map(|id| id.split("::").next().unwrap().to_owned()));
     assert_eq!(listed, files(&["made", "tax"]));
+}
+
+#[test]
+#[ignore = "needs Node.js and Vitest"]
+fn a_file_that_the_runners_own_bail_cuts_short_does_not_carry_over() {
+    let repo = project(
+        r#"
+--- package.json
+{ "type": "module", "scripts": { "test": "vitest run --bail=1 --maxWorkers=2" } }
+--- first.test.js
+VITEST
+import { existsSync } from "node:fs";
+it("fails", async () => { await expect.poll(() => existsSync(process.env.TMPDIR + "/begun"), { timeout: 20000 }).toBe(true); throw 1; }, 30000);
+--- second.test.js
+VITEST
+import { writeFileSync } from "node:fs";
+it("begins", () => { writeFileSync(process.env.TMPDIR + "/begun", ""); return new Promise((done) => setTimeout(done, 2000)); });
+it("would fail", () => { throw 2; });"#,
+    );
+    assert!(affected(&repo, &[])[1].contains("first.test.js"));
+    fs::remove_file(repo.root.join("first.test.js")).unwrap();
+    assert_eq!(affected(&repo, &[])[1], files(&["second"]));
+}
+
+#[test]
+#[ignore = "needs Node.js and Jest"]
+fn the_mode_of_a_file_and_settings_that_an_argument_names_are_inputs() {
+    let repo = project(
+        r#"
+--- package.json
+{ "scripts": { "test": "jest --config=unit.json" } }
+--- unit.json
+{ "globals": { "RATE": 1 } }
+--- rate.test.js
+it("is one", () => expect(RATE).toBe(1));
+--- program.test.js
+it("may not be run", () => expect(require("node:fs").statSync("program").mode & 0o100).toBe(0));
+--- program"#,
+    );
+    assert_eq!([affected(&repo, &[])[0].len(), affected(&repo, &[])[0].len()], [2, 0]);
+    fs::set_permissions(repo.root.join("program"), PermissionsExt::from_mode(0o755)).unwrap();
+    assert_eq!(affected(&repo, &[]), [files(&["program"]), files(&["program"])]);
+    repo.edit("unit.json", "1", "2");
+    assert_eq!(affected(&repo, &[])[1], files(&["program", "rate"]));
 }
