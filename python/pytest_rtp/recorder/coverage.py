@@ -26,8 +26,16 @@ class Body:
 class Code(Body):
     """A body that runs in this process, and the lines it has run since they were last taken."""
 
-    __slots__ = ("all_lines", "code", "import_lines", "is_function", "lines", "number", "tracer")
-    __slots__ += ("tests",)
+    __slots__ = (
+        "all_lines",
+        "code",
+        "import_lines",
+        "is_function",
+        "lines",
+        "number",
+        "tests",
+        "tracer",
+    )
 
     def __init__(self, code: CodeType, path: str) -> None:
         super().__init__(path, 0 if code.co_name == "<module>" else code.co_firstlineno)

@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
 # In place of a line of a module's body: it starts, and it has ended.
 ENTERED, LEFT = 0, -1
-# In so many tests, a function's callers are looked at. One whose result is kept seldom runs in more.
+# A function's callers are looked at in so many tests. One whose result is kept seldom runs in more.
 FIRST_TESTS = 10
 # Tells code objects apart, even equal ones from different files. `id` would call every audit hook.
 identity = object.__hash__
