@@ -287,10 +287,6 @@ pub(crate) fn join(folder: &str, name: &str) -> String {
     if folder.is_empty() { name.to_owned() } else { format!("{folder}/{name}") }
 }
 
-pub(crate) fn folder_of(path: &str) -> &str {
-    path.rsplit_once('/').map_or("", |(folder, _)| folder)
-}
-
 /// A value that is kept in the project's cache. Losing it costs only time.
 pub(crate) struct Cached<T> {
     pub value: T,

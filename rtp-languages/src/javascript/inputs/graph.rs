@@ -6,7 +6,7 @@ use rtp_core::TestId;
 use rtp_trace::passes::{Ledger, Node, Verdict};
 
 use super::key::{Key, Place};
-use super::packages::{is_installed, resolve};
+use super::packages::{is_installed, name_of, resolve};
 use super::reach::{self, Resolver};
 use super::record::{Activity, Read, Recording};
 use super::today::{Today, is_lasting, is_setting};
@@ -133,7 +133,7 @@ impl Graph<'_> {
         }
         let node = self.ledger.add_group();
         self.packages.insert(place.clone(), node);
-        let name = place.rsplit("node_modules/").next().unwrap_or(place).trim_start_matches("<env>/");
+        let name = name_of(place);
         let keys = [Key::Package(place.clone()), Key::Resolves(self.today.scope.folder.as_str().into(), name.into())];
         let mut nodes = Vec::from(keys.map(|key| self.input(key)));
         let needed = self.today.installed.get(place, &mut self.today.disk).dependencies.clone();

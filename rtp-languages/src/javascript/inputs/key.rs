@@ -82,7 +82,7 @@ impl Key {
             Self::Settings(path) => ("settings", format!("the settings in {} have changed", folder(path))),
             Self::Resolves(_, name) => ("a package", format!("the installed package {name} has changed")),
             Self::Package(path) => {
-                let name = path.rsplit("node_modules/").next().unwrap_or(path).trim_start_matches("<env>/");
+                let name = super::packages::name_of(path);
                 ("a package", format!("the installed package {name} has changed"))
             }
             Self::Tree => ("another program", "it starts code that rtp cannot follow, and a file has changed".into()),

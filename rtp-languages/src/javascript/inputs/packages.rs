@@ -29,6 +29,11 @@ pub(super) fn is_installed(place: &str) -> bool {
     place.starts_with("<env>/") || place.split('/').any(|name| name == FOLDER)
 }
 
+/// The name of the package that is installed in a folder.
+pub(super) fn name_of(place: &str) -> &str {
+    place.rsplit("node_modules/").next().unwrap_or(place).trim_start_matches("<env>/")
+}
+
 /// Where Node.js finds the package `name` from a folder.
 pub(super) fn resolve(folder: &str, name: &str, disk: &Disk) -> Option<Place> {
     let found = disk.absolute(folder).ancestors().find_map(|it| dunce::canonicalize(it.join(FOLDER).join(name)).ok());

@@ -7,7 +7,8 @@ use std::sync::Arc;
 
 use super::project::{FileId, Project};
 use super::source::{Import, Kind, first_name};
-use crate::inputs::disk::{ABSENT, folder_of};
+use crate::inputs::disk::ABSENT;
+use crate::paths::folder_of;
 
 /// A name is followed through no more imports than this. Only a circle has more.
 const MOST_STEPS: usize = 200;

@@ -10,7 +10,8 @@ use super::effects::Effects;
 use super::names::Names;
 use super::packages::is_compiled_module;
 use super::source::{Function, Kind, Module};
-use crate::inputs::disk::{ABSENT, Cached, Disk, PRESENT, folder_of, hash_of, hash_of_bytes, join};
+use crate::inputs::disk::{ABSENT, Cached, Disk, PRESENT, hash_of, hash_of_bytes, join};
+use crate::paths::folder_of;
 
 /// A larger file is one input as a whole.
 const MOST_BYTES: u64 = 16 << 20;

@@ -16,7 +16,8 @@ use super::project::FileId;
 use super::recording::{Activity, Recording};
 use super::source::first_name;
 use super::today::{Scope, Today};
-use crate::inputs::disk::{folder_of, join};
+use crate::inputs::disk::join;
+use crate::paths::folder_of;
 
 /// Something that a test can depend on. Each becomes one node.
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
