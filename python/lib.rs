@@ -24,6 +24,7 @@ pub const FILES: &[(&str, &str)] = embedded![
     "recorder/child_site.py",
     "recorder/children.py",
     "recorder/coverage.py",
+    "recorder/families.py",
     "recorder/files.py",
     "recorder/hooks.py",
     "recorder/imports.py",

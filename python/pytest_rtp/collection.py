@@ -29,6 +29,7 @@ def describe(
     urgent = constraints.urgent(config, items)
     fixtures = SharedFixtures(id_of)
     distribution = getattr(config.option, "dist", None)
+    families = config.pluginmanager.get_plugin("rtp-families")
     columns: dict[str, Sequence[Any]] = {
         "id": ids,
         "urgent": urgent,
@@ -36,6 +37,7 @@ def describe(
         "after": constraints.prerequisites(items),
         "fixtures": [fixtures.used_by(item) for item in items],
         "group": [constraints.worker_group(item, distribution) for item in items],
+        "family": [families and families.of(item) for item in items],
     }
     rows = zip(*columns.values())
     tests = [{name: value for name, value in zip(columns, row) if value} for row in rows]

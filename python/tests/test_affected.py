@@ -7,6 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
+import textwrap
 import time
 from xml.etree import ElementTree
 
@@ -452,3 +453,86 @@ def test_a_mutant_is_tried_again_only_if_its_code_or_its_tests_changed(shop):
     assert mutate() == (4, 0, 3, True)
     shop.edit("== 2", "is not None", "test_a.py")
     assert mutate() == (3, 1, 3, True)
+
+
+@pytest.mark.parametrize(
+    "keeper",
+    [
+        "if name not in seen:\n    seen[name] = make()\nreturn seen[name]",
+        "try:\n    return seen[name]\nexcept KeyError:\n    value = make()\nseen[name] = value\n"
+        "return value",
+        "return seen.get(name) or seen.setdefault(name, make())",
+        "global only\nif only is None:\n    only = make()\nreturn only",
+        "if self.only is None:\n    self.only = make()\nreturn self.only",
+    ],
+)
+def test_what_a_package_keeps_under_any_name_counts_for_its_later_users(shop, keeper):
+    packages = shop.outside / "site-packages"
+    shop.env["PYTHONPATH"] += os.pathsep + str(packages)
+    start = "seen, only = {}, None\nclass Shelf:\n  only = None\n  def get(self, name, make):\n"
+    shop.write(
+        packages / "framework.py", f"{start}{textwrap.indent(keeper, '    ')}\nshelf = Shelf()"
+    )
+    shop.commit(
+        test_c="""
+        import framework, shop
+        def make():
+            return shop.discount(10)
+        def test_first():
+            assert framework.shelf.get("x", make)
+        def test_later():
+            assert framework.shelf.get("x", make) == 5
+        """
+    )
+    assert shop.affected().code == 0
+    shop.break_discount()
+    run = shop.affected()
+    assert run.ran == ["discount", "first", "later"]
+    assert "test_c.py::test_later" in run.failed
+
+
+# The link `turn` stands for the order of a set, which no input of a test shows.
+MOVING_CASES = """
+import os, pytest, shop
+CASES = [(shop.discount, 5), (shop.shipping, 20)][:: int(os.readlink("../turn"))]
+"""
+PARAMETRIZED = """
+@pytest.mark.parametrize("case", CASES)
+def test_price(case):
+    assert case[0](10) == case[1]
+"""
+NUMBERED = """
+def make(case):
+    def check():
+        assert case[0](10) == case[1]
+    return check
+for number, case in enumerate(CASES):
+    globals()[f"test_price_{number}"] = make(case)
+"""
+
+
+@pytest.mark.parametrize("tests", [PARAMETRIZED, NUMBERED], ids=["parametrized", "numbered"])
+@pytest.mark.parametrize("is_cut_short", [False, True])
+def test_cases_that_change_places_all_run_once_one_is_affected(project, tests, is_cut_short):
+    def turn(step):
+        (project.outside / "turn").unlink(missing_ok=True)
+        (project.outside / "turn").symlink_to(step)
+
+    project.commit(test_a=MOVING_CASES + tests)
+    turn("+1")
+    assert project.affected().code == 0
+    turn("-1")
+    assert project.affected().ran == []
+
+    project.break_discount()
+    if is_cut_short:
+        # Each of the two ids now has a pass, and both are of the same parameters.
+        assert project.affected("--", "-k", "0").code == 0
+    run = project.affected()
+    assert (run.code, len(run.ran), run.summary["carried"]) == (1, 2, 0)
+
+    # Cases that keep their places are affected one by one.
+    project.edit("price + 5", "-5 + price")
+    assert len(project.affected().ran) == 2
+    project.edit("weight * 2", "2 * weight")
+    assert len(project.affected().ran) == 1

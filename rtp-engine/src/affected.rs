@@ -8,6 +8,7 @@ use globset::{Glob, GlobSet};
 use rtp_core::TestId;
 use rtp_trace::passes::{Cause, Inputs, Kept};
 
+use crate::collection::CollectedTest;
 use crate::order::with_prerequisites;
 use crate::{Collection, RunOptions, Runner, Session};
 
@@ -141,8 +142,12 @@ impl Affected {
     /// Why a test that is not [spared](Self::spares) has to run.
     pub fn cause(&self, id: &str) -> Cause {
         let case = self.functions.get(id).and_then(Option::as_deref).unwrap_or(id);
-        let cause = self.kept.cause(&self.inputs.kept_id(case)).cloned();
-        cause.unwrap_or_else(|| Cause::new("no record", "it has no kept pass"))
+        let case = self.inputs.kept_id(case);
+        match self.kept.cause(&case) {
+            Some(cause) => cause.clone(),
+            None if self.kept.has_moved(&case, None) => Cause::of_moved_case(),
+            None => Cause::new("no record", "it has no kept pass"),
+        }
     }
 
     /// The test functions that the runner last had, with some that the source may not show.
@@ -171,7 +176,11 @@ impl Affected {
 
     /// Moves out of `tests` those that carry over, and that none of the others needs.
     pub(crate) fn take_carried(&self, collection: &Collection, tests: &mut Vec<usize>) -> Vec<usize> {
-        let affected = Vec::from_iter(tests.iter().copied().filter(|&it| !self.is_carried(&collection.tests[it].id)));
+        let is_affected = |&test: &usize| {
+            let CollectedTest { id, family, .. } = &collection.tests[test];
+            !self.is_carried(id) || self.kept.has_moved(&self.inputs.kept_id(id), *family)
+        };
+        let affected = Vec::from_iter(tests.iter().copied().filter(is_affected));
         // A runner that cannot list its tests records a file as a whole, so the file runs as a whole.
         let file_of = |test: usize| TestId::new(&collection.tests[test].id).path();
         let files: HashSet<&str> =

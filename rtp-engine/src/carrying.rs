@@ -101,6 +101,8 @@ impl Batch<'_> {
             session.collection = Some(ids).zip(affected::details_of(collection, &self.run.plan.excluded_folders));
         }
         let carried = carrying.affected.as_ref().map_or_else(Vec::new, |it| it.take_carried(collection, ours));
+        // A case that seemed to carry over may have turned out to have moved.
+        ours.iter().for_each(|&test| _ = carrying.carried.swap_remove(&collection.tests[test].id));
         carrying.carried.extend(carried.iter().map(|&test| collection.tests[test].id.clone()));
         carried
     }

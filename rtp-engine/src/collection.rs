@@ -4,6 +4,7 @@ use std::borrow::Cow;
 
 use rtp_core::TestId;
 use rtp_core::schedule::Keep;
+use rtp_trace::passes::Family;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
 
 use crate::order_dependent::OrderDependent;
@@ -51,6 +52,8 @@ pub(crate) struct CollectedTest {
     /// Tests of one group run in the same process.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub group: Option<String>,
+    #[serde(skip_serializing)]
+    pub family: Option<Family>,
 }
 
 /// See [`SharedFixture`](rtp_core::schedule::SharedFixture).

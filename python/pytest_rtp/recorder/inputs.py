@@ -9,6 +9,7 @@ from typing import Any, Generator
 import pytest
 
 from .coverage import Code, Coverage
+from .families import PLUGIN_NAME, Families
 from .hooks import Recorder
 from .paths import ProjectPaths
 from .watcher import InputWatcher
@@ -20,7 +21,7 @@ class EarlyStart:
     """Watches from before the first `conftest.py`, until an `InputRecorder` takes over."""
 
     def __init__(self, config: Any, root: str, folder: str, *, lines: bool) -> None:
-        self.root = root
+        self.root, self.plugins = root, config.pluginmanager
         self.modules = dict(sys.modules)
         # pytest-cov is about to start, and would take the tracer's place.
         yields = bool(getattr(config.known_args_namespace, "cov_source", None))
@@ -42,6 +43,9 @@ class InputRecorder(Recorder):
         self._inputs = start.watcher
         self._modules_at_start = start.modules
         self._is_repeatable = is_repeatable
+        self._families = Families(token, self._id_of)
+        start.plugins.register(self._families, PLUGIN_NAME)
+        self._family: dict[str, int] | None = None
         self._module_count = 0
         self._known_modules: set[str] = set()
         self._known_folders: set[str] = set()
@@ -146,6 +150,7 @@ class InputRecorder(Recorder):
                 self._spool.add({"event": "place", "folder": os.path.dirname(path)})
 
     def begin_test(self, item: Any) -> None:
+        self._family = self._families.of(item)
         self._inputs.resume()
         super().begin_test(item)
         self._inputs.is_in_test = True
@@ -163,6 +168,7 @@ class InputRecorder(Recorder):
         self.note_fixtures(item)
         if self._test is not None:
             asked = getattr(getattr(item, "_request", None), "_fixture_defs", {})
+            self._test["family"] = self._family
             self._test["names"] = list({*getattr(item, "fixturenames", ()), *asked})
 
     # It watches the whole of a test, with the hooks that report on it.

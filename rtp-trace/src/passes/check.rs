@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxHashMap, FxHashSet};
 
-use super::ledger::{self, Body, Header, Ledger, Verdict};
+use super::ledger::{self, Body, Family, Header, Ledger, Verdict};
 use super::{Cause, Inputs, Passes};
 
 /// A test that has both failed and passed on the same inputs runs every time, until they change or for this long.
@@ -17,6 +17,8 @@ pub struct Kept {
     tests: FxHashMap<String, Standing>,
     collection: Option<KeptCollection>,
     latest_ids: Option<Vec<String>>,
+    /// The names of the families of which every case has passed in one lineup.
+    whole_families: FxHashSet<u64>,
 }
 
 /// The tests that a runner would find today.
@@ -31,7 +33,7 @@ pub struct KeptCollection {
 #[derive(Debug)]
 enum Standing {
     /// With the number of the run that it comes from.
-    Carried(Verdict, u64),
+    Carried(Verdict, u64, Option<Family>),
     /// An earlier run may still have a pass that holds, unless this is final. The cause is from the run with the
     /// least `distance`, which counts the inputs that differ.
     Affected { cause: Arc<Cause>, is_final: bool, distance: usize },
@@ -50,15 +52,25 @@ impl Kept {
     /// The result that a test would have again, unless it is affected.
     pub fn carried(&self, id: &str) -> Option<Verdict> {
         match self.tests.get(id)? {
-            Standing::Carried(verdict, _) => Some(*verdict),
+            Standing::Carried(verdict, ..) => Some(*verdict),
             Standing::Affected { .. } => None,
+        }
+    }
+
+    /// Whether the result of a case may be that of other parameters, given the family that it has today.
+    pub fn has_moved(&self, id: &str, today: Option<Family>) -> bool {
+        match self.tests.get(id) {
+            Some(Standing::Carried(_, _, Some(then))) => {
+                today != Some(*then) && !self.whole_families.contains(&then.name)
+            }
+            _ => false,
         }
     }
 
     /// The tests that are not affected, each with a number for the run that its result comes from.
     pub fn carried_runs(&self) -> impl Iterator<Item = (&str, u64)> {
         self.tests.iter().filter_map(|(id, standing)| match standing {
-            Standing::Carried(_, run) => Some((id.as_str(), *run)),
+            Standing::Carried(_, run, _) => Some((id.as_str(), *run)),
             Standing::Affected { .. } => None,
         })
     }
@@ -86,10 +98,40 @@ impl Kept {
 
     /// Makes each carried test affected for which `cause_for` has a cause.
     pub fn overrule(&mut self, cause_for: impl Fn(&str) -> Option<Cause>) {
-        for (id, standing) in self.tests.iter_mut().filter(|(_, standing)| matches!(standing, Standing::Carried(..))) {
-            if let Some(cause) = cause_for(id) {
+        self.make_affected(|id, _| cause_for(id));
+        self.check_families();
+    }
+
+    fn make_affected(&mut self, cause_for: impl Fn(&str, Option<Family>) -> Option<Cause>) {
+        for (id, standing) in &mut self.tests {
+            if let Standing::Carried(_, _, family) = standing
+                && let Some(cause) = cause_for(id, *family)
+            {
                 *standing = Standing::Affected { cause: Arc::new(cause), is_final: true, distance: 0 };
             }
+        }
+    }
+
+    /// Passes from different lineups may all be of the same parameters, so they do not add up.
+    fn check_families(&mut self) {
+        let mut carried: FxHashMap<Family, usize> = FxHashMap::default();
+        for standing in self.tests.values() {
+            if let Standing::Carried(_, _, Some(family)) = standing {
+                *carried.entry(*family).or_default() += 1;
+            }
+        }
+        let mut lineups: FxHashMap<u64, usize> = FxHashMap::default();
+        self.whole_families.clear();
+        for (family, count) in carried {
+            *lineups.entry(family.name).or_default() += 1;
+            if count == family.size {
+                self.whole_families.insert(family.name);
+            }
+        }
+        lineups.retain(|name, count| *count > 1 && !self.whole_families.contains(name));
+        if !lineups.is_empty() {
+            let is_mixed = |family: Option<Family>| family.is_some_and(|it| lineups.contains_key(&it.name));
+            self.make_affected(|_, family| is_mixed(family).then(Cause::of_moved_case));
         }
     }
 
@@ -134,10 +176,12 @@ impl Passes {
                     kept.latest_ids = Some(ids());
                 }
             }
-            for ((_, &(id, verdict)), nodes) in open.into_iter().filter_map(|it| Some((it, body.tests.get(it.0)?))) {
+            for (test, &(id, verdict)) in open {
+                let Some(nodes) = body.tests.get(test) else { continue };
+                let family = body.families.binary_search_by_key(&test, |it| it.0).ok().map(|at| body.families[at].1);
                 let standing = match (changes.first_among(nodes), verdict) {
                     (None, Verdict::Failed) => Standing::Affected { cause: failed.clone(), is_final: true, distance },
-                    (None, _) => Standing::Carried(verdict, stored.run),
+                    (None, _) => Standing::Carried(verdict, stored.run, family),
                     (Some(_), _) if kept.tests.get(id).is_some_and(|it| it.distance() <= distance) => continue,
                     (Some((_, true)), _) if kept.tests.contains_key(id) => continue,
                     (Some((cause, is_final)), _) => {

@@ -23,6 +23,17 @@ pub enum Verdict {
     Failed,
 }
 
+/// The cases that one function makes. Their ids may mean other parameters in the next run, as when those come from a set.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct Family {
+    /// A hash that names the function.
+    pub name: u64,
+    /// A hash of which id had which parameters.
+    pub lineup: u64,
+    /// The number of its cases.
+    pub size: usize,
+}
+
 /// An input or a group of inputs in a [`Ledger`].
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub struct Node(u32);
@@ -34,6 +45,7 @@ pub struct Ledger {
     links: Vec<Vec<Node>>,
     inputs: Vec<(u32, String, u64)>,
     tests: Vec<(String, Verdict, Vec<u8>)>,
+    families: Vec<(usize, Family)>,
     collection_inputs: Option<Vec<u8>>,
     collection: Option<String>,
     collected_ids: Vec<String>,
@@ -75,6 +87,11 @@ impl Ledger {
         self.tests.push((id, verdict, pack(inputs)));
     }
 
+    /// Says that the test which was added last is one of a family.
+    pub fn set_family(&mut self, family: Family) {
+        self.families.extend(self.tests.len().checked_sub(1).map(|test| (test, family)));
+    }
+
     /// Says what it depends on which tests the runner finds, and that it can load them.
     pub fn set_collection_inputs(&mut self, inputs: Vec<Node>) {
         self.collection_inputs = Some(pack(inputs));
@@ -103,6 +120,7 @@ impl Ledger {
             tests: self.tests.iter().map(|(_, _, inputs)| inputs.as_slice()).collect(),
             collection,
             collected_ids: self.collected_ids.iter().map(String::as_str).collect(),
+            families: self.families,
         };
         let (header, body) = (sealed(&header)?, sealed(&body)?);
         Ok([MAGIC, &(header.len() as u32).to_le_bytes(), &header, &body].concat())
@@ -128,6 +146,8 @@ pub(super) struct Body<'a> {
     /// The nodes that the collection depends on, and its details.
     pub collection: Option<(&'a [u8], &'a str)>,
     pub collected_ids: Vec<&'a str>,
+    /// Each with the number of a test, in their order.
+    pub families: Vec<(usize, Family)>,
 }
 
 /// The length of the header that follows these first bytes of a file, if it has our format.

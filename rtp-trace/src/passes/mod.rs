@@ -12,7 +12,7 @@ use std::borrow::Cow;
 use std::path::Path;
 
 pub use check::{Kept, KeptCollection};
-pub use ledger::{Ledger, Node, Verdict};
+pub use ledger::{Family, Ledger, Node, Verdict};
 pub use log::CarriedRun;
 pub use store::Passes;
 
@@ -51,5 +51,10 @@ impl Cause {
     /// A cause that lies in no source file.
     pub fn new(kind: &'static str, text: impl Into<String>) -> Self {
         Self { text: text.into(), kind, path: None }
+    }
+
+    /// The cause for a case that [has moved](Kept::has_moved).
+    pub fn of_moved_case() -> Self {
+        Self::new("moved cases", "its id may mean other parameters than when it passed")
     }
 }

@@ -6,7 +6,7 @@ use std::io::{self, BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use indexmap::IndexSet;
-use rtp_trace::passes::Verdict;
+use rtp_trace::passes::{Family, Verdict};
 use serde::Deserialize;
 
 /// The body of a function, class or module: an index into the [files](Recording::files), and its first line or 0.
@@ -33,6 +33,7 @@ impl Activity {
 pub(super) struct Test {
     pub id: String,
     pub verdict: Verdict,
+    pub family: Option<Family>,
     pub activity: Activity,
     /// The shared fixtures that it used, and the names of all its fixtures.
     pub fixtures: Vec<(usize, u64)>,
@@ -96,6 +97,7 @@ struct Event {
     package: Option<String>,
     outcome: Option<Verdict>,
     retried: bool,
+    family: Option<Family>,
     instance: u64,
     fixtures: Vec<u64>,
     names: Vec<String>,
@@ -183,6 +185,7 @@ impl Recording {
             "test" => self.tests.push(Test {
                 id: event.id,
                 verdict: if event.retried { Verdict::Failed } else { event.outcome? },
+                family: event.family,
                 activity,
                 fixtures: event.fixtures.into_iter().map(|instance| (process.number, instance)).collect(),
                 fixture_names: event.names,

@@ -171,6 +171,9 @@ impl<'a> Graph<'a> {
             items.extend(test.fixtures.iter().map(|&instance| Item::SharedFixture(instance)));
             nodes.extend(self.all(items));
             self.ledger.add_test(test.id.clone(), test.verdict, nodes);
+            if let Some(family) = test.family {
+                self.ledger.set_family(family);
+            }
         }
     }
 
