@@ -10,11 +10,13 @@ Prints one JSON object, and each miss on stderr.
 
 from __future__ import annotations
 
+import argparse
 import contextlib
 import itertools
 import json
 import os
 import random
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -74,6 +76,13 @@ def applied(edit: Edit) -> Iterator[None]:
         put(old)
 
 
+def tests_that_run(options: argparse.Namespace, state: Path) -> set[str]:
+    """Only a run can tell that a case's id now means other parameters."""
+    with tempfile.TemporaryDirectory() as folder:
+        shutil.copytree(state / "rtp", Path(folder, "rtp"))
+        return set(runs.rtp_test(options, Path(folder)).seconds)
+
+
 def main() -> None:
     parser = runs.parser(__doc__)
     parser.add_argument("--faults", type=int, default=200)
@@ -100,6 +109,7 @@ def main() -> None:
                 break
             edit = by_kind["body" if is_inside else chance.choices(others, odds)[0]].pop()
             attempts[edit.kind] += 1
+            os.environ["PYTHONHASHSEED"] = str(sum(attempts.values()))
             with applied(edit):
                 whole = runs.pytest(options, state, "--tb=no", patience=3 * healthy.wall + 1)
                 failed = sorted(whole.failed - healthy.failed)
@@ -107,6 +117,9 @@ def main() -> None:
                     continue
                 affected, collects = runs.rtp_rank(options, state, [*{*healthy.seconds, *failed}])
                 missed = [test for test in failed if test not in affected]
+                if missed:
+                    ran = tests_that_run(options, state)
+                    missed = [test for test in missed if test not in ran]
                 # The others fail only after an affected test has, so they depend on that one.
                 alone = runs.pytest(options, state, *missed, patience=60).failed if missed else ()
             if not failed and not collects:

@@ -37,8 +37,22 @@ pub(crate) struct RecordedSession {
 impl Batch<'_> {
     /// Whether the runner's recorder should note the inputs of each test, so that its result can carry over.
     pub fn wants_inputs(&self) -> bool {
-        let options = &self.run.plan.options;
-        self.lane.carrying.is_possible && self.spool().is_some() && (options.affected || options.records_coverage)
+        self.run_wants_inputs() && self.lead().is_none()
+    }
+
+    /// The same for the run that follows, in a lead too. A runner that builds for recording need then build only once.
+    pub fn run_wants_inputs(&self) -> bool {
+        self.lane.carrying.is_possible && self.spool.is_some() && (self.run.plan.options.affected || self.wants_lines())
+    }
+
+    /// Whether the run is to record which lines each test runs.
+    pub fn wants_lines(&self) -> bool {
+        self.run.plan.options.records_coverage
+    }
+
+    /// Whether a result with this id still holds, in a run that leaves such results out.
+    pub fn has_kept_pass(&self, id: &str) -> bool {
+        self.lane.carrying.affected.as_ref().is_some_and(|affected| affected.is_carried(id))
     }
 
     /// Whether the results that still hold are to be left out.
@@ -57,7 +71,9 @@ impl Batch<'_> {
         if self.carries() && !self.lane.carrying.is_known_ahead {
             self.lane.carrying.affected = Some(self.session.affected_by(inputs()));
         }
-        self.lane.carrying.sessions.push(RecordedSession { inputs: inputs(), collection: None });
+        if self.lead().is_none() {
+            self.lane.carrying.sessions.push(RecordedSession { inputs: inputs(), collection: None });
+        }
     }
 
     /// If the runner's tests are known without asking it, finds the files that it needs, which may be none.

@@ -118,6 +118,13 @@ impl Repo {
     }
 
     #[track_caller]
+    /// The same, in a folder that need not be there.
+    fn write(&self, path: &str, text: &str) {
+        let path = self.root.join(path);
+        std::fs::create_dir_all(path.parent().unwrap()).unwrap();
+        std::fs::write(path, text).unwrap();
+    }
+
     fn edit(&self, path: &str, old: &str, new: &str) {
         assert!(self.read(path).contains(old));
         self.save(path, &self.read(path).replace(old, new));

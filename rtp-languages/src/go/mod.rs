@@ -1,5 +1,7 @@
 //! Go: tests, examples and fuzz targets under `go test`. A test's subtests count as a part of it.
 
+#[cfg(feature = "run")]
+mod inputs;
 mod outline;
 mod packages;
 #[cfg(feature = "run")]
@@ -69,6 +71,10 @@ impl Language for Go {
 
     fn outline(&self, _path: &str, text: &str) -> Outline {
         syntax::outline(&GRAMMAR, GRAMMAR.parse(text).as_ref(), text, outline::Declarations::default())
+    }
+
+    fn has_recorder(&self) -> bool {
+        true
     }
 
     fn discover(&self, project: &Project<'_>) -> Box<dyn Discovery> {

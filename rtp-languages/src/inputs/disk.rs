@@ -8,7 +8,7 @@ use std::path::{MAIN_SEPARATOR, Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
-use rtp_core::StateDir;
+use rtp_core::{StateDir, Workspace};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use xxhash_rust::xxh3::Xxh3;
@@ -111,6 +111,11 @@ impl Disk {
             files: HashMap::new(),
             listings: HashMap::new(),
         }
+    }
+
+    /// The same for a language that installs nothing in a folder of its own.
+    pub fn without_environment(root: &Path, started: SystemTime) -> Self {
+        Self::new(root, &root.join(ENVIRONMENT), started)
     }
 
     /// How a ledger spells an absolute path.
@@ -218,6 +223,27 @@ impl Disk {
             self.listings.insert(path.to_owned(), Arc::new(entries));
         }
         self.listings[path].clone()
+    }
+
+    /// A hash of the names in a folder that are not litter, and whether the folder was altered since the start.
+    pub fn folder(&mut self, path: &str, is_litter: impl Fn(&str) -> bool) -> (u64, bool) {
+        let entries = self.listing(path);
+        let names = Vec::from_iter(entries.iter().map(|(name, _)| name).filter(|name| !is_litter(name)));
+        (hash_of(&names), self.was_altered(path))
+    }
+
+    /// Whether a file or the list of a folder was altered since the start.
+    pub fn was_altered(&mut self, path: &str) -> bool {
+        self.absolute(path).metadata().is_ok_and(|about| self.is_edited(Stamp::of(&about)))
+    }
+
+    /// The sorted paths of the files that git does not ignore, and that are not in or among the litter.
+    pub fn unignored_paths(&self, is_litter: fn(&str) -> bool) -> Vec<String> {
+        let mut workspace = Workspace::open(&self.root);
+        let paths = workspace.paths().unwrap_or_default().into_iter().filter(|path| !path.split('/').any(is_litter));
+        let mut paths = Vec::from_iter(paths.map(str::to_owned));
+        paths.sort_unstable();
+        paths
     }
 
     /// The files at any depth in a package, but for those in folders of one name. With them come a hash of their

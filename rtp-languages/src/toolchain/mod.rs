@@ -22,6 +22,7 @@ pub use job::{Choice, Job, Listing};
 pub use process::{Exit, Line, Process};
 pub use rtp_engine::Neighbours;
 pub use runner::ToolRunner;
+pub(crate) use setup::relative_to;
 pub use setup::{Editing, InCopy, Notice, Setup};
 
 /// The test command of one project in the repository.

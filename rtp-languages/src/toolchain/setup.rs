@@ -144,7 +144,7 @@ fn quoted(words: &[impl AsRef<str>]) -> String {
     Vec::from_iter(words.iter().map(|word| quote(word.as_ref()))).join(" ")
 }
 
-pub(super) fn relative_to(root: &Path, path: &Path) -> Option<String> {
+pub(crate) fn relative_to(root: &Path, path: &Path) -> Option<String> {
     let real = dunce::canonicalize(path).ok().filter(|real| real.starts_with(root));
     let is_plain = path.starts_with(root) && path.components().all(|part| part.as_os_str() != "..");
     let inside = if is_plain { path } else { real.as_deref()? }.strip_prefix(root).ok()?;

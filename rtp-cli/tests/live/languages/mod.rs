@@ -3,7 +3,6 @@
 //! Those that need more than Rust are ignored by default. `.ci/run` installs their tools and runs them.
 
 mod go;
-mod go_commands;
 mod java;
 mod java_commands;
 mod javascript;
@@ -33,6 +32,27 @@ struct Sample {
     typo: Edit,
     /// It ends the process of the test or file that gets the blame.
     crash: (Edit, &'static str),
+}
+
+/// The files in a list of hard cases, before or after their edits. Each has its case's needs, its path and its text.
+fn hard_cases(cases: &str, is_edited: bool) -> Vec<(Vec<&str>, String, String)> {
+    let mut files = Vec::new();
+    for case in cases.split("\n== ").skip(1) {
+        let mut parts = case.split("\n-- ");
+        let title = Vec::from_iter(parts.next().unwrap().split(' '));
+        for part in parts {
+            let (name, text) = part.trim_end().split_once('\n').unwrap_or((part.trim_end(), ""));
+            let pieces = text.split(['«', '»']).enumerate();
+            let text = String::from_iter(
+                pieces.map(|(at, it)| if at % 2 == 0 { it } else { it.split('|').nth(is_edited.into()).unwrap() }),
+            );
+            if is_edited || !name.ends_with(" added") {
+                let path = format!("{}/{}", title[0], name.trim_end_matches(" added"));
+                files.push((title[1..].to_vec(), path, text.replace('¶', "\n") + "\n"));
+            }
+        }
+    }
+    files
 }
 
 fn sorted_outcomes(events: &[Value]) -> Vec<String> {

@@ -91,6 +91,17 @@ impl Arguments {
         self.flags.iter().filter(|flag| !names.contains(&flag.name.as_str())).flat_map(|flag| &flag.words)
     }
 
+    /// A pattern for subtests is among them, since a test that passes under it has not run whole.
+    pub fn flags_that_alter_results(&self) -> Vec<String> {
+        let is_harmless = |flag: &&Flag| match flag.name.as_str() {
+            "failfast" | "json" | "p" | "v" => true,
+            "count" => flag.value == "1",
+            "run" | "skip" => !flag.value.contains('/'),
+            _ => false,
+        };
+        self.flags.iter().filter(|flag| !is_harmless(flag)).flat_map(|flag| flag.words.clone()).collect()
+    }
+
     pub fn flags_for_list(&self) -> impl Iterator<Item = &String> {
         self.flags.iter().filter(|flag| FOR_LIST.contains(&flag.name.as_str())).flat_map(|flag| &flag.words)
     }

@@ -54,12 +54,17 @@ impl GoCommand {
     }
 
     /// Our flags come before the user's, since whatever follows `-args` is not Go's. The user's own then win.
-    pub fn with_events(&self, part: &Part<'_>, job: &Job<'_, '_>) -> Result<Command> {
+    pub fn with_events(&self, part: &Part<'_>, recording: Option<&[String]>, job: &Job<'_, '_>) -> Result<Command> {
         let (mut command, mut replaced) = (self.start_of("test")?, vec!["json"]);
         command.arg("-json");
         if let Some((name, pattern)) = &part.filter {
             command.arg(format!("-{name}={pattern}"));
             replaced.push(name);
+        }
+        if let Some(flags) = recording {
+            // A result from Go's cache would leave no record.
+            command.args(flags).arg(format!("-count={}", self.arguments.value("count").unwrap_or("1")));
+            replaced.push("ldflags");
         }
         if part.is_lead {
             command.arg("-count=1");

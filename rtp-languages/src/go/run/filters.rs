@@ -71,16 +71,13 @@ pub(super) struct Group<'a> {
 }
 
 impl<'a> Group<'a> {
-    /// Groups that run the tests whose ids are wanted. A package that has tests, and none of those, is left out.
+    /// Groups that run the tests whose ids are wanted. A package with none of those is only built and started.
     pub fn all(packages: impl Iterator<Item = &'a Package>, is_wanted: impl Fn(&str) -> bool) -> Vec<Self> {
         let mut groups: Vec<Self> = Vec::new();
         for package in packages {
             let names = || package.tests.iter().map(|(name, ids)| (name.as_str(), ids.iter().any(|id| is_wanted(id))));
             let kept = Vec::from_iter(names().filter(|(_, is_kept)| *is_kept).map(|(name, _)| name));
             let skipped = Vec::from_iter(names().filter(|(_, is_kept)| !is_kept).map(|(name, _)| name));
-            if kept.is_empty() && !skipped.is_empty() {
-                continue;
-            }
             let bytes = package.import_path.len() + skipped.iter().map(|name| name.len() + 1).sum::<usize>();
             let fits = |group: &Self| {
                 group.bytes + bytes <= MOST_BYTES

@@ -2,6 +2,7 @@
 //! its files.
 
 use std::path::Path;
+use std::process::Command;
 
 use crate::toolchain::{Job, Setup};
 use indexmap::IndexMap;
@@ -42,8 +43,7 @@ pub(super) fn list(go: &GoCommand, job: &mut Job<'_, '_>) -> Result<Option<Vec<P
     let mut command = go.start_of("list")?;
     command.args(["-e", "-find", "-json=Dir,ImportPath,TestGoFiles,XTestGoFiles"]);
     command.args(go.arguments.flags_for_list()).args(&go.arguments.packages);
-    let (lines, exit) = job.output(command)?;
-    let json = String::from_iter(lines.into_iter().filter(|line| line.starts_with(['{', '}', '\t'])));
+    let Some(json) = json_of(command, job)? else { return Ok(None) };
     let listed: serde_json::Result<Vec<Listed>> = serde_json::Deserializer::from_str(&json).into_iter().collect();
     let snapshot = job.snapshot();
     let package = |listed: Listed| {
@@ -54,7 +54,13 @@ pub(super) fn list(go: &GoCommand, job: &mut Job<'_, '_>) -> Result<Option<Vec<P
         let tests = folder.as_ref().map(|folder| tests_in(folder, &files, &go.setup, &snapshot)).unwrap_or_default();
         Package { import_path: listed.import_path, arguments, folder: folder.unwrap_or_default(), tests }
     };
-    Ok(listed.ok().filter(|_| exit.is_success()).map(|listed| listed.into_iter().map(package).collect()))
+    Ok(listed.ok().map(|listed| listed.into_iter().map(package).collect()))
+}
+
+/// What a command of Go prints, without its messages. `None` if it fails.
+pub(super) fn json_of(command: Command, job: &mut Job<'_, '_>) -> Result<Option<String>> {
+    let (lines, exit) = job.output(command)?;
+    Ok(exit.is_success().then(|| lines.into_iter().filter(|line| line.starts_with(['{', '}', '\t'])).collect()))
 }
 
 impl Package {

@@ -1,31 +1,36 @@
 //! `go test`, which is steered by its flags: `-json` to report, `-run` for a lead and `-skip` for a limit.
 
 mod arguments;
+mod call;
 mod command;
 mod filters;
 mod listing;
 mod modules;
+mod recorder;
 mod results;
 mod transcript;
 
 use std::collections::{HashMap, HashSet};
 use std::path::PathBuf;
-use std::process::ExitStatus;
+use std::process::Command;
 
-use crate::toolchain::{Exit, Job, Line, Listing, Neighbours, Setup, Tool, find_program};
+use crate::toolchain::{Exit, Job, Listing, Neighbours, Setup, Tool, find_program};
 use rtp_core::TestId;
 use rtp_process::Result;
+use rtp_trace::passes::Inputs;
 
+use super::inputs::id_of_package;
 use super::packages::Packages;
 use super::{BUILT_IN, NAME, is_test_file};
 use crate::paths::{inside, join};
 use crate::running::Files;
 use crate::unsteered::Unsteered;
 use arguments::Arguments;
+use call::{Call, Called};
 use command::{GoCommand, Part};
 use filters::{Filters, Group};
 use listing::Package;
-use results::{Event, Results};
+use recorder::Recorder;
 
 pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool>>> {
     let words = match setup.named_words().as_deref() {
@@ -53,7 +58,7 @@ pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool
     }
     let tool = |folder: String| -> Box<dyn Tool> {
         let go = GoCommand { setup: setup.clone(), folder, arguments: arguments.clone() };
-        Box::new(GoTest { go, modules: packages.clone() })
+        Box::new(GoTest { go, modules: packages.clone(), recorder: None })
     };
     Ok(folders.into_iter().map(tool).collect())
 }
@@ -61,14 +66,8 @@ pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool
 struct GoTest {
     go: GoCommand,
     modules: Packages,
-}
-
-/// How a call of `go test` ended.
-struct Called {
-    exit: Exit,
-    /// Whether each of its packages ran all its tests.
-    is_through: bool,
-    ended: HashSet<String>,
+    /// It lasts from a lead to the end of the run that follows.
+    recorder: Option<Recorder>,
 }
 
 impl GoTest {
@@ -81,80 +80,52 @@ impl GoTest {
         Ok(packages)
     }
 
-    /// Runs `go test` once. A package that is not `listed` is looked up when its first test starts.
-    fn call(
-        &self,
-        go: &GoCommand,
-        part: &Part<'_>,
-        listed: &[Package],
-        unwanted: &HashSet<String>,
-        job: &mut Job<'_, '_>,
-    ) -> Result<Called> {
-        let by_path = |package: &Package| (package.import_path.clone(), package.clone());
-        let mut packages: HashMap<String, Package> = listed.iter().map(by_path).collect();
-        let (snapshot, wants_events) = (job.snapshot(), go.arguments.has("json"));
-        let fails_fast = job.batch.failures_left() == Some(1);
-        let command = go.with_events(part, job)?;
-        let mut process = job.start(command)?.with_echo(false);
-        process.own_all_processes();
-        let (mut results, mut has_listed) = (Results::new(go, unwanted), !listed.is_empty());
-        while let Some(Line::Output(line)) = process.next_line(job)? {
-            let event = Event::read(&line);
-            if !packages.contains_key(&event.package) {
-                let folder = self.modules.imported(&event.package);
-                let found = folder.and_then(|folder| Package::in_folder(&event.package, folder, &go.setup, &snapshot));
-                if found.is_none() && !event.package.is_empty() && !std::mem::replace(&mut has_listed, true) {
-                    packages.extend(listing::list(go, job)?.iter().flatten().map(by_path));
-                }
-                let unknown = || Package { import_path: event.package.clone(), ..Package::default() };
-                packages.entry(event.package.clone()).or_insert_with(|| found.unwrap_or_else(unknown));
-            }
-            let shown = results.read(&event, &packages[&event.package], process.was_interrupted(), job);
-            if wants_events {
-                job.print(&format!("{line}\n"));
-            } else if !shown.is_empty() {
-                job.print(&shown);
-            }
-            // An interrupted `TestMain` does not tear down, so Go is left to end by itself where it soon will.
-            let will_end = part.is_lead || (fails_fast && job.batch.failures_left() == Some(0));
-            if job.should_stop() && !will_end {
-                process.interrupt();
-            }
+    /// The command with all its flags. If the run is to be recorded, that begins here.
+    fn prepare(&mut self, job: &mut Job<'_, '_>) -> Result<GoCommand> {
+        let go = self.go.with_stored_flags(job)?;
+        if job.batch.run_wants_inputs() && go.only_runs_tests() && self.recorder.is_none() {
+            self.recorder = Recorder::new(&go, job)?;
         }
-        let (mut exit, last_words) = (process.finish(), results.finish(job));
-        if exit.status.is_some_and(|status| !status.success()) && results.has_packages && !wants_events {
-            job.print("FAIL\n");
+        // What altered code does says nothing of the project's passes.
+        if let Some(recorder) = self.recorder.as_ref().filter(|_| go.setup.copy.is_none()) {
+            job.batch.session_began(&|| recorder.start.inputs());
         }
-        let messages = exit.output.lines().filter(|line| !line.starts_with('{'));
-        exit.output = Vec::from_iter(messages.chain(last_words.lines())).join("\n");
-        Ok(Called { exit, is_through: results.has_packages && !results.is_cut_short, ended: results.ended })
+        Ok(go)
     }
 
-    fn run_whole(&self, go: &GoCommand, listed: &[Package], job: &mut Job<'_, '_>) -> Result<Called> {
+    fn run_whole(&mut self, go: &GoCommand, listed: &[Package], job: &mut Job<'_, '_>) -> Result<Called> {
         let part = Part { packages: &go.arguments.packages, filter: None, is_lead: false };
-        self.call(go, &part, listed, &HashSet::new(), job)
+        Call { go, modules: &self.modules, listed, unwanted: &HashSet::new() }.run(&part, None, job)
     }
 
     /// Runs what the limits have room for, less the tests that are `done`.
-    fn run_part(&self, done: &HashSet<String>, job: &mut Job<'_, '_>) -> Result<Called> {
-        let go = &self.go.with_stored_flags(job)?;
+    fn run_part(&mut self, done: &HashSet<String>, job: &mut Job<'_, '_>) -> Result<Called> {
+        let go = &self.prepare(job)?;
         let Some(packages) = Self::selected(go, job)? else { return self.run_whole(go, &[], job) };
         let waiting = packages.iter().flat_map(Package::ids).filter(|id| !done.contains(*id));
         let mut choice = job.choose(&Vec::from_iter(waiting.cloned()), Listing::Exact)?;
         choice.skipped.extend(done.iter().cloned());
-        if choice.skipped.is_empty() {
+        if choice.skipped.is_empty() && (self.recorder.is_none() || packages.is_empty()) {
             return self.run_whole(go, &packages, job);
         }
-        let profile = self.cover_profile(go);
-        let mut coverage = String::new();
-        let exit = Exit { status: Some(ExitStatus::default()), ..Exit::default() };
-        let mut all = Called { exit, is_through: true, ended: HashSet::new() };
-        for group in Group::all(best_first(&packages, &choice.order), |id| !choice.skipped.contains(id)) {
+        // Even if the results of all its tests carry over, a package may no longer build, pass vet, or start.
+        let is_needed = |package: &&Package| {
+            let (batch, ids) = (&job.batch, || package.ids());
+            let is_carried = ids().any(|id| batch.is_carried(id)) && ids().all(|id| batch.has_kept_pass(id));
+            let is_unchecked = !batch.has_kept_pass(&id_of_package(&package.import_path));
+            ids().any(|id| !choice.skipped.contains(id)) || (is_unchecked && (is_carried || package.tests.is_empty()))
+        };
+        let groups =
+            Group::all(best_first(&packages, &choice.order).filter(is_needed), |id| !choice.skipped.contains(id));
+        let (profile, mut coverage) = (self.cover_profile(go), String::new());
+        let call = Call { go, modules: &self.modules, listed: &packages, unwanted: &choice.skipped };
+        let mut all = Called::nothing();
+        for group in groups {
             if job.should_stop() || all.exit.status.is_none() {
                 break;
             }
             let part = Part { packages: &group.packages, filter: group.filter(&go.arguments, false), is_lead: false };
-            let called = self.call(go, &part, &packages, &choice.skipped, job)?;
+            all.add(call.run(&part, self.recorder.as_mut(), job)?);
             // Each call writes the profile anew. Only its first line, the mode, must not be repeated.
             if let Some((path, text)) = profile.as_ref().and_then(|it| Some((it, std::fs::read_to_string(it).ok()?))) {
                 coverage.extend(text.split_inclusive('\n').skip(usize::from(!coverage.is_empty())));
@@ -162,13 +133,17 @@ impl GoTest {
                     job.batch.warn(&format!("{} has only a part of the coverage: {error}", path.display()));
                 }
             }
-            all.is_through &= called.is_through;
-            all.ended.extend(called.ended);
-            if all.exit.is_success() || called.exit.status.is_none() {
-                all.exit = called.exit;
-            }
         }
         Ok(all)
+    }
+
+    /// The same. What was recorded is kept even if the run is cancelled.
+    fn run_and_keep(&mut self, done: &HashSet<String>, job: &mut Job<'_, '_>) -> Result<Called> {
+        let called = self.run_part(done, job);
+        if let Some(recorder) = self.recorder.take() {
+            recorder.finish(job);
+        }
+        called
     }
 
     fn cover_profile(&self, go: &GoCommand) -> Option<PathBuf> {
@@ -211,20 +186,34 @@ impl Tool for GoTest {
         find_program("go", NAME).map(drop)
     }
 
+    fn records_inputs(&self) -> bool {
+        true
+    }
+
+    fn presumed_inputs(&self) -> Option<Box<dyn Inputs>> {
+        let mut output = |mut command: Command| {
+            let output = command.output().ok().filter(|output| output.status.success());
+            Ok(output.map(|output| String::from_utf8_lossy(&output.stdout).into_owned()))
+        };
+        Some(recorder::start(&self.go, &mut output).ok()??.inputs())
+    }
+
     fn lead(&self) -> Option<Neighbours> {
         self.go.only_runs_tests().then_some(Neighbours::Folder)
     }
 
     fn run_lead(&mut self, tests: &[String], job: &mut Job<'_, '_>) -> Result<()> {
-        let go = &self.go.with_stored_flags(job)?;
+        let go = &self.prepare(job)?;
         let mut packages = Self::selected(go, job)?.filter(|_| go.only_runs_tests()).unwrap_or_default();
-        let wanted: HashSet<&str> = tests.iter().map(String::as_str).collect();
+        let wanted: HashSet<&str> =
+            tests.iter().map(String::as_str).filter(|id| !job.batch.has_kept_pass(id)).collect();
         packages.retain(|package| package.ids().any(|id| wanted.contains(id.as_str())));
         // A parallel or external test may need one that comes later in the source, so a retry takes the whole package.
         let is_retry = job.batch.is_retry();
         for group in Group::all(best_first(&packages, tests), |id| is_retry || wanted.contains(id)) {
             let part = Part { packages: &group.packages, filter: group.filter(&go.arguments, true), is_lead: true };
-            if job.should_stop() || self.call(go, &part, &packages, &HashSet::new(), job)?.exit.status.is_none() {
+            let call = Call { go, modules: &self.modules, listed: &packages, unwanted: &HashSet::new() };
+            if job.should_stop() || call.run(&part, self.recorder.as_mut(), job)?.exit.status.is_none() {
                 break;
             }
         }
@@ -238,14 +227,15 @@ impl Tool for GoTest {
             return Ok(process.finish());
         }
         let mut done = HashSet::new();
+        let is_plain = !job.batch.may_skip() && !job.batch.wants_inputs();
         let called =
-            if job.batch.may_skip() { self.run_part(&done, job)? } else { self.run_whole(&self.go, &[], job)? };
+            if is_plain { self.run_whole(&self.go.clone(), &[], job)? } else { self.run_and_keep(&done, job)? };
         // A panic ends its package's binary. A study needs every test's word on a mutant, so there the rest still run.
         let (mut is_through, mut ended) = (called.is_through, called.ended);
         let goes_on = self.go.setup.copy.is_some() && called.exit.status.is_some();
         while goes_on && !is_through && !ended.is_subset(&done) && !job.should_stop() {
             done.extend(ended);
-            let rest = self.run_part(&done, job)?;
+            let rest = self.run_and_keep(&done, job)?;
             if rest.exit.status.is_none() {
                 return Ok(rest.exit);
             }
@@ -255,5 +245,9 @@ impl Tool for GoTest {
             job.went_through_all();
         }
         Ok(called.exit)
+    }
+
+    fn finish(&mut self) {
+        self.recorder = None;
     }
 }

@@ -19,10 +19,10 @@ const LONGEST_REPLAY: Duration = Duration::from_secs(1);
 #[derive(Default, Deserialize)]
 #[serde(default, rename_all = "PascalCase")]
 pub(super) struct Event {
-    action: String,
+    pub action: String,
     pub package: String,
     pub test: String,
-    output: String,
+    pub output: String,
     elapsed: f64,
 }
 
@@ -73,12 +73,21 @@ pub(super) struct Results<'a> {
     pub has_packages: bool,
     /// The tests that have ended, or ended their process.
     pub ended: HashSet<String>,
+    /// The packages that have passed, and those that have failed, each with whether one of its tests has.
+    pub passed: HashSet<String>,
+    pub failed: HashMap<String, bool>,
 }
 
 impl<'a> Results<'a> {
     pub fn new(go: &'a GoCommand, unwanted: &'a HashSet<String>) -> Self {
-        let (open, build_output, compile_errors, ended) = Default::default();
-        Self { go, unwanted, open, build_output, compile_errors, is_cut_short: false, has_packages: false, ended }
+        let (open, build_output, compile_errors, is_cut_short, has_packages, ended, passed, failed) =
+            Default::default();
+        Self { go, unwanted, open, build_output, compile_errors, is_cut_short, has_packages, ended, passed, failed }
+    }
+
+    /// Drops all that is not yet reported of a package, since it will be tested again.
+    pub fn forget(&mut self, package: &str, job: &mut Job<'_, '_>) {
+        self.open.remove(package).iter().flat_map(|open| &open.running).for_each(|test| job.stopped_running(&test.id));
     }
 
     /// Reports what the event settles, and returns what the plain command would print at this point.
@@ -109,6 +118,11 @@ impl<'a> Results<'a> {
             self.report_compile_errors(job);
         } else if has_failed {
             open.blame(package, &output, &self.go.folder, job);
+        }
+        if has_failed {
+            self.failed.insert(event.package.clone(), open.has_failure);
+        } else if last_line.starts_with("ok") || last_line.starts_with('?') {
+            self.passed.insert(event.package.clone());
         }
         open.running.iter().for_each(|test| job.stopped_running(&test.id));
         // A binary prints its verdict on a line of its own, unless it dies before.

@@ -172,7 +172,7 @@ impl Graph<'_> {
         let mut nodes = Vec::from_iter(keys.into_iter().map(|key| self.input(key)));
         nodes.extend(packages.iter().filter_map(|package| self.of_package(package)));
         // A module that a plugin makes up has no file either, but its folder has not changed.
-        if self.today.disk.file(place).0 == ABSENT && !place.starts_with('/') && self.today.is_edited(&folder) {
+        if self.today.disk.file(place).0 == ABSENT && !place.starts_with('/') && self.today.disk.was_altered(&folder) {
             nodes.push(self.unknown(place));
         }
         let node = self.group(nodes);

@@ -2,46 +2,38 @@
 
 use std::collections::HashMap;
 
-use serde_json::{Value, json};
+use serde_json::json;
 
 use super::key::Place;
 use super::module::Module;
 use super::parts::TOP;
 use super::record::{Loaded, Read, Recording};
 use super::today::Today;
+use crate::inputs::spool::Spool;
 use crate::javascript::stem_of;
 
-/// A source file that has been written to the spool.
-struct Spooled {
-    number: usize,
-    /// For each part, its first line and those lines that are in no function inside it.
-    parts: Vec<(u32, Vec<u32>)>,
-}
-
-#[derive(Default)]
-struct Spool {
-    text: String,
-    files: HashMap<Place, Spooled>,
-    traces: HashMap<(usize, u32, Vec<u32>), usize>,
+struct Lines {
+    spool: Spool,
+    /// For each part of a module, its first line and those lines that are in no function inside it.
+    parts: HashMap<Place, Vec<(u32, Vec<u32>)>>,
 }
 
 /// If `is_for_mutants`, a file that may have used code unseen is left out, and so counts as reaching every mutant.
 pub(super) fn spool(recording: &Recording<'_>, today: &mut Today, is_for_mutants: bool) -> String {
-    let mut spool = Spool::default();
-    spool.write(&json!({ "event": "start", "version": 1 }));
+    let mut lines = Lines { spool: Spool::new(), parts: HashMap::new() };
     // What the runner's own process has loaded, such as a global set-up, may serve any test.
     let mut imported = Vec::new();
     for (place, loaded) in recording.runner.modules.iter().filter(|(place, _)| is_for_mutants && is_in_project(place)) {
-        imported.extend(today.module(place).iter().flat_map(|module| spool.traces_of(place, module, loaded)));
+        imported.extend(today.module(place).iter().flat_map(|module| lines.traces_of(place, module, loaded)));
     }
-    spool.write(&json!({ "event": "imported", "ran": imported }));
+    lines.spool.write(&json!({ "event": "imported", "ran": imported }));
     for (instance, (path, file, activity)) in recording.files.iter().enumerate() {
         let (mut ran, mut opened, mut is_exact) = (Vec::new(), Vec::new(), true);
         for (place, loaded) in activity.modules.iter().filter(|(place, _)| is_in_project(place)) {
             match today.module(place).filter(|_| !today.disk.file(place).1) {
                 _ if &**place == *path => {}
                 Some(module) => {
-                    ran.extend(spool.traces_of(place, &module, loaded));
+                    ran.extend(lines.traces_of(place, &module, loaded));
                     is_exact &= loaded.unrun_lines.is_some();
                 }
                 None => opened.push(&**place),
@@ -55,50 +47,33 @@ pub(super) fn spool(recording: &Recording<'_>, today: &mut Today, is_for_mutants
             continue;
         }
         // As a fixture that they share, the file's lines are written once.
-        spool.write(&json!({
+        lines.spool.write(&json!({
             "event": "fixture", "instance": instance, "key": path, "seconds": 0, "ran": ran, "opened": opened, "untraced": untraced,
         }));
         for test in file.outcomes.iter().filter(|test| test.outcome != "skipped") {
-            spool.write(&json!({
+            lines.spool.write(&json!({
                 "event": "test", "id": test.id, "outcome": test.outcome, "seconds": test.seconds, "shared_seconds": 0,
                 "exact": is_exact, "fixtures": [instance], "ran": Vec::from_iter(ran.first()),
             }));
         }
     }
-    spool.text
+    lines.spool.into_text()
 }
 
 fn is_in_project(place: &str) -> bool {
     !place.starts_with("../") && !place.starts_with('<') && std::path::Path::new(place).is_relative()
 }
 
-impl Spool {
-    fn write(&mut self, event: &Value) {
-        self.text += &format!("{event}\n");
-    }
-
+impl Lines {
     fn traces_of(&mut self, place: &Place, module: &Module, loaded: &Loaded) -> Vec<usize> {
-        if !self.files.contains_key(place) {
-            self.write(&json!({ "event": "file", "path": place, "text": module.text }));
-            self.files.insert(place.clone(), Spooled { number: self.files.len(), parts: own_lines(module) });
-        }
-        let file = &self.files[place];
+        let parts = self.parts.entry(place.clone()).or_insert_with(|| own_lines(module));
         let has_run = |part: usize| part == TOP || loaded.ran.as_ref().is_none_or(|ran| ran[part]);
         let is_run = |line: &u32| loaded.unrun_lines.as_ref().is_none_or(|unrun| !unrun.contains(line));
-        let parts = file.parts.iter().enumerate().filter(|(part, (_, lines))| has_run(*part) && !lines.is_empty());
-        let traces = Vec::from_iter(
-            parts.map(|(_, (first, lines))| (file.number, *first, lines.iter().copied().filter(is_run).collect())),
-        );
-        traces.into_iter().map(|trace| self.number_of(trace)).collect()
-    }
-
-    fn number_of(&mut self, trace: (usize, u32, Vec<u32>)) -> usize {
-        if let Some(&number) = self.traces.get(&trace) {
-            return number;
-        }
-        self.write(&json!({ "event": "trace", "file": trace.0, "first": trace.1, "lines": trace.2 }));
-        self.traces.insert(trace, self.traces.len());
-        self.traces.len() - 1
+        let ran = parts.iter().enumerate().filter(|(part, (_, lines))| has_run(*part) && !lines.is_empty());
+        let trace = |(_, (first, lines)): (usize, &(u32, Vec<u32>))| {
+            self.spool.trace(place, || module.text.clone(), *first, lines.iter().copied().filter(is_run).collect())
+        };
+        ran.map(trace).collect()
     }
 }
 

@@ -1,13 +1,10 @@
 //! The value that each kind of input has now.
 
 use std::collections::{BTreeMap, HashMap};
-use std::ffi::OsStr;
-use std::hash::{BuildHasher, RandomState};
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use rayon::prelude::*;
-use rtp_core::Workspace;
 use rtp_trace::passes::Ledger;
 use serde::{Deserialize, Serialize};
 use serde_json::value::RawValue;
@@ -16,7 +13,7 @@ use super::Start;
 use super::key::{Key, Place};
 use super::module::{Export, Module, STACK_BYTES};
 use super::packages::{self, Installed};
-use crate::inputs::disk::{ABSENT, Disk, Stamp, hash_of, is_output, join};
+use crate::inputs::disk::{ABSENT, Disk, hash_of, is_output, join};
 use crate::inputs::variables;
 use crate::javascript::stem_of;
 use crate::paths::split;
@@ -102,10 +99,13 @@ impl Today {
         let started =
             start.map_or_else(SystemTime::now, |it| SystemTime::UNIX_EPOCH + Duration::from_millis(it.time as u64));
         let disk = Disk::new(&setup.root, &setup.root.join("node_modules"), started);
-        let ours = BTreeMap::from_iter(std::env::vars_os().map(|(name, value)| (text(&name), text(&value))));
+        let variables = variables::ours(&disk);
         let command = start.map(|start| {
             let is_own = |name: &str| OF_SCRIPTS.iter().any(|start| name.starts_with(start));
-            let set = start.variables.iter().filter(|(name, value)| ours.get(*name) != Some(value) && !is_own(name));
+            let set = start
+                .variables
+                .iter()
+                .filter(|(name, value)| variables.get(*name) != Some(&disk.mask(value)) && !is_own(name));
             let mut command = BTreeMap::from_iter(set.map(|(name, value)| (name.clone(), value.clone())));
             if let Some((options, own)) = command.get_mut("NODE_OPTIONS").zip(start.variables.get("RTP_NODE_OPTION")) {
                 *options = options.replace(own, "");
@@ -114,7 +114,6 @@ impl Today {
             command.values_mut().for_each(|value| *value = disk.mask(value));
             command
         });
-        let variables = ours.iter().map(|(name, value)| (name.clone(), disk.mask(value))).collect();
         let arguments = hash_of(&disk.mask(&format!("{:?}", (&setup.command, &setup.arguments))));
         let (scope, exporters, modules, paths, known) = Default::default();
         let (folder, installed) = (start.map(|it| disk.portable(&it.folder)), Installed::new(&setup.root));
@@ -123,8 +122,7 @@ impl Today {
 
     /// The scope of a new ledger, which keys are read with from now on.
     pub fn begin(&mut self, modules: Vec<Place>) -> &Scope {
-        let (folder, salt) =
-            (self.folder.clone().unwrap_or_default(), format!("{:016x}", RandomState::new().hash_one(0)));
+        let (folder, salt) = (self.folder.clone().unwrap_or_default(), variables::new_salt());
         self.enter(Scope { folder, salt, command: ABSENT, modules });
         self.scope.command = self.value(&Key::Command).0;
         &self.scope
@@ -178,15 +176,7 @@ impl Today {
 
     /// The files that git does not ignore.
     pub fn paths(&mut self) -> Arc<Vec<String>> {
-        let list = || {
-            let mut workspace = Workspace::open(&self.disk.root);
-            let paths =
-                workspace.paths().unwrap_or_default().into_iter().filter(|path| !path.split('/').any(is_litter));
-            let mut paths = Vec::from_iter(paths.map(str::to_owned));
-            paths.sort_unstable();
-            Arc::new(paths)
-        };
-        self.paths.get_or_insert_with(list).clone()
+        self.paths.get_or_insert_with(|| Arc::new(self.disk.unignored_paths(is_litter))).clone()
     }
 
     /// The value of a key, and whether what it comes from was edited since the start.
@@ -229,11 +219,7 @@ impl Today {
 
     fn costly_value(&mut self, key: &Key) -> (u64, bool) {
         let value = match key {
-            Key::Folder(place) => {
-                let entries = self.disk.listing(place);
-                let names = Vec::from_iter(entries.iter().map(|(name, _)| name).filter(|name| !is_litter(name)));
-                return (hash_of(&names), self.is_edited(place));
-            }
+            Key::Folder(place) => return self.disk.folder(place, is_litter),
             Key::Below(place) => {
                 let paths = self.files_below(place);
                 return self
@@ -260,11 +246,6 @@ impl Today {
             _ => Ledger::NEVER,
         };
         (value, false)
-    }
-
-    /// Whether a file or the list of a folder was altered since the start.
-    pub fn is_edited(&mut self, place: &str) -> bool {
-        self.disk.absolute(place).metadata().is_ok_and(|about| self.disk.is_edited(Stamp::of(&about)))
     }
 
     fn candidates(&mut self, place: &str) -> (u64, bool) {
@@ -316,10 +297,6 @@ impl Today {
         }
         self.disk.files(paths.iter().map(String::as_str).collect())
     }
-}
-
-fn text(text: &OsStr) -> String {
-    text.to_string_lossy().into_owned()
 }
 
 /// Whether a file or folder is of a kind that running the tests leaves behind.

@@ -19,10 +19,9 @@ pub(super) struct Recorder {
 
 impl Recorder {
     pub fn new(setup: &Setup, hook: &Hook, job: &Job<'_, '_>) -> Result<Self> {
-        let wants_lines = job.batch.spool().is_some_and(|(_, wants_lines)| wants_lines);
         let folder = job.batch.wants_inputs().then(|| hook.path().join("records"));
         if let Some(folder) = &folder {
-            let mode = folder.join(if wants_lines { "lines" } else { "functions" });
+            let mode = folder.join(if job.batch.wants_lines() { "lines" } else { "functions" });
             fs::create_dir(folder).and_then(|()| fs::write(mode, "")).at(folder)?;
         }
         Ok(Self { setup: setup.clone(), folder, runners: BTreeMap::new() })

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
+use super::super::hard_cases;
 use super::{project, search_path};
 use crate::{Repo, has, ran};
 
@@ -42,32 +43,17 @@ const NODE: Runner = Runner {
 /// The files of the cases, before or after their edits.
 fn case_files(runner: &Runner, is_edited: bool) -> Vec<(String, String)> {
     let mut files = Vec::new();
-    for case in CASES.split("\n== ").skip(1) {
-        let mut parts = case.split("\n-- ");
-        let mut title = parts.next().unwrap().split(' ');
-        let folder = title.next().unwrap();
-        for part in parts.filter(|_| title.clone().all(|need| runner.offers.contains(&need))) {
-            let (name, text) = part.trim_end().split_once('\n').unwrap_or((part.trim_end(), ""));
-            let pieces = text.split(['«', '»']).enumerate();
-            let text = String::from_iter(
-                pieces.map(|(at, it)| if at % 2 == 0 { it } else { it.split('|').nth(is_edited.into()).unwrap() }),
-            );
-            if name.starts_with("hit") || name.starts_with("spared") {
-                let (imports, check) = text.rsplit_once('\n').unwrap_or(("", &text));
-                let test = format!("it('holds', async () => {{ if (!({check})) throw new Error('no'); }});");
-                files.push((format!("{folder}/{name}.test.js"), format!("{}\n{imports}\n{test}\n", runner.header)));
-            } else if is_edited || !name.ends_with(" added") {
-                files.push((format!("{folder}/{}", name.trim_end_matches(" added")), text + "\n"));
-            }
+    let is_met = |needs: &[&str]| needs.iter().all(|need| runner.offers.contains(need));
+    for (_, path, text) in hard_cases(CASES, is_edited).into_iter().filter(|(needs, ..)| is_met(needs)) {
+        if path.contains("/hit") || path.contains("/spared") {
+            let (imports, check) = text.trim_end().rsplit_once('\n').unwrap_or(("", text.trim_end()));
+            let test = format!("it('holds', async () => {{ if (!({check})) throw new Error('no'); }});");
+            files.push((format!("{path}.test.js"), format!("{}\n{imports}\n{test}\n", runner.header)));
+        } else {
+            files.push((path, text));
         }
     }
     files
-}
-
-fn write(repo: &Repo, path: &str, text: &str) {
-    let path = repo.root.join(path);
-    fs::create_dir_all(path.parent().unwrap()).unwrap();
-    fs::write(path, text).unwrap();
 }
 
 /// The files whose tests ran, and those that failed.
@@ -89,9 +75,9 @@ fn affected(repo: &Repo, variables: &[(&str, &str)]) -> [BTreeSet<String>; 2] {
 /// Where the project takes V8's counts itself, or shares modules between files, more tests may run.
 fn check_cases(runner: &Runner, options: &str, spares: bool) {
     let repo = project(&runner.files.replace("OPTIONS", options));
-    write(&repo, ".gitignore", "node_modules\ncoverage\n");
+    repo.write(".gitignore", "node_modules\ncoverage\n");
     let (before, after) = (case_files(runner, false), case_files(runner, true));
-    before.iter().for_each(|(path, text)| write(&repo, path, text));
+    before.iter().for_each(|(path, text)| repo.write(path, text));
     let tests = |word: &str| {
         BTreeSet::from_iter(
             before.iter().map(|it| it.0.clone()).filter(|it| it.ends_with(".test.js") && it.contains(word)),
@@ -101,7 +87,7 @@ fn check_cases(runner: &Runner, options: &str, spares: bool) {
     assert_eq!((failed, ran), ([].into(), tests("")));
     assert_eq!(affected(&repo, &[]), [[].into(), [].into()]);
 
-    after.iter().filter(|file| !before.contains(file)).for_each(|(path, text)| write(&repo, path, text));
+    after.iter().filter(|file| !before.contains(file)).for_each(|(path, text)| repo.write(path, text));
     let [ran, failed] = affected(&repo, &[]);
     let wrong = Vec::from_iter(tests("/hit").symmetric_difference(&failed).cloned());
     let needless = Vec::from_iter(ran.intersection(&tests("/spared")).filter(|_| spares).cloned());
@@ -177,7 +163,7 @@ fn what_the_runner_uses_affects_every_test_and_what_it_does_not_affects_none() {
     assert_eq!(ran(&[]), files(&["cart", "tax"]));
     repo.save("README.md", "More.");
     repo.edit("package.json", "\"linter\": \"1\"", "\"linter\": \"2\"");
-    write(&repo, "node_modules/linter/index.js", "");
+    repo.write("node_modules/linter/index.js", "");
     assert_eq!(ran(&[("GITHUB_RUN_ID", "7")]), files(&[]));
     assert_eq!(ran(&[("GITHUB_SHA", "good")]), files(&["cart"]));
     assert_eq!(ran(&[("CURRENCY", "EUR")]), files(&["cart", "tax"]));

@@ -4,7 +4,6 @@ mod code;
 mod reads;
 
 use std::collections::{BTreeSet, HashMap, HashSet};
-use std::hash::{BuildHasher, RandomState};
 
 use rtp_core::TestId;
 use rtp_trace::passes::{Ledger, Node};
@@ -155,7 +154,7 @@ impl<'a> Graph<'a> {
             functions,
             statements,
             methods,
-            salt: format!("{:016x}", RandomState::new().hash_one(0)),
+            salt: crate::inputs::variables::new_salt(),
         }
     }
 

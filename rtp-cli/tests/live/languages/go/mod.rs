@@ -1,3 +1,6 @@
+mod affected;
+mod commands;
+
 use super::{Sample, failed_ids, mutates, sorted_outcomes};
 use crate::{Repo, has};
 

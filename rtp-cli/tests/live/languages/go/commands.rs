@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use super::{failed_ids, sorted_outcomes};
+use super::super::{failed_ids, sorted_outcomes};
 use crate::differential::{compare, compare_with};
 use crate::{Repo, has, outcomes, ran};
 

@@ -1,0 +1,251 @@
+//! Makes the ledger of a run: from what each test ran and read to all that it depends on.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use rtp_trace::passes::{Ledger, Node, Verdict};
+
+use super::build::binary_of;
+use super::key::Key;
+use super::project::{Id, Project};
+use super::recording::Read;
+use super::source::{Kind, Place, Step};
+use super::today::Today;
+use super::{Binary, id_of_package};
+use crate::inputs::disk::ABSENT;
+
+/// The variables that the runtime reads without telling the recorder.
+const OF_THE_RUNTIME: [&str; 8] =
+    ["GODEBUG", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GORACE", "GOTRACEBACK", "TZ", "ZONEINFO"];
+/// Code that uses one of these sees line numbers, methods that nothing names, or what the compiler made of other code.
+const SEES_EVERYTHING: &str = "AddSource AllocsPerRun Caller Callers Llongfile Lshortfile NumMethod PrintStack ReadBuildInfo \
+    ReadMemStats Stack";
+const SEEING_PACKAGES: [&str; 4] = ["debug", "log", "runtime", "testing"];
+
+/// Something that a test can depend on. Each becomes one node.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Item {
+    Input(Key),
+    /// All files of a package and of those that it imports.
+    Whole(usize),
+    /// What a package and those that it imports do when a process starts.
+    Start(usize),
+    Read(Read),
+}
+
+struct Graph<'a> {
+    project: &'a Project,
+    today: &'a mut Today,
+    ledger: Ledger,
+    nodes: HashMap<Item, Node>,
+    /// The items whose links are still to be found.
+    waiting: Vec<(Item, Node)>,
+}
+
+/// `passed` are the import paths of the packages for which `go test` has found no fault.
+pub(super) fn ledger<'a>(
+    today: &mut Today,
+    scope: String,
+    binaries: &[Binary],
+    passed: impl Iterator<Item = &'a String>,
+) -> Ledger {
+    let project = today.project.clone();
+    let mut graph =
+        Graph { project: &project, today, ledger: Ledger::new(scope), nodes: HashMap::new(), waiting: Vec::new() };
+    let keys = [Key::Rules, Key::Command].into_iter().chain(OF_THE_RUNTIME.map(|name| Key::Variable(name.into())));
+    let of_all = graph.group(keys.map(Item::Input), []);
+    let shared: HashMap<usize, Node> =
+        binaries.iter().map(|binary| (binary.package, graph.add_tests(binary, of_all))).collect();
+    for path in passed {
+        if let Some(package) = project.build.packages.get_index_of(&binary_of(path)) {
+            let inputs = vec![graph.node(Item::Whole(package)), shared.get(&package).copied().unwrap_or(of_all)];
+            graph.ledger.add_test(id_of_package(path), Verdict::Passed, inputs);
+        }
+    }
+    while let Some((item, node)) = graph.waiting.pop() {
+        for other in graph.links_of(item) {
+            let other = graph.node(other);
+            graph.ledger.link(node, other);
+        }
+    }
+    graph.ledger
+}
+
+pub(super) fn sees_everything(project: &Project, id: Id) -> bool {
+    let word = |word| project.files[id.0].source.word(word);
+    project.declaration(id).steps().any(|step| match step {
+        Step::Uses(Place::Qualified(owner, name)) if SEEING_PACKAGES.contains(&word(owner)) => {
+            SEES_EVERYTHING.split_whitespace().any(|known| known == word(name))
+        }
+        Step::Uses(Place::Global(name) | Place::Member(name)) => matches!(word(name), "AddSource" | "NumMethod"),
+        _ => false,
+    })
+}
+
+impl Graph<'_> {
+    /// Returns the node of what all its tests share.
+    fn add_tests(&mut self, binary: &Binary, of_all: Node) -> Node {
+        let (project, recording) = (self.project, &binary.recording);
+        let segments = Vec::from_iter(recording.segments.iter().map(|_| self.ledger.add_group()));
+        let mut functions = HashMap::new();
+        for (number, &node) in segments.iter().enumerate() {
+            for id in recording.functions_in(number, project) {
+                let function = *functions.entry(id).or_insert_with(|| self.function(id, binary, &segments));
+                self.ledger.link(node, function);
+            }
+            let reads = self.group(recording.segments[number].reads.iter().cloned().map(Item::Read), []);
+            self.ledger.link(node, reads);
+        }
+
+        let name = project.build.packages[binary.package].scope.clone();
+        let mut items = vec![Item::Start(binary.package), Item::Input(Key::Linked(name))];
+        // Go sets `PWD` to the package's folder.
+        items.extend(recording.variables.iter().filter(|it| *it != "PWD").cloned().map(Key::Variable).map(Item::Input));
+        let mut nodes = Vec::from_iter(recording.shared.iter().map(|&segment| segments[segment]).chain([of_all]));
+        for &variable in binary.kept.keys().filter(|&&id| project.declaration(id).is_variable()) {
+            nodes.push(self.function(variable, binary, &segments));
+        }
+        let shared = self.group(items, nodes);
+        for (id, result) in &binary.results {
+            let own =
+                recording.tests.get(id).into_iter().flat_map(|test| &test.segments).map(|&segment| segments[segment]);
+            self.ledger.add_test(id.clone(), result.verdict, own.chain([shared]).collect());
+        }
+        shared
+    }
+
+    /// A function as it counts in one binary, with the work that it keeps there.
+    fn function(&mut self, id: Id, binary: &Binary, segments: &[Node]) -> Node {
+        let (project, work) = (self.project, binary.kept.get(&id));
+        let mut items = Vec::new();
+        for &other in work.iter().flat_map(|work| &work.functions).chain([&id]) {
+            let name = project.declaration(other).name().to_owned();
+            items.push(Item::Input(Key::Code(project.package_of(other.0).scope.clone(), name)));
+            items.extend(sees_everything(project, other).then_some(Item::Whole(binary.package)));
+            let reads = binary.recording.read_under.get(&other).filter(|_| work.is_some());
+            items.extend(reads.into_iter().flatten().cloned().map(Item::Read));
+        }
+        match &items[..] {
+            [only] if work.is_none() => self.node(only.clone()),
+            _ => self.group(items, work.iter().flat_map(|work| &work.segments).map(|&segment| segments[segment])),
+        }
+    }
+
+    fn group(&mut self, items: impl IntoIterator<Item = Item>, nodes: impl IntoIterator<Item = Node>) -> Node {
+        let group = self.ledger.add_group();
+        let others = Vec::from_iter(items.into_iter().map(|item| self.node(item)).chain(nodes));
+        others.into_iter().for_each(|other| self.ledger.link(group, other));
+        group
+    }
+
+    fn node(&mut self, item: Item) -> Node {
+        if let Some(&node) = self.nodes.get(&item) {
+            return node;
+        }
+        let node = match &item {
+            Item::Input(key) => {
+                let (value, is_edited) = self.today.value(key);
+                // A file that a test has read is gone.
+                let is_unknown = is_edited || (matches!(key, Key::File(_)) && value == ABSENT);
+                self.ledger.add_input(key.spell(), if is_unknown { Ledger::UNKNOWN } else { value })
+            }
+            Item::Read(Read::Absent(path)) => match self.place_of(path) {
+                Some(path) => self.ledger.add_input(Key::File(path).spell(), ABSENT),
+                None => self.ledger.add_group(),
+            },
+            _ => self.ledger.add_group(),
+        };
+        self.nodes.insert(item.clone(), node);
+        self.waiting.push((item, node));
+        node
+    }
+
+    /// How a ledger spells a path, unless it is one that belongs to the moment or to the toolchain.
+    fn place_of(&self, path: &Path) -> Option<String> {
+        let path = Path::new("/").join(crate::paths::join("", &path.to_string_lossy()));
+        let (temporary, build) = (std::env::temp_dir(), &self.project.build);
+        let of_go = ["GOROOT", "GOCACHE", "GOMODCACHE", "GOTMPDIR"].map(|name| build.setting(name));
+        let passing = of_go.iter().chain(&["/proc", "/dev", "/sys", "/tmp"]).filter(|it| !it.is_empty()).map(Path::new);
+        let place = self.today.disk.portable(&path);
+        let is_passing = passing.chain([&*temporary]).any(|folder| path.starts_with(folder));
+        (!is_passing || !place.starts_with('/')).then_some(place)
+    }
+
+    fn links_of(&self, item: Item) -> Vec<Item> {
+        let (project, build) = (self.project, &self.project.build);
+        let name_of = |package| build.packages.get_index(package).map(|(name, _)| name.clone()).unwrap_or_default();
+        let imports = |package| build.imported_by(package).filter(|&other| !build.packages[other].is_standard);
+        match item {
+            Item::Whole(package) => {
+                imports(package).map(Item::Whole).chain([Item::Input(Key::Content(name_of(package)))]).collect()
+            }
+            Item::Start(package) => {
+                let (details, mut keys) = (&project.details[package], vec![Key::Effects(name_of(package))]);
+                keys.extend(details.library.variables.iter().cloned().map(Key::Variable));
+                keys.extend(details.library.takes_all_variables.then_some(Key::AllVariables));
+                let effects = project.declarations_in(package).filter(|&id| project.has_effects(id));
+                keys.extend(effects.flat_map(|id| self.keys_of(id, true)));
+                let whole = details.is_opaque.then_some(Item::Whole(package));
+                keys.into_iter().map(Item::Input).chain(whole).chain(imports(package).map(Item::Start)).collect()
+            }
+            Item::Input(key) => self.keys_behind(&key).into_iter().map(Item::Input).collect(),
+            Item::Read(read) => self.keys_of_read(&read).into_iter().map(Item::Input).collect(),
+        }
+    }
+
+    fn keys_of_read(&self, read: &Read) -> Vec<Key> {
+        let file = |path: &Path| self.place_of(path).map(Key::File);
+        match read {
+            Read::Opened(path) if path.is_dir() => Vec::from_iter(self.place_of(path).map(Key::Folder)),
+            Read::Opened(path) | Read::Seen(path) => Vec::from_iter(file(path)),
+            Read::Program(path) => {
+                file(path).filter(|_| path.is_file()).into_iter().chain([Key::Tree, Key::AllVariables]).collect()
+            }
+            Read::Network => vec![Key::Network],
+            Read::Absent(_) => Vec::new(),
+        }
+    }
+
+    fn keys_behind(&self, key: &Key) -> Vec<Key> {
+        let (Key::Code(scope, name) | Key::Name(scope, name)) = key else { return Vec::new() };
+        self.project
+            .declared(scope, name)
+            .iter()
+            .flat_map(|&id| self.keys_of(id, matches!(key, Key::Code(..))))
+            .collect()
+    }
+
+    /// What the head of a declaration depends on, or all of it.
+    fn keys_of(&self, id: Id, with_body: bool) -> Vec<Key> {
+        let (project, declaration) = (self.project, self.project.declaration(id));
+        let (package, scope) = (project.files[id.0].package, &project.package_of(id.0).scope);
+        let package_name =
+            || project.build.packages.get_index(package).map(|(name, _)| name.clone()).unwrap_or_default();
+        let mut keys = Vec::new();
+        for step in declaration.head.steps.iter().chain(declaration.body.steps.iter().filter(|_| with_body)) {
+            let Step::Uses(place) = *step else { continue };
+            // A name that only the function declares needs no watching.
+            let is_local = matches!(place, Place::Local(_) | Place::Captured(_));
+            let lookups = project.lookups(id.0, place).into_iter();
+            let lookups = lookups.filter(|(scope, name)| !is_local || !project.declared(scope, name).is_empty());
+            keys.extend(lookups.map(|(scope, name)| Key::Name(scope.to_owned(), name.to_owned())));
+            if matches!(place, Place::Qualified(_, name) if project.files[id.0].source.word(name) == "Environ") {
+                keys.push(Key::AllVariables);
+            }
+        }
+        match declaration.kind {
+            Kind::Type => keys.push(Key::Methods(scope.clone(), declaration.name().to_owned())),
+            Kind::Embedded => keys.push(Key::Embedded(package_name())),
+            // Assembly may use any constant, type or variable of its package.
+            Kind::Bodiless => {
+                let others = project.declarations_in(package).map(|other| project.declaration(other));
+                let names = others.filter(|other| other.kind != Kind::Function).flat_map(|other| &other.names);
+                keys.extend(
+                    names.map(|name| Key::Name(scope.clone(), name.clone())).chain([Key::Foreign(package_name())]),
+                );
+            }
+            _ => {}
+        }
+        keys
+    }
+}

@@ -1,0 +1,326 @@
+//! Goes through the tokens of one declaration: hashes them, notes its steps, and places its probes.
+
+use std::collections::HashSet;
+use std::hash::{Hash, Hasher};
+
+use tree_sitter::Node;
+use xxhash_rust::xxh3::Xxh3Default;
+
+use super::source::{File, Part, Place, Probe, Step, Word};
+use crate::syntax::{children, walk};
+
+/// How the names of the methods begin that may store something in their receiver.
+const STORING: [&str; 9] = ["Add", "CompareAndSwap", "Insert", "LoadOrStore", "Put", "Set", "Store", "Swap", "Write"];
+/// A function that is given to a method whose name begins so is called only if its result is not yet known.
+const FETCHING: [&str; 5] = ["Do", "Fetch", "Get", "Load", "Compute"];
+const KEEPING: [&str; 4] = ["once", "memo", "lazy", "cached"];
+
+pub(super) fn text_of<'a>(node: Node<'_>, text: &'a str) -> &'a str {
+    text.get(node.byte_range()).unwrap_or_default()
+}
+
+/// A node that has been entered and not left.
+struct Open<'a> {
+    node: Node<'a>,
+    /// The steps that follow it.
+    after: Vec<Step>,
+    /// The probe that held before it, and holds again after it.
+    outer_probe: Option<usize>,
+    /// Of a list of statements: whether the last one so far may have jumped.
+    may_have_jumped: bool,
+}
+
+pub(super) struct Reader<'f, 'a> {
+    file: &'f mut File<'a>,
+    hasher: Xxh3Default,
+    steps: Vec<Step>,
+    locals: HashSet<&'a str>,
+    open: Vec<Open<'a>>,
+    /// The probe of the current statement, and those at the start of the functions around it.
+    probe: Option<usize>,
+    entries: Vec<usize>,
+    /// The function literals that stand outside every function.
+    literals: Vec<Node<'a>>,
+    keeps_comments: bool,
+}
+
+impl<'f, 'a> Reader<'f, 'a> {
+    pub fn new(file: &'f mut File<'a>) -> Self {
+        let (hasher, steps, locals, open, entries, literals) = Default::default();
+        Self { file, hasher, steps, locals, open, probe: None, entries, literals, keeps_comments: false }
+    }
+
+    /// The bodies of literals are left out, and the literals returned.
+    pub fn outside_functions(mut self, nodes: impl IntoIterator<Item = Node<'a>>) -> (Part, Vec<Node<'a>>) {
+        nodes.into_iter().for_each(|node| self.read(node));
+        let mut part = self.take();
+        // A table may name one thing very often.
+        let mut seen = HashSet::new();
+        if !part.steps.contains(&Step::Once) {
+            part.steps.retain(|step| seen.insert(*step));
+        }
+        (part, self.literals)
+    }
+
+    /// Its signature and its body. The comments of an example hold its output.
+    pub fn function(mut self, function: Node<'a>, is_example: bool) -> (Part, Part) {
+        let body = function.child_by_field_name("body");
+        self.find_locals(function);
+        function.children(&mut function.walk()).filter(|child| Some(*child) != body).for_each(|child| self.read(child));
+        let head = self.take();
+        if let Some(body) = body {
+            self.keeps_comments = is_example;
+            self.begin_function(body);
+            self.read(body);
+        }
+        (head, self.take())
+    }
+
+    fn take(&mut self) -> Part {
+        Part { hash: std::mem::take(&mut self.hasher).finish(), steps: std::mem::take(&mut self.steps) }
+    }
+
+    fn find_locals(&mut self, function: Node<'a>) {
+        walk(function, self.file.text, |visit| {
+            let is_in_list = visit.kind_above(1) == "expression_list";
+            let declares = |list: Node<'_>| {
+                let next = list.next_sibling();
+                next.is_some_and(|token| token.kind() == ":=")
+            };
+            let is_declared = (visit.field == "name" && visit.ancestors.len() > 1)
+                || (is_in_list && visit.kind == "identifier" && visit.above(1).is_some_and(declares));
+            if is_declared && visit.kind == "identifier" {
+                self.locals.insert(visit.text());
+            }
+            true
+        });
+    }
+
+    /// It keeps its own stack, because generated code nests deeper than a thread's.
+    fn read(&mut self, top: Node<'a>) {
+        let mut cursor = top.walk();
+        loop {
+            if self.enter(cursor.node(), cursor.field_name().unwrap_or_default()) && cursor.goto_first_child() {
+                continue;
+            }
+            self.leave();
+            while !cursor.goto_next_sibling() {
+                if !cursor.goto_parent() {
+                    return;
+                }
+                self.leave();
+            }
+        }
+    }
+
+    /// Says whether to look inside the node.
+    fn enter(&mut self, node: Node<'a>, field: &str) -> bool {
+        let (kind, parent) = (node.kind(), self.open.last().map(|open| open.node));
+        let parent_kind = parent.map_or("", |parent| parent.kind());
+        let is_literals_body = parent_kind == "func_literal" && field == "body";
+        if parent_kind == "statement_list" && node.is_named() && kind != "comment" {
+            self.begin_statement(node);
+        }
+        self.open.push(Open { node, after: Vec::new(), outer_probe: self.probe, may_have_jumped: false });
+        if is_literals_body && self.entries.is_empty() {
+            self.literals.extend(parent);
+            return false;
+        } else if is_literals_body {
+            self.begin_function(node);
+        }
+        let is_layout = matches!(kind, "\n" | ",") || (kind == "comment" && !self.keeps_comments);
+        if !is_layout && node.child_count() == 0 {
+            self.add_token(node);
+        } else if !is_layout {
+            node.kind_id().hash(&mut self.hasher);
+        }
+        if node.is_named() {
+            self.add_steps(node, field, parent_kind);
+        }
+        true
+    }
+
+    fn leave(&mut self) {
+        let Some(Open { node, after, outer_probe, .. }) = self.open.pop() else { return };
+        self.steps.extend(after);
+        self.probe = outer_probe;
+        let is_literals_body =
+            node.kind() == "block" && self.open.last().is_some_and(|it| it.node.kind() == "func_literal");
+        if is_literals_body {
+            self.entries.pop();
+        }
+    }
+
+    fn add_token(&mut self, token: Node<'a>) {
+        let text = text_of(token, self.file.text);
+        // The compiler drops them from raw strings too.
+        text.split('\r').for_each(|piece| self.hasher.write(piece.as_bytes()));
+        self.hasher.write_u8(0xff);
+        if let Some(probe) = self.probe.filter(|_| text != "}") {
+            let lines = &mut self.file.source.probes[probe].lines;
+            let first = (token.start_position().row as u32 + 1).max(lines.last().map_or(0, |last| last + 1));
+            lines.extend(first..=token.end_position().row as u32 + 1);
+        }
+    }
+
+    fn add_probe(&mut self, at: usize, is_entry: bool) -> usize {
+        let source = &mut self.file.source;
+        source.probes.push(Probe { at, declaration: source.declarations.len(), is_entry, lines: Vec::new() });
+        self.probe = Some(source.probes.len() - 1);
+        source.probes.len() - 1
+    }
+
+    fn begin_function(&mut self, body: Node<'a>) {
+        let probe = self.add_probe(body.start_byte() + 1, true);
+        self.entries.push(probe);
+    }
+
+    fn begin_statement(&mut self, statement: Node<'a>) {
+        let is_in_entry = self.probe == self.entries.last().copied() && self.is_in_outermost_list();
+        let Some(list) = self.open.last_mut() else { return };
+        let is_first = list.node.start_byte() == statement.start_byte();
+        let is_compound =
+            ["if_", "for_", "switch_", "select_", "labeled_", "block"].map(|it| statement.kind().contains(it));
+        let may_have_jumped = std::mem::replace(&mut list.may_have_jumped, is_compound.contains(&true));
+        if statement.kind() == "labeled_statement" {
+            // A jump to the label would pass over a probe before it.
+            self.probe = self.entries.last().copied();
+        } else if may_have_jumped || (is_first && !is_in_entry) {
+            self.add_probe(statement.start_byte(), false);
+        }
+    }
+
+    fn is_in_outermost_list(&self) -> bool {
+        let around = self.open.len().checked_sub(3).map(|at| self.open[at].node.kind());
+        around.is_none_or(|kind| kind == "func_literal")
+    }
+
+    fn word(&mut self, node: Node<'_>) -> Word {
+        self.file.words.insert_full(text_of(node, self.file.text)).0 as Word
+    }
+
+    fn then(&mut self, step: Step) {
+        if let Some(open) = self.open.last_mut() {
+            open.after.push(step);
+        }
+    }
+
+    fn around(&mut self, before: Step, after: Step) {
+        self.steps.push(before);
+        self.then(after);
+    }
+
+    fn add_steps(&mut self, node: Node<'a>, field: &str, parent_kind: &str) {
+        let decides = matches!(parent_kind, "if_statement" | "expression_switch_statement" | "type_switch_statement");
+        let is_assignment = matches!(node.kind(), "short_var_declaration" | "assignment_statement");
+        let is_before_branch = || node.next_named_sibling().is_some_and(|next| next.kind() == "if_statement");
+        if (decides && matches!(field, "initializer" | "condition" | "value")) || (is_assignment && is_before_branch())
+        {
+            self.around(Step::Asks, Step::HasAsked);
+        }
+        match node.kind() {
+            "identifier" | "type_identifier" if field == "name" => {}
+            "identifier" | "type_identifier" | "selector_expression" | "qualified_type" => {
+                let place = self.place_of(node);
+                self.steps.extend(place.map(Step::Uses));
+            }
+            "call_expression" => self.add_call(node),
+            "assignment_statement" if node.child_by_field_name("operator").is_some_and(|it| it.kind() == "=") => {
+                for target in node.child_by_field_name("left").map(children).unwrap_or_default() {
+                    self.add_fill(target, target.kind() == "index_expression");
+                }
+            }
+            "go_statement" => self.around(Step::Starts, Step::HasStarted),
+            "method_elem" => {
+                let name = node.child_by_field_name("name").map(|name| self.word(name));
+                self.steps.extend(name.map(Step::Demands));
+            }
+            "field_declaration" => self.add_fields(node),
+            _ => {}
+        }
+    }
+
+    fn add_fields(&mut self, declaration: Node<'a>) {
+        let is_function = declaration.child_by_field_name("type").is_some_and(|it| it.kind() == "function_type");
+        let mut cursor = declaration.walk();
+        let names = declaration.children_by_field_name("name", &mut cursor).filter(Node::is_named);
+        let fields = Vec::from_iter(names.map(|name| Step::Declares(Some(self.word(name)), is_function)));
+        self.steps.extend(fields.is_empty().then_some(Step::Declares(None, false)).into_iter().chain(fields));
+    }
+
+    fn place_of(&mut self, node: Node<'a>) -> Option<Place> {
+        let is_local = |reader: &Self, name: Node<'_>| reader.locals.contains(text_of(name, reader.file.text));
+        Some(match node.kind() {
+            "identifier" | "type_identifier" if !is_local(self, node) => Place::Global(self.word(node)),
+            "identifier" | "type_identifier" if self.entries.len() > 1 => Place::Captured(self.word(node)),
+            "identifier" | "type_identifier" => Place::Local(self.word(node)),
+            "selector_expression" | "qualified_type" => {
+                let [owner, member] = children(node)[..] else { return None };
+                // The name of a package may also be declared in some block.
+                let is_package = |reader: &Self| {
+                    let name = text_of(owner, reader.file.text);
+                    reader
+                        .file
+                        .source
+                        .imports
+                        .iter()
+                        .any(|(given, path)| given == name || path.contains(name) && name.len() > 1)
+                };
+                let is_name = matches!(owner.kind(), "identifier" | "package_identifier");
+                if is_name && (!is_local(self, owner) || is_package(self)) {
+                    Place::Qualified(self.word(owner), self.word(member))
+                } else {
+                    Place::Member(self.word(member))
+                }
+            }
+            _ => return None,
+        })
+    }
+
+    /// What is stored in `a.b[c].d` is also in `a.b` and in `a`.
+    fn add_fill(&mut self, target: Node<'a>, is_item: bool) {
+        let inward = |node: &Node<'a>| children(*node).first().copied().filter(|_| node.kind() != "call_expression");
+        let places = Vec::from_iter(std::iter::successors(Some(target), inward).filter_map(|node| self.place_of(node)));
+        places.into_iter().for_each(|place| self.then(Step::Fills(place, is_item)));
+    }
+
+    fn add_call(&mut self, call: Node<'a>) {
+        let Some(mut callee) = call.child_by_field_name("function") else { return };
+        while matches!(callee.kind(), "index_expression" | "parenthesized_expression") {
+            callee = children(callee).first().copied().unwrap_or(call);
+        }
+        let arguments = call.child_by_field_name("arguments").map(children).unwrap_or_default();
+        let (whole, receiver) = (text_of(callee, self.file.text), callee.child_by_field_name("operand"));
+        let name = callee.child_by_field_name("field").map_or(whole, |name| text_of(name, self.file.text));
+        let has_literal = arguments.iter().any(|argument| argument.kind() == "func_literal");
+        let is_named = |text: &str| text.len() < 100 && KEEPING.iter().any(|word| text.to_lowercase().contains(word));
+        let is_once = name == "Do" && (is_named(whole) || arguments.len() == 1);
+        let is_fetching = has_literal && receiver.is_some() && FETCHING.iter().any(|start| name.starts_with(start));
+        if is_once || is_fetching || is_named(name) {
+            self.steps.push(Step::Once);
+            // Whatever function the caller has passed is the one that runs.
+            let passed = arguments.last().filter(|_| is_once && is_named(whole)).and_then(|it| self.place_of(*it));
+            self.steps.extend(passed.map(Step::Calls));
+            self.then(Step::EndOfOnce);
+        }
+        if let Some(place) = self.place_of(callee) {
+            self.then(Step::Calls(place));
+        }
+        if let Some(receiver) = receiver.filter(|_| STORING.iter().any(|start| name.starts_with(start))) {
+            self.add_fill(receiver, true);
+        }
+        for argument in arguments {
+            if argument.kind() == "unary_expression" && text_of(argument, self.file.text).starts_with('&') {
+                self.add_fill(argument, false);
+            }
+        }
+        let is_statement = || self.open.len() > 2 && self.open[self.open.len() - 3].node.kind() == "statement_list";
+        if let Some(test) = receiver.map(|it| text_of(it, self.file.text)).filter(|it| self.locals.contains(it))
+            && name == "Parallel"
+            && is_statement()
+            && self.open[self.open.len() - 2].node.kind() == "expression_statement"
+        {
+            self.file.source.hooks.push(super::hooks::after_parallel(call, test));
+        }
+    }
+}
