@@ -14,20 +14,12 @@ Each writes the command to the clone's `rtp.toml`, and prints one JSON object.
 
 from __future__ import annotations
 
-import argparse
-import json
-import os
 import random
 import re
-import shutil
-import statistics
-import subprocess
 import sys
-import tempfile
-import time
 from collections import Counter
-from dataclasses import dataclass, field
-from pathlib import Path
+
+from affected_project import Project, measure, parser
 
 # For each kind of edit, a pattern and what takes its place. Indented code counts as a body.
 IN_BODIES = [
@@ -50,56 +42,6 @@ OUTSIDE = {
     "new global": (r"\Z", "\nfunction Map() {}\nconst parseInt = () => 7;\n"),
     "patch at import": (r"\Z", "\nMath.max = Math.min;\n"),
 }
-
-
-@dataclass
-class Run:
-    wall: float
-    code: int | None
-    seconds: Counter[str] = field(default_factory=Counter)
-    failed: set[str] = field(default_factory=set)
-
-
-class Project:
-    def __init__(self, options: argparse.Namespace, states: Path) -> None:
-        self.options, self.states = options, states
-
-    def git(self, *words: str) -> str:
-        return subprocess.check_output(["git", *words], cwd=self.options.project, text=True)
-
-    def rtp(self, state: str, *words: str, patience: float | None = None) -> tuple[int | None, str]:
-        (self.states / state).mkdir(exist_ok=True)
-        env = {**os.environ, "RTP_DIR": str(self.states / state)}
-        try:
-            done = subprocess.run(
-                [self.options.rtp, *words],
-                cwd=self.options.project,
-                env=env,
-                capture_output=True,
-                text=True,
-                timeout=patience,
-            )
-        except subprocess.TimeoutExpired:
-            return None, ""
-        return done.returncode, done.stdout
-
-    def test(self, state: str, *words: str, patience: float | None = None) -> Run:
-        started = time.perf_counter()
-        code, printed = self.rtp(state, "test", "--format=json", *words, patience=patience)
-        run = Run(time.perf_counter() - started, code)
-        for event in map(json.loads, printed.splitlines()):
-            if event["event"] == "test":
-                run.seconds[event["id"].split("::")[0]] += event["seconds"]
-            elif event["event"] == "failure":
-                run.failed.add(event["id"])
-        return run
-
-    def plain(self) -> float:
-        started = time.perf_counter()
-        subprocess.run(
-            self.options.command, shell=True, cwd=self.options.project, capture_output=True
-        )
-        return time.perf_counter() - started
 
 
 def safety(project: Project) -> dict[str, object]:
@@ -159,10 +101,7 @@ def safety(project: Project) -> dict[str, object]:
 
 def replay(project: Project) -> dict[str, object]:
     options, totals = project.options, Counter[str]()
-    commits = project.git("rev-list", "--first-parent", f"-{options.commits + 1}", "HEAD").split()[
-        ::-1
-    ]
-    for number, commit in enumerate(commits):
+    for number, commit in enumerate(project.commits()):
         project.git("checkout", "--quiet", "--force", commit)
         if number % options.plain_every == 0:
             whole = project.test("other")
@@ -189,46 +128,14 @@ def replay(project: Project) -> dict[str, object]:
     return {**totals, **shares}
 
 
-def speed(project: Project) -> dict[str, object]:
-    rounds = []
-    project.plain()
-    for _ in range(project.options.rounds):
-        shutil.rmtree(project.states / "passes/passes", ignore_errors=True)
-        figures = {"plain": project.plain(), "recording": project.test("passes", "--affected").wall}
-        rounds.append({**figures, "unchanged": project.test("passes", "--affected").wall})
-    medians = {name: round(statistics.median(it[name] for it in rounds), 2) for name in rounds[0]}
-    return {**medians, "recording to plain": round(medians["recording"] / medians["plain"], 2)}
-
-
 def main() -> None:
-    measures = {"safety": safety, "replay": replay, "speed": speed}
-    parser = argparse.ArgumentParser(
-        description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter
-    )
-    parser.add_argument("measure", choices=measures)
-    parser.add_argument("project", type=lambda path: Path(path).resolve())
-    parser.add_argument("--rtp", default="target/release/rtp", type=os.path.abspath)
-    parser.add_argument("--command", default="npm test")
-    parser.add_argument("--sources", default="src/*", metavar="GLOB")
-    parser.add_argument("--faults", type=int, default=100)
-    parser.add_argument("--seed", type=int, default=1)
-    parser.add_argument("--commits", type=int, default=40)
-    parser.add_argument(
-        "--plain-every",
-        type=int,
-        default=1,
-        metavar="N",
-        help="make the whole run at every Nth commit",
-    )
-    parser.add_argument(
-        "--peer", action="append", metavar="ARG", help="makes the runner choose by the last commit"
-    )
-    parser.add_argument("--rounds", type=int, default=3)
-    options = parser.parse_args()
-    (options.project / "rtp.toml").write_text(f"command = {json.dumps(options.command)}\n")
-    with tempfile.TemporaryDirectory() as states:
-        figures = measures[options.measure](Project(options, Path(states)))
-    print(json.dumps({"project": options.project.name, **figures}))
+    options = parser(__doc__, "npm test")
+    options.add_argument("--sources", default="src/*", metavar="GLOB")
+    about = "make the whole run at every Nth commit"
+    options.add_argument("--plain-every", type=int, default=1, metavar="N", help=about)
+    about = "makes the runner choose by the last commit"
+    options.add_argument("--peer", action="append", metavar="ARG", help=about)
+    measure(options.parse_args(), safety=safety, replay=replay)
 
 
 if __name__ == "__main__":

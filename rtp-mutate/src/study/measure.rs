@@ -174,8 +174,9 @@ impl Worker<'_> {
         let Some(folder) = study.states.as_ref().filter(|folder| !states::has(folder, case, commit)) else {
             return Ok(());
         };
+        let workspace = study.options.languages.apply(rtp_core::Workspace::in_memory());
         let store = |stage: &mut Stage| {
-            stage.spool(&study.options)?.map_or(Ok(()), |spool| states::store(folder, case, commit, spool))
+            stage.spool(&study.options)?.map_or(Ok(()), |spool| states::store(folder, case, commit, spool, &workspace))
         };
         let recorded = match stage {
             Some(stage) => store(stage),

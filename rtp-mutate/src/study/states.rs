@@ -6,10 +6,10 @@
 use std::fs;
 use std::path::Path;
 
-use rtp_core::StateDir;
+use rtp_core::{StateDir, Workspace};
 use rtp_eval::{Case, Kind};
 use rtp_process::Commit;
-use rtp_trace::Store;
+use rtp_trace::{RunNotes, Store};
 
 use crate::error::{Error, Result};
 
@@ -43,12 +43,12 @@ pub(super) fn has(states: &Path, case: &Case, commit: &Commit) -> bool {
     }
 }
 
-/// Makes the state from the recorder's `spool`. It appears whole or not at all.
-pub(super) fn store(states: &Path, case: &Case, commit: &Commit, spool: &Path) -> Result<()> {
+/// Makes the state from the recorder's `spool`, whose files are in the languages of `workspace`. It appears whole or not at all.
+pub(super) fn store(states: &Path, case: &Case, commit: &Commit, spool: &Path, workspace: &Workspace) -> Result<()> {
     StateDir::at(states).create()?;
     let draft = states.join(format!(".{}.draft", commit.id()));
     let _ = fs::remove_dir_all(&draft);
-    Store::open(&draft)?.ingest(spool)?;
+    Store::open(&draft)?.ingest_with(spool, &RunNotes::default(), workspace)?;
     StateDir::at(&draft).write(RECORDED_AT, before(case, commit).as_bytes())?;
 
     let (usual, aside) = (states.join(commit.id()), states.join(REVERTS).join(commit.id()));

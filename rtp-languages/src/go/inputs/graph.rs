@@ -17,10 +17,6 @@ use crate::inputs::disk::ABSENT;
 /// The variables that the runtime reads without telling the recorder.
 const OF_THE_RUNTIME: [&str; 8] =
     ["GODEBUG", "GOGC", "GOMAXPROCS", "GOMEMLIMIT", "GORACE", "GOTRACEBACK", "TZ", "ZONEINFO"];
-/// Code that uses one of these sees line numbers, methods that nothing names, or what the compiler made of other code.
-const SEES_EVERYTHING: &str = "AddSource AllocsPerRun Caller Callers Llongfile Lshortfile NumMethod PrintStack ReadBuildInfo \
-    ReadMemStats Stack";
-const SEEING_PACKAGES: [&str; 4] = ["debug", "log", "runtime", "testing"];
 
 /// Something that a test can depend on. Each becomes one node.
 #[derive(Clone, PartialEq, Eq, Hash)]
@@ -71,17 +67,6 @@ pub(super) fn ledger<'a>(
     graph.ledger
 }
 
-pub(super) fn sees_everything(project: &Project, id: Id) -> bool {
-    let word = |word| project.files[id.0].source.word(word);
-    project.declaration(id).steps().any(|step| match step {
-        Step::Uses(Place::Qualified(owner, name)) if SEEING_PACKAGES.contains(&word(owner)) => {
-            SEES_EVERYTHING.split_whitespace().any(|known| known == word(name))
-        }
-        Step::Uses(Place::Global(name) | Place::Member(name)) => matches!(word(name), "AddSource" | "NumMethod"),
-        _ => false,
-    })
-}
-
 impl Graph<'_> {
     /// Returns the node of what all its tests share.
     fn add_tests(&mut self, binary: &Binary, of_all: Node) -> Node {
@@ -93,8 +78,10 @@ impl Graph<'_> {
                 let function = *functions.entry(id).or_insert_with(|| self.function(id, binary, &segments));
                 self.ledger.link(node, function);
             }
-            let reads = self.group(recording.segments[number].reads.iter().cloned().map(Item::Read), []);
-            self.ledger.link(node, reads);
+            let segment = &recording.segments[number];
+            let whole = binary.sees_everything(&segment.probes, project).then_some(Item::Whole(binary.package));
+            let others = self.group(segment.reads.iter().cloned().map(Item::Read).chain(whole), []);
+            self.ledger.link(node, others);
         }
 
         let name = project.build.packages[binary.package].scope.clone();
@@ -121,7 +108,6 @@ impl Graph<'_> {
         for &other in work.iter().flat_map(|work| &work.functions).chain([&id]) {
             let name = project.declaration(other).name().to_owned();
             items.push(Item::Input(Key::Code(project.package_of(other.0).scope.clone(), name)));
-            items.extend(sees_everything(project, other).then_some(Item::Whole(binary.package)));
             let reads = binary.recording.read_under.get(&other).filter(|_| work.is_some());
             items.extend(reads.into_iter().flatten().cloned().map(Item::Read));
         }

@@ -77,7 +77,7 @@ pub(super) fn after_parallel(call: Node<'_>, test: &str) -> Hook {
 /// The text of the file at `path` with its hooks and probes. `None` if it has no function.
 pub(super) fn instrumented(source: &Source, path: &str, text: &str, style: &Style<'_>) -> Option<String> {
     let flags = format!("_rtp{:x}", hash_of(path));
-    let probes = Vec::from_iter(source.probes.iter().filter(|probe| probe.is_entry || style.has_lines));
+    let probes = Vec::from_iter(source.probes.iter().filter(|probe| probe.is_needed || style.has_lines));
     let mut edits = source.hooks.clone();
     edits.push(at(source.package_end, format!(";import _rtp {}", quoted(style.recorder))));
     for (number, probe) in probes.iter().enumerate() {

@@ -2,12 +2,12 @@
 //!
 //! It is what a function does under `sync.Once` and the like, or between asking about some lasting state and filling it.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::project::{Id, Project};
+use super::reader::is_named_for_keeping;
 use super::recording::Recording;
 use super::source::{Kind, Place, Step};
-use super::today::noticed_methods;
 
 /// Something that may outlive a call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -31,9 +31,10 @@ struct Keepers<'a> {
     ran: HashSet<Id>,
     /// The methods that ran, by their own names.
     methods: HashMap<&'a str, Vec<Id>>,
-    /// The fields of the types whose values may outlive a test, and those fields of any type that hold a function.
+    /// The fields of the types whose values may outlive a test.
     lasting_fields: HashSet<&'a str>,
-    function_fields: HashSet<&'a str>,
+    /// The fields of any type, each with whether one of that name holds a function.
+    fields: HashMap<&'a str, bool>,
 }
 
 /// The work that each function keeps, and each variable that is made by `sync.OnceValue` or the like.
@@ -62,19 +63,19 @@ pub(super) fn find(project: &Project, recording: &Recording, linked: &[usize]) -
 
 impl<'a> Keepers<'a> {
     fn new(project: &'a Project, ran: HashSet<Id>, declarations: &[Id]) -> Self {
-        let (mut methods, mut function_fields) = (HashMap::<_, Vec<_>>::new(), HashSet::new());
+        let (mut methods, mut fields) = (HashMap::<_, Vec<_>>::new(), HashMap::new());
         for &id in declarations {
             let declaration = project.declaration(id);
             if let Some((_, name)) = declaration.name().split_once('.').filter(|_| ran.contains(&id)) {
                 methods.entry(name).or_default().push(id);
             }
             for step in &declaration.head.steps {
-                if let Step::Declares(Some(field), true) = step {
-                    function_fields.insert(project.files[id.0].source.word(*field));
+                if let Step::Declares(Some(field), is_function) = step {
+                    *fields.entry(project.files[id.0].source.word(*field)).or_default() |= is_function;
                 }
             }
         }
-        Self { project, ran, methods, lasting_fields: HashSet::new(), function_fields }
+        Self { project, ran, methods, lasting_fields: HashSet::new(), fields }
     }
 
     /// A value outlives a test if a variable of a package may hold it.
@@ -140,33 +141,47 @@ impl<'a> Keepers<'a> {
         functions
     }
 
-    /// The state that a step looks at, or that it `fills`. Of the fields that a callee fills, only tables count.
-    fn touched(&self, id: Id, step: Step, fills: bool) -> Vec<State<'a>> {
-        let direct = |id: Id, step: Step, is_callee: bool| match step {
-            Step::Uses(place) if !fills => self.states(id, place),
-            Step::Fills(place, is_item) if fills => {
-                let mut states = self.states(id, place);
-                states.retain(|state| {
-                    !is_callee || matches!((state, is_item), (State::Variable(_), _) | (State::Field(_), true))
-                });
-                states
-            }
-            _ => Vec::new(),
-        };
-        let Step::Calls(callee) = step else { return direct(id, step, false) };
+    /// The steps of the function that a step calls, if its name tells which that is, or else that step.
+    fn with_callees(&self, id: Id, step: Step) -> Vec<(Id, Step)> {
+        let Step::Calls(callee) = step else { return vec![(id, step)] };
         let steps = |callee: Id| self.project.declaration(callee).body.steps.iter().map(move |step| (callee, *step));
-        self.functions(id, callee)
-            .into_iter()
-            .flat_map(steps)
-            .flat_map(|(callee, step)| direct(callee, step, true))
-            .collect()
+        match self.functions(id, callee)[..] {
+            [only] => steps(only).collect(),
+            ref several => {
+                several.iter().filter(|&&it| self.is_named_for_keeping(it)).flat_map(|&it| steps(it)).collect()
+            }
+        }
+    }
+
+    fn is_named_for_keeping(&self, function: Id) -> bool {
+        is_named_for_keeping(self.project.declaration(function).name())
+    }
+
+    /// A call that fills something is no question about it.
+    fn looked_at(&self, id: Id, step: Step) -> Vec<State<'a>> {
+        let of_step = |(id, step)| if let Step::Uses(place) = step { self.states(id, place) } else { Vec::new() };
+        let filled = self.filled(id, step);
+        let looked_at = self.with_callees(id, step).into_iter().flat_map(of_step);
+        looked_at.filter(|state| filled.iter().all(|(other, _)| other != state)).collect()
+    }
+
+    /// Each with whether that is a sign of a cache. That some callee sets a field is none, unless it is a table.
+    fn filled(&self, id: Id, step: Step) -> Vec<(State<'a>, bool)> {
+        let mut filled = Vec::new();
+        for (filler, step) in self.with_callees(id, step) {
+            let Step::Fills(place, is_item) = step else { continue };
+            let is_sign =
+                |state| filler == id || matches!((state, is_item), (State::Variable(_), _) | (State::Field(_), true));
+            filled.extend(self.states(filler, place).into_iter().map(|state| (state, is_sign(state))));
+        }
+        filled
     }
 
     /// The steps whose results are kept. What a function has started or captured lasts only if it `ran_at_start`.
     fn kept_steps(&self, id: Id, ran_at_start: bool) -> Vec<Step> {
         let steps = Vec::from_iter(self.project.declaration(id).steps());
-        let (mut is_kept, mut asked) = (vec![false; steps.len()], HashMap::new());
-        let (mut asking, mut once) = (0, 0);
+        let (mut is_kept, mut asked, mut spans) = (vec![false; steps.len()], HashMap::new(), BTreeMap::new());
+        let (mut asking, mut once, mut fills) = (0, 0, BTreeSet::new());
         for (at, &step) in steps.iter().enumerate() {
             match step {
                 Step::Asks => asking += 1,
@@ -178,15 +193,19 @@ impl<'a> Keepers<'a> {
                 _ => {}
             }
             is_kept[at] = once > 0;
-            for state in if asked.is_empty() { Vec::new() } else { self.touched(id, step, true) } {
-                if let Some(from) =
-                    asked.get_mut(&state).filter(|_| ran_at_start || !matches!(state, State::Captured(_)))
-                {
-                    is_kept[std::mem::replace(from, at)..=at].fill(true);
-                }
+            let filled = if asked.is_empty() { Vec::new() } else { self.filled(id, step) };
+            for (state, is_sign) in filled.into_iter().filter(|it| ran_at_start || !matches!(it.0, State::Captured(_)))
+            {
+                fills.insert(at);
+                spans.extend(asked.get(&state).filter(|_| is_sign).map(|&from| (from, at)));
             }
             if asking > 0 {
-                self.touched(id, step, false).into_iter().for_each(|state| _ = asked.entry(state).or_insert(at));
+                self.looked_at(id, step).into_iter().for_each(|state| _ = asked.entry(state).or_insert(at));
+            }
+        }
+        for (from, to) in spans {
+            for &fill in fills.range(from..=to) {
+                is_kept[start_of_work(&steps, from, fill)..=fill].fill(true);
             }
         }
         steps.into_iter().zip(is_kept).filter_map(|(step, is_kept)| is_kept.then_some(step)).collect()
@@ -197,7 +216,7 @@ impl<'a> Keepers<'a> {
         let project = self.project;
         let is_unknown = |step: &Step| match *step {
             Step::Calls(Place::Local(_) | Place::Captured(_)) => true,
-            Step::Calls(place) => self.member(id, place).is_some_and(|name| self.function_fields.contains(name)),
+            Step::Calls(place) => self.member(id, place).is_some_and(|name| self.fields.get(name) == Some(&true)),
             _ => false,
         };
         let mut waiting = Vec::from_iter(steps.iter().flat_map(|&step| self.named_by(id, step)));
@@ -208,20 +227,38 @@ impl<'a> Keepers<'a> {
             if (declaration.kind == Kind::Function && !self.ran.contains(&other)) || !seen.insert(other) {
                 continue;
             }
-            waiting.extend(declaration.steps().flat_map(|step| self.named_by(other, step)));
-            match declaration.kind {
-                // A library may call these without the project's naming them.
-                Kind::Type => waiting.extend(noticed_methods(project, scope, declaration.name())),
-                Kind::Variable => waiting.extend(project.members(scope, declaration.name())),
-                _ => {}
-            }
+            let part = if declaration.kind == Kind::Function { &declaration.body } else { &declaration.head };
+            waiting.extend(part.steps.iter().flat_map(|&step| self.named_by(other, step)));
+            // A library may call a method without the project's naming it.
+            let is_reached = |&&member: &&Id| declaration.is_variable() || project.demand_for(member) == Some(true);
+            waiting.extend(project.members(scope, declaration.name()).iter().filter(is_reached));
         }
         seen.retain(|other| self.ran.contains(other));
         (seen, steps.iter().any(is_unknown))
     }
 
     fn named_by(&self, id: Id, step: Step) -> Vec<Id> {
-        let Step::Uses(place) = step else { return Vec::new() };
-        [self.project.meant_by(id.0, place), self.functions(id, place)].concat()
+        match step {
+            Step::Uses(place) if self.member(id, place).is_some_and(|name| self.fields.contains_key(name)) => {
+                Vec::new()
+            }
+            Step::Uses(place) | Step::Calls(place) => {
+                [self.project.meant_by(id.0, place), self.functions(id, place)].concat()
+            }
+            _ => Vec::new(),
+        }
     }
+}
+
+/// Where the work for a value that is stored at the step `fill` begins: at its own statement, or, if that uses a local
+/// name which has got its value since the question, at the `question`.
+fn start_of_work(steps: &[Step], question: usize, fill: usize) -> usize {
+    let statement = steps[..fill].iter().rposition(|step| *step == Step::Next).unwrap_or(0).max(question);
+    let is_new = |step: &Step| match *step {
+        Step::Uses(Place::Local(name) | Place::Captured(name)) => {
+            steps[question..statement].contains(&Step::Binds(name))
+        }
+        _ => false,
+    };
+    if steps[statement..fill].iter().any(is_new) { question } else { statement }
 }

@@ -6,7 +6,6 @@ use std::path::Path;
 use serde_json::json;
 
 use super::Binary;
-use super::graph::sees_everything;
 use super::project::{Project, text_of};
 use super::recording::Read;
 use super::source::Kind;
@@ -86,7 +85,7 @@ impl Lines<'_> {
                 probes.extend(own.map(|(probe, _)| (file, probe)));
             }
         }
-        !ran.into_iter().any(|id| sees_everything(project, id))
+        !binary.sees_everything(&Vec::from_iter(probes.iter().copied()), project)
     }
 
     /// Constants, types and variables count for every test, as do the files that could not be read.

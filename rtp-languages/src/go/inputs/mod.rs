@@ -74,6 +74,8 @@ struct Binary {
     package: usize,
     recording: Recording,
     kept: HashMap<Id, kept::Work>,
+    /// Whether the value of one of its variables [sees everything](source::Part::sees_everything).
+    has_seeing_variable: bool,
     /// Those that may be kept.
     results: Vec<(String, TestResult)>,
 }
@@ -107,7 +109,9 @@ impl Start {
     pub fn is_sensitive(&self, import_path: &str) -> bool {
         let packages = [format!("{import_path}.tests"), binary_of(import_path)];
         let packages = packages.iter().filter_map(|name| self.project.build.packages.get_index_of(name));
-        packages.flat_map(|it| self.project.declarations_in(it)).any(|id| graph::sees_everything(&self.project, id))
+        packages
+            .flat_map(|it| self.project.declarations_in(it))
+            .any(|id| self.project.declaration(id).body.sees_everything)
     }
 
     /// Reads what the recorders have written to `folder`. The [inputs](Self::inputs) get the ledger, unless the run
@@ -154,8 +158,17 @@ impl Binary {
             let result = outcomes.tests.get(id).filter(|result| is_sure || result.verdict == Verdict::Failed);
             results.extend(result.map(|result| (id.clone(), *result)));
         }
-        let kept = kept::find(project, &recording, &project.build.linked(package));
-        Some(Self { package, recording, kept, results })
+        let linked = project.build.linked(package);
+        let kept = kept::find(project, &recording, &linked);
+        let mut declarations = linked.iter().flat_map(|&package| project.declarations_in(package));
+        let has_seeing_variable = declarations.any(|id| project.declaration(id).head.sees_everything);
+        Some(Self { package, recording, kept, has_seeing_variable, results })
+    }
+
+    /// Whether code that has set these flags may notice any edit in the binary.
+    fn sees_everything(&self, probes: &[(usize, usize)], project: &Project) -> bool {
+        let is_seeing = |&(file, probe): &(usize, usize)| project.files[file].source.probes[probe].sees_everything;
+        self.has_seeing_variable || probes.iter().any(is_seeing)
     }
 }
 

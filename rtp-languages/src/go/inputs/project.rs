@@ -54,8 +54,8 @@ pub(in crate::go) struct Project {
     /// For each scope, the declarations of each name, and those of the methods of each type.
     names: HashMap<String, HashMap<String, Vec<Id>>>,
     methods: HashMap<(String, String), Vec<Id>>,
-    /// The names of all methods that an interface has.
-    demanded: HashSet<String>,
+    /// The names of all methods that an interface has, each with whether that is a library's.
+    demanded: HashMap<String, bool>,
 }
 
 type Parsed = HashMap<String, (u64, Option<Arc<Source>>)>;
@@ -136,7 +136,7 @@ impl Project {
         }
         for (key, _, details) in libraries {
             details.library = known.value[&key].clone();
-            self.demanded.extend(std::mem::take(&mut details.library.methods));
+            self.demanded.extend(std::mem::take(&mut details.library.methods).into_iter().map(|name| (name, true)));
         }
         known.save();
     }
@@ -156,7 +156,7 @@ impl Project {
             }
             for step in declaration.steps() {
                 if let Step::Demands(method) = step {
-                    self.demanded.insert(file.source.word(method).to_owned());
+                    self.demanded.entry(file.source.word(method).to_owned()).or_default();
                 }
             }
         }
@@ -186,9 +186,9 @@ impl Project {
         self.methods.get(&(scope.to_owned(), owner.to_owned())).map_or(&[], Vec::as_slice)
     }
 
-    /// Whether code may come upon a method without naming its type.
-    pub(super) fn is_demanded(&self, method: Id) -> bool {
-        self.declaration(method).name().split_once('.').is_some_and(|(_, name)| self.demanded.contains(name))
+    /// `None` unless an interface has this method, and else whether one of a library does.
+    pub(super) fn demand_for(&self, method: Id) -> Option<bool> {
+        self.demanded.get(self.declaration(method).name().split_once('.')?.1).copied()
     }
 
     /// The import paths that a name of a file stands for.

@@ -10,13 +10,24 @@ use super::source::{File, Part, Place, Probe, Step, Word};
 use crate::syntax::{children, walk};
 
 /// How the names of the methods begin that may store something in their receiver.
-const STORING: [&str; 9] = ["Add", "CompareAndSwap", "Insert", "LoadOrStore", "Put", "Set", "Store", "Swap", "Write"];
+const STORING: [&str; 6] = ["CompareAndSwap", "Insert", "LoadOrStore", "Put", "Store", "Swap"];
+/// These are so common that they count only after a look-up, or on a receiver that is named for keeping.
+const ADDING: [&str; 2] = ["Add", "Set"];
+/// These, and those that store, may fill what an argument points to.
+const READING_INTO: [&str; 5] = ["Decode", "Parse", "Read", "Scan", "Unmarshal"];
+const LOOKING_UP: [&str; 7] = ["Contains", "Find", "Get", "Has", "Load", "Lookup", "Peek"];
 /// A function that is given to a method whose name begins so is called only if its result is not yet known.
 const FETCHING: [&str; 5] = ["Do", "Fetch", "Get", "Load", "Compute"];
-const KEEPING: [&str; 4] = ["once", "memo", "lazy", "cached"];
+const KEEPING: [&str; 5] = ["once", "memoiz", "lazy", "cache", "lru"];
+const SEEING: &str = "debug.PrintStack debug.ReadBuildInfo debug.Stack log.Llongfile log.Lshortfile runtime.Caller \
+    runtime.Callers runtime.ReadMemStats runtime.Stack testing.AllocsPerRun AddSource NumMethod";
 
 pub(super) fn text_of<'a>(node: Node<'_>, text: &'a str) -> &'a str {
     text.get(node.byte_range()).unwrap_or_default()
+}
+
+pub(super) fn is_named_for_keeping(name: &str) -> bool {
+    name.len() < 100 && KEEPING.iter().any(|word| name.to_lowercase().contains(word))
 }
 
 /// A node that has been entered and not left.
@@ -42,12 +53,16 @@ pub(super) struct Reader<'f, 'a> {
     /// The function literals that stand outside every function.
     literals: Vec<Node<'a>>,
     keeps_comments: bool,
+    /// The receivers of the look-ups so far.
+    looked_up: HashSet<&'a str>,
+    sees_everything: bool,
 }
 
 impl<'f, 'a> Reader<'f, 'a> {
     pub fn new(file: &'f mut File<'a>) -> Self {
-        let (hasher, steps, locals, open, entries, literals) = Default::default();
-        Self { file, hasher, steps, locals, open, probe: None, entries, literals, keeps_comments: false }
+        let (hasher, steps, locals, open, probe, entries, literals) = Default::default();
+        let (keeps_comments, looked_up, sees_everything) = Default::default();
+        Self { file, hasher, steps, locals, open, probe, entries, literals, keeps_comments, looked_up, sees_everything }
     }
 
     /// The bodies of literals are left out, and the literals returned.
@@ -77,7 +92,8 @@ impl<'f, 'a> Reader<'f, 'a> {
     }
 
     fn take(&mut self) -> Part {
-        Part { hash: std::mem::take(&mut self.hasher).finish(), steps: std::mem::take(&mut self.steps) }
+        let (hash, steps) = (std::mem::take(&mut self.hasher).finish(), std::mem::take(&mut self.steps));
+        Part { hash, steps, sees_everything: std::mem::take(&mut self.sees_everything) }
     }
 
     fn find_locals(&mut self, function: Node<'a>) {
@@ -163,9 +179,15 @@ impl<'f, 'a> Reader<'f, 'a> {
         }
     }
 
-    fn add_probe(&mut self, at: usize, is_entry: bool) -> usize {
+    fn add_probe(&mut self, at: usize, is_needed: bool) -> usize {
         let source = &mut self.file.source;
-        source.probes.push(Probe { at, declaration: source.declarations.len(), is_entry, lines: Vec::new() });
+        source.probes.push(Probe {
+            at,
+            declaration: source.declarations.len(),
+            is_needed,
+            sees_everything: false,
+            lines: Vec::new(),
+        });
         self.probe = Some(source.probes.len() - 1);
         source.probes.len() - 1
     }
@@ -176,6 +198,7 @@ impl<'f, 'a> Reader<'f, 'a> {
     }
 
     fn begin_statement(&mut self, statement: Node<'a>) {
+        self.steps.push(Step::Next);
         let is_in_entry = self.probe == self.entries.last().copied() && self.is_in_outermost_list();
         let Some(list) = self.open.last_mut() else { return };
         let is_first = list.node.start_byte() == statement.start_byte();
@@ -218,6 +241,19 @@ impl<'f, 'a> Reader<'f, 'a> {
         {
             self.around(Step::Asks, Step::HasAsked);
         }
+        if matches!(node.kind(), "identifier" | "field_identifier" | "selector_expression") && self.is_seeing(node) {
+            self.sees_everything = true;
+            if let Some(probe) = self.probe.map(|probe| &mut self.file.source.probes[probe]) {
+                (probe.is_needed, probe.sees_everything) = (true, true);
+            }
+        }
+        if is_assignment || matches!(node.kind(), "var_spec" | "range_clause") {
+            let targets = node.child_by_field_name("left").map_or_else(|| children(node), children);
+            for name in targets.into_iter().filter(|target| target.kind() == "identifier") {
+                let name = self.word(name);
+                self.then(Step::Binds(name));
+            }
+        }
         match node.kind() {
             "identifier" | "type_identifier" if field == "name" => {}
             "identifier" | "type_identifier" | "selector_expression" | "qualified_type" => {
@@ -240,6 +276,21 @@ impl<'f, 'a> Reader<'f, 'a> {
         }
     }
 
+    /// `runtime.Caller` often serves only to find a file, and its line is thrown away.
+    fn is_seeing(&self, name: Node<'_>) -> bool {
+        let text = text_of(name, self.file.text);
+        let assignment =
+            || self.open.len().checked_sub(4).and_then(|at| self.open[at].node.child_by_field_name("left"));
+        let drops_line =
+            |left: Node<'_>| children(left).get(2).is_some_and(|line| text_of(*line, self.file.text) == "_");
+        let is_seeing = (9..24).contains(&text.len()) && SEEING.split_whitespace().any(|known| known == text);
+        // Outside a loop, the number of methods only tells whether an interface is empty.
+        let is_in_loop = || self.open.iter().any(|open| matches!(open.node.kind(), "for_clause" | "range_clause"));
+        is_seeing
+            && (text != "NumMethod" || is_in_loop())
+            && !(text == "runtime.Caller" && assignment().is_some_and(drops_line))
+    }
+
     fn add_fields(&mut self, declaration: Node<'a>) {
         let is_function = declaration.child_by_field_name("type").is_some_and(|it| it.kind() == "function_type");
         let mut cursor = declaration.walk();
@@ -251,6 +302,7 @@ impl<'f, 'a> Reader<'f, 'a> {
     fn place_of(&mut self, node: Node<'a>) -> Option<Place> {
         let is_local = |reader: &Self, name: Node<'_>| reader.locals.contains(text_of(name, reader.file.text));
         Some(match node.kind() {
+            "identifier" if text_of(node, self.file.text) == "_" => return None,
             "identifier" | "type_identifier" if !is_local(self, node) => Place::Global(self.word(node)),
             "identifier" | "type_identifier" if self.entries.len() > 1 => Place::Captured(self.word(node)),
             "identifier" | "type_identifier" => Place::Local(self.word(node)),
@@ -292,24 +344,32 @@ impl<'f, 'a> Reader<'f, 'a> {
         let arguments = call.child_by_field_name("arguments").map(children).unwrap_or_default();
         let (whole, receiver) = (text_of(callee, self.file.text), callee.child_by_field_name("operand"));
         let name = callee.child_by_field_name("field").map_or(whole, |name| text_of(name, self.file.text));
+        let begins = |starts: &[&str]| starts.iter().any(|start| name.starts_with(start));
         let has_literal = arguments.iter().any(|argument| argument.kind() == "func_literal");
-        let is_named = |text: &str| text.len() < 100 && KEEPING.iter().any(|word| text.to_lowercase().contains(word));
-        let is_once = name == "Do" && (is_named(whole) || arguments.len() == 1);
-        let is_fetching = has_literal && receiver.is_some() && FETCHING.iter().any(|start| name.starts_with(start));
-        if is_once || is_fetching || is_named(name) {
+        let is_once = name == "Do" && (is_named_for_keeping(whole) || arguments.len() == 1);
+        let is_fetching = has_literal && receiver.is_some() && begins(&FETCHING);
+        if is_once
+            || is_fetching
+            || (is_named_for_keeping(name) && (has_literal || self.entries.is_empty() || name.starts_with("Once")))
+        {
             self.steps.push(Step::Once);
             // Whatever function the caller has passed is the one that runs.
-            let passed = arguments.last().filter(|_| is_once && is_named(whole)).and_then(|it| self.place_of(*it));
+            let passed =
+                arguments.last().filter(|_| is_once && is_named_for_keeping(whole)).and_then(|it| self.place_of(*it));
             self.steps.extend(passed.map(Step::Calls));
             self.then(Step::EndOfOnce);
         }
         if let Some(place) = self.place_of(callee) {
             self.then(Step::Calls(place));
         }
-        if let Some(receiver) = receiver.filter(|_| STORING.iter().any(|start| name.starts_with(start))) {
+        let holder = receiver.map_or("", |receiver| text_of(receiver, self.file.text));
+        self.looked_up.extend(begins(&LOOKING_UP).then_some(holder));
+        let stores =
+            begins(&STORING) || (begins(&ADDING) && (self.looked_up.contains(holder) || is_named_for_keeping(whole)));
+        if let Some(receiver) = receiver.filter(|_| stores) {
             self.add_fill(receiver, true);
         }
-        for argument in arguments {
+        for argument in arguments.into_iter().filter(|_| begins(&STORING) || begins(&READING_INTO)) {
             if argument.kind() == "unary_expression" && text_of(argument, self.file.text).starts_with('&') {
                 self.add_fill(argument, false);
             }

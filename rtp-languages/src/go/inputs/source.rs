@@ -21,7 +21,7 @@ pub(super) struct Source {
     /// Each with the name that it is given, which may be none.
     pub imports: Vec<(String, String)>,
     pub declarations: Vec<Declaration>,
-    /// Those at the start of a function come first.
+    /// Those that are always needed come first.
     pub probes: Vec<Probe>,
     /// The calls of the recorder: bytes of the file, and what replaces them.
     pub hooks: Vec<(Range<usize>, String)>,
@@ -59,15 +59,22 @@ pub(super) struct Part {
     pub hash: u64,
     /// In the order of the source.
     pub steps: Vec<Step>,
+    /// Whether it uses something that shows line numbers, methods that nothing names, or what the compiler made of
+    /// other code.
+    pub sees_everything: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Step {
+    /// A statement begins.
+    Next,
     Uses(Place),
     /// It follows the arguments of a call.
     Calls(Place),
     /// It follows a statement or call that may store something there, with whether that is an item under a key.
     Fills(Place, bool),
+    /// It follows a statement that gives a local name a value.
+    Binds(Word),
     /// These two stand around what decides a branch.
     Asks,
     HasAsked,
@@ -101,7 +108,9 @@ pub(super) enum Place {
 pub(super) struct Probe {
     pub at: usize,
     pub declaration: usize,
-    pub is_entry: bool,
+    /// Whether it is set even where no lines are recorded.
+    pub is_needed: bool,
+    pub sees_everything: bool,
     pub lines: Vec<u32>,
 }
 
@@ -143,7 +152,7 @@ impl Source {
         }
         let File { mut source, words, .. } = file;
         source.words = words.into_iter().map(str::to_owned).collect();
-        source.probes.sort_by_key(|probe| !probe.is_entry);
+        source.probes.sort_by_key(|probe| !probe.is_needed);
         Some(source)
     }
 

@@ -104,14 +104,19 @@ impl Today {
 
 /// A new method can alter a test that never calls it by name: if an interface has it, if it hides one of an embedded
 /// field, or if it belongs to a suite of tests, whose methods are found by reflection.
-pub(super) fn noticed_methods(project: &Project, scope: &str, name: &str) -> Vec<Id> {
+fn noticed_methods(project: &Project, scope: &str, name: &str) -> Vec<Id> {
     let is_open = |&id: &Id| {
         let declaration = project.declaration(id);
         let embeds = declaration.steps().any(|step| matches!(step, Step::Declares(None, _)));
         declaration.kind == Kind::Type && (embeds || is_test_file(&project.files[id.0].path))
     };
     let takes_all = project.declared(scope, name).iter().any(is_open);
-    project.members(scope, name).iter().copied().filter(|&method| takes_all || project.is_demanded(method)).collect()
+    project
+        .members(scope, name)
+        .iter()
+        .copied()
+        .filter(|&method| takes_all || project.demand_for(method).is_some())
+        .collect()
 }
 
 /// Whether a file or folder is of a kind that running the tests leaves behind.

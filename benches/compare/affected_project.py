@@ -1,0 +1,111 @@
+"""What the benchmarks of `rtp test --affected` share outside Python."""
+
+from __future__ import annotations
+
+import argparse
+import json
+import os
+import shutil
+import statistics
+import subprocess
+import tempfile
+import time
+from collections import Counter
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from pathlib import Path
+
+
+@dataclass
+class Run:
+    wall: float
+    code: int | None
+    # The seconds of each file, and the tests that ran.
+    seconds: Counter[str] = field(default_factory=Counter)
+    ran: set[str] = field(default_factory=set)
+    failed: set[str] = field(default_factory=set)
+
+
+class Project:
+    def __init__(self, options: argparse.Namespace, states: Path) -> None:
+        self.options, self.states = options, states
+
+    def git(self, *words: str) -> str:
+        return subprocess.check_output(["git", *words], cwd=self.options.project, text=True)
+
+    def rtp(self, state: str, *words: str, patience: float | None = None) -> tuple[int | None, str]:
+        (self.states / state).mkdir(exist_ok=True)
+        env = {**os.environ, "RTP_DIR": str(self.states / state)}
+        try:
+            done = subprocess.run(
+                [self.options.rtp, *words],
+                cwd=self.options.project,
+                env=env,
+                capture_output=True,
+                text=True,
+                timeout=patience,
+            )
+        except subprocess.TimeoutExpired:
+            return None, ""
+        return done.returncode, done.stdout
+
+    def test(self, state: str, *words: str, patience: float | None = None) -> Run:
+        started = time.perf_counter()
+        code, printed = self.rtp(state, "test", "--format=json", *words, patience=patience)
+        run = Run(time.perf_counter() - started, code)
+        for event in map(json.loads, printed.splitlines()):
+            if event["event"] == "test":
+                run.seconds[event["id"].split("::")[0]] += event["seconds"]
+                run.ran.add(event["id"])
+            elif event["event"] == "failure":
+                run.failed.add(event["id"])
+        return run
+
+    def commits(self) -> list[str]:
+        """The last ones, oldest first, after one more."""
+        return self.git(
+            "rev-list", "--first-parent", f"-{self.options.commits + 1}", "HEAD"
+        ).split()[::-1]
+
+    def plain(self) -> float:
+        started = time.perf_counter()
+        subprocess.run(
+            self.options.command, shell=True, cwd=self.options.project, capture_output=True
+        )
+        return time.perf_counter() - started
+
+
+def speed(project: Project) -> dict[str, object]:
+    rounds = []
+    project.plain()
+    for _ in range(project.options.rounds):
+        shutil.rmtree(project.states / "passes/passes", ignore_errors=True)
+        figures = {"plain": project.plain(), "recording": project.test("passes", "--affected").wall}
+        rounds.append({**figures, "unchanged": project.test("passes", "--affected").wall})
+    medians = {name: round(statistics.median(it[name] for it in rounds), 2) for name in rounds[0]}
+    return {**medians, "recording to plain": round(medians["recording"] / medians["plain"], 2)}
+
+
+def parser(description: str | None, command: str) -> argparse.ArgumentParser:
+    options = argparse.ArgumentParser(
+        description=description, formatter_class=argparse.RawDescriptionHelpFormatter
+    )
+    options.add_argument("measure", choices=("safety", "replay", "speed"))
+    options.add_argument("project", type=lambda path: Path(path).resolve())
+    options.add_argument("--rtp", default="target/release/rtp", type=os.path.abspath)
+    options.add_argument("--command", default=command)
+    options.add_argument("--faults", type=int, default=100)
+    options.add_argument("--seed", type=int, default=1)
+    options.add_argument("--commits", type=int, default=40)
+    options.add_argument("--rounds", type=int, default=3)
+    return options
+
+
+def measure(
+    options: argparse.Namespace, **measures: Callable[[Project], dict[str, object]]
+) -> None:
+    """Writes the command to the clone's `rtp.toml`, and prints the figures."""
+    (options.project / "rtp.toml").write_text(f"command = {json.dumps(options.command)}\n")
+    with tempfile.TemporaryDirectory() as states:
+        figures = {"speed": speed, **measures}[options.measure](Project(options, Path(states)))
+    print(json.dumps({"project": options.project.name, **figures}))
