@@ -85,8 +85,8 @@ pub use rtp_embed as embed;
 #[cfg(feature = "run")]
 pub use rtp_engine::{
     Affected, Batch, Caveat, Collection, Durations, Ending, Failure, Neighbours, Order, Outcome, Plan, Progress,
-    RunEvent, RunOptions, Runner, Session, Shard, Share, Subset, Summary, TestOutcome, UnclearedTests, first_few,
-    in_sources,
+    RunEvent, RunOptions, Runner, Session, Shard, Share, Subset, Summary, TestOutcome, UnclearedTests,
+    files_without_tests, first_few, in_sources,
 };
 #[cfg(feature = "eval")]
 pub use rtp_eval as eval;

@@ -144,3 +144,19 @@ def test_a_damaged_store_is_set_aside(shop):
     run = shop.pytest("--rtp")
     assert (run.code, run.ran[0]) == (0, "discount") and "runs.damaged" in run.output
     assert not shop.pytest("--rtp").warnings
+
+
+def test_rank_learns_the_tests_that_only_a_run_shows(shop):
+    made = "for name in {}:\n    globals()['test_' + name] = lambda: None\n"
+    shop.commit(test_made=made.format(["one", "two"]))
+    shop.touch_discount()
+    assert "test_made.py" in shop.rank("--format=ids", "--confidence=0.5").splitlines()
+    assert shop.rtp().code == 0
+    listed = shop.rank("--format=ids").splitlines()
+    assert {"test_made.py::test_one", "test_made.py::test_two"} < set(listed)
+
+    shop.write("test_made.py", made.format(["one"]))
+    shop.pytest("--rtp")
+    assert [id for id in shop.rank("--format=ids").split() if "made" in id] == [
+        "test_made.py::test_one"
+    ]

@@ -24,6 +24,8 @@ pub struct Affected {
     kept: Kept,
     /// For each test function, one of its cases that is affected, if any is.
     functions: HashMap<String, Option<String>>,
+    /// Those of further runners, in a listing.
+    others: Vec<Self>,
 }
 
 impl Session {
@@ -92,7 +94,7 @@ impl Session {
                 None => _ = functions.insert(function.to_owned(), affected_case),
             }
         }
-        Affected { inputs, kept, functions }
+        Affected { inputs, kept, functions, others: Vec::new() }
     }
 
     /// [The same](Self::affected_by) for the first runner that can tell its inputs without starting its command. Nothing is started.
@@ -101,9 +103,16 @@ impl Session {
         Some(self.affected_by(inputs))
     }
 
-    /// The same for the first runner that can only [presume](Runner::presumed_inputs) them.
-    pub fn presumably_affected(&self) -> Option<Affected> {
-        Some(self.affected_by(self.runners.iter().find_map(|runner| runner.presumed_inputs())?))
+    /// The same for all runners together, for a listing. With it comes whether one of them could only
+    /// [presume](Runner::presumed_inputs) its inputs.
+    pub fn affected_in_all(&mut self) -> Option<(Affected, bool)> {
+        let of_runner = |runner: &mut Box<dyn Runner>| {
+            runner.inputs().map(|inputs| (inputs, false)).or_else(|| Some((runner.presumed_inputs()?, true)))
+        };
+        let (inputs, are_presumed): (Vec<_>, Vec<_>) = self.runners.iter_mut().filter_map(of_runner).unzip();
+        let mut all = inputs.into_iter().map(|inputs| self.affected_by(inputs));
+        let first = all.next()?;
+        Some((Affected { others: all.collect(), ..first }, are_presumed.contains(&true)))
     }
 
     /// Whether the runner of this test records its inputs.
@@ -115,7 +124,7 @@ impl Session {
 impl Affected {
     /// Whether the result of this very test carries over.
     pub(crate) fn is_carried(&self, id: &str) -> bool {
-        self.kept.carried(&self.inputs.kept_id(id)).is_some()
+        self.kept.carried(&self.inputs.kept_id(id)).is_some() || self.others.iter().any(|other| other.spares(id))
     }
 
     /// Whether a test need not run. The id of a function stands for all the cases that it last had.
@@ -136,11 +145,16 @@ impl Affected {
     /// Whether the runner is known not to have a test that the source shows.
     pub fn lacks(&self, id: &str) -> bool {
         let function = TestId::new(id).without_case().as_str();
-        self.kept.collection().is_some() && !self.functions.contains_key(function)
+        self.others.is_empty() && self.kept.collection().is_some() && !self.functions.contains_key(function)
     }
 
     /// Why a test that is not [spared](Self::spares) has to run.
     pub fn cause(&self, id: &str) -> Cause {
+        if let Some(other) =
+            self.others.iter().find(|other| other.kept.cause(id).is_some() || other.functions.contains_key(id))
+        {
+            return other.cause(id);
+        }
         let case = self.functions.get(id).and_then(Option::as_deref).unwrap_or(id);
         let case = self.inputs.kept_id(case);
         match self.kept.cause(&case) {
@@ -152,12 +166,12 @@ impl Affected {
 
     /// The test functions that the runner last had, with some that the source may not show.
     pub fn functions(&self) -> impl Iterator<Item = &str> {
-        self.functions.keys().map(String::as_str)
+        self.others.iter().chain([self]).flat_map(|affected| affected.functions.keys()).map(String::as_str)
     }
 
     /// Whether the runner's tests are known to be the same as before, and to load.
     pub fn knows_the_tests(&self) -> bool {
-        self.kept.collection().is_some()
+        self.kept.collection().is_some() && self.others.iter().all(Self::knows_the_tests)
     }
 
     /// Their ids, and the JSON of their [`Collection`], unless other folders were excluded then.

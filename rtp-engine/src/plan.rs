@@ -80,6 +80,11 @@ impl Plan {
         ids.into_iter().filter(|id| self.is_asked(id))
     }
 
+    /// The project as it was ranked.
+    pub fn snapshot(&self) -> &Snapshot {
+        &self.snapshot
+    }
+
     /// Whether a test or a file is among those that the run is about.
     pub(crate) fn is_asked(&self, id: &str) -> bool {
         let is_among = |asked: &Option<Asked>| asked.as_ref().is_none_or(|asked| asked.place(id).is_some());

@@ -422,6 +422,9 @@ impl<'a> Run<'a> {
             return RunNotes::default();
         }
         let ids = progress.outcomes().iter().map(|test| test.id()).chain(progress.carried().iter().map(String::as_str));
+        if plan.options.limits_in_copy.is_none() {
+            self.session.learn(ids.clone(), &plan.snapshot, *ending == Ending::Complete && plan.options.only.is_none());
+        }
         let mut notes = self.session.notes(plan, ids);
         notes.passed_chunks.take_if(|_| *ending != Ending::Complete || !is_success || progress.failed() > 0);
         notes.shard = shard.clone();

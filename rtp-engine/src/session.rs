@@ -229,11 +229,11 @@ impl Session {
         }
     }
 
-    /// Every test function in the source, best first.
+    /// Every test function that the source or a run has shown, best first.
     pub fn rank(&mut self, change: &Change, cancel: &Cancel) -> Result<Ranking> {
         let snapshot = self.snapshot(cancel)?;
         let change = snapshot.outline_change(change.clone());
-        self.ranking(&Query::new(&snapshot, &change, &snapshot.candidates()).with_cancel(cancel))
+        self.ranking(&Query::new(&snapshot, &change, &self.candidates(&snapshot)).with_cancel(cancel))
     }
 
     /// The candidates of a query about the latest [`snapshot`](Self::snapshot), best first.

@@ -66,7 +66,8 @@ impl Auto {
         Ok(scores)
     }
 
-    /// The new and the edited tests, those that failed last, and those of which rtp cannot tell what they import.
+    /// The new and the edited tests, those that failed last, those of which rtp cannot tell what they import, and
+    /// the files that stand for tests which it does not know.
     fn always_needed(&self, query: &Query<'_>) -> Result<Vec<usize>> {
         let signals: [&dyn Scorer; 3] = [&Edited::tests(), &Edited::support(), &self.records.scorer(Signal::New)];
         let answers = signals.into_iter().map(|signal| query.ask(signal)).collect::<Result<Vec<_>>>()?;
@@ -75,6 +76,7 @@ impl Auto {
         let unresolved = with_unresolved_imports(query);
         let is_needed = |(index, candidate): &(usize, &Candidate)| {
             answers.iter().any(|scores| scores.get(*index) >= Some(1.0))
+                || TestId::new(candidate.id()).name().is_empty()
                 || self.records.has_failed_last(candidate.id())
                 || unresolved.contains(TestId::new(candidate.id()).path())
                 || in_tests.iter().any(|chunk| may_make_case(chunk, candidate))

@@ -147,6 +147,7 @@ impl OrderRequest {
         let ids = Vec::from_iter(self.collection.ids());
         let is_left_out =
             |test: &usize| share.subset.as_ref().is_some_and(|subset| subset.left_out().contains(ids[*test]));
+        session.learn(ids.iter().copied(), plan.snapshot(), true);
         let mut reply = OrderReply {
             order: order.tests().to_vec(),
             seconds_needed: order.time_needed().iter().map(Duration::as_secs_f64).collect(),

@@ -6,23 +6,16 @@ use crate::output;
 
 /// The kept results. It says so if they cannot be known, or if a run may still find more to do.
 pub fn find(session: &mut Session) -> Option<Affected> {
-    let affected = session.affected();
-    if affected.is_none()
-        && let Some(presumed) = session.presumably_affected()
-    {
+    let Some((affected, is_presumed)) = session.affected_in_all() else {
+        output::warn("every test counts as affected, since only a run can tell for this command");
+        return None;
+    };
+    if is_presumed {
         output::note("this supposes that the command starts its runner as before; a run checks that");
-        return Some(presumed);
+    } else if !affected.knows_the_tests() {
+        output::note("a run would collect the tests anew, and may find further cases or a file that does not load");
     }
-    match &affected {
-        None => output::warn(
-            "every test counts as affected: without a run, rtp can tell only for JavaScript, and for pytest unless it is behind `command`",
-        ),
-        Some(affected) if !affected.knows_the_tests() => {
-            output::note("a run would collect the tests anew, and may find further cases or a file that does not load");
-        }
-        Some(_) => {}
-    }
-    affected
+    Some(affected)
 }
 
 /// The tests in the source that the runner may have, and then those that only the runner has shown.
@@ -40,5 +33,6 @@ pub fn all_tests<'a>(affected: &'a Affected, snapshot: &'a Snapshot, session: &S
     let mut others =
         Vec::from_iter(affected.functions().filter(|id| snapshot.suite().find(id).is_none()).filter(may_remain));
     others.sort_unstable();
+    others.dedup();
     in_source.filter(|id| !(affected.lacks(id) && session.can_carry(id))).chain(others).collect()
 }

@@ -124,11 +124,19 @@ pub fn run(args: Args, project: &Project) -> Result<ExitCode, Failure> {
     } else {
         change
     };
-    let candidates = match (&ids, &affected) {
+    let mut candidates = match (&ids, &affected) {
         (Some(ids), _) => snapshot.candidates_for(ids),
         (None, Some(affected)) => snapshot.candidates_for(affected::all_tests(affected, &snapshot, &session)),
-        (None, None) => snapshot.candidates(),
+        (None, None) => session.candidates(&snapshot),
     };
+    let unread = if ids.is_none() { rtp::files_without_tests(&snapshot, &candidates) } else { Vec::new() };
+    if !unread.is_empty() && affected.as_ref().is_none_or(|affected| !affected.knows_the_tests()) {
+        output::note(format!("the source shows no test in {}; a run would tell", rtp::first_few(&unread, 3)));
+        // A part of the suite must not lose the tests that these may have.
+        if args.share.confidence.is_some() || args.share.shard.is_some() || affected.is_some() {
+            candidates.extend(snapshot.candidates_for(unread));
+        }
+    }
     if candidates.is_empty() && ids.is_none() {
         output::warn(format!("no tests were found in {}", project.root().display()));
     }

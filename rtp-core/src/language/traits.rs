@@ -120,6 +120,11 @@ pub trait Language: Send + Sync {
         false
     }
 
+    /// Whether the runner takes a test file at this path, and may find tests in it that no outline shows.
+    fn may_hide_tests(&self, _path: &str) -> bool {
+        false
+    }
+
     /// How the statements and strings around an edit are found. By default the outline has them. A language that
     /// scans for them instead keeps its outlines small.
     fn line_syntax(&self) -> &dyn LineSyntax {

@@ -63,6 +63,11 @@ impl Language for Python {
         true
     }
 
+    /// Other modules are collected only for their doctests.
+    fn may_hide_tests(&self, path: &str) -> bool {
+        path.rsplit('/').next().is_some_and(|name| name.starts_with("test_") || name.ends_with("_test.py"))
+    }
+
     fn has_recorder(&self) -> bool {
         true
     }

@@ -142,6 +142,11 @@ impl Language for JavaScript {
         }
     }
 
+    /// Other files in a folder of tests are mostly helpers.
+    fn may_hide_tests(&self, path: &str) -> bool {
+        is_named_for_tests(paths::split(path).1)
+    }
+
     fn has_recorder(&self) -> bool {
         true
     }

@@ -76,7 +76,7 @@ impl Call for RankTests {
         let description = if self.functions.is_empty() { change.description() } else { "an edit to the functions" };
         let description = description.to_owned();
 
-        let (change, candidates) = (snapshot.outline_change(change), snapshot.candidates());
+        let (change, candidates) = (snapshot.outline_change(change), session.candidates(&snapshot));
         let query = Query::new(&snapshot, &change, &candidates).with_cancel(&work.cancel);
         let mut ranking = Ranking::new(session.scorer(), &query)?;
         let (top, mut warnings) = (self.top.map_or(USUAL_TOP, NonZeroUsize::get), session.take_warnings());

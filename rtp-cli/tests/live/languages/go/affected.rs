@@ -207,3 +207,17 @@ fn recorded_lines_rank_tests_and_choose_those_of_a_mutant() {
     has(&rtp("mutate", "--control-runs=1").stdout, &["no passing test reaches it", "1 killed, 3 survived"]);
     assert_eq!(repo.read("../tmp/log"), "ran\n", "only the control run has the other test");
 }
+
+#[test]
+#[ignore = "needs Go"]
+fn a_listing_has_the_affected_tests_of_every_module() {
+    let module = |name: &str| {
+        let test = "import \"testing\"\nconst size = 1\nfunc TestSize(t *testing.T) { _ = size }\nfunc TestOther(t *testing.T) {}";
+        format!("\n--- {name}/go.mod\nmodule {name}\n--- {name}/a_test.go\npackage a\n{test}")
+    };
+    let repo = Repo::new(&(module("one") + &module("two")));
+    assert_eq!(affected(&repo, "").1, 0);
+    repo.edit("two/a_test.go", "= 1", "= 2");
+    let listed = ran::finish(repo.rtp("rank").args(["--affected", "--format=ids"]));
+    assert_eq!(listed.stdout, "two/a_test.go::TestSize\n");
+}
