@@ -53,6 +53,11 @@ fn is_test_file(path: &str) -> bool {
     path.ends_with("_test.go")
 }
 
+/// The grammar, unlike Go, needs a line's end after the last declaration.
+fn parse(text: &str) -> Option<tree_sitter::Tree> {
+    if text.ends_with('\n') { GRAMMAR.parse(text) } else { GRAMMAR.parse(&format!("{text}\n")) }
+}
+
 struct Go;
 
 impl Language for Go {
@@ -61,7 +66,7 @@ impl Language for Go {
     }
 
     fn version(&self) -> u64 {
-        syntax::version_of!("outline.rs")
+        syntax::version_of!("outline.rs", "mod.rs")
     }
 
     /// What is in `testdata` is data, and vendored code is not the project's.
@@ -70,7 +75,7 @@ impl Language for Go {
     }
 
     fn outline(&self, _path: &str, text: &str) -> Outline {
-        syntax::outline(&GRAMMAR, GRAMMAR.parse(text).as_ref(), text, outline::Declarations::default())
+        syntax::outline(&GRAMMAR, parse(text).as_ref(), text, outline::Declarations::default())
     }
 
     fn has_recorder(&self) -> bool {

@@ -22,7 +22,7 @@ const ENVIRONMENT: &str = "<env>";
 const FINE_STEP: Duration = Duration::from_millis(10);
 const COARSE_STEP: Duration = Duration::from_secs(2);
 /// Raised whenever a hash or a cached type changes.
-const CACHE_VERSION: u32 = 3;
+const CACHE_VERSION: u32 = 4;
 
 /// The sorted names in a folder, each with whether it is a folder.
 pub(crate) type Listing = Arc<Vec<(String, bool)>>;
@@ -262,7 +262,9 @@ impl Disk {
         paths.sort_unstable();
         let files = Vec::from_iter(paths.into_iter().map(|path| (path, self.file_with_mode(path))));
         let is_edited = files.iter().any(|(_, (_, is_edited))| *is_edited);
-        (hash_of(&Vec::from_iter(files.iter().map(|(path, (hash, _))| (path, hash)))), is_edited)
+        // A link to nothing, or to a folder, has no content but its target.
+        let target = |path: &str, hash: u64| (hash <= PRESENT).then(|| fs::read_link(self.absolute(path)).ok());
+        (hash_of(&Vec::from_iter(files.iter().map(|&(path, (hash, _))| (path, hash, target(path, hash))))), is_edited)
     }
 
     pub fn save(&mut self) {

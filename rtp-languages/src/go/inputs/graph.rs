@@ -207,7 +207,7 @@ impl Graph<'_> {
         let (package, scope) = (project.files[id.0].package, &project.package_of(id.0).scope);
         let package_name =
             || project.build.packages.get_index(package).map(|(name, _)| name.clone()).unwrap_or_default();
-        let mut keys = Vec::new();
+        let (source, mut keys) = (&project.files[id.0].source, Vec::new());
         for step in declaration.head.steps.iter().chain(declaration.body.steps.iter().filter(|_| with_body)) {
             let Step::Uses(place) = *step else { continue };
             // A name that only the function declares needs no watching.
@@ -215,8 +215,8 @@ impl Graph<'_> {
             let lookups = project.lookups(id.0, place).into_iter();
             let lookups = lookups.filter(|(scope, name)| !is_local || !project.declared(scope, name).is_empty());
             keys.extend(lookups.map(|(scope, name)| Key::Name(scope.to_owned(), name.to_owned())));
-            if matches!(place, Place::Qualified(_, name) if project.files[id.0].source.word(name) == "Environ") {
-                keys.push(Key::AllVariables);
+            if let Place::Qualified(owner, name) = place {
+                keys.extend(unseen_read(source.word(owner), source.word(name)));
             }
         }
         match declaration.kind {
@@ -233,5 +233,16 @@ impl Graph<'_> {
             _ => {}
         }
         keys
+    }
+}
+
+/// What a function of the standard library may read without the recorder's hearing of it.
+fn unseen_read(package: &str, function: &str) -> Option<Key> {
+    match (package, function) {
+        ("os" | "syscall" | "unix", "Environ") | ("syscall" | "unix", "Getenv") => Some(Key::AllVariables),
+        ("os", "Link" | "Readlink" | "Symlink") | ("syscall" | "unix", "Exec" | "ForkExec" | "Open" | "Openat") => {
+            Some(Key::Tree)
+        }
+        _ => None,
     }
 }

@@ -15,6 +15,8 @@ enum State<'a> {
     Variable(Id),
     Field(&'a str),
     Captured(&'a str),
+    /// What a parameter or a local name points to.
+    Borrowed(&'a str),
 }
 
 /// What a function may have done for an earlier test.
@@ -127,8 +129,10 @@ impl<'a> Keepers<'a> {
             self.project.meant_by(id.0, place).into_iter().filter(|&it| self.project.declaration(it).is_variable());
         let mut states = Vec::from_iter(variables.map(State::Variable));
         states.extend(self.member(id, place).filter(|name| self.lasting_fields.contains(name)).map(State::Field));
-        if let Place::Captured(name) = place {
-            states.push(State::Captured(self.project.files[id.0].source.word(name)));
+        match place {
+            Place::Captured(name) => states.push(State::Captured(self.project.files[id.0].source.word(name))),
+            Place::Local(name) => states.push(State::Borrowed(self.project.files[id.0].source.word(name))),
+            _ => {}
         }
         states
     }
@@ -162,6 +166,7 @@ impl<'a> Keepers<'a> {
         let of_step = |(id, step)| if let Step::Uses(place) = step { self.states(id, place) } else { Vec::new() };
         let filled = self.filled(id, step);
         let looked_at = self.with_callees(id, step).into_iter().flat_map(of_step);
+        let looked_at = looked_at.filter(|state| !matches!((state, step), (State::Borrowed(_), Step::Calls(_))));
         looked_at.filter(|state| filled.iter().all(|(other, _)| other != state)).collect()
     }
 
@@ -172,7 +177,9 @@ impl<'a> Keepers<'a> {
             let Step::Fills(place, is_item) = step else { continue };
             let is_sign =
                 |state| filler == id || matches!((state, is_item), (State::Variable(_), _) | (State::Field(_), true));
-            filled.extend(self.states(filler, place).into_iter().map(|state| (state, is_sign(state))));
+            let is_lasting = |state: &State<'_>| !matches!(state, State::Borrowed(_)) || (is_item && filler == id);
+            filled
+                .extend(self.states(filler, place).into_iter().filter(is_lasting).map(|state| (state, is_sign(state))));
         }
         filled
     }
@@ -193,7 +200,14 @@ impl<'a> Keepers<'a> {
                 _ => {}
             }
             is_kept[at] = once > 0;
-            let filled = if asked.is_empty() { Vec::new() } else { self.filled(id, step) };
+            let mut filled = if asked.is_empty() { Vec::new() } else { self.filled(id, step) };
+            // Nothing shows what the method of a library does to a variable.
+            if let Step::Calls(callee @ Place::Qualified(owner, _)) = step
+                && asking == 0
+                && self.functions(id, callee).is_empty()
+            {
+                filled.extend(self.states(id, Place::Global(owner)).into_iter().map(|state| (state, true)));
+            }
             for (state, is_sign) in filled.into_iter().filter(|it| ran_at_start || !matches!(it.0, State::Captured(_)))
             {
                 fills.insert(at);

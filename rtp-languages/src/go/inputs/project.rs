@@ -160,6 +160,7 @@ impl Project {
                 }
             }
         }
+        self.details[file.package].is_opaque |= file.source.has_links;
         self.details[file.package].files.push(number);
         self.files.push(file);
     }

@@ -46,6 +46,8 @@ pub(super) struct Reader<'f, 'a> {
     hasher: Xxh3Default,
     steps: Vec<Step>,
     locals: HashSet<&'a str>,
+    /// Those of them whose value the function has made itself.
+    made: HashSet<&'a str>,
     open: Vec<Open<'a>>,
     /// The probe of the current statement, and those at the start of the functions around it.
     probe: Option<usize>,
@@ -60,9 +62,22 @@ pub(super) struct Reader<'f, 'a> {
 
 impl<'f, 'a> Reader<'f, 'a> {
     pub fn new(file: &'f mut File<'a>) -> Self {
-        let (hasher, steps, locals, open, probe, entries, literals) = Default::default();
+        let (hasher, steps, locals, made, open, probe, entries, literals) = Default::default();
         let (keeps_comments, looked_up, sees_everything) = Default::default();
-        Self { file, hasher, steps, locals, open, probe, entries, literals, keeps_comments, looked_up, sees_everything }
+        Self {
+            file,
+            hasher,
+            steps,
+            locals,
+            made,
+            open,
+            probe,
+            entries,
+            literals,
+            keeps_comments,
+            looked_up,
+            sees_everything,
+        }
     }
 
     /// The bodies of literals are left out, and the literals returned.
@@ -237,7 +252,9 @@ impl<'f, 'a> Reader<'f, 'a> {
         let decides = matches!(parent_kind, "if_statement" | "expression_switch_statement" | "type_switch_statement");
         let is_assignment = matches!(node.kind(), "short_var_declaration" | "assignment_statement");
         let is_before_branch = || node.next_named_sibling().is_some_and(|next| next.kind() == "if_statement");
-        if (decides && matches!(field, "initializer" | "condition" | "value")) || (is_assignment && is_before_branch())
+        if (decides && matches!(field, "initializer" | "condition" | "value"))
+            || node.kind() == "receive_statement"
+            || (is_assignment && is_before_branch())
         {
             self.around(Step::Asks, Step::HasAsked);
         }
@@ -249,7 +266,13 @@ impl<'f, 'a> Reader<'f, 'a> {
         }
         if is_assignment || matches!(node.kind(), "var_spec" | "range_clause") {
             let targets = node.child_by_field_name("left").map_or_else(|| children(node), children);
+            let value =
+                ["right", "value"].into_iter().find_map(|field| node.child_by_field_name(field)?.named_child(0));
+            let is_made = |value: Node<'_>| {
+                value.kind() == "composite_literal" || text_of(value, self.file.text).starts_with("make(")
+            };
             for name in targets.into_iter().filter(|target| target.kind() == "identifier") {
+                self.made.extend(value.is_none_or(is_made).then(|| text_of(name, self.file.text)));
                 let name = self.word(name);
                 self.then(Step::Binds(name));
             }
@@ -263,8 +286,14 @@ impl<'f, 'a> Reader<'f, 'a> {
             "call_expression" => self.add_call(node),
             "assignment_statement" if node.child_by_field_name("operator").is_some_and(|it| it.kind() == "=") => {
                 for target in node.child_by_field_name("left").map(children).unwrap_or_default() {
-                    self.add_fill(target, target.kind() == "index_expression");
+                    self.add_fill(target, matches!(target.kind(), "index_expression" | "unary_expression"));
                 }
+            }
+            "send_statement" => node.child_by_field_name("channel").into_iter().for_each(|it| self.add_fill(it, true)),
+            "composite_literal"
+                if node.child_by_field_name("type").is_some_and(|it| text_of(it, self.file.text) == "sync.Pool") =>
+            {
+                self.around(Step::Once, Step::EndOfOnce);
             }
             "go_statement" => self.around(Step::Starts, Step::HasStarted),
             "method_elem" => {
@@ -329,11 +358,15 @@ impl<'f, 'a> Reader<'f, 'a> {
         })
     }
 
-    /// What is stored in `a.b[c].d` is also in `a.b` and in `a`.
-    fn add_fill(&mut self, target: Node<'a>, is_item: bool) {
+    /// What is stored in `a.b[c]` is an item of `a.b`, and is also in `a`.
+    fn add_fill(&mut self, target: Node<'a>, mut is_item: bool) {
         let inward = |node: &Node<'a>| children(*node).first().copied().filter(|_| node.kind() != "call_expression");
-        let places = Vec::from_iter(std::iter::successors(Some(target), inward).filter_map(|node| self.place_of(node)));
-        places.into_iter().for_each(|place| self.then(Step::Fills(place, is_item)));
+        for node in std::iter::successors(Some(target), inward) {
+            if let Some(place) = self.place_of(node) {
+                let is_own = matches!(place, Place::Local(_)) && self.made.contains(text_of(node, self.file.text));
+                self.then(Step::Fills(place, std::mem::take(&mut is_item) && !is_own));
+            }
+        }
     }
 
     fn add_call(&mut self, call: Node<'a>) {
@@ -368,6 +401,9 @@ impl<'f, 'a> Reader<'f, 'a> {
             begins(&STORING) || (begins(&ADDING) && (self.looked_up.contains(holder) || is_named_for_keeping(whole)));
         if let Some(receiver) = receiver.filter(|_| stores) {
             self.add_fill(receiver, true);
+        }
+        if let Some(&target) = arguments.first().filter(|_| whole == "copy") {
+            self.add_fill(target, true);
         }
         for argument in arguments.into_iter().filter(|_| begins(&STORING) || begins(&READING_INTO)) {
             if argument.kind() == "unary_expression" && text_of(argument, self.file.text).starts_with('&') {

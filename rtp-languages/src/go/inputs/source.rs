@@ -8,7 +8,7 @@ use tree_sitter::Node;
 
 use super::hooks;
 use super::reader::{Reader, text_of};
-use crate::go::{GRAMMAR, is_test_file};
+use crate::go::{is_test_file, parse};
 use crate::inputs::disk::hash_of;
 use crate::syntax::children;
 
@@ -28,6 +28,8 @@ pub(super) struct Source {
     pub package_end: usize,
     /// A hash of the comments that alter how the whole file is compiled.
     pub directives: u64,
+    /// Whether it uses `//go:linkname`, which names what no import shows.
+    pub has_links: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -131,7 +133,7 @@ impl Declaration {
 impl Source {
     /// `None` if the grammar cannot read it. `path` is how the ids of its tests begin.
     pub fn parse(path: &str, text: &str) -> Option<Self> {
-        let tree = GRAMMAR.parse(text).filter(|tree| !tree.root_node().has_error())?;
+        let tree = parse(text).filter(|tree| !tree.root_node().has_error())?;
         let mut file = File { text, words: IndexSet::new(), source: Self::default(), directives: Vec::new() };
         let root = tree.root_node();
         for node in root.named_children(&mut root.walk()) {
@@ -174,7 +176,8 @@ impl<'a> File<'a> {
     fn comment(&mut self, node: Node<'_>) {
         let comment = text_of(node, self.text).trim_end();
         let sets_the_language = comment.starts_with("//go:build") && comment.contains("go1.");
-        if sets_the_language || ["//go:debug", "//go:linkname"].iter().any(|it| comment.starts_with(it)) {
+        self.source.has_links |= comment.starts_with("//go:linkname");
+        if sets_the_language || comment.starts_with("//go:debug") {
             self.source.directives = hash_of(&(self.source.directives, comment));
         } else if comment.starts_with("//go:") && !comment.starts_with("//go:build") && !comment.starts_with("//go:gen")
         {
