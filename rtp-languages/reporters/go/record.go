@@ -26,8 +26,11 @@ var (
 	sources []source
 	// The reads that were written since a test last began or ended.
 	known = map[read]bool{}
-	// It is nil in a binary that is not recorded, such as one that a test starts.
 	write func(line []byte)
+	// Whether this is the process that go test has started, and is recorded.
+	isFirst bool
+	// This binary, if another process of it would be followed.
+	executable string
 )
 
 // The os package tells such a value of each file and variable. Go's own test cache listens in the same way.
@@ -43,12 +46,17 @@ func setListener(listener)
 
 // It imports nothing that could read a file, and so starts before nearly every other package.
 func init() {
-	folder, isSet := syscall.Getenv(variable)
-	if !isSet {
-		return
+	var buffer [4096]byte
+	if length, err := syscall.Readlink("/proc/self/exe", buffer[:]); err == nil {
+		executable = string(buffer[:length])
 	}
-	_ = syscall.Unsetenv(variable)
-	file, err := syscall.Open(folder+"/"+strconv.Itoa(syscall.Getpid()), syscall.O_WRONLY|syscall.O_CREAT|syscall.O_APPEND|syscall.O_CLOEXEC, 0600)
+	// A test may start its own binary again. That process finds the record through a link, and adds what it reads.
+	path, link, flags := executable+".rtp", "", syscall.O_WRONLY|syscall.O_APPEND|syscall.O_CLOEXEC
+	if folder, isSet := syscall.Getenv(variable); isSet {
+		path, link, flags = folder+"/"+strconv.Itoa(syscall.Getpid()), path, flags|syscall.O_CREAT
+		_ = syscall.Unsetenv(variable)
+	}
+	file, err := syscall.Open(path, flags, 0600)
 	if err != nil {
 		return
 	}
@@ -58,8 +66,13 @@ func init() {
 			write = func([]byte) {}
 		}
 	}
-	here, _ := syscall.Getwd()
-	write([]byte("start\t" + escaped(here) + "\n"))
+	if isFirst = link != ""; isFirst {
+		here, _ := syscall.Getwd()
+		write([]byte("start\t" + escaped(here) + "\n"))
+		if executable == "" || syscall.Symlink(path, link) != nil {
+			executable = ""
+		}
+	}
 	setListener(reads{})
 	watchNetwork()
 }
@@ -85,7 +98,7 @@ func Set(flag *uint8) {
 func mark(event string) {
 	lock.Lock()
 	defer lock.Unlock()
-	if write == nil {
+	if !isFirst {
 		return
 	}
 	var lines []byte
@@ -191,6 +204,9 @@ func note(what read) {
 	for frame, _ := frames.Next(); frame.File != ""; frame, _ = frames.Next() {
 		if frame.Function == "os.StartProcess" {
 			kind = "program"
+			if executable != "" && (what.name == executable || what.name == "/proc/self/exe") {
+				kind = "itself"
+			}
 		}
 		places += "\t" + escaped(frame.File) + ":" + strconv.Itoa(frame.Line)
 	}

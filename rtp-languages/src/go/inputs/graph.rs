@@ -67,6 +67,10 @@ pub(super) fn ledger<'a>(
     graph.ledger
 }
 
+fn item_of(read: &Read, binary: &Binary) -> Item {
+    if *read == Read::Itself { Item::Whole(binary.package) } else { Item::Read(read.clone()) }
+}
+
 impl Graph<'_> {
     /// Returns the node of what all its tests share.
     fn add_tests(&mut self, binary: &Binary, of_all: Node) -> Node {
@@ -80,7 +84,7 @@ impl Graph<'_> {
             }
             let segment = &recording.segments[number];
             let whole = binary.sees_everything(&segment.probes, project).then_some(Item::Whole(binary.package));
-            let others = self.group(segment.reads.iter().cloned().map(Item::Read).chain(whole), []);
+            let others = self.group(segment.reads.iter().map(|read| item_of(read, binary)).chain(whole), []);
             self.ledger.link(node, others);
         }
 
@@ -109,7 +113,7 @@ impl Graph<'_> {
             let name = project.declaration(other).name().to_owned();
             items.push(Item::Input(Key::Code(project.package_of(other.0).scope.clone(), name)));
             let reads = binary.recording.read_under.get(&other).filter(|_| work.is_some());
-            items.extend(reads.into_iter().flatten().cloned().map(Item::Read));
+            items.extend(reads.into_iter().flatten().map(|read| item_of(read, binary)));
         }
         match &items[..] {
             [only] if work.is_none() => self.node(only.clone()),
@@ -188,7 +192,7 @@ impl Graph<'_> {
                 file(path).filter(|_| path.is_file()).into_iter().chain([Key::Tree, Key::AllVariables]).collect()
             }
             Read::Network => vec![Key::Network],
-            Read::Absent(_) => Vec::new(),
+            Read::Absent(_) | Read::Itself => Vec::new(),
         }
     }
 

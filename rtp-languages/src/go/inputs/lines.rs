@@ -50,7 +50,7 @@ pub(super) fn spool(
                 _ => None,
             });
             let (opened, untraced) =
-                (BTreeSet::from_iter(opened), reads.iter().any(|it| matches!(it, Read::Program(_))));
+                (BTreeSet::from_iter(opened), reads.iter().any(|it| matches!(it, Read::Program(_) | Read::Itself)));
             if is_for_mutants
                 && (untraced || opened.iter().any(|it| it.ends_with(".go")) || !lines.add_kept(binary, &mut probes))
             {

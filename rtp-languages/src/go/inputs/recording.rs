@@ -22,6 +22,8 @@ pub(super) enum Read {
     Seen(PathBuf),
     Absent(PathBuf),
     Program(PathBuf),
+    /// It has started its own binary, in which no flags are read.
+    Itself,
     Network,
 }
 
@@ -119,6 +121,7 @@ impl Recording {
                     continue;
                 }
                 "network" => Read::Network,
+                "itself" => Read::Itself,
                 "program" => Read::Program(path.to_owned()),
                 _ if name == "?" => Read::Program(PathBuf::new()),
                 _ if made.contains(path) || kind == "absent" => Read::Absent(path.to_owned()),
