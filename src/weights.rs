@@ -149,6 +149,20 @@ impl AutoWeights {
         self.of(profile).calibration.as_ref()
     }
 
+    /// The cuts that take the place of those for the tests of some languages. They go with the shipped cuts alone, since
+    /// any others are from the project's own faults.
+    #[cfg(all(feature = "trace", feature = "reach", feature = "bm25"))]
+    pub(crate) fn calibrations_by_language(&self, profile: Profile) -> Vec<(String, Calibration)> {
+        // A test holds that the file parses.
+        let mut all: std::collections::BTreeMap<String, Calibrations> =
+            toml::from_str(include_str!("cuts.toml")).unwrap_or_default();
+        if self.of(profile) != Self::shipped().of(profile) {
+            all.clear();
+        }
+        let of_profile = |cuts: Calibrations| if profile == Profile::Cold { cuts.cold } else { cuts.warm };
+        all.into_iter().filter_map(|(language, cuts)| Some((language, of_profile(cuts)?))).collect()
+    }
+
     #[cfg(feature = "eval")]
     pub(crate) fn set_calibration(&mut self, profile: Profile, calibration: Calibration) {
         self.of_mut(profile).calibration = Some(calibration);
@@ -176,5 +190,18 @@ impl AutoWeights {
             }
         }
         text
+    }
+}
+
+#[cfg(all(feature = "trace", feature = "reach", feature = "bm25"))]
+#[test]
+fn languages_have_their_own_cuts_until_a_project_has_its_own() {
+    for profile in [Profile::Cold, Profile::Warm] {
+        let mut weights = AutoWeights::shipped();
+        let cuts = weights.calibrations_by_language(profile);
+        assert!(cuts.iter().map(|(language, _)| language).eq(["go", "javascript"]));
+        assert!(cuts.iter().all(|(_, cuts)| cuts.is_sound()));
+        weights.of_mut(profile).calibration = Some(cuts[0].1.clone());
+        assert!(weights.calibrations_by_language(profile).is_empty());
     }
 }

@@ -63,7 +63,7 @@ class Plain:
     code: int = 0
     is_built: bool = True
     # By folder and name. A test that has come from the cache has no seconds.
-    seconds: Counter[Test] = field(default_factory=Counter)
+    seconds: dict[Test, float] = field(default_factory=lambda: defaultdict(float))
     all: set[Test] = field(default_factory=set)
     failed: set[Test] = field(default_factory=set)
 
@@ -91,7 +91,7 @@ def plain(project: Project, patience: float = 600) -> Plain:
             run.failed.update([(folder, name)] * (action == "fail"))
     # One that was running when its binary ended has the blame for that.
     run.failed.update(test for test, seconds in run.seconds.items() if seconds < -1)
-    run.seconds = Counter({test: it for test, it in run.seconds.items() if test[0] not in cached})
+    run.seconds = {test: it for test, it in run.seconds.items() if test[0] not in cached}
     return run
 
 
@@ -168,7 +168,8 @@ def safety(project: Project) -> dict[str, object]:
 
 def replay(project: Project) -> dict[str, object]:
     totals, seconds = Counter[str](), dict[Test, float]()
-    subprocess.run(["go", "clean", "-testcache"], check=True)
+    # Neither tool may gain from what an earlier replay has built.
+    os.environ["GOCACHE"] = str(project.states / "go")
     for number, commit in enumerate(project.commits()):
         project.git("checkout", "--quiet", "--force", commit)
         whole, run = plain(project), project.test("passes", "--affected")

@@ -58,8 +58,7 @@ impl Subset {
         let with_tests = snapshot.suite().files().iter().filter(|file| !file.tests().is_empty());
         let languages = with_tests.filter_map(|file| snapshot.language(file.path())).filter(|it| !it.is_calibrated());
         let unchecked = Vec::from_iter(BTreeSet::from_iter(languages.map(|it| it.name()))).join(", ");
-        (!unchecked.is_empty())
-            .then(|| format!("confidence levels are calibrated on Python, and were not checked for {unchecked}"))
+        (!unchecked.is_empty()).then(|| format!("confidence levels were not checked for {unchecked}"))
     }
 
     /// How many tests it chose from.

@@ -50,20 +50,35 @@ impl Auto {
     }
 
     fn score_and_cut(&self, part: &Query<'_>) -> Result<Scores> {
-        let edits = part.change().edits(part.snapshot()).len();
-        let cuts = |profile| self.weights.calibration(profile).cloned().unwrap_or_default();
         let mut scores = self.score_with_records(part)?;
-        cuts(self.profile()).apply(&mut scores, edits);
+        self.cut(part, self.profile(), &mut scores);
         // The warm cuts hold for records of the very code that the change starts from, and the cold ones for none.
         // With anything between, a test also runs if it would without records.
         if self.records.has_runs() && !self.records.are_fresh_for(part) {
             let mut cold = self.score_without_records(part)?;
-            cuts(Profile::Cold).apply(&mut cold, edits);
+            self.cut(part, Profile::Cold, &mut cold);
             for index in 0..scores.len() {
                 scores.set_optional_up_to(index, scores.optional_up_to(index).min(cold.optional_up_to(index)));
             }
         }
         Ok(scores)
+    }
+
+    /// Each test goes by the cuts of its own language, if there are any.
+    fn cut(&self, part: &Query<'_>, profile: Profile, scores: &mut Scores) {
+        let (snapshot, edits) = (part.snapshot(), part.change().edits(part.snapshot()).len());
+        self.weights.calibration(profile).cloned().unwrap_or_default().apply(scores, edits);
+        for (language, cuts) in self.weights.calibrations_by_language(profile) {
+            let is_in_it = |&index: &usize| {
+                snapshot.language_of(TestId::new(part.candidates()[index].id()).path()) == Some(&language)
+            };
+            let tests = Vec::from_iter((0..scores.len()).filter(is_in_it));
+            if !tests.is_empty() {
+                let mut own = scores.clone();
+                cuts.apply(&mut own, edits);
+                tests.into_iter().for_each(|index| scores.set_optional_up_to(index, own.optional_up_to(index)));
+            }
+        }
     }
 
     /// The new and the edited tests, those that failed last, those of which rtp cannot tell what they import, and

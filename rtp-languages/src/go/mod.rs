@@ -78,6 +78,10 @@ impl Language for Go {
         syntax::outline(&GRAMMAR, parse(text).as_ref(), text, outline::Declarations::default())
     }
 
+    fn is_calibrated(&self) -> bool {
+        true
+    }
+
     fn has_recorder(&self) -> bool {
         true
     }

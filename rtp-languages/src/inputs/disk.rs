@@ -22,7 +22,7 @@ const ENVIRONMENT: &str = "<env>";
 const FINE_STEP: Duration = Duration::from_millis(10);
 const COARSE_STEP: Duration = Duration::from_secs(2);
 /// Raised whenever a hash or a cached type changes.
-const CACHE_VERSION: u32 = 4;
+const CACHE_VERSION: u32 = 5;
 
 /// The sorted names in a folder, each with whether it is a folder.
 pub(crate) type Listing = Arc<Vec<(String, bool)>>;

@@ -147,6 +147,10 @@ impl Language for JavaScript {
         is_named_for_tests(paths::split(path).1)
     }
 
+    fn is_calibrated(&self) -> bool {
+        true
+    }
+
     fn has_recorder(&self) -> bool {
         true
     }

@@ -66,6 +66,10 @@ pub(super) fn spool(
     lines.spool.into_text()
 }
 
+fn decoded(root: &Path, path: &str, hash: u64) -> String {
+    text_of(root, path, hash).and_then(|text| rtp_core::decode(text.as_bytes())).unwrap_or_default()
+}
+
 fn probes_in(binary: &Binary, segments: &[usize]) -> Probes {
     segments.iter().flat_map(|&segment| &binary.recording.segments[segment].probes).copied().collect()
 }
@@ -98,14 +102,20 @@ impl Lines<'_> {
             let firsts =
                 BTreeSet::from_iter(file.source.declarations.iter().flat_map(|it| [it.lines.start, it.lines.end - 1]));
             literals.filter(|line| !firsts.contains(line)).for_each(|line| _ = lines.remove(line));
-            ran.push(self.spool.trace(&file.path, String::new, 0, lines.into_iter().collect()));
+            ran.push(self.spool.trace(
+                &file.path,
+                || decoded(self.root, &file.path, file.hash),
+                0,
+                lines.into_iter().collect(),
+            ));
         }
         let is_parsed: BTreeSet<&String> = self.project.files.iter().map(|file| &file.path).collect();
         for (path, hash) in
             self.project.read_by_go.iter().filter(|(path, _)| path.ends_with(".go") && !is_parsed.contains(path))
         {
-            let count = text_of(self.root, path, *hash).unwrap_or_default().lines().count() as u32;
-            ran.push(self.spool.trace(path, String::new, 0, (1..=count).collect()));
+            let text = decoded(self.root, path, *hash);
+            let lines = (1..=text.lines().count() as u32).collect();
+            ran.push(self.spool.trace(path, || text, 0, lines));
         }
         self.spool.write(&json!({ "event": "imported", "ran": ran }));
     }
@@ -124,11 +134,7 @@ impl Lines<'_> {
         }
         let trace = |((number, index), lines): ((usize, usize), BTreeSet<u32>)| {
             let file = &self.project.files[number];
-            let text = || {
-                text_of(self.root, &file.path, file.hash)
-                    .and_then(|it| rtp_core::decode(it.as_bytes()))
-                    .unwrap_or_default()
-            };
+            let text = || decoded(self.root, &file.path, file.hash);
             self.spool.trace(&file.path, text, file.source.declarations[index].lines.start, lines.into_iter().collect())
         };
         functions.into_iter().map(trace).collect()

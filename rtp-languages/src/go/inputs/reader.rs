@@ -30,6 +30,11 @@ pub(super) fn is_named_for_keeping(name: &str) -> bool {
     name.len() < 100 && KEEPING.iter().any(|word| name.to_lowercase().contains(word))
 }
 
+fn is_condition(field: &str, parent_kind: &str) -> bool {
+    matches!(parent_kind, "if_statement" | "expression_switch_statement" | "type_switch_statement")
+        && matches!(field, "initializer" | "condition" | "value")
+}
+
 /// A node that has been entered and not left.
 struct Open<'a> {
     node: Node<'a>,
@@ -46,8 +51,9 @@ pub(super) struct Reader<'f, 'a> {
     hasher: Xxh3Default,
     steps: Vec<Step>,
     locals: HashSet<&'a str>,
-    /// Those of them whose value the function has made itself.
+    /// Those of them whose value the function has made itself, and those that decide a branch.
     made: HashSet<&'a str>,
+    deciding: HashSet<&'a str>,
     open: Vec<Open<'a>>,
     /// The probe of the current statement, and those at the start of the functions around it.
     probe: Option<usize>,
@@ -62,7 +68,7 @@ pub(super) struct Reader<'f, 'a> {
 
 impl<'f, 'a> Reader<'f, 'a> {
     pub fn new(file: &'f mut File<'a>) -> Self {
-        let (hasher, steps, locals, made, open, probe, entries, literals) = Default::default();
+        let (hasher, steps, locals, made, deciding, open, probe, entries, literals) = Default::default();
         let (keeps_comments, looked_up, sees_everything) = Default::default();
         Self {
             file,
@@ -70,6 +76,7 @@ impl<'f, 'a> Reader<'f, 'a> {
             steps,
             locals,
             made,
+            deciding,
             open,
             probe,
             entries,
@@ -112,7 +119,14 @@ impl<'f, 'a> Reader<'f, 'a> {
     }
 
     fn find_locals(&mut self, function: Node<'a>) {
+        let mut condition_end = 0;
         walk(function, self.file.text, |visit| {
+            if is_condition(visit.field, visit.kind_above(1)) {
+                condition_end = condition_end.max(visit.node.end_byte());
+            }
+            if visit.kind == "identifier" && visit.at() < condition_end {
+                self.deciding.insert(visit.text());
+            }
             let is_in_list = visit.kind_above(1) == "expression_list";
             let declares = |list: Node<'_>| {
                 let next = list.next_sibling();
@@ -249,13 +263,16 @@ impl<'f, 'a> Reader<'f, 'a> {
     }
 
     fn add_steps(&mut self, node: Node<'a>, field: &str, parent_kind: &str) {
-        let decides = matches!(parent_kind, "if_statement" | "expression_switch_statement" | "type_switch_statement");
         let is_assignment = matches!(node.kind(), "short_var_declaration" | "assignment_statement");
-        let is_before_branch = || node.next_named_sibling().is_some_and(|next| next.kind() == "if_statement");
-        if (decides && matches!(field, "initializer" | "condition" | "value"))
-            || node.kind() == "receive_statement"
-            || (is_assignment && is_before_branch())
-        {
+        let targets = match node.kind() {
+            "var_spec" => children(node),
+            _ if is_assignment || node.kind() == "range_clause" => {
+                node.child_by_field_name("left").map(children).unwrap_or_default()
+            }
+            _ => Vec::new(),
+        };
+        let decides = is_assignment && targets.iter().any(|it| self.deciding.contains(text_of(*it, self.file.text)));
+        if decides || is_condition(field, parent_kind) || node.kind() == "receive_statement" {
             self.around(Step::Asks, Step::HasAsked);
         }
         if matches!(node.kind(), "identifier" | "field_identifier" | "selector_expression") && self.is_seeing(node) {
@@ -264,8 +281,7 @@ impl<'f, 'a> Reader<'f, 'a> {
                 (probe.is_needed, probe.sees_everything) = (true, true);
             }
         }
-        if is_assignment || matches!(node.kind(), "var_spec" | "range_clause") {
-            let targets = node.child_by_field_name("left").map_or_else(|| children(node), children);
+        if !targets.is_empty() {
             let value =
                 ["right", "value"].into_iter().find_map(|field| node.child_by_field_name(field)?.named_child(0));
             let is_made = |value: Node<'_>| {

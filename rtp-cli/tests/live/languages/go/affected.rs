@@ -221,3 +221,21 @@ fn a_listing_has_the_affected_tests_of_every_module() {
     let listed = ran::finish(repo.rtp("rank").args(["--affected", "--format=ids"]));
     assert_eq!(listed.stdout, "two/a_test.go::TestSize\n");
 }
+
+#[test]
+#[ignore = "needs Go"]
+fn a_confidence_level_has_the_cuts_of_go_and_passes_strict() {
+    let tests = String::from_iter((0..200).map(|number| format!("func TestN{number}(t *testing.T) {{}}\n")));
+    let repo = shop();
+    repo.write("tax/more_test.go", &format!("package tax\nimport \"testing\"\n{tests}"));
+    repo.commit();
+    repo.edit("tax/tax.go", "amount * 2", "amount + amount");
+    let count = |words: &[&str]| {
+        let listed = ran::finish(repo.rtp("rank").args(["--confidence=0.95", "--format=ids"]).args(words));
+        listed.expect(0, "leaves out").stdout.lines().count()
+    };
+    // Any other number makes the cuts from Python a project's own.
+    repo.write("../python.toml", &include_str!("../../../../../src/weights.toml").replace("[[0.5, ", "[[0.49, "));
+    assert!(count(&[]) > 2 * count(&["--weights=../python.toml"]));
+    repo.test("--confidence 0.95 --strict").expect(0, "");
+}
