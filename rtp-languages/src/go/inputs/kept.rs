@@ -5,9 +5,9 @@
 use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 
 use super::project::{Id, Project};
-use super::reader::is_named_for_keeping;
 use super::recording::Recording;
 use super::source::{Kind, Place, Step};
+use super::steps::is_named_for_keeping;
 
 /// Something that may outlive a call.
 #[derive(Clone, Copy, PartialEq, Eq, Hash)]
@@ -218,7 +218,7 @@ impl<'a> Keepers<'a> {
             }
         }
         for (from, to) in spans {
-            for &fill in fills.range(from..=to) {
+            for fill in fills.extract_if(from..=to, |_| true) {
                 is_kept[start_of_work(&steps, from, fill)..=fill].fill(true);
             }
         }

@@ -12,6 +12,7 @@ mod project;
 mod reader;
 mod recording;
 mod source;
+mod steps;
 mod today;
 
 use std::collections::{HashMap, HashSet};
