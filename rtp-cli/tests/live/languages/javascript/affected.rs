@@ -45,7 +45,8 @@ fn case_files(runner: &Runner, is_edited: bool) -> Vec<(String, String)> {
     let mut files = Vec::new();
     let is_met = |needs: &[&str]| needs.iter().all(|need| runner.offers.contains(need));
     for (_, path, text) in hard_cases(CASES, is_edited).into_iter().filter(|(needs, ..)| is_met(needs)) {
-        if path.contains("/hit") || path.contains("/spared") {
+        let name = path.split_once('/').unwrap().1;
+        if name.starts_with("hit") || name.starts_with("spared") {
             let (imports, check) = text.trim_end().rsplit_once('\n').unwrap_or(("", text.trim_end()));
             let test = format!("it('holds', async () => {{ if (!({check})) throw new Error('no'); }});");
             files.push((format!("{path}.test.js"), format!("{}\n{imports}\n{test}\n", runner.header)));
