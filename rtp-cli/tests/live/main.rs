@@ -119,6 +119,7 @@ impl Repo {
 
     #[track_caller]
     /// The same, in a folder that need not be there.
+    #[cfg(unix)]
     fn write(&self, path: &str, text: &str) {
         let path = self.root.join(path);
         std::fs::create_dir_all(path.parent().unwrap()).unwrap();
