@@ -27,9 +27,8 @@ import time
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 
-from affected_project import Project, measure, parser
+from affected_project import Edit, Project, draw, measure, parser
 
 # For each kind of edit, a pattern and what takes its place.
 IN_BODIES = [(r" == ", " != "), (r" && ", " || "), (r" < ", " >= "), (r" \+ 1\b", " + 2")]
@@ -54,7 +53,6 @@ OUTSIDE = {
 ZERO = "\nfunc rtpZero[T any](T) (zero T) { return }\n"
 FUNCTION = re.compile(r"(?ms)^func [^\n]*\{$.*?^\}$")
 Test = tuple[str, str]
-Edit = tuple[Path, int, int, str]
 
 
 @dataclass
@@ -126,13 +124,8 @@ def safety(project: Project) -> dict[str, object]:
     project.test("passes", "--affected")
     totals, kinds, attempts = Counter[str](), Counter[str](), Counter[str]()
     while totals["faults"] < options.faults:
-        # A kind whose edits seldom fail a test is tried less and less.
-        others = sorted(kind for kind in edits if edits[kind] and kind != "body")
-        odds = [((kinds[kind] + 1) / (attempts[kind] + 1)) ** 2 for kind in others]
-        is_in_body = 2 * kinds["body"] <= totals["faults"] or not others
-        kind = "body" if is_in_body else chance.choices(others, odds)[0]
+        kind = draw(edits, kinds, attempts, chance)
         path, start, end, new = edits[kind].pop()
-        attempts[kind] += 1
         old = path.read_bytes()
         path.write_bytes(
             old[:start] + new.encode("latin-1") + old[end:] + ZERO.encode() * (kind == "init")

@@ -5,6 +5,7 @@ from __future__ import annotations
 import argparse
 import json
 import os
+import random
 import shutil
 import statistics
 import subprocess
@@ -15,13 +16,17 @@ from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
 
+# A file, a range of its bytes, and what takes their place.
+Edit = tuple[Path, int, int, str]
+
 
 @dataclass
 class Run:
     wall: float
     code: int | None
-    # The seconds of each file, and the tests that ran.
+    # The seconds of each file and of each test, and the tests that ran.
     seconds: Counter[str] = field(default_factory=Counter)
+    each: Counter[str] = field(default_factory=Counter)
     ran: set[str] = field(default_factory=set)
     failed: set[str] = field(default_factory=set)
 
@@ -56,6 +61,7 @@ class Project:
         for event in map(json.loads, printed.splitlines()):
             if event["event"] == "test":
                 run.seconds[event["id"].split("::")[0]] += event["seconds"]
+                run.each[event["id"]] += event["seconds"]
                 run.ran.add(event["id"])
             elif event["event"] == "failure":
                 run.failed.add(event["id"])
@@ -73,6 +79,18 @@ class Project:
             self.options.command, shell=True, cwd=self.options.project, capture_output=True
         )
         return time.perf_counter() - started
+
+
+def draw(
+    edits: dict[str, list[Edit]], faults: Counter[str], attempts: Counter[str], chance: random.Random
+) -> str:
+    """The kind of the next edit. One whose edits seldom fail a test is tried less and less."""
+    others = sorted(kind for kind in edits if edits[kind] and kind != "body")
+    odds = [((faults[kind] + 1) / (attempts[kind] + 1)) ** 2 for kind in others]
+    is_in_body = (2 * faults["body"] <= faults.total() and edits["body"]) or not others
+    kind = "body" if is_in_body else chance.choices(others, odds)[0]
+    attempts[kind] += 1
+    return kind
 
 
 def speed(project: Project) -> dict[str, object]:

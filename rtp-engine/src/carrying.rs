@@ -55,6 +55,11 @@ impl Batch<'_> {
         self.lane.carrying.affected.as_ref().is_some_and(|affected| affected.is_carried(id))
     }
 
+    /// The ids of all such results.
+    pub fn kept_passes(&self) -> impl Iterator<Item = &str> {
+        self.lane.carrying.affected.iter().flat_map(Affected::carried_runs).map(|(id, _)| id)
+    }
+
     /// Whether the results that still hold are to be left out.
     pub(crate) fn carries(&self) -> bool {
         self.lane.carrying.is_possible && self.run.plan.options.carries()

@@ -1,6 +1,8 @@
 //! Rust: inline and integration tests, doctests and tests that macros make, under `cargo test` or cargo-nextest.
 
 mod attributes;
+#[cfg(feature = "run")]
+mod inputs;
 mod macros;
 mod modules;
 mod outline;
@@ -61,6 +63,10 @@ impl Language for Rust {
 
     fn version(&self) -> u64 {
         syntax::version_of!("outline.rs", "attributes.rs", "macros.rs", "tokens.rs")
+    }
+
+    fn has_recorder(&self) -> bool {
+        true
     }
 
     fn claims(&self, path: &str) -> bool {

@@ -72,9 +72,7 @@ impl Runner for ToolRunner {
 
     fn run(&mut self, batch: &mut Batch<'_>) -> rtp_core::Result<()> {
         if batch.spool().is_some_and(|(_, wants_coverage)| wants_coverage) && !self.records_inputs() {
-            batch.warn(
-                "lines are recorded only for Python, JavaScript and Go; elsewhere rtp keeps outcomes and durations",
-            );
+            batch.warn("lines are not recorded under this command, so rtp keeps only outcomes and durations");
         }
         match self.run_batch(batch) {
             Ok(()) | Err(Error::Cancelled) => {}

@@ -8,7 +8,8 @@ mod java_commands;
 mod javascript;
 mod mixed;
 mod rust;
-mod rust_commands;
+
+use std::collections::BTreeSet;
 
 use serde_json::Value;
 
@@ -53,6 +54,17 @@ fn hard_cases(cases: &str, is_edited: bool) -> Vec<(Vec<&str>, String, String)> 
         }
     }
     files
+}
+
+/// Of the hard cases that ran at `first` and are edited `now`: the tests that ran although they are named as spared, and
+/// those that have failed or are named as hit, but not both.
+fn needless_and_wrong(first: &[Value], now: &[Value]) -> (Vec<String>, Vec<String>) {
+    let named = |events: &[Value], word: &str| {
+        let ids = outcomes(events).into_iter().map(|(id, _)| id.to_owned());
+        BTreeSet::from_iter(ids.filter(|id| id.split_once("::").unwrap().1.to_lowercase().contains(word)))
+    };
+    let failed = BTreeSet::from_iter(failed_ids(now).into_iter().map(str::to_owned));
+    (named(now, "spared").into_iter().collect(), named(first, "hit").symmetric_difference(&failed).cloned().collect())
 }
 
 fn sorted_outcomes(events: &[Value]) -> Vec<String> {

@@ -1,18 +1,17 @@
 //! Makes the ledger of a run: from what each test ran and read to all that it depends on.
 
 use std::collections::HashMap;
-use std::path::Path;
 
 use rtp_trace::passes::{Ledger, Node, Verdict};
 
 use super::build::binary_of;
 use super::key::Key;
 use super::project::{Id, Project};
-use super::recording::Read;
+use super::recording::is_itself;
 use super::source::{Kind, Place, Step};
 use super::today::Today;
 use super::{Binary, id_of_package};
-use crate::inputs::disk::ABSENT;
+use crate::inputs::world::{Fact, Read};
 
 /// The variables that the runtime reads without telling the recorder.
 const OF_THE_RUNTIME: [&str; 8] =
@@ -48,8 +47,8 @@ pub(super) fn ledger<'a>(
     let project = today.project.clone();
     let mut graph =
         Graph { project: &project, today, ledger: Ledger::new(scope), nodes: HashMap::new(), waiting: Vec::new() };
-    let keys = [Key::Rules, Key::Command].into_iter().chain(OF_THE_RUNTIME.map(|name| Key::Variable(name.into())));
-    let of_all = graph.group(keys.map(Item::Input), []);
+    let facts = [Fact::Rules, Fact::Command].into_iter().chain(OF_THE_RUNTIME.map(|name| Fact::Variable(name.into())));
+    let of_all = graph.group(facts.map(Key::World).map(Item::Input), []);
     let shared: HashMap<usize, Node> =
         binaries.iter().map(|binary| (binary.package, graph.add_tests(binary, of_all))).collect();
     for path in passed {
@@ -68,7 +67,7 @@ pub(super) fn ledger<'a>(
 }
 
 fn item_of(read: &Read, binary: &Binary) -> Item {
-    if *read == Read::Itself { Item::Whole(binary.package) } else { Item::Read(read.clone()) }
+    if is_itself(read) { Item::Whole(binary.package) } else { Item::Read(read.clone()) }
 }
 
 impl Graph<'_> {
@@ -91,7 +90,8 @@ impl Graph<'_> {
         let name = project.build.packages[binary.package].scope.clone();
         let mut items = vec![Item::Start(binary.package), Item::Input(Key::Linked(name))];
         // Go sets `PWD` to the package's folder.
-        items.extend(recording.variables.iter().filter(|it| *it != "PWD").cloned().map(Key::Variable).map(Item::Input));
+        let variables = recording.variables.iter().filter(|it| *it != "PWD").cloned();
+        items.extend(variables.map(Fact::Variable).map(Key::World).map(Item::Input));
         let mut nodes = Vec::from_iter(recording.shared.iter().map(|&segment| segments[segment]).chain([of_all]));
         for &variable in binary.kept.keys().filter(|&&id| project.declaration(id).is_variable()) {
             nodes.push(self.function(variable, binary, &segments));
@@ -133,32 +133,15 @@ impl Graph<'_> {
             return node;
         }
         let node = match &item {
-            Item::Input(key) => {
-                let (value, is_edited) = self.today.value(key);
-                // A file that a test has read is gone.
-                let is_unknown = is_edited || (matches!(key, Key::File(_)) && value == ABSENT);
-                self.ledger.add_input(key.spell(), if is_unknown { Ledger::UNKNOWN } else { value })
+            Item::Input(key @ Key::World(fact)) => {
+                self.ledger.add_input(key.spell(), self.today.world.value_in_run(fact))
             }
-            Item::Read(Read::Absent(path)) => match self.place_of(path) {
-                Some(path) => self.ledger.add_input(Key::File(path).spell(), ABSENT),
-                None => self.ledger.add_group(),
-            },
+            Item::Input(key) => self.ledger.add_input(key.spell(), self.today.value(key)),
             _ => self.ledger.add_group(),
         };
         self.nodes.insert(item.clone(), node);
         self.waiting.push((item, node));
         node
-    }
-
-    /// How a ledger spells a path, unless it is one that belongs to the moment or to the toolchain.
-    fn place_of(&self, path: &Path) -> Option<String> {
-        let path = Path::new("/").join(crate::paths::join("", &path.to_string_lossy()));
-        let (temporary, build) = (std::env::temp_dir(), &self.project.build);
-        let of_go = ["GOROOT", "GOCACHE", "GOMODCACHE", "GOTMPDIR"].map(|name| build.setting(name));
-        let passing = of_go.iter().chain(&["/proc", "/dev", "/sys", "/tmp"]).filter(|it| !it.is_empty()).map(Path::new);
-        let place = self.today.disk.portable(&path);
-        let is_passing = passing.chain([&*temporary]).any(|folder| path.starts_with(folder));
-        (!is_passing || !place.starts_with('/')).then_some(place)
     }
 
     fn links_of(&self, item: Item) -> Vec<Item> {
@@ -171,28 +154,15 @@ impl Graph<'_> {
             }
             Item::Start(package) => {
                 let (details, mut keys) = (&project.details[package], vec![Key::Effects(name_of(package))]);
-                keys.extend(details.library.variables.iter().cloned().map(Key::Variable));
-                keys.extend(details.library.takes_all_variables.then_some(Key::AllVariables));
+                keys.extend(details.library.variables.iter().cloned().map(Fact::Variable).map(Key::World));
+                keys.extend(details.library.takes_all_variables.then_some(Key::World(Fact::AllVariables)));
                 let effects = project.declarations_in(package).filter(|&id| project.has_effects(id));
                 keys.extend(effects.flat_map(|id| self.keys_of(id, true)));
                 let whole = details.is_opaque.then_some(Item::Whole(package));
                 keys.into_iter().map(Item::Input).chain(whole).chain(imports(package).map(Item::Start)).collect()
             }
             Item::Input(key) => self.keys_behind(&key).into_iter().map(Item::Input).collect(),
-            Item::Read(read) => self.keys_of_read(&read).into_iter().map(Item::Input).collect(),
-        }
-    }
-
-    fn keys_of_read(&self, read: &Read) -> Vec<Key> {
-        let file = |path: &Path| self.place_of(path).map(Key::File);
-        match read {
-            Read::Opened(path) if path.is_dir() => Vec::from_iter(self.place_of(path).map(Key::Folder)),
-            Read::Opened(path) | Read::Seen(path) => Vec::from_iter(file(path)),
-            Read::Program(path) => {
-                file(path).filter(|_| path.is_file()).into_iter().chain([Key::Tree, Key::AllVariables]).collect()
-            }
-            Read::Network => vec![Key::Network],
-            Read::Absent(_) | Read::Itself => Vec::new(),
+            Item::Read(read) => self.today.world.facts_of(&read).into_iter().map(Key::World).map(Item::Input).collect(),
         }
     }
 
@@ -220,7 +190,7 @@ impl Graph<'_> {
             let lookups = lookups.filter(|(scope, name)| !is_local || !project.declared(scope, name).is_empty());
             keys.extend(lookups.map(|(scope, name)| Key::Name(scope.to_owned(), name.to_owned())));
             if let Place::Qualified(owner, name) = place {
-                keys.extend(unseen_read(source.word(owner), source.word(name)));
+                keys.extend(unseen_read(source.word(owner), source.word(name)).map(Key::World));
             }
         }
         match declaration.kind {
@@ -241,11 +211,11 @@ impl Graph<'_> {
 }
 
 /// What a function of the standard library may read without the recorder's hearing of it.
-fn unseen_read(package: &str, function: &str) -> Option<Key> {
+fn unseen_read(package: &str, function: &str) -> Option<Fact> {
     match (package, function) {
-        ("os" | "syscall" | "unix", "Environ") | ("syscall" | "unix", "Getenv") => Some(Key::AllVariables),
+        ("os" | "syscall" | "unix", "Environ") | ("syscall" | "unix", "Getenv") => Some(Fact::AllVariables),
         ("os", "Link" | "Readlink" | "Symlink") | ("syscall" | "unix", "Exec" | "ForkExec" | "Open" | "Openat") => {
-            Some(Key::Tree)
+            Some(Fact::Tree)
         }
         _ => None,
     }

@@ -3,6 +3,8 @@
 use rtp_trace::passes::Cause;
 use serde::{Deserialize, Serialize};
 
+use crate::inputs::world::Fact;
+
 /// A ledger spells it as JSON. Packages and scopes are named by their import paths.
 #[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(super) enum Key {
@@ -20,16 +22,8 @@ pub(super) enum Key {
     Foreign(String),
     /// Which packages with effects are in a test binary.
     Linked(String),
-    File(String),
-    Folder(String),
-    /// All files of the project.
-    Tree,
-    Variable(String),
-    AllVariables,
-    /// The flags and the toolchain.
-    Command,
-    Network,
-    Rules,
+    #[serde(untagged)]
+    World(Fact),
 }
 
 impl Key {
@@ -53,15 +47,7 @@ impl Key {
             Self::Embedded(package) => ("a file", format!("a file that {package} embeds has changed")),
             Self::Foreign(package) => ("a file", format!("the assembly of {package} has changed")),
             Self::Linked(_) => ("imports", "its binary has other packages that do something at the start".into()),
-            Self::File(path) => ("a file", format!("{path} has changed")),
-            Self::Folder(path) if path.is_empty() => ("a file", "a file was added to or removed from the root".into()),
-            Self::Folder(path) => ("a file", format!("a file was added to or removed from {path}")),
-            Self::Tree => ("another program", "it starts a program, and a file has changed".into()),
-            Self::Variable(name) => ("a variable", format!("the variable {name} has changed")),
-            Self::AllVariables => ("a variable", "it takes the whole environment, and a variable has changed".into()),
-            Self::Command => ("settings", "Go's flags, settings or version have changed".into()),
-            Self::Network => ("the outside world", "it depends on the network".into()),
-            Self::Rules => ("no record", "another version of rtp has recorded it".into()),
+            Self::World(fact) => return fact.cause(),
         };
         Cause { text, kind, path: path.map(str::to_owned) }
     }

@@ -7,9 +7,9 @@ use serde_json::json;
 
 use super::Binary;
 use super::project::{Project, text_of};
-use super::recording::Read;
 use super::source::Kind;
 use crate::inputs::spool::Spool;
+use crate::inputs::world::Read;
 
 /// Each with the number of its file.
 type Probes = BTreeSet<(usize, usize)>;
@@ -50,7 +50,7 @@ pub(super) fn spool(
                 _ => None,
             });
             let (opened, untraced) =
-                (BTreeSet::from_iter(opened), reads.iter().any(|it| matches!(it, Read::Program(_) | Read::Itself)));
+                (BTreeSet::from_iter(opened), reads.iter().any(|it| matches!(it, Read::Program(_))));
             if is_for_mutants
                 && (untraced || opened.iter().any(|it| it.ends_with(".go")) || !lines.add_kept(binary, &mut probes))
             {

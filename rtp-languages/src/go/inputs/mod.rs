@@ -30,7 +30,9 @@ use self::project::{Id, Project};
 use self::recording::{Places, Recording};
 use self::today::Today;
 use crate::inputs::disk::Disk;
+use crate::inputs::results::TestResult;
 use crate::inputs::variables;
+use crate::inputs::world::Fact;
 
 /// A run of `go test` that is about to begin.
 #[derive(Clone)]
@@ -62,12 +64,6 @@ pub(super) struct Outcomes {
     /// Whether each test runs several times, and whether the first failure cuts the others short.
     pub repeats: bool,
     pub fails_fast: bool,
-}
-
-#[derive(Clone, Copy)]
-pub(super) struct TestResult {
-    pub verdict: Verdict,
-    pub seconds: f64,
 }
 
 /// One test binary that has run.
@@ -134,14 +130,14 @@ impl Start {
             binaries.extend(recording.and_then(|it| Binary::new(tested.get(&it.folder)?, it, project, outcomes)));
         }
         let mut today = Today::new(self);
-        let is_as_built = project.read_by_go.iter().all(|(path, hash)| today.disk.file(path).0 == *hash);
+        let is_as_built = project.read_by_go.iter().all(|(path, hash)| today.world.disk.file(path).0 == *hash);
         if is_as_built
             && !is_for_mutants
             && let Ok(mut ledger) = self.ledger.lock()
         {
-            today.salt = variables::new_salt();
+            today.world.salt = variables::new_salt();
             let scope =
-                serde_json::to_string(&Scope { tested: project.build.tested.clone(), salt: today.salt.clone() })?;
+                serde_json::to_string(&Scope { tested: project.build.tested.clone(), salt: today.world.salt.clone() })?;
             *ledger = Some(graph::ledger(&mut today, scope, &binaries, outcomes.passed.iter()));
         }
         Ok(lines::spool(project, &self.root, &binaries, has_lines, is_for_mutants))
@@ -185,12 +181,12 @@ impl Inputs for GoInputs {
         };
         let Some(scope) = serde_json::from_str(scope).ok().filter(is_ours) else { return Vec::new() };
         let today = self.today.get_or_insert_with(|| Today::new(&self.start));
-        today.salt = scope.salt;
-        keys.iter().map(|key| Key::parse(key).map_or(Ledger::UNKNOWN, |key| today.value(&key).0)).collect()
+        today.world.salt = scope.salt;
+        keys.iter().map(|key| Key::parse(key).map_or(Ledger::UNKNOWN, |key| today.value(&key))).collect()
     }
 
     fn cause(&self, key: &str) -> Cause {
-        let (key, project) = (Key::parse(key).unwrap_or(Key::Rules), &self.start.project);
+        let (key, project) = (Key::parse(key).unwrap_or(Key::World(Fact::Rules)), &self.start.project);
         let declared = match &key {
             Key::Code(scope, name) | Key::Name(scope, name) => project.declared(scope, name).first(),
             _ => None,
@@ -205,6 +201,6 @@ impl Inputs for GoInputs {
     fn were_edited(&self) -> bool {
         let mut disk = Disk::without_environment(&self.start.root, self.start.time);
         let has_changed = self.start.project.files.iter().any(|file| disk.file(&file.path).0 != file.hash);
-        has_changed || self.today.as_ref().is_some_and(|today| today.disk.has_seen_an_edit)
+        has_changed || self.today.as_ref().is_some_and(|today| today.world.disk.has_seen_an_edit)
     }
 }

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use indexmap::IndexMap;
 
 use super::project::{Id, Project};
+use crate::inputs::world::Read;
 
 /// What happened between two marks.
 #[derive(Default)]
@@ -15,16 +16,11 @@ pub(super) struct Segment {
     pub reads: Vec<Read>,
 }
 
-#[derive(Clone, PartialEq, Eq, Hash)]
-pub(super) enum Read {
-    Opened(PathBuf),
-    /// Only its size, kind or mode was asked for.
-    Seen(PathBuf),
-    Absent(PathBuf),
-    Program(PathBuf),
-    /// It has started its own binary, in which no flags are read.
-    Itself,
-    Network,
+/// It stands for the path of a test's own binary, in which no flags are read if the test starts it.
+const ITSELF: &str = "itself";
+
+pub(super) fn is_itself(read: &Read) -> bool {
+    matches!(read, Read::Program(path) if path.as_os_str() == ITSELF)
 }
 
 #[derive(Default)]
@@ -121,7 +117,7 @@ impl Recording {
                     continue;
                 }
                 "network" => Read::Network,
-                "itself" => Read::Itself,
+                ITSELF => Read::Program(ITSELF.into()),
                 "program" => Read::Program(path.to_owned()),
                 _ if name == "?" => Read::Program(PathBuf::new()),
                 _ if made.contains(path) || kind == "absent" => Read::Absent(path.to_owned()),

@@ -1,9 +1,7 @@
 //! The value that each kind of input has now.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
 use std::sync::Arc;
-
-use rtp_trace::passes::Ledger;
 
 use super::Start;
 use super::build::Build;
@@ -12,47 +10,32 @@ use super::project::{Id, Project};
 use super::source::{Kind, Step};
 use crate::go::is_test_file;
 use crate::inputs::disk::{ABSENT, Disk, hash_of, is_output};
-use crate::inputs::variables::{self, is_lasting, salted};
+use crate::inputs::world::{Habits, World};
 
-/// Raised whenever a test comes to depend on something that earlier versions did not record.
-const RULES: u64 = 1;
+const HABITS: Habits = Habits { rules: 1, is_litter };
 
 pub(super) struct Today {
     pub project: Arc<Project>,
-    pub disk: Disk,
-    pub salt: String,
-    variables: BTreeMap<String, String>,
-    command: BTreeMap<String, String>,
-    /// The values that no salt alters.
-    known: HashMap<Key, (u64, bool)>,
+    pub world: World,
+    known: HashMap<Key, u64>,
 }
 
 impl Today {
     pub fn new(start: &Start) -> Self {
-        let disk = Disk::without_environment(&start.root, start.time);
-        let settings = start.project.build.environment.iter().filter(|(name, _)| Build::is_telling(name));
-        let mut command = BTreeMap::from_iter(settings.map(|(name, value)| (name.clone(), disk.mask(value))));
-        command.insert(String::new(), disk.mask(&start.flags.join("\0")));
-        let (project, variables) = (start.project.clone(), variables::ours(&disk));
-        Self { project, disk, salt: String::new(), variables, command, known: HashMap::new() }
+        let build = &start.project.build;
+        let settings = build.environment.iter().filter(|(name, _)| Build::is_telling(name));
+        let settings = settings.map(|(name, value)| (name.clone(), value.clone()));
+        let command = settings.chain([(String::new(), start.flags.join("\0"))]);
+        let mut world = World::new(Disk::without_environment(&start.root, start.time), HABITS, command);
+        let of_go = ["GOROOT", "GOCACHE", "GOMODCACHE", "GOTMPDIR"].map(|name| build.setting(name));
+        world.passing.extend(of_go.into_iter().filter(|folder| !folder.is_empty()).map(Into::into));
+        Self { project: start.project.clone(), world, known: HashMap::new() }
     }
 
-    /// The value of a key, and whether what it comes from was edited since the start.
-    pub fn value(&mut self, key: &Key) -> (u64, bool) {
-        match key {
-            Key::Variable(name) => (salted(&self.variables, &self.salt, |other| other == name), false),
-            Key::AllVariables => (salted(&self.variables, &self.salt, is_lasting), false),
-            Key::Command => (salted(&self.command, &self.salt, |_| true), false),
-            Key::File(path) => self.disk.file_with_mode(path),
-            _ => self.known.get(key).copied().unwrap_or_else(|| {
-                let value = self.costly_value(key);
-                self.known.insert(key.clone(), value);
-                value
-            }),
+    pub fn value(&mut self, key: &Key) -> u64 {
+        if let Some(&value) = self.known.get(key) {
+            return value;
         }
-    }
-
-    fn costly_value(&mut self, key: &Key) -> (u64, bool) {
         let project = self.project.clone();
         let hash = |ids: &[Id], with_body| hash_of(&Vec::from_iter(ids.iter().map(|&id| project.hash(id, with_body))));
         let of_package = |name: &String, value: &dyn Fn(usize) -> u64| {
@@ -84,21 +67,17 @@ impl Today {
                 hash_of(&names)
             }),
             Key::Embedded(name) | Key::Foreign(name) => {
-                let Some(package) = project.build.packages.get(name) else { return (ABSENT, false) };
+                let Some(package) = project.build.packages.get(name) else { return ABSENT };
                 let names =
                     if matches!(key, Key::Embedded(_)) { &package.embedded_files } else { &package.foreign_files };
-                let paths = Vec::from_iter(names.iter().map(|name| self.disk.portable(&package.folder.join(name))));
-                self.disk.files(paths.iter().map(String::as_str).collect()).0
+                let paths =
+                    Vec::from_iter(names.iter().map(|name| self.world.disk.portable(&package.folder.join(name))));
+                self.world.disk.files(paths.iter().map(String::as_str).collect()).0
             }
-            Key::Folder(path) => return self.disk.folder(path, |name| name == ".git" || is_litter(name)),
-            Key::Tree => {
-                let paths = self.disk.unignored_paths(is_litter);
-                return self.disk.files(paths.iter().map(String::as_str).collect());
-            }
-            Key::Rules => RULES,
-            _ => Ledger::NEVER,
+            Key::World(fact) => return self.world.value(fact).0,
         };
-        (value, false)
+        self.known.insert(key.clone(), value);
+        value
     }
 }
 
@@ -122,10 +101,4 @@ fn noticed_methods(project: &Project, scope: &str, name: &str) -> Vec<Id> {
 /// Whether a file or folder is of a kind that running the tests leaves behind.
 fn is_litter(name: &str) -> bool {
     (is_output(name) && !name.ends_with(".go")) || [".out", ".prof", ".test"].iter().any(|end| name.ends_with(end))
-}
-
-impl Drop for Today {
-    fn drop(&mut self) {
-        self.disk.save();
-    }
 }

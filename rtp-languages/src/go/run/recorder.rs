@@ -4,13 +4,12 @@ use std::fs;
 use std::process::Command;
 use std::time::SystemTime;
 
-use rtp_engine::Outcome;
 use rtp_process::{At, Result, WorkDir};
-use rtp_trace::passes::Verdict;
 
 use super::command::GoCommand;
 use super::results::{Event, Results};
-use crate::go::inputs::{Outcomes, Start, TestResult, build};
+use crate::go::inputs::{Outcomes, Start, build};
+use crate::inputs::results::keep_with;
 use crate::toolchain::Job;
 
 /// With one of these, Go would measure the recorder's copies, pass over them, or run the tests elsewhere.
@@ -93,25 +92,11 @@ impl Recorder {
 
     pub fn finish(mut self, job: &mut Job<'_, '_>) {
         let records = self.folder.path().join("records");
-        let Some((spool, _)) = job.batch.spool().filter(|_| records.is_dir()) else { return };
-        let (outcomes, progress) = (&mut self.outcomes, job.batch.progress());
-        for test in progress.outcomes() {
-            let verdict = match test.outcome() {
-                Outcome::Passed => Verdict::Passed,
-                Outcome::Skipped => Verdict::Skipped,
-                _ => Verdict::Failed,
-            };
-            outcomes.tests.insert(test.id().to_owned(), TestResult { verdict, seconds: test.duration().as_secs_f64() });
-        }
-        // A test that runs several times has the outcome of the first.
-        for failure in progress.failures() {
-            outcomes.tests.entry(failure.id().to_owned()).and_modify(|result| result.verdict = Verdict::Failed);
-        }
-        // Its name comes after that of the plain outcomes, and so it counts in their place.
-        let name = format!("runner-{}.jsonl", crate::inputs::variables::new_salt());
-        let lines = self.start.keep(&records, outcomes, self.has_lines, self.is_for_mutants);
-        if let Err(error) = lines.and_then(|text| fs::write(spool.join(name), text)) {
-            job.batch.warn(&format!("what the tests used was not recorded: {error}"));
+        if records.is_dir() {
+            keep_with(job.batch, |tests| {
+                self.outcomes.tests = tests;
+                self.start.keep(&records, &self.outcomes, self.has_lines, self.is_for_mutants)
+            });
         }
     }
 }

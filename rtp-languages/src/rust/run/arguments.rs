@@ -26,6 +26,8 @@ pub(super) enum Kind {
     Filter,
     /// It says how nextest runs tests.
     ForRuns,
+    /// It names the target folder.
+    Folder,
     Other,
 }
 
@@ -115,6 +117,7 @@ fn read(words: &[String], is_for_cargo: bool) -> Vec<Argument> {
             name if name.is_empty() || FILTERS.contains(&name) => Kind::Filter,
             name if TARGETS.contains(&name) || NAMED_TARGETS.contains(&name) => Kind::Target,
             name if is_among(ONLY_FOR_RUNS, name) => Kind::ForRuns,
+            "--target-dir" => Kind::Folder,
             _ => Kind::Other,
         };
         let value = attached.or(next.map(String::as_str)).unwrap_or_default().to_owned();

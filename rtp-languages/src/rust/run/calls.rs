@@ -1,5 +1,6 @@
 //! Calls `cargo test`, and reports the tests in its output.
 
+use std::cell::RefCell;
 use std::collections::HashSet;
 use std::process::Command;
 
@@ -13,6 +14,7 @@ use super::cargo::Cargo;
 use super::errors::CompileErrors;
 use super::names::Names;
 use super::output::{Binary, Meaning, Output, Section};
+use super::recorder::Recorder;
 use super::{doctests, libtest};
 
 /// How a call differs from the user's command.
@@ -29,7 +31,9 @@ pub(super) struct Call {
 /// The calls of one lead or run.
 pub(super) struct Calls<'a> {
     pub cargo: &'a Cargo,
-    pub names: Names,
+    pub names: &'a Names,
+    /// It is dropped if the project does not build with it.
+    pub recorder: &'a RefCell<Option<Recorder>>,
     pub is_lead: bool,
     /// Whether the user's `-q` was taken off, since it hides the tests' names. Their lines are hidden here instead.
     pub is_quiet: bool,
@@ -42,6 +46,7 @@ pub(super) struct Calls<'a> {
 /// What a call has left.
 pub(super) struct Called {
     pub exit: Exit,
+    is_built: bool,
     /// The sections that were not reported.
     pub sections: Vec<Section>,
     /// The binaries that were built and never started.
@@ -65,13 +70,18 @@ impl Calls<'_> {
     }
 
     fn command(&self, call: &Call, job: &Job<'_, '_>) -> Result<Command> {
-        let mut command = self.cargo.command(&["test"])?;
+        let (mut command, recorder) = (self.cargo.command(&["test"])?, self.recorder.borrow());
+        recorder.iter().for_each(|recorder| recorder.add_to(&mut command));
         // The messages say which target each binary is of, and the compiler's errors stay as they are.
         command.args(["--message-format=json-render-diagnostics", "--config", "term.quiet=false"]);
         if self.goes_past_failures(job) && !self.cargo.arguments.has(&["--no-fail-fast"]) {
             command.arg("--no-fail-fast");
         }
-        let replaced = [call.targets.as_ref().map(|_| Kind::Target), call.filters.as_ref().map(|_| Kind::Filter)];
+        let replaced = [
+            call.targets.as_ref().map(|_| Kind::Target),
+            call.filters.as_ref().map(|_| Kind::Filter),
+            recorder.as_ref().map(|_| Kind::Folder),
+        ];
         command.args(call.targets.iter().flatten());
         command.args(self.cargo.arguments.words_without(&Vec::from_iter(replaced.into_iter().flatten())));
         command.args(call.filters.iter().flatten()).args(&call.further);
@@ -83,12 +93,20 @@ impl Calls<'_> {
     pub fn call(&self, call: &Call, purpose: Purpose, job: &mut Job<'_, '_>) -> Result<Called> {
         let mut process = job.start(self.command(call, job)?)?.with_echo(false);
         let (mut output, mut errors, mut sections) = (Output::default(), CompileErrors::default(), Vec::new());
+        let (has_probes, mut held) = (self.recorder.borrow().is_some(), String::new());
         while let Some(Line::Output(line)) = process.next_line(job)? {
-            let meaning = output.read(&line, &self.names, &self.cargo.setup);
+            let meaning = output.read(&line, self.names, &self.cargo.setup);
             if self.is_shown(&line, &meaning, purpose) {
-                job.print(&format!("{line}\n"));
+                held += &format!("{line}\n");
+            }
+            // What the compiler says of the copies is shown only if they build.
+            let is_status =
+                ["Blocking", "Compiling", "Download", "Updating"].iter().any(|it| held.trim_start().starts_with(it));
+            if !held.is_empty() && (!has_probes || output.is_built || is_status) {
+                job.print(&std::mem::take(&mut held));
             }
             match meaning {
+                Meaning::Building if has_probes && !output.is_built => {}
                 Meaning::Building => errors.read(&line, self.cargo, job),
                 Meaning::Heading(ended) if purpose == Purpose::Look => sections.extend(ended),
                 Meaning::Heading(ended) => {
@@ -116,11 +134,23 @@ impl Calls<'_> {
             }
         }
         let mut exit = process.finish();
+        if has_probes && !output.is_built && exit.status.is_some() {
+            self.recorder.take();
+            let plain = self.call(call, purpose, job)?;
+            if plain.is_built {
+                Recorder::warn_of_build(&held, job);
+            }
+            return Ok(plain);
+        }
+        self.recorder
+            .borrow_mut()
+            .iter_mut()
+            .for_each(|recorder| recorder.outcomes.products.append(&mut output.products));
         exit.output = Vec::from_iter(exit.output.lines().filter(|line| !line.starts_with("{\"reason\""))).join("\n");
         errors.finish(&exit, self.cargo, job);
         // A binary without a harness has no total, and so nothing shows that an interrupted one has passed.
         sections.extend(output.current.filter(|section| section.main().is_none() || exit.status.is_some()));
-        Ok(Called { exit, sections, waiting: output.waiting })
+        Ok(Called { exit, is_built: output.is_built, sections, waiting: output.waiting })
     }
 
     fn is_shown(&self, line: &str, meaning: &Meaning, purpose: Purpose) -> bool {
@@ -137,7 +167,7 @@ impl Calls<'_> {
 
     /// Runs tests. Also returns whether every binary of the call has run all of its own.
     pub fn run(&self, call: &Call, job: &mut Job<'_, '_>) -> Result<(Exit, bool)> {
-        let Called { exit, sections, waiting } = self.call(call, Purpose::Run, job)?;
+        let Called { exit, sections, waiting, .. } = self.call(call, Purpose::Run, job)?;
         let mut is_whole = waiting.is_empty() && !sections.is_empty();
         let mut lists = Vec::new();
         for section in &sections {
@@ -168,6 +198,8 @@ impl Calls<'_> {
         if let Some(id) = section.main() {
             if section.has_failed {
                 job.failed(job.failure(&id, "it failed", &section.last_words(), folder), section.began.elapsed());
+            } else if self.unwanted.contains(&id) {
+                job.stopped_running(&id);
             } else {
                 job.finished(&id, Outcome::Passed, section.began.elapsed());
             }
@@ -186,10 +218,19 @@ impl Calls<'_> {
         if section.binary.is_none() && self.doctests.is_empty() {
             doctests = doctests::ids(tests.iter().map(|test| test.name), self.cargo, &snapshot);
         }
+        let mut recorder = self.recorder.borrow_mut();
+        if section.has_failed && tests.iter().all(|test| test.outcome != Some(Outcome::Failed)) {
+            recorder
+                .iter_mut()
+                .for_each(|it| it.outcomes.broken.extend(section.binary.iter().map(|it| it.path.clone())));
+        }
         for test in tests {
             let of_doctest = || doctests.get(test.name).or(self.doctests.get(test.name)).cloned();
             let of_binary = section.target().map(|target| self.names.id(target, test.name, &snapshot));
             let Some(id) = of_binary.or_else(of_doctest) else { continue };
+            if let Some(recorder) = recorder.as_mut().filter(|_| section.binary.is_none()) {
+                recorder.outcomes.examples.extend(doctests::example(test.name, &id));
+            }
             match test.outcome {
                 None => job.started(&id),
                 Some(Outcome::Failed) => {

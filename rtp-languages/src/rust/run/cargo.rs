@@ -53,6 +53,13 @@ impl Cargo {
         Ok(command)
     }
 
+    /// The compiler that the command uses.
+    pub fn rustc(&self) -> Command {
+        let mut command = self.setup.command(std::env::var_os("RUSTC").unwrap_or("rustc".into()), &self.folder);
+        command.args(&self.toolchain);
+        command
+    }
+
     /// Runs the user's command without reading it.
     pub fn run_unchanged(&self, subcommand: &[&str], job: &mut Job<'_, '_>) -> Result<Exit> {
         let mut command = self.command(subcommand)?;

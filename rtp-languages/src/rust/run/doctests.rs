@@ -3,9 +3,10 @@
 use std::collections::HashMap;
 
 use indexmap::{IndexMap, IndexSet};
-use rtp_core::{DOCTEST_NAME, Snapshot};
+use rtp_core::{DOCTEST_NAME, Snapshot, TestId};
 
 use super::cargo::Cargo;
+use crate::rust::inputs::Example;
 
 /// The id of each of these examples, by its name.
 pub(super) fn ids<'a>(
@@ -29,11 +30,24 @@ pub(super) fn ids<'a>(
     ids
 }
 
-/// The id of the documentation that `src/cart.rs - cart::Cart::total (line 12)` is an example in, and its line.
-fn place_of(name: &str, cargo: &Cargo, snapshot: &Snapshot) -> Option<(String, u32)> {
+/// The file as it is written, the item and the line in `src/cart.rs - cart::Cart::total (line 12)`.
+fn parts_of(name: &str) -> Option<(&str, &str, u32)> {
     let (start, line) = name.strip_suffix(')')?.rsplit_once("(line ")?;
     let (written, item) = start.split_once(" - ")?;
-    let (path, line) = (cargo.path_of(written).unwrap_or_else(|| written.to_owned()), line.parse().ok()?);
+    Some((written, item, line.parse().ok()?))
+}
+
+pub(super) fn example(name: &str, id: &str) -> Option<Example> {
+    let (written, _, line) = parts_of(name)?;
+    let symbol =
+        format!("_doctest_main_{}_{line}", written.replace(|letter: char| !letter.is_ascii_alphanumeric(), "_"));
+    Some(Example { id: id.to_owned(), path: TestId::new(id).path().to_owned(), line, symbol })
+}
+
+/// The id of the documentation that this is an example in, and its line.
+fn place_of(name: &str, cargo: &Cargo, snapshot: &Snapshot) -> Option<(String, u32)> {
+    let (written, item, line) = parts_of(name)?;
+    let path = cargo.path_of(written).unwrap_or_else(|| written.to_owned());
     let documented = snapshot.file(&path).map(|file| file.definition_at(line).unwrap_or_else(|| file.module()));
     let outward = std::iter::successors(documented, |definition| definition.parent());
     let known =

@@ -41,12 +41,17 @@ pub(super) fn cap(command: &mut Command, folder: &Path) {
     }
 }
 
-/// The `KEY` of each `target.KEY.rustflags` in the settings that hold in `folder`.
-fn targets_with_flags(folder: &Path) -> Vec<String> {
+/// The files in which Cargo looks for the settings that hold in `folder`.
+pub(super) fn settings_files(folder: &Path) -> impl Iterator<Item = PathBuf> {
     let home = std::env::var_os("CARGO_HOME").map(PathBuf::from).or_else(|| Some(std::env::home_dir()?.join(".cargo")));
     let folders = folder.ancestors().map(|folder| folder.join(".cargo")).chain(home);
+    folders.flat_map(|folder| ["config", "config.toml"].map(|name| folder.join(name)))
+}
+
+/// The `KEY` of each `target.KEY.rustflags` in those.
+fn targets_with_flags(folder: &Path) -> Vec<String> {
     let mut targets = Vec::new();
-    for path in folders.flat_map(|folder| ["config", "config.toml"].map(|name| folder.join(name))) {
+    for path in settings_files(folder) {
         let settings = std::fs::read_to_string(path).ok().and_then(|text| text.parse::<Table>().ok());
         let tables = settings.as_ref().and_then(|settings| settings.get("target")?.as_table());
         for (target, table) in tables.into_iter().flatten() {

@@ -12,6 +12,8 @@ mod names;
 mod nextest;
 mod output;
 mod parts;
+mod recorder;
+mod settings;
 
 use crate::toolchain::{Setup, Tool, find_program};
 use rtp_process::Result;
@@ -48,7 +50,7 @@ pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool
         let is_set_up = files.read(&join(cargo.workspace(), ".config/nextest.toml")).is_some()
             && find_program("cargo-nextest", NAME).is_ok();
         if setup.prefers("nextest") || (is_set_up && !setup.prefers("cargo")) {
-            Box::new(Nextest { cargo })
+            Box::new(Nextest::new(cargo))
         } else {
             Box::new(CargoTest::new(cargo))
         }
@@ -65,7 +67,7 @@ fn named(setup: &Setup, packages: &Packages) -> Option<Box<dyn Tool>> {
     match rest {
         [test, words @ ..] if test == "test" => Some(Box::new(CargoTest::new(cargo(words)))),
         [nextest, run, words @ ..] if nextest == "nextest" && run == "run" => {
-            Some(Box::new(Nextest { cargo: cargo(words) }))
+            Some(Box::new(Nextest::new(cargo(words))))
         }
         _ => None,
     }

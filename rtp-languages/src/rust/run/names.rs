@@ -60,6 +60,15 @@ impl Names {
         self.modules.packages.all().flat_map(|package| package.targets.iter().map(move |target| (package, target)))
     }
 
+    /// The files of all targets, each with whether it is the root of one.
+    pub fn all_files(&self) -> HashMap<&str, bool> {
+        self.files
+            .values()
+            .flat_map(HashMap::values)
+            .map(|path| (path.as_str(), self.files.contains_key(path)))
+            .collect()
+    }
+
     /// The targets that a test of the source is compiled into, each with its module there. A doctest is in none.
     pub fn targets_with<'a>(&'a self, id: TestId<'a>) -> impl Iterator<Item = (&'a str, &'a Target)> {
         let targets = self.targets().filter(move |_| id.names().last() != Some(DOCTEST_NAME));
@@ -93,6 +102,11 @@ impl Names {
 }
 
 impl Target {
+    /// The id of the one test that a binary with `harness = false` is.
+    pub fn main(&self) -> Option<String> {
+        (!self.has_harness).then(|| format!("{}::main", self.root))
+    }
+
     /// The arguments that make Cargo take this target. They take those of its name in the other packages too.
     pub fn selection(&self) -> Vec<String> {
         [format!("--{}", self.kind)].into_iter().chain((self.kind != "lib").then(|| self.name.clone())).collect()

@@ -1,6 +1,7 @@
 //! `cargo nextest run`. It gives each test a process of its own, so the best can go first in the one run.
 
 use std::collections::HashMap;
+use std::path::PathBuf;
 use std::process::{Command, ExitStatus};
 use std::time::Duration;
 
@@ -9,16 +10,21 @@ use indexmap::{IndexMap, IndexSet};
 use rtp_core::{DOCTEST_NAME, Snapshot, TestId};
 use rtp_engine::Outcome;
 use rtp_process::{Error, Result};
+use rtp_trace::passes::Inputs;
 use serde_json::Value;
 
-use super::arguments::Kind;
+use super::arguments::{Arguments, Kind};
 use super::cargo::Cargo;
 use super::errors::CompileErrors;
 use super::libtest::message_of;
 use super::names::Names;
+use super::recorder::Recorder;
+use super::settings::Settings;
 use crate::running::{in_short_lines, tests_in_source};
 use crate::rust::NAME;
+use crate::rust::packages::Target;
 
+const RUNNER: &str = "nextest";
 const RUN: [&str; 2] = ["nextest", "run"];
 /// nextest's priorities go up to this. It is also how many tests get one.
 const HIGHEST_PRIORITY: usize = 100;
@@ -26,7 +32,8 @@ const HIGHEST_PRIORITY: usize = 100;
 const SETS: [&str; 4] = ["-E", "--filterset", "--filter-expr", "--partition"];
 
 pub(super) struct Nextest {
-    pub cargo: Cargo,
+    cargo: Cargo,
+    recorder: Option<Recorder>,
 }
 
 /// A test in nextest's list.
@@ -37,47 +44,81 @@ struct Listed {
 }
 
 impl Nextest {
-    /// The id of a test of the binary that nextest describes so.
-    fn id(&self, [package, kind, binary]: [&str; 3], name: &str, names: &Names, snapshot: &Snapshot) -> Option<String> {
+    pub fn new(cargo: Cargo) -> Self {
+        Self { cargo, recorder: None }
+    }
+
+    /// The start of a command, and the kinds of the user's arguments that it has no room for.
+    fn start_of(&self, subcommand: &[&str]) -> Result<(Command, Vec<Kind>)> {
+        let mut command = self.cargo.command(subcommand)?;
+        self.recorder.iter().for_each(|recorder| recorder.add_to(&mut command));
+        Ok((command, Vec::from_iter(self.recorder.as_ref().map(|_| Kind::Folder))))
+    }
+
+    /// The target of the binary that nextest describes so.
+    fn target<'a>(&self, [package, kind, binary]: [&str; 3], names: &'a Names) -> Option<&'a Target> {
         let kind = if kind == "proc-macro" { "lib" } else { kind };
         let targets = names.targets().filter(|(owner, target)| {
             owner.name == package && target.kind == kind && (kind == "lib" || target.name == binary)
         });
         // A sample may have a package's name.
-        let (_, target) =
-            targets.max_by_key(|(owner, _)| owner.workspace.as_deref() == Some(self.cargo.workspace()))?;
-        Some(names.id(target, name, snapshot))
+        Some(targets.max_by_key(|(owner, _)| owner.workspace.as_deref() == Some(self.cargo.workspace()))?.1)
+    }
+
+    fn id(&self, binary: [&str; 3], name: &str, names: &Names, snapshot: &Snapshot) -> Option<String> {
+        Some(names.id(self.target(binary, names)?, name, snapshot))
     }
 
     /// The tests that the command selects, by their ids. `None` if it has some that rtp cannot name.
-    fn list(&self, names: &Names, job: &mut Job<'_, '_>) -> Result<(Option<IndexMap<String, Listed>>, Exit)> {
-        let mut command = self.cargo.command(&["nextest", "list"])?;
-        command.args(["--message-format", "json"]).args(self.cargo.arguments.words_without(&[Kind::ForRuns]));
+    fn list(&mut self, names: &Names, job: &mut Job<'_, '_>) -> Result<(Option<IndexMap<String, Listed>>, Exit)> {
+        let (mut command, mut left_out) = self.start_of(&["nextest", "list"])?;
+        left_out.push(Kind::ForRuns);
+        command.args(["--message-format", "json"]).args(self.cargo.arguments.words_without(&left_out));
         let ((lines, exit), snapshot) = (job.output(command)?, job.snapshot());
         let list = lines.iter().rev().find_map(|line| serde_json::from_str::<Value>(line).ok());
         let Some(suites) = list.as_ref().and_then(|list| list["rust-suites"].as_object()) else {
-            return Ok((None, exit));
+            if self.recorder.take().is_none() {
+                return Ok((None, exit));
+            }
+            let plain = self.list(names, job)?;
+            if plain.1.is_success() {
+                Recorder::warn_of_build(&exit.output, job);
+            }
+            return Ok(plain);
         };
         let mut tests = IndexMap::new();
         for (binary, suite) in suites {
             let target = ["package-name", "kind", "binary-name"].map(|key| suite[key].as_str().unwrap_or_default());
             let cases = suite["testcases"].as_object().into_iter().flatten();
+            let mut own = Vec::new();
             for (name, case) in cases {
                 let is_ignored = case["filter-match"]["reason"] == "ignored" && case["ignored"] == true;
                 if case["filter-match"]["status"] != "matches" && !is_ignored {
                     continue;
                 }
                 let Some(id) = self.id(target, name, names, &snapshot) else { return Ok((None, exit)) };
-                tests.insert(id, Listed { binary: binary.clone(), name: name.clone(), is_ignored });
+                tests.insert(id.clone(), Listed { binary: binary.clone(), name: name.clone(), is_ignored });
+                own.push((Some(name.clone()), id));
+            }
+            let path = PathBuf::from(suite["binary-path"].as_str().unwrap_or_default());
+            if let Some((target, recorder)) = self.target(target, names).zip(self.recorder.as_mut()) {
+                recorder.outcomes.products.push(path.clone());
+                for (name, id) in recorder.listed(Some((target, &path)), own) {
+                    tests.entry(id).or_insert_with(|| Listed {
+                        binary: binary.clone(),
+                        name: name.unwrap_or_default(),
+                        is_ignored: false,
+                    });
+                }
             }
         }
         Ok((Some(tests), exit))
     }
 
     /// The best tests first, and the user's arguments for those that are to run. `None` if there is no such test.
-    fn choose(&self, names: &Names, job: &mut Job<'_, '_>) -> Result<(Vec<String>, Option<Vec<String>>)> {
+    fn choose(&mut self, names: &Names, job: &mut Job<'_, '_>) -> Result<(Vec<String>, Option<Vec<String>>)> {
         let unchanged = Some(self.cargo.words.clone());
-        if !job.batch.may_skip() {
+        if !job.batch.may_skip() && self.recorder.is_none() {
             let mut ids = tests_in_source(&job.snapshot(), |path| self.cargo.owns(TestId::new(path)));
             ids.retain(|id| self.owns(TestId::new(id)));
             return Ok((job.choose(&ids, Listing::FromSource)?.order, unchanged));
@@ -116,8 +157,17 @@ impl Nextest {
         Ok((choice.order, words))
     }
 
+    fn run_chosen(&mut self, names: &Names, job: &mut Job<'_, '_>) -> Result<Exit> {
+        let (best, Some(words)) = self.choose(names, job)? else {
+            job.went_through_all();
+            return Ok(Exit { status: Some(ExitStatus::default()), ..Exit::default() });
+        };
+        let settings = Hook::new(&[("nextest.toml", &priorities(&best, names))])?;
+        self.read(self.command(&settings, &words, job)?, names, job)
+    }
+
     fn command(&self, settings: &Hook, words: &[String], job: &Job<'_, '_>) -> Result<Command> {
-        let (mut command, arguments) = (self.cargo.command(&RUN)?, &self.cargo.arguments);
+        let ((mut command, left_out), arguments) = (self.start_of(&RUN)?, &self.cargo.arguments);
         command.args(["--message-format", "libtest-json-plus"]).env("NEXTEST_EXPERIMENTAL_LIBTEST_JSON", "1");
         command.arg("--tool-config-file").arg(format!("rtp:{}", settings.path().join("nextest.toml").display()));
         if !arguments.has(&["-j", "--jobs", "--test-threads", "--no-capture", "--nocapture"]) {
@@ -130,7 +180,11 @@ impl Nextest {
                 None => command.args(self.cargo.setup.copy.as_ref().map(|_| "--no-fail-fast")),
             };
         }
-        command.args(words);
+        command.args(if left_out.is_empty() {
+            words.to_vec()
+        } else {
+            Arguments::sort(words).words_without(&left_out)
+        });
         Ok(command)
     }
 
@@ -138,7 +192,7 @@ impl Nextest {
         let (mut process, snapshot) = (job.start(command)?.with_echo(false), job.snapshot());
         let (mut errors, mut is_built, mut is_cut_short) = (CompileErrors::default(), false, false);
         // Under a limit the list has given the ignored tests, since nextest names them whatever its filters say.
-        let reports_ignored = !job.batch.may_skip();
+        let reports_ignored = !job.batch.may_skip() && self.recorder.is_none();
         // nextest also starts the tests that it skips, and may never end them. So a start is not reported.
         let (mut kinds, mut open) = (HashMap::new(), IndexSet::new());
         while let Some(Line::Output(line)) = process.next_line(job)? {
@@ -249,16 +303,23 @@ impl Tool for Nextest {
         find_program("cargo-nextest", NAME).map(drop).map_err(|_| Error::no_toolchain(NAME, missing.to_owned()))
     }
 
+    fn records_inputs(&self) -> bool {
+        true
+    }
+
+    fn presumed_inputs(&self) -> Option<Box<dyn Inputs>> {
+        Some(Settings::of(&self.cargo, RUNNER)?.start.inputs())
+    }
+
     fn run(&mut self, job: &mut Job<'_, '_>) -> Result<Exit> {
         if self.cargo.arguments.has(&["--message-format", "--no-run", "--help", "-h", "--debugger"]) {
             return self.cargo.run_unchanged(&RUN, job);
         }
         let names = Names::new(&self.cargo.setup, &job.snapshot());
-        let (best, Some(words)) = self.choose(&names, job)? else {
-            job.went_through_all();
-            return Ok(Exit { status: Some(ExitStatus::default()), ..Exit::default() });
-        };
-        let settings = Hook::new(&[("nextest.toml", &priorities(&best, &names))])?;
-        self.read(self.command(&settings, &words, job)?, &names, job)
+        Recorder::prepare(&mut self.recorder, &self.cargo, RUNNER, &names, job);
+        let exit = self.run_chosen(&names, job);
+        // What was recorded is kept even if the run is cancelled.
+        self.recorder.take().into_iter().for_each(|recorder| recorder.finish(&self.cargo, &names, job));
+        exit
     }
 }

@@ -1,7 +1,7 @@
 //! Cuts the output of one `cargo test` into its build, its binaries and its doctests.
 
 use std::collections::{HashSet, VecDeque};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::time::Instant;
 
 use crate::toolchain::Setup;
@@ -17,7 +17,8 @@ const BYTES_KEPT_OF_A_LINE: usize = 2_000;
 /// A test binary that Cargo has built.
 #[derive(Clone)]
 pub(super) struct Binary {
-    pub file_name: String,
+    pub path: PathBuf,
+    file_name: String,
     /// `None` if its package is outside the project, or ignored.
     pub target: Option<Target>,
 }
@@ -50,9 +51,8 @@ impl Section {
         self.binary.as_ref()?.target.as_ref()
     }
 
-    /// The id of the one test that a binary with `harness = false` is.
     pub fn main(&self) -> Option<String> {
-        self.target().filter(|target| !target.has_harness).map(|target| format!("{}::main", target.root))
+        self.target()?.main()
     }
 }
 
@@ -75,6 +75,7 @@ pub(super) enum Meaning {
 struct Message {
     reason: String,
     executable: Option<PathBuf>,
+    filenames: Vec<PathBuf>,
     target: MessageTarget,
     profile: Profile,
     success: bool,
@@ -100,7 +101,9 @@ pub(super) struct Output {
     pub waiting: Vec<Binary>,
     /// The names of all that was built.
     crates: HashSet<String>,
-    is_built: bool,
+    /// A file of each.
+    pub products: Vec<PathBuf>,
+    pub is_built: bool,
     pub current: Option<Section>,
 }
 
@@ -150,12 +153,13 @@ impl Output {
 
     fn read_of_build(&mut self, line: &str, names: &Names, setup: &Setup) -> Meaning {
         let message = serde_json::from_str::<Message>(line).ok().filter(|message| !message.reason.is_empty());
-        let Some(Message { reason, executable, target: built, profile, success }) = message else {
+        let Some(Message { reason, executable, filenames, target: built, profile, success }) = message else {
             return Meaning::Building;
         };
         self.is_built = reason == "build-finished" && success;
         self.crates.insert(built.name.replace('-', "_"));
-        if let Some(file_name) = executable.as_deref().and_then(Path::file_name).filter(|_| profile.test) {
+        self.products.extend(filenames.into_iter().next());
+        if let Some(path) = executable.filter(|_| profile.test) {
             let root = setup.relative(&built.src_path);
             // Two targets may have one root.
             let is_it = |target: &&Target| {
@@ -164,7 +168,8 @@ impl Output {
                 Some(&target.root) == root.as_ref() && is_named
             };
             let target = names.targets().map(|(_, target)| target).filter(is_it).last().cloned();
-            self.waiting.push(Binary { file_name: file_name.to_string_lossy().into_owned(), target });
+            let file_name = path.file_name().unwrap_or_default().to_string_lossy().into_owned();
+            self.waiting.push(Binary { path, file_name, target });
         }
         Meaning::Message
     }

@@ -13,12 +13,12 @@ use super::arguments::Kind;
 use super::calls::{Call, Calls, Purpose};
 use super::doctests;
 use super::output::Binary;
+use super::recorder::Tests;
 use crate::running::in_short_lines;
 
 /// The words that make Cargo take some targets.
 type Selection = Vec<String>;
-/// The name and the id of each test of some selections. A binary without a harness is one test without a name.
-type Listed = IndexMap<Selection, Vec<(Option<String>, String)>>;
+type Listed = IndexMap<Selection, Tests>;
 
 impl Calls<'_> {
     pub fn run_lead(&self, tests: &[String], job: &mut Job<'_, '_>) -> Result<()> {
@@ -68,12 +68,17 @@ impl Calls<'_> {
         let wants_doctests = is_all_listed || snapshot.suite().tests().any(|it| it.is_doctest() && is_wanted(it.id()));
         let has_doctests = self.names.packages().any(|package| package.has_doctests && self.cargo.takes(package));
         if wants_doctests && has_doctests && arguments.takes_doctests() {
-            let list = self.call(&listing(vec!["--doc".to_owned()]), Purpose::Look, job)?;
-            if !list.exit.is_success() {
-                return Ok((list.exit, false));
+            let mut tests = self.recorder.borrow().as_ref().and_then(|recorder| recorder.kept_tests(None).cloned());
+            if tests.is_none() {
+                let list = self.call(&listing(vec!["--doc".to_owned()]), Purpose::Look, job)?;
+                if !list.exit.is_success() {
+                    return Ok((list.exit, false));
+                }
+                let names = list.sections.iter().flat_map(|section| &section.listed).map(String::as_str);
+                let ids = doctests::ids(names, self.cargo, &snapshot).into_iter().map(|(name, id)| (Some(name), id));
+                tests = Some(self.listed(None, ids.collect()));
             }
-            let names = list.sections.iter().flat_map(|section| &section.listed).map(String::as_str);
-            self.doctests = doctests::ids(names, self.cargo, &snapshot);
+            self.doctests = tests.into_iter().flatten().filter_map(|(name, id)| Some((name?, id))).collect();
         }
 
         let ids = listed.values().flatten().map(|(_, id)| id).chain(self.doctests.values());
@@ -129,9 +134,22 @@ impl Calls<'_> {
         let called = self.call(&listing(selections.into_iter().flatten().collect()), Purpose::Look, job)?;
         for (section, target) in called.sections.iter().filter_map(|section| Some((section, section.target()?))) {
             let tests = section.listed.iter().map(|name| (Some(name.clone()), self.names.id(target, name, &snapshot)));
+            let tests = if called.exit.is_success() {
+                self.listed(section.binary.as_ref(), tests.collect())
+            } else {
+                Tests::new()
+            };
             listed.entry(target.selection()).or_default().extend(tests);
         }
         Ok(called.exit.is_success().then_some(listed))
+    }
+
+    /// Shows the recorder what a binary, or else the documentation, has listed.
+    fn listed(&self, binary: Option<&Binary>, tests: Tests) -> Tests {
+        match self.recorder.borrow_mut().as_mut() {
+            Some(recorder) => recorder.listed(binary.and_then(|it| Some((it.target.as_ref()?, &it.path))), tests),
+            None => tests,
+        }
     }
 
     fn own_targets(&self) -> Vec<String> {
@@ -151,8 +169,11 @@ impl Calls<'_> {
         let (with_harness, without): (Vec<_>, Vec<_>) = targets.into_iter().partition(|target| target.has_harness);
         if can_be_selected {
             let listed = self.list(with_harness.iter().map(|target| target.selection()).collect(), job)?;
-            let mains =
-                without.iter().map(|target| (target.selection(), vec![(None, format!("{}::main", target.root))]));
+            let main_of = |binary: &Binary| {
+                let target = binary.target.as_ref()?;
+                Some((target.selection(), self.listed(Some(binary), vec![(None, target.main()?)])))
+            };
+            let mains = built.iter().filter_map(main_of);
             return Ok(listed.map(|listed| listed.into_iter().chain(mains).collect()));
         }
         // `--lib` also takes a library with `test = false`, so all the binaries run in one call.

@@ -5,7 +5,7 @@ use std::fs;
 
 use serde_json::Value;
 
-use super::super::{failed_ids, hard_cases};
+use super::super::{hard_cases, needless_and_wrong};
 use crate::{Repo, has, outcomes, ran};
 
 const IMPORTS: &str = "encoding/json errors fmt os os/exec regexp runtime strings sync testing time";
@@ -55,14 +55,7 @@ fn check_cases(words: &str) {
     assert_eq!(affected(&repo, ""), (String::new(), 0));
 
     after.iter().filter(|file| !before.contains(file)).for_each(|(path, text)| repo.write(path, text));
-    let events = repo.events("--affected");
-    let (all, failed) = (ids(&first), BTreeSet::from_iter(failed_ids(&events)));
-    let named = |word: &'static str| {
-        all.iter().copied().filter(move |id| id.split("::").last().unwrap().to_lowercase().contains(word))
-    };
-    let wrong = Vec::from_iter(BTreeSet::from_iter(named("hit")).symmetric_difference(&failed).copied());
-    let needless = Vec::from_iter(named("spared").filter(|id| ids(&events).contains(id)));
-    assert_eq!((wrong, needless), (vec![], vec![]));
+    assert_eq!(needless_and_wrong(&first, &repo.events("--affected")), (vec![], vec![]));
 }
 
 #[test]

@@ -1,6 +1,6 @@
 //! `rtp test` against `cargo test` and `cargo nextest run`, on small projects.
 
-use super::{failed_ids, mutates, sorted_outcomes};
+use super::super::{failed_ids, mutates, sorted_outcomes};
 use crate::differential::compare;
 use crate::{Repo, has, outcomes};
 

@@ -1,3 +1,7 @@
+#[cfg(target_os = "linux")]
+mod affected;
+mod commands;
+
 use super::{Sample, failed_ids, mutates, sorted_outcomes};
 use crate::lsp::Editor;
 use crate::{Repo, has, outcomes, ran};
