@@ -23,6 +23,8 @@ from collections import Counter, defaultdict
 
 from affected_project import Edit, Project, draw, measure, parser
 
+# With no change to rank, a run has no lead.
+NO_CHANGE = "--diff=/dev/null"
 # For each kind of edit, a pattern and what takes its place.
 IN_BODIES = [(r" == ", " != "), (r" && ", " || "), (r" < ", " >= "), (r" \+ 1\b", " + 2")]
 LITERALS = {
@@ -55,7 +57,10 @@ OUTSIDE = {
     ".java": {
         **LITERALS,
         "letter": (r"(?m)^([^/*\n]* = )'[^'\\]'", r"\1'~'"),
-        "order": (r"(?m)^( +[A-Z_]+(?:\(.*\))?,\n)((?:\s*/?\*.*\n|\n)* +[A-Z_]+(?:\(.*\))?,\n)", r"\2\1"),
+        "order": (
+            r"(?m)^( +[A-Z_]+(?:\(.*\))?,\n)((?:\s*/?\*.*\n|\n)* +[A-Z_]+(?:\(.*\))?,\n)",
+            r"\2\1",
+        ),
         "new override": (
             r"(?m)^public (?:final |abstract )?class .*\{$",
             r"\g<0> public int hashCode() { throw new Error(); }",
@@ -66,7 +71,10 @@ OUTSIDE = {
             r"\g<0> static { Integer.parseInt(null); }",
         ),
         "annotation": (r"(?m)^ +@(?:Before\w*|Disabled.*|Ignore.*)$", ""),
-        "lost initial value": (r"(?m)^(    (?:private|protected) (?!final|static)[^=(\n]*) =.*;", r"\1;"),
+        "lost initial value": (
+            r"(?m)^(    (?:private|protected) (?!final|static)[^=(\n]*) =.*;",
+            r"\1;",
+        ),
     },
 }
 FUNCTIONS = {
@@ -107,7 +115,7 @@ def safety(project: Project) -> dict[str, object]:
         path.write_bytes(old[:start] + new.encode("latin-1") + old[end:])
         try:
             shutil.rmtree(project.states / "whole")
-            whole = project.test("whole", "--no-lead", f"--timeout={2 * healthy.wall + 3:.0f}s")
+            whole = project.test("whole", NO_CHANGE, f"--timeout={2 * healthy.wall + 3:.0f}s")
             failed = (whole.failed & whole.ran) - healthy.failed
             if not failed:
                 continue
@@ -134,7 +142,7 @@ def replay(project: Project) -> dict[str, object]:
         if (root / "pom.xml").exists():
             project.git("checkout", "--quiet", "--force", f"{commit}~")
             project.git("checkout", "--quiet", "--force", commit)
-        whole = project.test("whole", "--no-lead")
+        whole = project.test("whole", NO_CHANGE)
         if number == 0 or not whole.ran:
             continue
         figures = {"all": whole.each.total(), "affected": sum(whole.each[it] for it in run.ran)}

@@ -82,7 +82,10 @@ class Project:
 
 
 def draw(
-    edits: dict[str, list[Edit]], faults: Counter[str], attempts: Counter[str], chance: random.Random
+    edits: dict[str, list[Edit]],
+    faults: Counter[str],
+    attempts: Counter[str],
+    chance: random.Random,
 ) -> str:
     """The kind of the next edit. One whose edits seldom fail a test is tried less and less."""
     others = sorted(kind for kind in edits if edits[kind] and kind != "body")
