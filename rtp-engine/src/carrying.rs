@@ -81,6 +81,11 @@ impl Batch<'_> {
         }
     }
 
+    /// Reports that what follows is of no session that has begun, so that none of its results carries over.
+    pub fn forget_kept_passes(&mut self) {
+        self.lane.carrying.affected = None;
+    }
+
     /// If the runner's tests are known without asking it, finds the files that it needs, which may be none.
     pub(crate) fn go_by_kept_collection(&mut self) {
         let (plan, carrying) = (&self.run.plan, &mut self.lane.carrying);

@@ -393,19 +393,22 @@ impl Session {
 
     /// Keeps the results that a runner's recorder has spooled with their inputs.
     pub fn keep_passes(&mut self, spool: &Path, inputs: Box<dyn Inputs>) {
-        self.keep_session(spool, RecordedSession { inputs, collection: None });
+        self.keep_sessions(spool, vec![RecordedSession { inputs, collection: None }]);
     }
 
-    fn keep_session(&mut self, spool: &Path, RecordedSession { mut inputs, collection }: RecordedSession) {
-        let kept = inputs.recorded(spool).map_err(Error::other).and_then(|ledger| {
-            let Some(mut ledger) = ledger else { return Ok(()) };
-            if let Some((ids, details)) = collection {
-                ledger.set_collection(ids, details);
+    fn keep_sessions(&mut self, spool: &Path, sessions: Vec<RecordedSession>) {
+        let run = std::time::SystemTime::now();
+        for RecordedSession { mut inputs, collection } in sessions {
+            let kept = inputs.recorded(spool).map_err(Error::other).and_then(|ledger| {
+                let Some(mut ledger) = ledger else { return Ok(()) };
+                if let Some((ids, details)) = collection {
+                    ledger.set_collection(ids, details);
+                }
+                self.passes.add_to_run(ledger, run).map_err(Error::other)
+            });
+            if let Err(error) = kept {
+                self.warn(format!("the results of this run will not carry over: {error}"));
             }
-            self.passes.add(ledger).map_err(Error::other)
-        });
-        if let Err(error) = kept {
-            self.warn(format!("the results of this run will not carry over: {error}"));
         }
     }
 
@@ -423,7 +426,7 @@ impl Session {
             if let Err(error) = self.store_spool(spool.path(), &notes) {
                 self.warn(format!("this run was not recorded: {error}"));
             }
-            sessions.into_iter().for_each(|session| self.keep_session(spool.path(), session));
+            self.keep_sessions(spool.path(), sessions);
         }
     }
 

@@ -32,6 +32,8 @@ public final class Agent implements ClassFileTransformer {
         instrumentation.addTransformer(new Agent());
         if (System.getProperty("maven.multiModuleProjectDirectory") != null) {
             Call.attempt(Agent::setMavensProperties);
+        } else if (Recorder.TASK != null) {
+            Call.attempt(() -> Recorder.start(instrumentation));
         }
     }
 
@@ -62,6 +64,8 @@ public final class Agent implements ClassFileTransformer {
                 return new String[] {"main("};
             case "org/gradle/api/internal/tasks/testing/worker/TestWorker":
                 return new String[] {"processTestClass(", "processTestDefinition(", "stop()"};
+            case "org/apache/maven/plugin/surefire/AbstractSurefireMojo":
+                return Surefire.isRecorded() ? new String[] {"executeAfterPreconditionsChecked("} : null;
             case "org/apache/maven/plugin/surefire/booterclient/DefaultForkConfiguration":
                 return new String[] {"interpolateArgLineWithPropertyExpressions()"};
             case "org/apache/maven/surefire/util/DefaultRunOrderCalculator":
@@ -94,7 +98,7 @@ public final class Agent implements ClassFileTransformer {
         String[] methods = type == null ? null : methodsOf(type);
         try {
             return methods != null && Class.forName(Agent.class.getName(), false, loader) == Agent.class
-                    ? new Patcher(bytes).route(type.replace('/', '.'), methods)
+                    ? new Patcher(bytes, type.replace('/', '.'), methods).rewritten()
                     : null;
         } catch (Exception doesNotFit) {
             return null;
@@ -107,10 +111,13 @@ public final class Agent implements ClassFileTransformer {
         switch (type.getName().substring(type.getName().lastIndexOf('.') + 1)) {
             case "ProcessBuilder":
                 Call.attempt(() -> Children.hideAgent(call));
+                Call.attempt(() -> Reads.note(((ProcessBuilder) call.target).command().get(0), Reads.PROGRAM));
                 return call.proceed();
             case "GradleMain":
                 Call.attempt(() -> Children.addInitScripts(call));
                 return call.proceed();
+            case "AbstractSurefireMojo":
+                return Surefire.runTask(call);
             case "DefaultForkConfiguration":
                 return Children.addToSurefiresLine(call.proceed());
             case "TestWorker":

@@ -44,6 +44,7 @@ final class Children {
         }
         if (isFromTest) {
             variables.remove("RTP_HOOK");
+            variables.remove(Recorder.VARIABLE);
             variables.remove(AGENT);
         }
     }

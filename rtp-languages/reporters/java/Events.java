@@ -20,6 +20,7 @@ final class Events {
     /** Each field is written as in `"seconds":2`. */
     static synchronized void send(String event, String... fields) throws IOException {
         StringBuilder line = new StringBuilder("{\"event\":" + quote(event) + ",\"module\":" + MODULE);
+        line.append(",\"task\":").append(quote(Recorder.TASK));
         for (String field : fields) {
             line.append(',').append(field);
         }

@@ -27,12 +27,18 @@ final class Four {
         Object notifier = call.arguments[0];
         Four outer = ACTIVE.isEmpty() ? null : ACTIVE.get(notifier);
         List<Name> tests = new ArrayList<>();
-        if ((outer == null && Run.isInside()) || !Call.attempt(() -> list(get(call.target, "getDescription"), tests))) {
+        Name[] own = {null};
+        Call.Step describe = () -> {
+            Object description = get(call.target, "getDescription");
+            own[0] = name(description);
+            list(description, tests);
+        };
+        if ((outer == null && Run.isInside()) || !Call.attempt(describe)) {
             return call.proceed();
         }
         if (outer != null) {
             Call.attempt(outer.run::alive);
-            return outer.run.skips(tests) ? null : call.proceed();
+            return outer.run.skips(tests) ? null : Recorder.within(own[0], call);
         }
         Four four = new Four();
         tests.forEach(test -> four.listed.add(test.json));
@@ -41,7 +47,7 @@ final class Four {
         }
         ACTIVE.put(notifier, four);
         try {
-            return four.run.skips(tests) ? null : call.proceed();
+            return four.run.skips(tests) ? null : Recorder.within(own[0], call);
         } finally {
             ACTIVE.remove(notifier);
             four.run.end();

@@ -66,14 +66,16 @@ final class Platform {
     static Object runNode(Call call) throws Throwable {
         Platform engine = active;
         List<Name> tests = new ArrayList<>();
+        Name[] own = {null};
         Call.attempt(() -> {
             Object node = engine == null ? null : Reflection.field(call.target, "testDescriptor");
             // The launcher expects to hear of the engine itself.
             if (get(node, "getParent") != null && engine.testsIn.containsKey(node)) {
                 tests.addAll(engine.testsIn.get(node));
             }
+            own[0] = Recorder.TASK != null && get(node, "getParent") != null ? name(node) : null;
         });
-        return engine != null && engine.run.skips(tests) ? null : call.proceed();
+        return engine != null && engine.run.skips(tests) ? null : Recorder.within(own[0], call);
     }
 
     /** The engine's listener, behind one that tells rtp first. */

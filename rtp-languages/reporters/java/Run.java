@@ -73,6 +73,7 @@ final class Run {
     void started(Name test) throws Exception {
         starts.put(test.json, System.nanoTime());
         Events.send("start", "\"names\":" + test.json);
+        Recorder.mark("open", test.json);
     }
 
     /** `outcome` is `passed`, `failed` or `skipped`. A class fails under the name of no method. */
@@ -81,6 +82,9 @@ final class Run {
             return;
         }
         Long start = starts.remove(test.json);
+        if (start != null) {
+            Recorder.mark("close", test.json);
+        }
         double seconds = start == null ? 0 : (System.nanoTime() - start) / 1e9;
         String fields = "\"names\":" + test.json + ",\"outcome\":" + quote(outcome) + ",\"seconds\":" + seconds;
         if (!outcome.equals("failed")) {

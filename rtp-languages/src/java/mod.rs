@@ -1,6 +1,8 @@
 //! Java: JUnit 4 and 5 under Maven and Gradle, and JUnit 3 classes.
 
 mod classes;
+#[cfg(feature = "run")]
+mod inputs;
 mod outline;
 #[cfg(feature = "run")]
 mod run;
@@ -89,6 +91,10 @@ impl Language for Java {
 
     fn outline(&self, _path: &str, text: &str) -> Outline {
         syntax::outline(&GRAMMAR, GRAMMAR.parse(text).as_ref(), text, outline::Declarations::default())
+    }
+
+    fn has_recorder(&self) -> bool {
+        true
     }
 
     fn discover(&self, project: &Project<'_>) -> Box<dyn Discovery> {

@@ -1,5 +1,5 @@
-//! The folder of kept passes. Each run adds one file and never changes it, so writers need no lock, a run that is
-//! killed leaves all of its file or none, and merging is copying.
+//! The folder of kept passes. A run adds files and never changes them, so writers need no lock, a run that is
+//! killed leaves all of a file or none, and merging is copying.
 
 use std::collections::BTreeSet;
 use std::fs::{self, File};
@@ -17,7 +17,7 @@ const EXTENSION: &str = "ledger";
 /// The tests that once failed although a pass of theirs matched, one a line.
 const MISSED: &str = "missed.txt";
 /// Past either bound, the files that have been of no use for longest go.
-const MOST_FILES: usize = 100;
+const MOST_RUNS: usize = 100;
 const MOST_BYTES: u64 = 256 << 20;
 /// A temporary file of this age is one that a killed run left.
 const ABANDONED: Duration = Duration::from_secs(60 * 60);
@@ -63,11 +63,17 @@ impl Passes {
 
     /// Keeps a run's results.
     pub fn add(&self, ledger: Ledger) -> Result<(), Error> {
+        self.add_to_run(ledger, SystemTime::now())
+    }
+
+    /// Keeps some results of the run that `ended` then. A build has a ledger for each module, and they count as one run.
+    pub fn add_to_run(&self, ledger: Ledger, ended: SystemTime) -> Result<(), Error> {
         if !ledger.has_results() {
             return Ok(());
         }
         let bytes = ledger.into_bytes().map_err(io::Error::other).map_err(Error::io(&self.folder()))?;
-        let (now, hash) = (since_1970().as_micros(), xxhash_rust::xxh3::xxh3_64(&bytes));
+        let now = ended.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_micros();
+        let hash = xxhash_rust::xxh3::xxh3_64(&bytes);
         self.write(Path::new(&format!("{now:020}-{hash:016x}.{EXTENSION}")), &bytes)?;
         self.keep_within_bounds();
         Ok(())
@@ -128,10 +134,12 @@ impl Passes {
             }
         }
         files.sort_unstable_by(|a, b| b.cmp(a));
-        let mut bytes = 0;
+        let (mut bytes, mut runs) = (0, BTreeSet::new());
         for (place, (_, path, size)) in files.into_iter().enumerate() {
             bytes += size;
-            if place >= MOST_FILES || (place > 0 && bytes > MOST_BYTES) {
+            let run = run_of(&path);
+            runs.extend((runs.len() < MOST_RUNS).then_some(run));
+            if !runs.contains(&run) || (place > 0 && bytes > MOST_BYTES) {
                 // Another run may have removed it already.
                 let _ = fs::remove_file(path);
             }
@@ -144,7 +152,7 @@ impl Stored {
         let (mut file, mut prefix, mut header) = (File::open(path).ok()?, [0; ledger::PREFIX_BYTES], Vec::new());
         file.read_exact(&mut prefix).ok()?;
         (&file).take(ledger::header_length(&prefix)?).read_to_end(&mut header).ok()?;
-        let micros = path.file_name()?.to_str()?.split('-').next()?.parse().ok()?;
+        let micros = run_of(path)?;
         Some(Self { file, header, run: micros, age: since_1970().saturating_sub(Duration::from_micros(micros)) })
     }
 
@@ -158,6 +166,10 @@ impl Stored {
     pub fn mark_as_used(&self) {
         let _ = self.file.set_modified(SystemTime::now());
     }
+}
+
+fn run_of(ledger: &Path) -> Option<u64> {
+    ledger.file_name()?.to_str()?.split('-').next()?.parse().ok()
 }
 
 fn since_1970() -> Duration {

@@ -69,6 +69,10 @@ fn the_store_is_bounded_and_keeps_what_is_of_use() {
     }
     assert_eq!(fs::read_dir(folder.path().join(".rtp/passes")).unwrap().count(), 100);
     assert_eq!(carried(&passes, 0, 1), ["far"]);
+
+    let ended = std::time::SystemTime::now();
+    (200..330).for_each(|module| passes.add_to_run(ledger(module, module, Verdict::Passed), ended).unwrap());
+    assert_eq!(fs::read_dir(folder.path().join(".rtp/passes")).unwrap().count(), 99 + 130);
 }
 
 #[test]

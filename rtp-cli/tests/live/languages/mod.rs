@@ -4,7 +4,6 @@
 
 mod go;
 mod java;
-mod java_commands;
 mod javascript;
 mod mixed;
 mod rust;

@@ -15,31 +15,40 @@ macro_rules! source {
     };
 }
 
-const SOURCES: [(&str, &str); 10] = [
+const SOURCES: [(&str, &str); 15] = [
     source!("Agent.java"),
     source!("Call.java"),
     source!("Children.java"),
+    source!("ClassFile.java"),
     source!("Events.java"),
     source!("Four.java"),
     source!("Order.java"),
     source!("Patcher.java"),
     source!("Platform.java"),
+    source!("Probes.java"),
+    source!("Reads.java"),
+    source!("Recorder.java"),
     source!("Reflection.java"),
     source!("Run.java"),
+    source!("Surefire.java"),
 ];
 /// It lies beside the jar, because a new path on each run would defeat Gradle's configuration cache.
 const SCRIPT: (&str, &str) = source!("hook.init.gradle");
 const SCRIPT_FOR_A_PART: (&str, &str) = source!("part.init.gradle");
+const SCRIPT_FOR_RECORDING: (&str, &str) = source!("record.init.gradle");
 /// Every class loader sees the boot path. The jar is not on it, or tests would take its manifest for their own.
-const MANIFEST: &str = "Premain-Class: rtp_hook.Agent\nBoot-Class-Path: classes\n";
+const MANIFEST: &str = "Premain-Class: rtp_hook.Agent\nBoot-Class-Path: classes\nCan-Retransform-Classes: true\n";
 const JAVA_OPTIONS: &str = "JAVA_TOOL_OPTIONS";
 
 /// The agent skips tests only if `is_part`. It sets the number of `forks` where the build does not.
-pub(super) fn hook(is_part: bool, forks: Option<usize>) -> Result<Hook> {
+pub(super) fn hook(is_part: bool, is_recorded: bool, forks: Option<usize>) -> Result<Hook> {
     let (mut files, count) = (Vec::new(), forks.unwrap_or(1).to_string());
     let script = format!("allprojects {{ tasks.withType(Test).configureEach {{ maxParallelForks = {count} }} }}");
     if is_part {
         files.push(SCRIPT_FOR_A_PART);
+    }
+    if is_recorded {
+        files.push(SCRIPT_FOR_RECORDING);
     }
     if forks.is_some() {
         files.extend([("forks.txt", &*count), ("forks.init.gradle", &*script)]);

@@ -93,6 +93,10 @@ impl Chosen {
         (0..tests.len()).filter(|&index| is_skipped(TestId::new(&tests[index]))).collect()
     }
 
+    pub fn found(&self) -> impl Iterator<Item = &String> {
+        self.found.iter()
+    }
+
     /// The listed tests that JUnit did not find, as when a tag or `-Dtest` deselects them.
     pub fn not_found(&self) -> impl Iterator<Item = &String> {
         self.listed.values().flatten().filter(|id| !self.found.contains(*id))

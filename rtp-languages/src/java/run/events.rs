@@ -13,15 +13,20 @@ use serde::Deserialize;
 
 use super::choice::Chosen;
 use super::ids::{Ids, numbered};
+use super::recorder::Recorder;
+use crate::java::inputs::Task;
 
 #[derive(Debug, Default, Deserialize)]
 #[serde(default)]
 pub(super) struct Event {
-    /// The build has selected `classes`. JUnit has `collected` tests, is `alive`, lets one `start`, has the outcome of
+    /// The build begins a `task`, or has selected `classes`. JUnit has `collected` tests, is `alive`, lets one `start`, has the outcome of
     /// a `test`, or is `done` with those that it collected.
     pub event: String,
     /// The JVM's working folder.
     pub module: String,
+    /// The id of the JVM's task, in a run that is recorded.
+    pub task: String,
+    pub new_task: Option<Task>,
     /// A class and a method, or else the selected classes.
     pub names: Vec<String>,
     pub is_whole: bool,
@@ -37,7 +42,9 @@ pub(super) struct Event {
 pub(super) struct Follower<'a> {
     setup: &'a Setup,
     ids: Ids,
-    chosen: Chosen,
+    /// For each task. Unless the run is recorded, they all count as one.
+    chosen: HashMap<String, Chosen>,
+    recorder: Option<Recorder<'a>>,
     /// The files whose tests the agent has seen.
     files: HashSet<String>,
     /// For each test function, how often each of its ids has ended since JUnit last collected it.
@@ -49,31 +56,47 @@ pub(super) struct Follower<'a> {
 }
 
 impl<'a> Follower<'a> {
-    pub fn new(setup: &'a Setup, ids: Ids, chosen: Chosen, tries_again: bool) -> Self {
-        let (files, ends) = Default::default();
-        Self { setup, ids, chosen, files, ends, unfinished: 0, in_doubt: tries_again.then(IndexMap::new) }
+    pub fn new(setup: &'a Setup, ids: Ids, recorder: Option<Recorder<'a>>, tries_again: bool) -> Self {
+        let (chosen, files, ends) = Default::default();
+        Self { setup, ids, chosen, recorder, files, ends, unfinished: 0, in_doubt: tries_again.then(IndexMap::new) }
     }
 
     pub fn take(&mut self, line: &str, hook: &Hook, job: &mut Job<'_, '_>) -> Result<()> {
         let Ok(mut event) = serde_json::from_str::<Event>(line) else { return Ok(()) };
         let (reply, mut answer) = (event.reply.take(), Vec::new());
         let module = self.setup.relative(Path::new(&event.module)).unwrap_or_default();
+        let task = event.new_task.as_ref().map_or(&event.task, |task| &task.id).clone();
+        let chosen = self.chosen.entry(task.clone()).or_insert_with(|| Chosen::new(job.batch));
+        if let Some(recorder) = self.recorder.as_mut().filter(|_| matches!(&*event.event, "classes" | "collected")) {
+            recorder.turn_to(&task, job);
+        }
         match (&*event.event, &event.names[..]) {
+            ("task", _) => {
+                let begun = self.recorder.as_mut().zip(event.new_task.take());
+                if let Some(tests) = begun.and_then(|(recorder, task)| recorder.begin(task, hook, job)) {
+                    let files = Vec::from_iter(tests.iter().map(|id| TestId::new(id).path()));
+                    chosen.add(&files, true, &self.ids, job)?;
+                    if chosen.skipped_among(&tests).len() == tests.len() {
+                        self.files.extend(files.into_iter().map(str::to_owned));
+                        answer.push(1);
+                    }
+                }
+            }
             ("classes", classes) => {
                 let files = Vec::from_iter(classes.iter().map(|class| self.ids.file(class, &module)));
-                self.chosen.add(&files, event.is_whole, &self.ids, job)?;
-                answer = self.chosen.ahead(&files);
+                chosen.add(&files, event.is_whole, &self.ids, job)?;
+                answer = chosen.ahead(&files);
             }
             ("collected", _) => {
                 let files = Vec::from_iter(event.tests.iter().map(|[class, _]| self.ids.file(class, &module)));
-                self.chosen.add(&files, false, &self.ids, job)?;
+                chosen.add(&files, false, &self.ids, job)?;
                 self.files.extend(files.into_iter().map(str::to_owned));
                 let tests = event.tests.iter().map(|[class, method]| self.ids.test(class, method, &module));
                 let tests = Vec::from_iter(tests);
                 for id in &tests {
                     self.ends.remove(TestId::new(id).without_case().as_str());
                 }
-                answer = self.chosen.skipped_among(&tests);
+                answer = chosen.skipped_among(&tests);
                 self.unfinished += 1;
                 job.tests_began();
             }
@@ -121,7 +144,7 @@ impl<'a> Follower<'a> {
     }
 
     /// Reports what is left once the build has ended. `reports` are the tests in the XML reports that it wrote.
-    pub fn finish(mut self, reports: Vec<Event>, job: &mut Job<'_, '_>) {
+    pub fn finish(mut self, reports: Vec<Event>, hook: &Hook, job: &mut Job<'_, '_>) {
         for (id, event) in self.in_doubt.take().unwrap_or_default() {
             self.report(&id, &event, job);
         }
@@ -137,11 +160,12 @@ impl<'a> Follower<'a> {
                 self.report(&self.ids.test(class, method, &event.module), &event, job);
             }
         }
-        if self.unfinished == 0 && !job.should_stop() {
-            for id in self.chosen.not_found() {
-                job.batch.settle(id);
-            }
+        let is_through = self.unfinished == 0 && !job.should_stop();
+        let found: HashSet<&String> = self.chosen.values().flat_map(Chosen::found).collect();
+        for id in self.chosen.values().flat_map(Chosen::not_found).filter(|id| is_through && !found.contains(id)) {
+            job.batch.settle(id);
         }
+        self.recorder.into_iter().for_each(|recorder| recorder.finish(&self.chosen, is_through, &self.ids, hook, job));
     }
 
     fn report(&self, id: &str, event: &Event, job: &mut Job<'_, '_>) {

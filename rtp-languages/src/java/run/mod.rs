@@ -8,24 +8,28 @@ mod choice;
 mod events;
 mod ids;
 mod output;
+mod recorder;
 mod reports;
 
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::process::Command;
+use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use crate::toolchain::{Exit, Job, Line, Neighbours, Setup, Tool, find_program};
 use rtp_core::TestId;
 use rtp_process::Result;
+use rtp_trace::passes::Inputs;
 
+use super::inputs::{self, Project};
 use super::{MANIFESTS, MAVEN, NAME, project_folders};
 use crate::paths::{self, folders_around, inside, join};
 use crate::running::{Files, projects_from};
-use choice::Chosen;
 use events::Follower;
 use ids::Ids;
 use output::Output;
+use recorder::Recorder;
 
 /// What a build that tries failed tests again has among its settings.
 const RETRIES: [&str; 3] = ["rerunFailingTestsCount", "test-retry", "testRetry"];
@@ -57,6 +61,7 @@ pub(super) fn tools(setup: &Setup, files: &Files<'_>) -> Result<Vec<Box<dyn Tool
             folder: folder.unwrap_or(project).to_owned(),
             manifest: join(project, manifests.iter().find(|name| found.contains(name)).unwrap_or(&MAVEN)),
             modules: folders.iter().map(|&folder| folder.to_owned()).collect(),
+            classes: Arc::new(Project::new(files.paths.iter().copied())),
             settings: texts.chain(setup.arguments.clone()).chain(setup.command.clone()).collect(),
         }));
     }
@@ -75,6 +80,7 @@ struct Build {
     modules: Vec<String>,
     /// The text of its manifests, and the user's arguments.
     settings: String,
+    classes: Arc<Project>,
 }
 
 impl Build {
@@ -153,6 +159,14 @@ impl Tool for Build {
         START_UP
     }
 
+    fn records_inputs(&self) -> bool {
+        true
+    }
+
+    fn presumed_inputs(&self) -> Option<Box<dyn Inputs>> {
+        Some(inputs::presumed(&self.setup.root, &self.classes))
+    }
+
     fn run_lead(&mut self, _tests: &[String], job: &mut Job<'_, '_>) -> Result<()> {
         // Where the agent cannot skip, a lead would be the whole suite.
         if self.only_tests() && !self.mentions(&["testng", "TestNG"]) && agent::add_to(&mut self.command()?).is_ok() {
@@ -163,7 +177,8 @@ impl Tool for Build {
 
     fn run(&mut self, job: &mut Job<'_, '_>) -> Result<Exit> {
         // In a copy, a test task must run even if it is up to date, as it does for a part.
-        let hook = agent::hook(job.batch.may_skip() || self.setup.copy.is_some(), job.batch.workers())?;
+        let (is_part, is_recorded) = (job.batch.may_skip() || self.setup.copy.is_some(), job.batch.wants_inputs());
+        let hook = agent::hook(is_part, is_recorded, job.batch.workers())?;
         let mut command = self.command()?;
         if let Err(error) = agent::add_to(&mut command) {
             job.batch.warn(&format!("rtp could not build its Java agent, so it only reads the reports: {error}"));
@@ -171,7 +186,8 @@ impl Tool for Build {
             job.batch.fall_back("the build's coverage floor is not judged for a part of the tests");
         }
         let ids = Ids::new(job.snapshot(), &self.project, &self.manifest);
-        let mut follower = Follower::new(&self.setup, ids, Chosen::new(job.batch), self.mentions(&RETRIES));
+        let recorder = is_recorded.then(|| Recorder::new(&self.setup, &self.classes));
+        let mut follower = Follower::new(&self.setup, ids, recorder, self.mentions(&RETRIES));
         let (start, mut output) = (SystemTime::now(), Output::default());
         let mut process = job.start_with_hook(command, &hook)?;
         while let Some(line) = process.next_line(job)? {
@@ -185,7 +201,7 @@ impl Tool for Build {
         }
         let (exit, is_steered) = (process.finish(), follower.has_heard());
         let reports_of = |module: &String| reports::written_since(start, &self.setup.root, module, &output.restored);
-        follower.finish(self.modules.iter().flat_map(reports_of).collect(), job);
+        follower.finish(self.modules.iter().flat_map(reports_of).collect(), &hook, job);
         if !exit.is_success() {
             output.report_compile_error(&self.folder, job);
         } else if !output.up_to_date.is_empty() {

@@ -58,8 +58,9 @@ impl Recorder {
     fn new(settings: Settings, cargo: &Cargo, names: &Names, job: &Job<'_, '_>) -> io::Result<Self> {
         let (snapshot, modules) = (job.snapshot(), names.all_files());
         // Such a test would start what the user has last built, and not what this run builds.
-        let names_target = |text: &str| {
-            ["target/debug", "target/release", "(\"target\").join(\"debug"].iter().any(|it| text.contains(it))
+        let names_target = |line: &str| {
+            let from_a_string = line.find('"').map_or("", |at| &line[at..]);
+            ["target/debug", "target/release", "\"target\").join(\"debug"].iter().any(|it| from_a_string.contains(it))
         };
         let in_code = |path: &&&str| {
             snapshot

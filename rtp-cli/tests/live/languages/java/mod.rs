@@ -1,3 +1,6 @@
+mod affected;
+mod commands;
+
 use super::{Sample, mutates};
 use crate::Repo;
 

@@ -5,7 +5,7 @@ use std::process::Command;
 
 use serde_json::Value;
 
-use super::{failed_ids, sorted_outcomes};
+use super::super::{failed_ids, sorted_outcomes};
 use crate::differential::{compare, compare_with};
 use crate::{Repo, has, outcomes, ran};
 
@@ -24,7 +24,7 @@ public class Log {
     }
 }"#;
 
-const LEVY: &str = "
+pub(super) const LEVY: &str = "
 --- src/main/java/shop/Tax.java
 package shop;
 public class Tax {
@@ -33,11 +33,11 @@ public class Tax {
     }
 }";
 
-const FIVE: &str = "org.junit.jupiter.api";
-const FOUR: &str = "org.junit";
+pub(super) const FIVE: &str = "org.junit.jupiter.api";
+pub(super) const FOUR: &str = "org.junit";
 
 /// A file with the test class `name`, which imports the package `junit`.
-fn class(module: &str, junit: &str, name: &str, members: &str) -> String {
+pub(super) fn class(module: &str, junit: &str, name: &str, members: &str) -> String {
     let folder = format!("{module}src/test/java/shop");
     format!(
         "\n--- {folder}/Log.java\n{LOG}\n--- {folder}/{name}.java\npackage shop;\nimport {junit}.*;\n\
@@ -46,12 +46,12 @@ fn class(module: &str, junit: &str, name: &str, members: &str) -> String {
 }
 
 /// A test that logs its name, and then does `body`.
-fn test(name: &str, body: &str) -> String {
+pub(super) fn test(name: &str, body: &str) -> String {
     format!("@Test public void {name}() throws Exception {{ Log.add(\"{name}\"); {body} }}\n")
 }
 
 /// `surefire` goes into that plugin's configuration, and `more` into the project.
-fn pom(module: &str, junit: &str, surefire: &str, more: &str) -> String {
+pub(super) fn pom(module: &str, junit: &str, surefire: &str, more: &str) -> String {
     let repository = std::env::var("RTP_TEST_MAVEN_REPOSITORY").unwrap();
     let dependency = if junit == FOUR {
         "<groupId>junit</groupId><artifactId>junit</artifactId><version>4.x</version>"
@@ -83,14 +83,14 @@ fn pom(module: &str, junit: &str, surefire: &str, more: &str) -> String {
 const JARS: &str = "files(['junit-jupiter-api', 'junit-jupiter-engine', 'junit4', 'hamcrest', 'junit-platform-commons',
     'junit-platform-engine', 'junit-platform-launcher', 'opentest4j', 'apiguardian-api'].collect { \"/usr/share/java/${it}.jar\" })";
 
-fn gradle_settings(settings: &str) -> String {
+pub(super) fn gradle_settings(settings: &str) -> String {
     format!(
         "{COMMON}\n--- gradle.properties\norg.gradle.daemon.idletimeout=20000\n\
          --- settings.gradle\nrootProject.name = 'shop'\n{settings}"
     )
 }
 
-fn gradle_build(module: &str, more: &str) -> String {
+pub(super) fn gradle_build(module: &str, more: &str) -> String {
     format!("\n--- {module}build.gradle\nplugins {{ id 'java' }}\ndependencies {{ testImplementation {JARS} }}\n{more}")
 }
 
