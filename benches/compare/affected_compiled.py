@@ -4,8 +4,8 @@
     python benches/compare/affected_compiled.py replay CLONE --command 'mvn -o test'
     python benches/compare/affected_compiled.py speed CLONE
 
-`safety` draws edits until N have failed a run of all tests, which has no recorder, half of them
-outside functions. Each test that fails there and is not affected is a miss. An edit that does not
+`safety` draws edits until N have failed a run of all tests, which has no recorder, or none is left.
+Half are outside functions. Each test that fails there and is not affected is a miss. An edit that does not
 compile is no fault. The command should go on after a failure.
 `replay` runs the last commits under the plain command and under rtp, each with its own builds. The
 test time of `--affected` is that of the tests which it ran, as a run of all tests took them.
@@ -102,24 +102,34 @@ def proposals(project: Project, chance: random.Random) -> dict[str, list[Edit]]:
     return {kind: chance.sample(found, len(found)) for kind, found in edits.items()}
 
 
+def affected(project: Project, timeout: str) -> list[str]:
+    """In Java only a build can tell. Its results are thrown away, so that each fault meets the same passes."""
+    if not (project.options.project / "pom.xml").exists():
+        return project.rtp("passes", "rank", "--affected", "--format=ids")[1].splitlines()
+    shutil.rmtree(project.states / "copy", ignore_errors=True)
+    shutil.copytree(project.states / "passes", project.states / "copy")
+    return list({it.split("[")[0] for it in project.test("copy", "--affected", NO_CHANGE, timeout).ran})
+
+
 def safety(project: Project) -> dict[str, object]:
     options, chance = project.options, random.Random(project.options.seed)
     project.plain()
     healthy, edits = project.test("whole"), proposals(project, chance)
     project.test("passes", "--affected")
     totals, kinds, attempts = Counter[str](), Counter[str](), Counter[str]()
-    while totals["faults"] < options.faults:
+    timeout = f"--timeout={2 * healthy.wall + 3:.0f}s"
+    while totals["faults"] < options.faults and any(edits.values()):
         kind = draw(edits, kinds, attempts, chance)
         path, start, end, new = edits[kind].pop()
         old = path.read_bytes()
         path.write_bytes(old[:start] + new.encode("latin-1") + old[end:])
         try:
             shutil.rmtree(project.states / "whole")
-            whole = project.test("whole", NO_CHANGE, f"--timeout={2 * healthy.wall + 3:.0f}s")
+            whole = project.test("whole", NO_CHANGE, timeout)
             failed = (whole.failed & whole.ran) - healthy.failed
             if not failed:
                 continue
-            listed = project.rtp("passes", "rank", "--affected", "--format=ids")[1].splitlines()
+            listed = affected(project, timeout)
         finally:
             path.write_bytes(old)
         missed = sorted(it for it in failed if not {it, it.split("[")[0]} & set(listed))
@@ -129,7 +139,7 @@ def safety(project: Project) -> dict[str, object]:
         totals.update({"affected": len(listed) / len(functions)})
         line = old.count(b"\n", 0, start) + 1
         print(f"{kind} {path}:{line}: missed {len(missed)}", *missed[:3], file=sys.stderr)
-    totals["affected"] = round(100 * totals["affected"] / options.faults)
+    totals["affected"] = round(100 * totals["affected"] / totals["faults"])
     return {**totals, "edits": attempts.total(), "kinds": kinds}
 
 

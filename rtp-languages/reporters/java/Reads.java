@@ -7,7 +7,6 @@ import java.net.InetAddress;
 import java.net.InetSocketAddress;
 import java.util.Arrays;
 import java.util.HashMap;
-import java.util.Locale;
 import java.util.Map;
 import java.util.zip.ZipFile;
 
@@ -48,7 +47,6 @@ public final class Reads {
         watch("java/lang/Class", MEMBERS, "getDeclaredMethod", "getDeclaredField", "getDeclaredConstructor", "getDeclaredClasses(");
         watch("java/lang/Class", MEMBERS, "getMethod", "getField", "getConstructor", "getRecordComponents(", "getPermittedSubclasses(");
         watch("java/lang/ProcessEnvironment", VARIABLE, "getenv" + TEXT);
-        watch("java/net/InetAddress", NETWORK, "getAllByName" + TEXT);
         watch("java/net/Socket", NETWORK, "connect" + ADDRESS);
         watch("java/net/DatagramSocket", NETWORK, "connect" + ADDRESS);
         for (String channel : new String[] {"SocketChannelImpl", "DatagramChannelImpl", "AsynchronousSocketChannelImpl"}) {
@@ -137,12 +135,7 @@ public final class Reads {
         return "library";
     }
 
-    /** A host's name, or the address of a socket. */
     private static boolean isElsewhere(Object subject) {
-        if (subject instanceof String) {
-            String host = ((String) subject).toLowerCase(Locale.ROOT);
-            return host.matches("[^:]*[a-z][^:]*") && host.contains(".") && !host.endsWith(".localhost");
-        }
         InetAddress address = subject instanceof InetSocketAddress ? ((InetSocketAddress) subject).getAddress() : null;
         return address != null && !address.isLoopbackAddress() && !address.isAnyLocalAddress();
     }

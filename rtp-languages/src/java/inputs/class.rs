@@ -7,16 +7,13 @@ use std::fmt::{Debug, Write};
 
 use cafebabe::attributes::{Annotation, AnnotationElementValue, AttributeData, AttributeInfo, CodeData};
 use cafebabe::bytecode::Opcode;
-use cafebabe::constant_pool::{BootstrapArgument, ConstantPoolItem, Loadable, MemberRef, ObjectArrayType};
+use cafebabe::constant_pool::{BootstrapArgument, ConstantPoolItem, Loadable, ObjectArrayType};
 use cafebabe::{ClassFile, FieldAccessFlags, MethodAccessFlags};
 
+use super::fields::{self, FieldUse};
 use crate::inputs::disk::{hash_of, hash_of_bytes};
 
 pub(super) const INITIALISER: &str = "<clinit>()V";
-/// How the methods of `java.util` begin that alter their receiver.
-const ALTERING: &str = "accumulate add compare compute getAnd insert load merge offer push put replace set update";
-/// A value of a type with one of these words in its name may keep what it computes when it is only read.
-const KEEPING: [&str; 7] = ["Cache", "ClassValue", "Future", "Lazy", "Memo", "Supplier", "ThreadLocal"];
 
 /// Names are as in `shop/Cart$Line`.
 #[derive(Default)]
@@ -53,15 +50,6 @@ pub(super) struct Method {
     pub lines: Vec<u32>,
     pub is_static: bool,
     pub fields: Vec<FieldUse>,
-}
-
-pub(super) struct FieldUse {
-    pub class: String,
-    pub name: String,
-    pub descriptor: String,
-    pub is_static: bool,
-    /// Whether the method may put something into the field, or into what it holds.
-    pub may_store: bool,
 }
 
 impl Class {
@@ -128,11 +116,11 @@ impl Class {
 
 impl Method {
     fn read(file: &ClassFile<'_>, flags: MethodAccessFlags, code: &CodeData<'_>) -> Self {
-        let (mut writing, mut accesses) = (Writing::default(), Vec::new());
-        let (mut alters_a_collection, mut alters_an_array) = (false, false);
+        let mut writing = Writing::default();
+        let operations = code.bytecode.as_ref().map_or(&[][..], |it| &it.opcodes);
         writing.add(&(flags, &code.exception_table));
         code.exception_table.iter().flat_map(|it| &it.catch_type).for_each(|name| writing.name(name));
-        for (_, operation) in code.bytecode.iter().flat_map(|it| &it.opcodes) {
+        for (_, operation) in operations {
             match operation {
                 Opcode::Invokedynamic(call) => {
                     // Its number depends on the other methods.
@@ -154,39 +142,24 @@ impl Method {
                     ObjectArrayType::BinaryName(name) => writing.name(name),
                     ObjectArrayType::ArrayType(array) => writing.name(&array.to_string()),
                 },
-                Opcode::Getfield(field) => accesses.push((field, false, false)),
-                Opcode::Putfield(field) => accesses.push((field, false, true)),
-                Opcode::Getstatic(field) => accesses.push((field, true, false)),
-                Opcode::Putstatic(field) => accesses.push((field, true, true)),
-                Opcode::Invokeinterface(called, _)
-                | Opcode::Invokespecial(called)
-                | Opcode::Invokestatic(called)
-                | Opcode::Invokevirtual(called) => {
-                    writing.name(&called.class_name);
-                    alters_a_collection |= called.class_name.starts_with("java/util/")
-                        && ALTERING.split(' ').any(|start| called.name_and_type.name.starts_with(start));
-                }
-                Opcode::Aastore | Opcode::Dastore | Opcode::Iastore | Opcode::Lastore => alters_an_array = true,
+                Opcode::Getfield(member)
+                | Opcode::Putfield(member)
+                | Opcode::Getstatic(member)
+                | Opcode::Putstatic(member)
+                | Opcode::Invokeinterface(member, _)
+                | Opcode::Invokespecial(member)
+                | Opcode::Invokestatic(member)
+                | Opcode::Invokevirtual(member) => writing.name(&member.class_name),
                 _ => {}
             }
             writing.add(operation);
         }
-        accesses.iter().for_each(|(field, ..)| writing.name(&field.class_name));
-        let field_use = |(field, is_static, is_set): (&MemberRef<'_>, bool, bool)| {
-            let descriptor = field.name_and_type.descriptor.to_string();
-            let may_store = is_set
-                || (alters_a_collection && descriptor.starts_with("Ljava/util/"))
-                || (alters_an_array && descriptor.starts_with('['))
-                || KEEPING.iter().any(|word| descriptor.contains(word));
-            let (class, name) = (field.class_name.to_string(), field.name_and_type.name.to_string());
-            FieldUse { class, name, descriptor, is_static, may_store }
-        };
         let lines = code.attributes.iter().flat_map(|it| match &it.data {
             AttributeData::LineNumberTable(lines) => &lines[..],
             _ => &[],
         });
         let lines = lines.map(|it| it.line_number.into()).collect();
-        Self { code: writing.finish(), lines, is_static: false, fields: accesses.into_iter().map(field_use).collect() }
+        Self { code: writing.finish(), lines, is_static: false, fields: fields::used_by(operations) }
     }
 }
 

@@ -6,8 +6,9 @@ use std::collections::{HashMap, HashSet};
 
 use rtp_core::TestId;
 
-use super::class::{FieldUse, INITIALISER, Method};
+use super::class::{INITIALISER, Method};
 use super::class_path::ClassPath;
+use super::fields::FieldUse;
 use super::log::{Activity, Log, Owner};
 use super::things::Thing;
 use crate::inputs::graph::Graph;
@@ -17,6 +18,8 @@ use crate::inputs::graph::Graph;
 struct Objects<'a> {
     /// The classes of which they have made one.
     made: HashSet<&'a str>,
+    /// Those on one of whose objects they have called a method.
+    called: HashSet<&'a str>,
     /// The types of the static fields that they have read.
     shared: HashSet<&'a str>,
 }
@@ -33,7 +36,9 @@ pub(super) fn link(log: &Log, classes: &ClassPath, nodes: &[usize], graph: &mut 
         for (class, name, method) in methods_of(activity) {
             if name.starts_with("<init>") {
                 objects.made.insert(class);
-                made_statically.extend(matches!(owner, Owner::Initialiser(_)).then_some(class));
+                made_statically.extend(matches!(owner, Owner::Initialiser(_)).then_some(&**class));
+            } else if !method.is_static {
+                objects.called.insert(class);
             }
             let statics = method.fields.iter().filter(|field| field.is_static);
             objects.shared.extend(statics.filter_map(|it| it.descriptor.strip_prefix('L')?.strip_suffix(';')));
@@ -42,23 +47,24 @@ pub(super) fn link(log: &Log, classes: &ClassPath, nodes: &[usize], graph: &mut 
     for ((owner, activity), &node) in log.activities.iter().zip(nodes) {
         let (objects, mut stored, mut used) = (&by_file[&file_of(owner)], HashSet::new(), HashSet::new());
         let is_shared = |class: &str| {
-            !objects.made.contains(class) || ancestry(classes, class).any(|it| objects.shared.contains(it))
+            let is_at_hand = objects.called.contains(class) || made_statically.contains(class);
+            (is_at_hand && !objects.made.contains(class))
+                || ancestry(classes, class).any(|it| objects.shared.contains(it))
         };
         for (class, name, method) in methods_of(activity) {
             if name.starts_with("<init>") {
                 // A constant object is taken to be the only kind that is shared, if the class has one.
-                let may_share = matches!(owner, Owner::Initialiser(_)) || !made_statically.contains(class);
+                let may_share = matches!(owner, Owner::Initialiser(_)) || !made_statically.contains(&**class);
                 stored.extend(may_share.then(|| Thing::Makers(class.clone())));
             } else if !method.is_static && !objects.made.contains(&**class) {
                 used.insert(Thing::Makers(class.clone()));
             }
-            for (field, holder) in fields_of(method, classes) {
-                let is_own_start = holder == class && (name == INITIALISER || name.starts_with("<init>"));
-                let writers = || Thing::Writers(holder.to_owned(), field.name.clone());
-                if field.may_store && (!is_own_start || (field.is_static && name != INITIALISER)) {
-                    stored.insert(writers());
-                }
-                used.extend((field.is_static || is_shared(holder)).then(writers));
+            for (field, holder) in fields_of(method, classes).filter(|(it, holder)| it.is_static || is_shared(holder)) {
+                let is_own_start =
+                    holder == class && name.starts_with(if field.is_static { INITIALISER } else { "<init>" });
+                let writers = Thing::Writers(holder.to_owned(), field.name.clone());
+                stored.extend((field.may_store && !is_own_start).then(|| writers.clone()));
+                used.insert(writers);
             }
         }
         for thing in stored {

@@ -2,6 +2,7 @@
 
 mod class;
 mod class_path;
+mod fields;
 mod kept;
 mod key;
 mod lines;
