@@ -5,10 +5,10 @@
     python benches/compare/affected_compiled.py speed CLONE
 
 `safety` draws edits until N have failed a run of all tests, which has no recorder, or none is left.
-Half are outside functions. Each test that fails there and is not affected is a miss. An edit that does not
-compile is no fault. The command should go on after a failure.
-`replay` runs the last commits under the plain command and under rtp, each with its own builds. The
-test time of `--affected` is that of the tests which it ran, as a run of all tests took them.
+Half are outside functions. Each test that fails there and is not affected is a miss. An edit that
+does not compile is no fault. The command should go on after a failure.
+`replay` runs the last commits with `--affected` and whole, each with its own build. The test time
+of `--affected` is that of the tests which it ran, as the whole run took them.
 `speed` compares the plain command with a run that records everything, and one with nothing to do.
 Each writes the command to the clone's `rtp.toml`, and prints one JSON object.
 """
@@ -103,12 +103,13 @@ def proposals(project: Project, chance: random.Random) -> dict[str, list[Edit]]:
 
 
 def affected(project: Project, timeout: str) -> list[str]:
-    """In Java only a build can tell. Its results are thrown away, so that each fault meets the same passes."""
+    """In Java only a run can tell. It gets a copy, so that each fault meets the same passes."""
     if not (project.options.project / "pom.xml").exists():
         return project.rtp("passes", "rank", "--affected", "--format=ids")[1].splitlines()
     shutil.rmtree(project.states / "copy", ignore_errors=True)
     shutil.copytree(project.states / "passes", project.states / "copy")
-    return list({it.split("[")[0] for it in project.test("copy", "--affected", NO_CHANGE, timeout).ran})
+    ran = project.test("copy", "--affected", NO_CHANGE, timeout).ran
+    return list({it.split("[")[0] for it in ran})
 
 
 def safety(project: Project) -> dict[str, object]:

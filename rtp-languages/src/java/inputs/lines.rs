@@ -15,14 +15,17 @@ use crate::inputs::results::TestResult;
 use crate::inputs::spool::Spool;
 use crate::inputs::world::Fact;
 
+/// The names of a class and of a method in it.
+type Method = (String, String);
+
 pub(in crate::java) struct Lines {
     pub spool: Spool,
     snapshot: Snapshot,
     /// Whether a test counts as running all that was done for it. One that may have used code unseen is then left out, so
     /// that it counts as reaching every mutant.
     is_for_mutants: bool,
-    /// The traces of a method, by its source, class and name, or else of what stands outside the functions of a source.
-    known: HashMap<(String, Option<(String, String)>), Vec<usize>>,
+    /// The traces of a method, by its source and name, or else of what stands outside the functions of a source.
+    known: HashMap<(String, Option<Method>), Vec<usize>>,
 }
 
 impl Lines {
@@ -74,7 +77,7 @@ impl Lines {
     }
 
     /// A `method` counts as all of each function and field in which it has one of these `lines`.
-    fn traces(&mut self, path: &str, method: Option<(String, String)>, lines: &[u32]) -> Vec<usize> {
+    fn traces(&mut self, path: &str, method: Option<Method>, lines: &[u32]) -> Vec<usize> {
         let (Some(file), spool) = (self.snapshot.file(path), &mut self.spool) else { return Vec::new() };
         let make = |(_, method): &(String, Option<_>)| {
             let mut trace = |first: u32, lines: Vec<u32>| spool.trace(path, || file.text().to_owned(), first, lines);

@@ -108,11 +108,11 @@ impl Calls<'_> {
             match meaning {
                 Meaning::Building if has_probes && !output.is_built => {}
                 Meaning::Building => errors.read(&line, self.cargo, job),
-                Meaning::Heading(ended) if purpose == Purpose::Look => sections.extend(ended),
+                Meaning::Heading(ended) if purpose == Purpose::Look => sections.extend(ended.map(|it| *it)),
                 Meaning::Heading(ended) => {
                     match ended {
                         Some(section) if adds_up(&section) => self.report(&section, None, job),
-                        Some(section) => sections.push(section),
+                        Some(section) => sections.push(*section),
                         None => process.own_later_processes(),
                     }
                     match &output.current {

@@ -62,7 +62,7 @@ pub(super) enum Meaning {
     Message,
     Building,
     /// A section begins, and this one has ended.
-    Heading(Option<Section>),
+    Heading(Option<Box<Section>>),
     /// A group of tests has started, or one of them has ended.
     Progress,
     /// A group has given its total.
@@ -118,7 +118,7 @@ impl Output {
         let documented = line.strip_prefix("   Doc-tests ").filter(|_| self.waiting.is_empty());
         if next.is_some() || documented.is_some_and(|name| self.crates.contains(&name.replace('-', "_"))) {
             let binary = next.map(|at| self.waiting.remove(at));
-            return Meaning::Heading(self.current.replace(Section::new(binary)));
+            return Meaning::Heading(self.current.replace(Section::new(binary)).map(Box::new));
         }
 
         let Some(section) = &mut self.current else { return Meaning::Other };
