@@ -6,7 +6,8 @@
 
 `safety` draws edits until N have failed a run of all tests, which has no recorder, or none is left.
 Half are outside functions. Each test that fails there and is not affected is a miss. An edit that
-does not compile is no fault. The command should go on after a failure.
+does not compile is no fault, nor is one that makes test after test hang. The command should go on
+after a failure.
 `replay` runs the last commits with `--affected` and whole, each with its own build. The test time
 of `--affected` is that of the tests which it ran, as the whole run took them.
 `speed` compares the plain command with a run that records everything, and one with nothing to do.
@@ -118,7 +119,8 @@ def safety(project: Project) -> dict[str, object]:
     healthy, edits = project.test("whole"), proposals(project, chance)
     project.test("passes", "--affected")
     totals, kinds, attempts = Counter[str](), Counter[str](), Counter[str]()
-    timeout = f"--timeout={2 * healthy.wall + 3:.0f}s"
+    limit = round(2 * healthy.wall + 3)
+    timeout = f"--timeout={limit}s"
     while totals["faults"] < options.faults and any(edits.values()):
         kind = draw(edits, kinds, attempts, chance)
         path, start, end, new = edits[kind].pop()
@@ -126,7 +128,7 @@ def safety(project: Project) -> dict[str, object]:
         path.write_bytes(old[:start] + new.encode("latin-1") + old[end:])
         try:
             shutil.rmtree(project.states / "whole")
-            whole = project.test("whole", NO_CHANGE, timeout)
+            whole = project.test("whole", NO_CHANGE, timeout, patience=2 * limit + 10)
             failed = (whole.failed & whole.ran) - healthy.failed
             if not failed:
                 continue
