@@ -118,6 +118,8 @@ def safety(project: Project) -> dict[str, object]:
     project.plain()
     healthy, edits = project.test("whole"), proposals(project, chance)
     project.test("passes", "--affected")
+    if 2 * len(project.test("passes", "--affected").ran) > len(healthy.ran):
+        sys.exit("Most results do not carry over, so no test could be missed.")
     totals, kinds, attempts = Counter[str](), Counter[str](), Counter[str]()
     limit = round(2 * healthy.wall + 3)
     timeout = f"--timeout={limit}s"
@@ -139,7 +141,7 @@ def safety(project: Project) -> dict[str, object]:
         kinds[kind] += 1
         functions = {it.split("[")[0] for it in healthy.ran}
         totals.update({"faults": 1, "failing tests": len(failed), "missed tests": len(missed)})
-        totals.update({"affected": len(listed) / len(functions)})
+        totals.update({"affected": len(functions & set(listed)) / len(functions)})
         line = old.count(b"\n", 0, start) + 1
         print(f"{kind} {path}:{line}: missed {len(missed)}", *missed[:3], file=sys.stderr)
     totals["affected"] = round(100 * totals["affected"] / totals["faults"])

@@ -154,6 +154,12 @@ impl Method {
             }
             writing.add(operation);
         }
+        // The message of a `NullPointerException` has these names.
+        for attribute in &code.attributes {
+            if let AttributeData::LocalVariableTable(variables) = &attribute.data {
+                variables.iter().for_each(|variable| writing.add(&variable.name));
+            }
+        }
         let lines = code.attributes.iter().flat_map(|it| match &it.data {
             AttributeData::LineNumberTable(lines) => &lines[..],
             _ => &[],

@@ -7,6 +7,13 @@ const ALTERING: &str = "accumulate add compareAnd compute getAnd insert lazySet 
 /// A value of a type with one of these words in its name may keep what it computes when it is only read.
 const KEEPING: [&str; 7] = ["Cache", "ClassValue", "Future", "Lazy", "Memo", "Supplier", "ThreadLocal"];
 
+/// The places in which Java and JUnit keep values for all tests, as their classes and how their methods begin. Each
+/// counts as a static field of no class.
+const STORES: [(&str, &str, &str); 2] = [
+    ("java/lang/System", "getProperty", "clearProperty getProperties setPropert"),
+    ("org/junit/jupiter/api/extension/ExtensionContext$Store", "get", "compute getOrCompute put remove"),
+];
+
 pub(super) struct FieldUse {
     pub class: String,
     pub name: String,
@@ -22,6 +29,7 @@ pub(super) fn used_by(operations: &[(usize, Opcode<'_>)]) -> Vec<FieldUse> {
     let (mut statement_alters, mut method_alters, mut next) = (false, false, &Opcode::Nop);
     let (alters_an_array, mut uses) = (alters_an_array(operations), Vec::new());
     for (_, operation) in operations.iter().rev() {
+        uses.extend(store_used_by(operation));
         match operation {
             Opcode::Astore(_) | Opcode::Pop | Opcode::Areturn | Opcode::Return => statement_alters = false,
             Opcode::Invokeinterface(called, _) | Opcode::Invokevirtual(called) => {
@@ -45,6 +53,20 @@ pub(super) fn used_by(operations: &[(usize, Opcode<'_>)]) -> Vec<FieldUse> {
         next = operation;
     }
     uses
+}
+
+fn store_used_by(operation: &Opcode<'_>) -> Option<FieldUse> {
+    let (Opcode::Invokeinterface(called, _) | Opcode::Invokestatic(called)) = operation else { return None };
+    let (store, reading, storing) = STORES.into_iter().find(|(class, ..)| *class == &*called.class_name)?;
+    let is_one_of = |starts: &str| starts.split(' ').any(|start| called.name_and_type.name.starts_with(start));
+    let (may_store, (class, descriptor)) = (is_one_of(storing), Default::default());
+    (may_store || is_one_of(reading)).then(|| FieldUse {
+        class,
+        name: store.to_owned(),
+        descriptor,
+        is_static: true,
+        may_store,
+    })
 }
 
 /// Whether it stores more elements than its array literals have. Each of those starts with a `dup` and its index.

@@ -85,9 +85,12 @@ fn file_of(owner: &Owner) -> &str {
     }
 }
 
-/// The project's fields that a method uses, each with the class that declares it.
+/// The project's fields and the stores that a method uses, each with the class that declares it.
 fn fields_of<'a>(method: &'a Method, classes: &'a ClassPath) -> impl Iterator<Item = (&'a FieldUse, &'a str)> {
     method.fields.iter().filter_map(|field| {
+        if field.class.is_empty() {
+            return Some((field, ""));
+        }
         let has_it = |name: &&str| classes.get(name).is_some_and(|class| class.fields.contains(&field.name));
         Some((field, ancestry(classes, &field.class).find(has_it)?))
     })

@@ -12,7 +12,7 @@ use std::process::Command;
 
 use rayon::prelude::*;
 
-use super::probes::instrumented;
+use super::probes::{instrumented, moved_column};
 use super::sources::Sources;
 use crate::inputs::disk::{hash_of, hash_of_bytes};
 use crate::paths::{self, join};
@@ -105,6 +105,11 @@ impl Copies {
             Vec::from_iter(modules.keys().copied()).par_iter().filter_map(read).collect();
         self.hashes = texts.iter().map(|(path, text)| (path.clone(), hash_of_bytes(text.as_bytes()))).collect();
         sources.parse(texts.iter().map(|(path, text)| (path.as_str(), self.hashes[path], text.as_str())).collect());
+        if let Some(place) = moved_column(&Vec::from_iter(texts.keys().map(|path| (&**path, sources.parsed(path))))) {
+            return Err(io::Error::other(format!(
+                "the code asks for columns, and a probe would move those after the `{{` of the function at {place}"
+            )));
+        }
 
         let (top, folders) = (
             self.top().join(root.strip_prefix("/").unwrap_or(root)),

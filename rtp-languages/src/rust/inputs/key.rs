@@ -14,6 +14,8 @@ pub(super) enum Key {
     Names(usize, String, String, Piece),
     /// Which items count for whoever links a crate.
     OfWholeCrate(usize),
+    /// Which items of a crate show their bodies to the compiler of others.
+    ShownBodies(usize),
     /// A file, or all files in a folder.
     Below(String),
     /// What the manifests and the lock file say of how the code is built.
@@ -49,6 +51,7 @@ impl Key {
             Self::OfWholeCrate(_) => {
                 Cause::new("names", "a crate has gained or lost a module, a `use …::*` or a macro's call")
             }
+            Self::ShownBodies(_) => Cause::new("names", "a crate has gained or lost an `async fn` or an `impl Trait`"),
             Self::Below(path) => Cause::new(
                 "a file",
                 format!("the build reads {}, which has changed", if path.is_empty() { "." } else { path }),

@@ -106,6 +106,11 @@ impl Meanings {
         self.answers.get(within).and_then(|answers| answers.get(WHOLE_CRATE)).cloned().unwrap_or_default()
     }
 
+    pub fn shown_bodies(&self, within: usize) -> Vec<Place> {
+        let items = (within < self.crates.len()).then(|| self.items_of(within));
+        items.into_iter().flatten().filter(|&place| self.item(place).shows_body).collect()
+    }
+
     /// All that the names in a piece of an item may stand for.
     pub fn used_by(&self, place: Place, piece: Piece) -> Vec<Place> {
         let (item, mut found) = (self.item(place), Vec::new());

@@ -1,6 +1,7 @@
 //! The calls of the recorder that go into the copy of a file. No line moves.
 
 use std::collections::BTreeMap;
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 use tree_sitter::Node;
@@ -15,6 +16,8 @@ pub(super) struct Probe {
     at: usize,
     /// Whether it stands at the start of a function. The others are only for recording lines.
     pub is_entry: bool,
+    /// Whether code follows it on its line, and so gets other columns.
+    pub moves_code: bool,
     /// Those that have run, at least in part, once it is passed.
     pub lines: Vec<u32>,
 }
@@ -34,6 +37,12 @@ pub(super) fn takes_none(function: Node<'_>, text: &str) -> bool {
 pub(super) fn in_function(function: Node<'_>, text: &str) -> Vec<Probe> {
     let (mut probes, mut owners) = (Vec::<Probe>::new(), BTreeMap::new());
     let mut add = |at: usize, is_entry: bool, node: Node<'_>| {
+        let rest = text[at..].trim_start_matches([' ', '\t', '\r']);
+        let moves_code = !rest.starts_with(['\n', '}']) && !rest.starts_with("//");
+        // The code around such a statement has its line already.
+        if moves_code && !is_entry {
+            return;
+        }
         let (first, last) = (node.start_position().row as u32 + 1, node.end_position().row as u32 + 1);
         let before = &text[node.start_byte() - node.start_position().column..node.start_byte()];
         let after = text[node.end_byte()..].trim_start_matches([' ', '\t', '\r']);
@@ -41,7 +50,7 @@ pub(super) fn in_function(function: Node<'_>, text: &str) -> Vec<Probe> {
         let from = first + u32::from(!before.trim_end().is_empty() && !probes.is_empty());
         let to = last - u32::from(!after.starts_with(['\n', '/']) && !probes.is_empty());
         owners.extend((from..=to).map(|line| (line, probes.len())));
-        probes.push(Probe { at, is_entry, lines: vec![first] });
+        probes.push(Probe { at, is_entry, moves_code, lines: vec![first] });
     };
     syntax::walk(function, text, |visit| {
         let is_constant = matches!(
@@ -75,6 +84,16 @@ pub(super) fn in_function(function: Node<'_>, text: &str) -> Vec<Probe> {
     probes
 }
 
+/// A place at which a probe would alter a column, if any of the `sources` may ask for one.
+pub(super) fn moved_column(sources: &[(&str, Arc<Source>)]) -> Option<String> {
+    sources.iter().find(|(_, source)| source.sees_columns)?;
+    let places = sources.iter().flat_map(|(path, source)| {
+        let probes = source.items.iter().flat_map(|(_, item)| &item.probes).filter(|probe| probe.moves_code);
+        probes.filter_map(move |probe| Some((path, probe.lines.first()?)))
+    });
+    places.min().map(|(path, line)| format!("{path}:{line}"))
+}
+
 /// The text of a file with its probes.
 pub(super) fn instrumented(path: &str, source: &Source, text: &str, has_lines: bool, is_root: bool) -> String {
     let probes = source.items.iter().flat_map(|(name, item)| item.probes.iter().enumerate().map(move |it| (name, it)));
@@ -85,5 +104,7 @@ pub(super) fn instrumented(path: &str, source: &Source, text: &str, has_lines: b
         copy += &text[std::mem::replace(&mut copied, probe.at)..probe.at];
         copy += &format!("__rtp::hit({:#x});", number_of(path, name, number));
     }
-    copy + &text[copied..] + if is_root { "\n__rtp::root!();\n" } else { "" }
+    // An attribute that lacks its item is an error, so it must not get this call for one.
+    let (end, call) = source.loose_end.map_or((text.len(), "\n__rtp::root!();\n"), |at| (at, "__rtp::root!();"));
+    copy + &text[copied..end] + if is_root { call } else { "" } + &text[end..]
 }

@@ -1,6 +1,6 @@
 //! Cuts a file of Rust into its items.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::ops::Range;
 
 use tree_sitter::Node;
@@ -65,8 +65,18 @@ pub(super) fn read(text: &str) -> Source {
     let mut reader = Reader { text, tokens: &tokens, counts: HashMap::new(), items: Items::new() };
     tokens.iter().for_each(|token| *reader.counts.entry(token.text).or_default() += 1);
     reader.add_list(tree.root_node(), &Around::default());
-    let includes_code = tokens.windows(2).any(|pair| pair[0].text == "include" && pair[1].text == "!");
-    Source { items: reader.items.into_iter().collect(), includes_code }
+    let words = Vec::from_iter(tokens.iter().map(|token| token.text));
+    let is_column = |at: usize| match words[at..] {
+        ["caller", "(", ")", ".", "file" | "line", ..] => false,
+        ["caller", "(", ")", ..] | ["column", "!", ..] => true,
+        _ => false,
+    };
+    Source {
+        items: reader.items.into_iter().collect(),
+        includes_code: words.windows(2).any(|pair| pair == ["include", "!"]),
+        sees_columns: (0..words.len()).any(is_column),
+        loose_end: written_in(tree.root_node()).1,
+    }
 }
 
 fn is_documentation(token: &Token<'_>) -> bool {
@@ -74,7 +84,8 @@ fn is_documentation(token: &Token<'_>) -> bool {
 }
 
 /// The items of a file, a module, an `impl` or a trait. The inner attributes and comments of a module are items too.
-fn written_in(list: Node<'_>) -> Vec<Written<'_>> {
+/// With them comes the start of any attributes and comments after the last.
+fn written_in(list: Node<'_>) -> (Vec<Written<'_>>, Option<usize>) {
     let (mut written, mut start) = (Vec::new(), None);
     for node in
         list.children(&mut list.walk()).filter(|node| node.is_named() || !matches!(node.kind(), "{" | "}" | ";"))
@@ -86,7 +97,7 @@ fn written_in(list: Node<'_>) -> Vec<Written<'_>> {
             written.push(Written { node, start: start.take().unwrap_or(node.start_byte()) });
         }
     }
-    written
+    (written, start)
 }
 
 impl<'a> Reader<'a> {
@@ -177,7 +188,7 @@ impl<'a> Reader<'a> {
     }
 
     fn add_list(&mut self, list: Node<'a>, around: &Around) {
-        for written in written_in(list) {
+        for written in written_in(list).0 {
             let (node, body) = (written.node, written.node.child_by_field_name("body"));
             match (node.kind(), body) {
                 ("function_item", Some(body)) => self.add_function(written, body, around),
@@ -249,7 +260,15 @@ impl<'a> Reader<'a> {
         let (node, mut item) = (written.node, self.item(written, body.start_byte(), around));
         let (name, attributes) = (self.field(node, "name"), self.split(written.start..node.start_byte()).0);
         let has = |word: &str| attributes.iter().any(|token| token.text == word);
-        (item.kind, item.body) = (Kind::Function, Part::of(&self.split(body.byte_range()).0, &item.owner));
+        let code = self.split(body.byte_range()).0;
+        (item.kind, item.body) = (Kind::Function, Part::of(&code, &item.owner));
+        item.shows_body = self.split(node.start_byte()..body.start_byte()).0.iter().any(|token| token.text == "async")
+            || self.field(node, "return_type").contains("impl")
+            || code.windows(2).any(|pair| pair[0].text == "const" && pair[1].text == "{");
+        if self.declares_for_others(body, &code) {
+            item.head.add(item.body.clone());
+            item.answers.push(WHOLE_CRATE.to_owned());
+        }
         item.body.keeping = item.body.keeping.max(std::mem::take(&mut item.head.keeping));
         if !probes::takes_none(node, self.text) && !has("naked") {
             item.probes = probes::in_function(node, self.text);
@@ -270,12 +289,29 @@ impl<'a> Reader<'a> {
         self.add(&format!("{}::{name}", block.strip_prefix(&around.module).unwrap_or(block)), item);
     }
 
+    /// Whether the body of a function, with this `code`, has an item that takes effect outside it.
+    fn declares_for_others(&self, body: Node<'a>, code: &[&Token<'_>]) -> bool {
+        let declares = |pair: &&[&Token<'_>]| matches!(pair[0].text, "enum" | "struct" | "trait" | "union");
+        let own: HashSet<&str> = code.windows(2).filter(declares).map(|pair| pair[1].text).collect();
+        let is_exported = |word: &str| word == "macro_export" || LINKED.contains(&word);
+        let mut found = code.windows(3).any(|it| it[0].text == "#" && it[1].text == "[" && is_exported(it[2].text));
+        if code.iter().any(|token| token.text == "impl") {
+            syntax::walk(body, self.text, |visit| {
+                let members = (visit.kind == "impl_item").then(|| visit.node.child_by_field_name("body")).flatten();
+                let first_line = members.map(|members| self.split(visit.at()..members.start_byte()).0);
+                found |= first_line.is_some_and(|words| !words.iter().any(|word| own.contains(word.text)));
+                !found
+            });
+        }
+        found
+    }
+
     /// An `impl` or a trait. Its functions are items of their own.
     fn add_block(&mut self, written: Written<'a>, body: Node<'a>, around: &Around) {
         let (node, mut item) = (written.node, self.item(written, body.start_byte(), around));
         let words_of =
             |field| node.child_by_field_name(field).map(|it| self.split(it.byte_range()).0).unwrap_or_default();
-        let (parameters, own, members) = (words_of("type_parameters"), words_of("type"), written_in(body));
+        let (parameters, own, members) = (words_of("type_parameters"), words_of("type"), written_in(body).0);
         let is_parameter =
             |name: &str| parameters.windows(2).any(|it| matches!(it[0].text, "<" | ",") && it[1].text == name);
         let owner =
@@ -290,6 +326,7 @@ impl<'a> Reader<'a> {
             let code = member.node.child_by_field_name("body").filter(|_| member.node.kind() == "function_item");
             let tokens = self.split(member.start..code.map_or(member.node.end_byte(), |it| it.start_byte())).0;
             item.head.add(Part::of(&tokens, &item.owner));
+            item.shows_body |= tokens.iter().any(|token| matches!(token.text, "async" | "impl"));
             item.lines.extend(
                 code.is_none()
                     .then(|| member.node.start_position().row as u32 + 1..=member.node.end_position().row as u32 + 1),

@@ -18,6 +18,10 @@ pub(super) struct Source {
     pub items: Vec<(String, Item)>,
     /// Whether it has `include!`, after which no file can tell what module its code is in.
     pub includes_code: bool,
+    /// Whether it may ask for the column of a call, wherever that is.
+    pub sees_columns: bool,
+    /// The byte from which there are only comments, and attributes that lack their item.
+    pub loose_end: Option<usize>,
 }
 
 pub(super) type Items = IndexMap<String, Item>;
@@ -72,6 +76,8 @@ pub(super) struct Item {
     pub answers: Vec<String>,
     pub visibility: Visibility,
     pub is_for_tests: bool,
+    /// Whether code that never runs it may compile only with this body, as when an `impl Trait` must be `Send`.
+    pub shows_body: bool,
     pub head: Part,
     pub body: Part,
     pub documentation: Part,
@@ -95,6 +101,7 @@ impl Item {
         self.answers
             .extend(other.answers.into_iter().filter(|answer| !self.answers.contains(answer)).collect::<Vec<_>>());
         self.visibility = self.visibility.max(other.visibility);
+        self.shows_body |= other.shows_body;
         self.head.add(other.head);
         self.body.add(other.body);
         self.documentation.add(other.documentation);

@@ -19,6 +19,8 @@ pub(super) enum Thing {
     Whole(usize),
     /// What it takes for a crate to compile, once its libraries do.
     Compiles(usize),
+    /// The bodies in a crate and its libraries that may decide whether code which never runs them compiles.
+    ShownBodies(usize),
     Read(Read),
 }
 
@@ -65,8 +67,13 @@ impl Things<'_> {
                     .flat_map(|it| [Piece::Head, Piece::Body].map(|piece| Thing::Piece(it, piece)));
                 self.files_of(within)
                     .chain(pieces)
-                    .chain([Thing::Linked(within), Thing::Input(Key::Selection)])
+                    .chain([Thing::Linked(within), Thing::ShownBodies(within), Thing::Input(Key::Selection)])
                     .collect()
+            }
+            Thing::ShownBodies(within) => {
+                let bodies = meanings.shown_bodies(within).into_iter().map(|it| Thing::Piece(it, Piece::Body));
+                let libraries = meanings.crates[within].libraries.iter().copied().map(Thing::ShownBodies);
+                bodies.chain(libraries).chain([Thing::Input(Key::ShownBodies(within))]).collect()
             }
         }
     }
@@ -102,6 +109,9 @@ impl Things<'_> {
         if item.part(piece).sees_lines || (piece != Piece::Head && used.iter().any(sees_lines)) {
             things.push(Fact::File(path.to_owned()).into());
         }
+        // An example has no result of its own for compiling.
+        let shown = used.iter().filter(|&&other| piece == Piece::Documentation && meanings.item(other).shows_body);
+        things.extend(shown.map(|other| Thing::ShownBodies(other.within)));
         things.extend(used.into_iter().map(|other| Thing::Piece(other, Piece::Head)));
         if piece == Piece::Head {
             let is_unprobed = self.builds[place.within].unprobed.contains(path);

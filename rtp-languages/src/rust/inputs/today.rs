@@ -71,6 +71,7 @@ impl Today {
                 meanings.find(*within, path, name).map_or(ABSENT, |it| of_names(meanings.used_by(it, *piece)))
             }
             Key::OfWholeCrate(within) => of_names(meanings.of_whole_crate(*within)),
+            Key::ShownBodies(within) => of_names(meanings.shown_bodies(*within)),
             Key::Below(path) => self.below(path),
             Key::Packages => self.packages(),
             Key::Selection => hash_of(&self.world.disk.mask(&self.start.selection)),

@@ -67,7 +67,8 @@ impl Recorder {
                 .file(path)
                 .is_some_and(|it| it.text().lines().any(|it| !it.trim_start().starts_with("//") && names_target(it)))
         };
-        if let Some(path) = modules.keys().filter(in_code).min() {
+        let is_tested = |path: &&&str| !path.split('/').any(|folder| matches!(folder, "benches" | "examples"));
+        if let Some(path) = modules.keys().filter(is_tested).filter(in_code).min() {
             return Err(io::Error::other(format!(
                 "{path} has a path into the target folder, and recording builds elsewhere"
             )));

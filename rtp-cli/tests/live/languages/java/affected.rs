@@ -22,6 +22,7 @@ fn case_files(junit: &str, is_edited: bool) -> Vec<(String, String)> {
             (format!("src/test/java/{case}/{}.java", head.split(' ').next().unwrap()), text)
         };
         match name.split_once('/').unwrap_or((name, "")) {
+            _ if case == "jupiter" && junit == FOUR => {}
             ("code", _) => {
                 files.push((format!("src/main/java/{case}/Code.java"), format!("package {case}; {IMPORTS}\n{text}")))
             }

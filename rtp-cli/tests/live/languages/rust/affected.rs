@@ -54,7 +54,9 @@ fn check_cases(words: &str) {
     assert_eq!(affected(&repo, ""), (String::new(), 0));
 
     after.iter().filter(|file| !before.contains(file)).for_each(|(path, text)| repo.write(path, text));
-    assert_eq!(needless_and_wrong(&first, &repo.events("--affected")), (vec![], vec![]));
+    let now = repo.events("--affected");
+    let others = Vec::from_iter(now.iter().filter(|it| it["event"] != "test" && it["event"] != "failure"));
+    assert_eq!(needless_and_wrong(&first, &now), (vec![], vec![]), "{others:#?}");
 }
 
 #[test]
@@ -94,6 +96,8 @@ pub fn levy(amount: i32) -> i32 {
 
 pub fn unused() -> i32 { 1 }
 
+pub fn held() -> impl Sized { std::sync::Arc::new(1) }
+
 pub const IS_FREE: bool = cfg!(feature = "free");
 pub use rates::RATE;
 --- tests/tax.rs
@@ -116,6 +120,11 @@ fn costs() {
 #[allow(dead_code)]
 fn helper() -> i32 {
     shop::unused()
+}
+
+#[allow(dead_code)]
+fn sent() -> impl Send {
+    shop::held()
 }
 --- examples/demo.rs
 fn main() {}"#;
@@ -150,6 +159,8 @@ fn an_unaffected_binary_is_not_built_unless_it_may_no_longer_compile() {
         let faults = [
             ("src/lib.rs", "unused() -> i32", "unused() -> u8", "tests/cart.rs:8:5"),
             ("src/lib.rs", "{ 1 }", "{ none }", "pub fn unused() -> i32 { none }"),
+            ("src/lib.rs", "sync::Arc", "rc::Rc", "cannot be sent between threads"),
+            ("tests/cart.rs", "held()\n}", "held()\n}\n#[test]\n// fn gone() {}", "expected item after attributes"),
             ("examples/demo.rs", "{}", "{ none() }", "examples/demo.rs:1:13"),
         ];
         for (path, old, new, message) in faults {
@@ -194,6 +205,8 @@ fn a_project_that_cannot_be_recorded_still_gets_its_verdict() {
     repo.test("--affected").expect(0, "they do not build with probes");
     repo.write("tests/bare.rs", "const _: &str = \"target/debug/shop\";\n");
     repo.test("--affected").expect(0, "tests/bare.rs has a path into the target folder");
+    repo.write("tests/bare.rs", "#[test]\nfn is_in_place() { assert_eq!(column!(), 31) }\n");
+    repo.test("--affected").expect(0, "the code asks for columns");
 }
 
 #[test]
