@@ -1,16 +1,16 @@
 //! The supervisor of a test command: its output as it comes, and the end of all that it started.
 
 use std::collections::HashSet;
-use std::io::Read;
+use std::io::{PipeReader, Read};
 use std::process::{Command, ExitStatus, Stdio};
 use std::sync::mpsc::{Receiver, RecvTimeoutError, sync_channel};
 use std::time::{Duration, Instant};
 
 use crate::program::{KEY_VARIABLE, cannot_start};
 #[cfg(unix)]
-use crate::unix::Tree;
+use crate::unix::{Tree, has_writers};
 #[cfg(not(unix))]
-use crate::windows::Tree;
+use crate::windows::{Tree, has_writers};
 use crate::{Result, TIME_TO_LEAVE};
 
 /// A daemon may keep the output open for ever, so it is read for only this long after the command has ended.
@@ -32,6 +32,8 @@ pub enum Reading {
 #[derive(Debug)]
 pub struct Supervised {
     tree: Tree,
+    /// A thread reads this pipe, and hands on its pieces.
+    output: PipeReader,
     pieces: Receiver<Vec<u8>>,
     ended: Option<(ExitStatus, Instant)>,
     interrupted: Option<Instant>,
@@ -46,6 +48,7 @@ impl Supervised {
         command.env_remove(KEY_VARIABLE);
         // One pipe for both streams keeps their lines in order.
         let (mut reader, writer) = std::io::pipe().map_err(cannot_start)?;
+        let output = reader.try_clone().map_err(cannot_start)?;
         command.stdin(if is_interactive { Stdio::inherit() } else { Stdio::null() });
         command.stdout(writer.try_clone().map_err(cannot_start)?).stderr(writer);
         let (program, arguments) = (command.get_program(), Vec::from_iter(command.get_args().take(40)));
@@ -60,7 +63,7 @@ impl Supervised {
                 let _ = sender.send(piece[..length].to_vec());
             }
         });
-        Ok(Self { tree, pieces, ended: None, interrupted: None, spared: None })
+        Ok(Self { tree, output, pieces, ended: None, interrupted: None, spared: None })
     }
 
     /// Waits at most `patience` for output.
@@ -71,9 +74,7 @@ impl Supervised {
         self.note_end(Duration::ZERO);
         match self.pieces.recv_timeout(patience) {
             Ok(piece) => Reading::Output(piece),
-            Err(RecvTimeoutError::Timeout) if self.ended.is_some_and(|(_, at)| at.elapsed() > AFTERMATH) => {
-                Reading::Ended
-            }
+            Err(RecvTimeoutError::Timeout) if self.is_outlived_for(AFTERMATH) => Reading::Ended,
             Err(RecvTimeoutError::Timeout) => Reading::Nothing,
             Err(RecvTimeoutError::Disconnected) => {
                 self.note_end(patience);
@@ -94,7 +95,13 @@ impl Supervised {
 
     /// Whether the command ended so long ago that any further output is a daemon's.
     pub fn has_long_ended(&self) -> bool {
-        self.ended.is_some_and(|(_, at)| at.elapsed() > TIME_TO_LEAVE)
+        self.is_outlived_for(TIME_TO_LEAVE)
+    }
+
+    /// Whether something still holds the output open this long after the end. If not, all of it is read, however
+    /// busy the machine or slow the caller.
+    fn is_outlived_for(&self, time: Duration) -> bool {
+        self.ended.is_some_and(|(_, at)| at.elapsed() > time) && has_writers(&self.output)
     }
 
     /// How it ended, once it has.
@@ -146,6 +153,23 @@ impl Drop for Supervised {
         while self.ended.is_none() {
             // It may have to print before it can leave.
             self.read(Duration::from_millis(5));
+        }
+    }
+}
+
+#[cfg(all(test, unix))]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn only_a_daemon_puts_a_limit_on_the_time_for_reading() {
+        for (line, has_daemon) in [("echo done", false), ("sleep 20 & echo done", true)] {
+            let mut command = Command::new("sh");
+            command.args(["-c", line]);
+            let mut supervised = Supervised::start(command, false).unwrap();
+            while !matches!(supervised.read(Duration::from_millis(2)), Reading::Ended) {}
+            supervised.ended.as_mut().unwrap().1 -= 2 * TIME_TO_LEAVE;
+            assert_eq!(supervised.has_long_ended(), has_daemon, "{line}");
         }
     }
 }

@@ -1,16 +1,22 @@
 //! A command's processes on Unix. They are in a session of their own, below a [guard](crate::guard).
 
 use std::collections::{HashMap, HashSet};
-use std::io::{self, ErrorKind, Read, Write};
+use std::io::{self, ErrorKind, PipeReader, Read, Write};
 use std::os::fd::AsRawFd;
 use std::os::unix::net::UnixStream;
 use std::os::unix::process::{CommandExt, ExitStatusExt};
 use std::process::{Child, Command, ExitStatus};
 use std::time::Duration;
 
+use rustix::event::{PollFd, PollFlags, Timespec, poll};
 use rustix::process::{Pid, Signal, kill_process, kill_process_group};
 
 use crate::guard;
+
+pub(crate) fn has_writers(pipe: &PipeReader) -> bool {
+    let mut asked = [PollFd::new(pipe, PollFlags::IN)];
+    poll(&mut asked, Some(&Timespec::default())).is_err() || !asked[0].revents().contains(PollFlags::HUP)
+}
 
 #[derive(Debug)]
 pub(crate) struct Tree {

@@ -5,6 +5,11 @@ use std::io;
 use std::process::{Child, Command, ExitStatus, Stdio};
 use std::time::Duration;
 
+/// Windows does not tell.
+pub(crate) fn has_writers(_pipe: &io::PipeReader) -> bool {
+    true
+}
+
 #[derive(Debug)]
 pub(crate) struct Tree(Child);
 
