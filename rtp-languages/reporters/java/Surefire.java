@@ -41,10 +41,11 @@ final class Surefire {
         classPath.addAll(Arrays.asList(more == null ? new Object[0] : more));
         // Failsafe's next goal reads a summary that this one writes.
         boolean maySpare = !mojo.getClass().getName().contains("failsafe") && (scanned == null || scanned.length == 0);
+        File runner = new File(get(get(get(mojo, "getSession"), "getLocalRepository"), "getBasedir") + "/org/apache/maven/surefire");
         String id = UUID.randomUUID().toString();
         String task = "{\"id\":" + quote(id) + ",\"name\":" + quote(mojo.getClass().getSimpleName())
                 + ",\"folder\":" + quote(get(project, "getBasedir")) + ",\"build\":" + quote(get(get(project, "getBuild"), "getDirectory"))
-                + ",\"class_path\":[" + classPath.stream().map(Events::quote).collect(Collectors.joining(","))
+                + ",\"runner_folder\":" + quote(runner) + ",\"class_path\":[" + classPath.stream().map(Events::quote).collect(Collectors.joining(","))
                 + "],\"test_folders\":[" + quote(tests) + "],\"may_spare\":" + maySpare + ",\"settings\":" + quote(settings(mojo, project)) + "}";
         ((Map<String, String>) get(mojo, "getEnvironmentVariables")).put(Recorder.VARIABLE, id);
         return Events.ask("task", "\"new_task\":" + task);

@@ -46,6 +46,8 @@ pub(super) struct Task {
     pub class_path: Vec<PathBuf>,
     /// Those entries in which it looks for tests.
     pub test_folders: Vec<PathBuf>,
+    /// Where the build tool puts its own jars for a JVM of tests. It does so only when the first one starts.
+    pub runner_folder: PathBuf,
     /// Whether it can be left out when it has no test to run.
     pub may_spare: bool,
     /// All that may alter a result.

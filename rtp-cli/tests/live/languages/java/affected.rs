@@ -154,6 +154,22 @@ fn an_unaffected_module_of_gradle_starts_no_jvm() {
 }
 
 #[test]
+#[ignore = "needs Gradle"]
+fn a_result_carries_over_on_a_machine_that_has_never_run_gradle() {
+    let build = gradle_settings("") + &gradle_build("", "test { useJUnitPlatform() }");
+    let repo = Repo::new(&(build + &class("", FIVE, "DoorTest", &test("opens", ""))));
+    // What is in the system's folder for temporary files is never an input.
+    let home = tempfile::tempdir_in(env!("CARGO_TARGET_TMPDIR")).unwrap();
+    for _ in 0..2 {
+        let mut rtp = repo.rtp("test");
+        rtp.args(["--affected", "--", "--no-daemon"]).env("GRADLE_USER_HOME", home.path());
+        ran::finish(&mut rtp).expect(0, "");
+        fs::remove_dir_all(home.path()).unwrap();
+    }
+    assert_eq!(repo.read("../log").matches("opens").count(), 1);
+}
+
+#[test]
 #[ignore = "needs Maven"]
 fn recorded_functions_rank_tests_and_choose_those_of_a_mutant() {
     let tax = LEVY.replace("Tax {", "Tax {\n    static final int RATE = 2;\n    static int unused() { return 1; }");
