@@ -160,8 +160,8 @@ def replay(project: Project) -> dict[str, object]:
         whole = project.test("whole", NO_CHANGE)
         if number == 0 or not whole.ran:
             continue
-        figures = {"all": whole.each.total(), "affected": sum(whole.each[it] for it in run.ran)}
-        figures.update({"commits": 1, "plain wall": whole.wall, "affected wall": run.wall})
+        figures = {"commits": 1, "plain wall": whole.wall, "affected wall": run.wall}
+        figures.update(all=whole.each.total(), affected=sum(whole.each[it] for it in run.ran))
         figures["other verdicts"] = run.code != whole.code
         totals.update(figures)
         print(commit[:8], {name: round(it, 1) for name, it in figures.items()}, file=sys.stderr)
