@@ -137,6 +137,7 @@ impl Compiled {
         }
         let build_files = *build_files.get_or_insert_with(|| today::build_files(&mut today.world.disk));
         let of_all = [Key::World(Fact::Rules), Key::World(Fact::Command), Key::Libraries, Key::BuildFiles(build_files)];
+        today.world.passing.push(self.about.runner_folder.clone());
         let mut run = Run::new(&logs, &mut today, of_all.into());
         self.add_results(&mut run, outcomes);
         run.follow(&logs, &mut today);

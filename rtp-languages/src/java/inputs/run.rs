@@ -116,7 +116,6 @@ fn reads_of(activity: &Activity, log: &Log, today: &mut Today) -> Vec<Thing> {
         let class = root.and_then(|root| path.strip_prefix(root).ok()?.to_str()?.strip_suffix(".class"));
         let is_in = |folder: &Path| path.starts_with(folder);
         let is_of_jdk = log.home.as_deref().is_some_and(is_in) && !path.ends_with("release");
-        let is_of_tools = is_of_jdk || is_in(&task.about.runner_folder);
         let is_on_class_path =
             task.about.class_path.contains(path) && !(matches!(read, Read::Opened(_)) && path.is_dir());
         // The build's folder holds what the tests leave, beside what the build has made for them.
@@ -126,7 +125,7 @@ fn reads_of(activity: &Activity, log: &Log, today: &mut Today) -> Vec<Thing> {
         if let Some(name) = class {
             things.push(Thing::Whole(name.replace('\\', "/")));
             things.push(Thing::Class(name.replace('\\', "/")));
-        } else if !is_of_tools && !is_left && !is_on_class_path && !log.scratch.contains(path) {
+        } else if !is_of_jdk && !is_left && !is_on_class_path && !log.scratch.contains(path) {
             things.extend(world.facts_of(read).into_iter().map(Thing::from));
         }
     }
